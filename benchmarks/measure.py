@@ -1,0 +1,79 @@
+"""The measurements that every contender shares."""
+
+import contextlib
+import os
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bencox.arrays import Array
+
+CORES = 2
+ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false",
+}
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_mb: float
+    capped: bool
+
+
+def timed(command: Sequence[object], log: Path, cap: float = np.inf) -> Run:
+    """Run a command, and stop it after `cap` seconds. A failure ends the benchmark."""
+    started, peak = time.perf_counter(), 0
+    with (
+        log.open("w") as file,
+        subprocess.Popen(
+            list(map(str, command)), stdout=file, stderr=file, env=os.environ | ONE_THREAD
+        ) as process,
+    ):
+        while process.poll() is None and time.perf_counter() - started < cap:
+            status = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2]
+            peak = max(peak, int(status.split()[0]) if status else 0)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(0.2)
+        if capped := process.poll() is None:
+            process.kill()
+    if process.returncode and not capped:
+        raise SystemExit(f"{command[0]} failed. See {log}.")
+    return Run(time.perf_counter() - started, peak * 1024 / 1e6, capped)
+
+
+def floor_microseconds(x: Array, seconds: float = 4) -> float:
+    """X @ b plus r @ X, in float32 NumPy on one thread: the two passes that a gradient needs."""
+    x = np.ascontiguousarray(x, np.float32)
+    b, r, count = np.ones(x.shape[1], np.float32), np.ones(len(x), np.float32), 0
+    with threadpool_limits(1):
+        started = time.perf_counter()
+        while (spent := time.perf_counter() - started) < seconds:
+            _ = x @ b, r @ x
+            count += 1
+    return spent / count * 1e6
+
+
+def sampler_row(
+    seconds: Sequence[float], gradients: int, ess: float, converged: bool, peak_mb: float
+) -> Row:
+    """The sampling time is the chains' wall time, shared between the cores."""
+    wall = sum(seconds) / CORES
+    return {
+        "seconds": wall,
+        "us_per_gradient": sum(seconds) / gradients * 1e6 if gradients else np.nan,
+        "worst_ess": ess,
+        "ess_per_second": ess / wall,
+        "converged": converged,
+        "seconds_to_pass_gate": wall if converged else np.nan,
+        "peak_mb": peak_mb,
+    }

@@ -1,0 +1,79 @@
+"""bencox itself, measured as users run it."""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from bencox.files import read_json, read_tsv
+from bencox.fitting.likelihood import Design
+from bencox.prepare.gene_filter import load_scaling
+from bencox.prepare.predictors import prepare
+from bencox.prepare.split import load_part
+from bencox.studies.small_fits import GENES_ONLY
+from measure import CORES, Row, sampler_row, timed
+
+
+def build(folder: Path, *targets: str) -> float:
+    command = [
+        sys.executable,
+        "-m",
+        "bencox",
+        "run",
+        *targets,
+        "--cores",
+        CORES,
+        "--directory",
+        folder,
+    ]
+    return timed(command, folder / "workflow.log").seconds
+
+
+def costs(logs: list[Path]) -> tuple[float, float]:
+    """The jobs' CPU seconds together, and the largest one's peak memory."""
+    found = [
+        re.findall(r"CPU time ([\d.]+) s, peak memory (\d+) MB", log.read_text()) for log in logs
+    ]
+    seconds, memory = np.array([pair for pairs in found for pair in pairs], dtype=float).T
+    return seconds.sum(), memory.max()
+
+
+def measure_workflow(folder: Path, analysis: str) -> Row:
+    total, results = build(folder, analysis), folder / "results" / analysis
+    chains, diagnostics = (
+        read_tsv(results / "tables" / f"{name}.tsv") for name in ("sampling", "diagnostics")
+    )
+    converged = read_json(next(results.glob("work/holdout/*/all/verdict.json")))["converged"]
+    logs = [
+        *(folder / "logs" / analysis).rglob("*.log"),
+        folder / "logs" / "cohorts" / f"{_cohort(results)}.log",
+    ]
+    row = sampler_row(
+        chains["seconds"].tolist(),
+        chains["gradients"].sum(),
+        diagnostics["ess_bulk"].min(),
+        converged,
+        costs(logs)[1],
+    )
+    return row | {
+        "workflow_seconds": total,
+        "bootstrap_seconds": (
+            costs([log for log in logs if log.parent.name == "bootstrap"])[0] / CORES
+        ),
+    }
+
+
+def _cohort(results: Path) -> str:
+    return read_json(results / "provenance.json")["settings"]["cohort"]
+
+
+def training_design(folder: Path, analysis: str) -> Design:
+    """The matrix that bencox was fitted to, for the peers."""
+    results = folder / "results" / analysis
+    train = load_part(
+        folder / "resources" / "cohorts" / f"{_cohort(results)}.parquet",
+        results / "work/holdout/split.parquet",
+        "train",
+    )
+    return prepare(train, load_scaling(results / "work/holdout/genes.json"), GENES_ONLY)[1]

@@ -1,0 +1,87 @@
+"""Measure bencox and its peers side by side: ./run benchmark. See docs/speed.md."""
+
+import argparse
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+import contenders
+import product
+import summary
+from bencox.figures.style import save
+from bencox.files import write_tsv
+from cohorts import write_cohorts
+from environments import peer_python, rscript
+from measure import Row, floor_microseconds
+
+SLOW_PEERS = [contenders.plain_stan, contenders.numpyro, contenders.brms]
+PEERS = {
+    "metabric": [contenders.cv_glmnet, *SLOW_PEERS],
+    "dbcd": [contenders.cv_glmnet],
+    "dbcd_wide_prior": [],
+    "tall": [contenders.cv_glmnet],
+    "genes_x10": [],
+    summary.WIDE: [contenders.cv_glmnet],
+}
+
+
+def measurements(work: Path, analyses: list[str]) -> Iterator[Row]:
+    product.build(
+        work,
+        "resources/stan/ben_cox",
+        "resources/stan/mixture.npy",
+        "resources/cohorts/panel_of_simulated_study.parquet",
+    )
+    peak = product.costs([work / "logs/cohorts/panel_of_simulated_study.log"])[1]
+    yield {
+        "analysis": "panel_of_simulated_study",
+        "tool": "bencox",
+        "peak_mb": peak,
+        "note": "reading the archive",
+    }
+    for analysis in analyses:
+        row, design = (
+            product.measure_workflow(work, analysis),
+            product.training_design(work, analysis),
+        )
+        where = {"analysis": analysis, "patients": len(design.time), "genes": design.genes.shape[1]}
+        yield {**where, "tool": "bencox", **row}
+        yield {**where, "tool": "floor", "us_per_gradient": floor_microseconds(design.genes)}
+        for peer in PEERS[analysis]:
+            (folder := work / "peers" / analysis / peer.__name__).mkdir(parents=True)
+            yield {**where, "tool": peer.__name__, **peer(design, folder)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--archive", help="a local METABRIC archive, in place of the download")
+    parser.add_argument("--only", nargs="+", choices=list(PEERS), default=list(PEERS))
+    parser.add_argument("--output", type=Path, default=Path("results/benchmark"))
+    options = parser.parse_args()
+    work = options.output.resolve() / "benchmark_work"
+    shutil.rmtree(work, ignore_errors=True)
+    work.mkdir(parents=True)
+    rscript()  # install the peers before anything is timed
+    config = write_cohorts(
+        work, options.archive and str(Path(options.archive).resolve()), peer_python()
+    )
+    (work / "bencox.yaml").write_text(yaml.safe_dump(config))
+    if "metabric" in options.only and not options.archive:
+        product.build(work, "--until", "download")
+
+    rows = []
+    for row in measurements(work, options.only):
+        print(row, flush=True)
+        rows.append(row)
+        write_tsv(table := pd.DataFrame(rows), options.output / "benchmark.tsv")
+    write_tsv(ratios := summary.ratios(table), options.output / "ratios.tsv")
+    print(ratios.to_string(index=False))
+    if "metabric" in options.only:
+        save(summary.plot(table), options.output / "benchmark.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""The benchmark's ratios against their aims, and its plot."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from bencox.figures.style import BLUE, GREY, TWO_COLUMNS, log_axis, panels
+
+WIDE = "metabric_transcriptome"
+
+
+def ratios(table: pd.DataFrame) -> pd.DataFrame:
+    cells = table.set_index(["analysis", "tool"])
+
+    def of(column: str, analysis: str = "metabric", tool: str = "bencox") -> float:
+        return cells[column].get((analysis, tool), np.nan) if column in cells else np.nan
+
+    def over_floor(analysis: str) -> float:
+        return of("us_per_gradient", analysis) / of("us_per_gradient", analysis, "floor")
+
+    def lead(peer: str) -> float:
+        return of("ess_per_second") / of("ess_per_second", tool=peer)
+
+    rows = [
+        ("gradient / floor, METABRIC", over_floor("metabric"), "at most", 1.3),
+        ("gradient / floor, DBCD", over_floor("dbcd"), "at most", 2.5),
+        ("gradient / floor, 20,000 genes", over_floor(WIDE), "at most", 1.0),
+        (
+            "sampling / cv.glmnet",
+            of("seconds_to_pass_gate") / of("seconds", tool="cv_glmnet"),
+            "at most",
+            6,
+        ),
+        ("sampling / plain Stan", of("seconds") / of("seconds", tool="plain_stan"), "at most", 0.5),
+        ("ESS a second / plain Stan", lead("plain_stan"), "at least", 100),
+        ("ESS a second / NumPyro", lead("numpyro"), "at least", 1),
+        ("ESS a second / brms", lead("brms"), "at least", 1),
+        ("whole workflow / sampling", of("workflow_seconds") / of("seconds"), "at most", 2.5),
+        ("bootstrap / sampling", of("bootstrap_seconds") / of("seconds"), "at most", 1),
+        (
+            "gradient, 10 x the patients",
+            of("us_per_gradient", "tall") / of("us_per_gradient"),
+            "at most",
+            13,
+        ),
+        (
+            "gradient, 10 x the genes",
+            of("us_per_gradient", "genes_x10") / of("us_per_gradient"),
+            "at most",
+            13,
+        ),
+        ("largest job's MB, DBCD", of("peak_mb", "dbcd"), "at most", 2000),
+        ("largest job's MB, 20,000 genes", of("peak_mb", WIDE), "at most", 2000),
+        (
+            "MB to read the panel from 20,000 genes",
+            of("peak_mb", "panel_of_simulated_study"),
+            "at most",
+            1000,
+        ),
+    ]
+    found = pd.DataFrame(rows, columns=["measure", "value", "aim", "bound"]).dropna()
+    return found.assign(
+        met=np.where(
+            found["aim"] == "at most",
+            found["value"] <= found["bound"],
+            found["value"] >= found["bound"],
+        )
+    )
+
+
+def plot(table: pd.DataFrame) -> Figure:
+    metabric, titles = (
+        table[table["analysis"] == "metabric"],
+        {
+            "us_per_gradient": "Microseconds a gradient",
+            "seconds": "Seconds to fit",
+            "ess_per_second": "Worst parameter's ESS a second",
+        },
+    )
+    names = metabric["tool"] + np.where(metabric["converged"].eq(False), " (not converged)", "")
+    figure, grid = panels(1, 3, TWO_COLUMNS, 2.1, sharey=True)
+    for axes, (column, title) in zip(grid, titles.items(), strict=True):
+        values = metabric[column].astype(float)
+        bars = axes.barh(names, values, color=np.where(metabric["tool"] == "bencox", BLUE, GREY))
+        axes.bar_label(
+            bars,
+            [
+                "" if np.isnan(value) else f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+                for value in values
+            ],
+            padding=2,
+        )
+        log_axis(axes, "x")
+        axes.set(
+            xlabel=title, xlim=(values.min() / 3, values.max() * 5), ylim=(len(names) - 0.5, -0.5)
+        )
+    figure.suptitle("METABRIC's training patients, on two cores", fontsize=8.5)
+    return figure

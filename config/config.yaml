@@ -1,0 +1,106 @@
+# The shipped settings. A file given with --configfile holds only what differs from them.
+# config/README.md explains every key.
+
+run: [metabric] # the analyses that the default target builds
+
+cohorts:
+  metabric:
+    cbioportal:
+      study: brca_metabric
+      profile: mrna_median_all_sample_Zscores
+      # archive: brca_metabric.tar.gz  # a URL, archive or folder, in place of cBioPortal's URL
+    genes: metabric_panel
+    outcome:
+      time: OS_MONTHS
+      unit: months
+      status: OS_STATUS
+      event: [DECEASED]
+      censored: [LIVING]
+      causes:
+        column: VITAL_STATUS
+        values: { cancer: [Died of Disease], other: [Died of Other Causes] }
+    covariates: # read only for the models that ask for them
+      age: { column: AGE_AT_DIAGNOSIS, type: numeric, transform: spline }
+      size: { column: TUMOR_SIZE, type: numeric, transform: log }
+      nodes: { column: LYMPH_NODES_EXAMINED_POSITIVE, type: numeric, transform: log1p }
+      grade: { column: GRADE, type: categorical, reference: 1 }
+      er: { column: ER_STATUS, type: categorical }
+      her2: { column: HER2_STATUS, type: categorical }
+      chemotherapy: { column: CHEMOTHERAPY, type: categorical, reference: "NO" }
+      hormone_therapy: { column: HORMONE_THERAPY, type: categorical, reference: "NO" }
+      radiotherapy: { column: RADIO_THERAPY, type: categorical, reference: "NO" }
+  metabric_transcriptome:
+    like: metabric
+    cbioportal: { profile: mrna }
+    genes: all
+  gse7390:
+    builtin: gse7390
+    outcome: { time: days, unit: days, status: status, event: [distant metastasis], censored: [none] }
+    covariates:
+      age: { type: numeric }
+      size: { type: numeric, transform: log }
+      er: { type: categorical }
+      grade: { type: categorical, reference: well differentiated }
+
+models:
+  null_cox: { method: cox, genes: false }
+  ridge: { method: ridge }
+  lasso: { method: lasso }
+  elastic_net: { method: elastic_net }
+  ben: { method: ben }
+  signature: { method: signature, of: ben }
+  clinical: { method: cox, genes: false, covariates: true }
+  ben_clinical: { method: ben, covariates: true }
+  # These two name METABRIC's causes and its covariate `er`.
+  clinical_causes:
+    method: cox
+    genes: false
+    covariates: true
+    causes: { cancer: { strata: [er] }, other: {} }
+  ben_causes:
+    method: ben
+    covariates: true
+    causes: { cancer: { strata: [er] }, other: { genes: false } }
+
+defaults: # each key can be overridden in an analysis
+  models: [null_cox, ridge, ben]
+  seed: 1
+  filter: { variance_quantile: 0.1, patients: all, missing: drop }
+  split: { test_fraction: 0.2 }
+  sampler:
+    chains: 4
+    warmup: 300
+    draws: 1500
+    thin: 1
+    adapt_delta: 0.8
+    max_treedepth: 10
+    keep: 2000 # draws kept in the model file, for prediction
+    require_convergence: true
+  evaluation: { horizon_years: 5, ibs_years: 10 }
+  bootstrap: { replicates: 2000, shards: 2 }
+  cross_validation: { folds: 0, repeats: 1 } # 0 folds: none
+  external: []
+  refit_all: false
+  figures: { dpi: 300, forest_terms: 30, risk_groups: 5 }
+
+analyses:
+  metabric: { cohort: metabric }
+  demo:
+    cohort: gse7390
+    models: [null_cox, ridge, ben, clinical, ben_clinical]
+    figures: { risk_groups: 3 }
+  metabric_clinical:
+    cohort: metabric
+    models: [clinical, ben, ben_clinical, clinical_causes, ben_causes, signature]
+    cross_validation: { folds: 5, repeats: 2 }
+    note: These models were chosen after exploring METABRIC, so their figures on it may be optimistic.
+  metabric_batches:
+    cohort: metabric
+    models: [clinical, ben_clinical]
+    cross_validation: { group: COHORT }
+  metabric_transcriptome:
+    cohort: metabric_transcriptome
+    filter: { variance_quantile: 0 }
+    sampler: { adapt_delta: 0.7 } # longer steps halve the gradients a draw
+
+download: { timeout_seconds: 60, attempts: 4 }

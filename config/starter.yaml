@@ -1,0 +1,36 @@
+# A bencox config. It holds only what differs from the shipped settings.
+# Edit the lines below, then run `bencox run`. Paths are relative to this folder.
+
+run: [mine]
+
+cohorts:
+  mine:
+    table: patients.csv # one row a patient: CSV, TSV, xlsx or Parquet
+    id: patient_id
+
+    # Where the genes are. Either a range of the table's columns ...
+    genes: { first: GENE_A, last: GENE_Z }
+    # ... or, in place of the line above, a matrix of their own, in either orientation:
+    # expression: expression.csv
+    # transform: log2 # for counts or intensities
+
+    outcome:
+      time: months # the column of follow-up times
+      unit: months # days, weeks, months or years
+      status: status # the column that tells events from censoring
+      event: [dead] # check this: in some tables, 1 means alive
+      censored: [alive]
+
+    # For the models clinical and ben_clinical:
+    # covariates:
+    #   age: { type: numeric }
+    #   size: { column: tumour_size, type: numeric, transform: log }
+    #   stage: { type: categorical, reference: I }
+
+analyses:
+  mine:
+    cohort: mine
+    models: [null_cox, ridge, ben] # also: clinical, ben_clinical, lasso, elastic_net, signature
+    evaluation: { horizon_years: 5, ibs_years: 10 } # both within the follow-up
+    # cross_validation: { folds: 5, repeats: 2 } # steadier than one split, at ten more fits a model
+    # refit_all: true # also fit on all patients, into models/<model>.all.bencox

@@ -1,0 +1,44 @@
+# Shipped settings of the targets paper_audit and simulation_study, merged like config.yaml.
+
+cohorts:
+  metabric_inverted:
+    like: metabric
+    outcome: { event: [LIVING], censored: [DECEASED] }
+
+models:
+  ben_fixed: { method: ben, lambda1: 3.08, lambda2: 0.84 } # the paper's penalties
+  ben_exact: { method: ben, prior: exact }
+  ben_scale_1: { method: ben, hyperprior_scale: 1 }
+  ben_scale_25: { method: ben, hyperprior_scale: 25 }
+  ben_scale_500: { method: ben, hyperprior_scale: 500 }
+
+analyses:
+  audit_inverted_1: &inverted
+    cohort: metabric_inverted
+    models: [null_cox, ridge, ben, ben_fixed]
+    note: >-
+      This analysis models being alive, not death: it inverts the outcome on purpose, to account
+      for published figures. Do not use it for prognosis.
+    seed: 1
+  audit_inverted_2: { <<: *inverted, seed: 2 }
+  audit_inverted_3: { <<: *inverted, seed: 3 }
+  audit_inverted_4: { <<: *inverted, seed: 4 }
+  audit_inverted_5: { <<: *inverted, seed: 5 }
+  audit_death_1: &death { cohort: metabric, models: [null_cox, ridge, ben], seed: 1 }
+  audit_death_2: { <<: *death, seed: 2 }
+  audit_death_3: { <<: *death, seed: 3 }
+  audit_death_4: { <<: *death, seed: 4 }
+  audit_death_5: { <<: *death, seed: 5 }
+  metabric_priors:
+    cohort: metabric
+    models: [ben, ben_exact, ben_scale_1, ben_scale_25, ben_scale_500]
+
+paper_audit:
+  inverted: [audit_inverted_1, audit_inverted_2, audit_inverted_3, audit_inverted_4, audit_inverted_5]
+  death: [audit_death_1, audit_death_2, audit_death_3, audit_death_4, audit_death_5]
+  priors: metabric_priors
+
+simulation_study:
+  seed: 1
+  shards: 2
+  cohorts: { calibration: 200, coverage: 100, contraction: 5, comparison: 20, grouping: 10 } # per setting

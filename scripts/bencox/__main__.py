@@ -1,0 +1,5 @@
+import sys
+
+from bencox.cli import main
+
+sys.exit(main())

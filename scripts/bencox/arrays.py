@@ -1,0 +1,37 @@
+"""Names and helpers for arrays, shared by the whole library."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+DAYS_PER_YEAR = 365.25
+CELLS_AT_ONCE = 2_000_000
+
+
+def chunks(count: int, cells_each: int, budget: int = CELLS_AT_ONCE) -> Iterator[slice]:
+    """Cut `count` items into runs of about `budget` cells, to bound memory."""
+    step = max(1, budget // max(1, cells_each))
+    for start in range(0, count, step):
+        yield slice(start, min(start + step, count))
+
+
+def stream(seed: int, *labels: object) -> np.random.Generator:
+    """The random stream of one task, independent of every other task's."""
+    digest = hashlib.sha256(repr([int(seed), *map(str, labels)]).encode()).digest()
+    return np.random.default_rng(int.from_bytes(digest, "little"))
+
+
+def stream_seed(seed: int, *labels: object) -> int:
+    """The same, as a seed for another program's generator."""
+    return int(stream(seed, *labels).integers(2**31 - 1))
+
+
+def evenly_spaced(count: int, most: int) -> Array:
+    """At most `most` positions, spread evenly over `count`."""
+    kept = min(count, most)
+    return np.arange(kept) * count // kept

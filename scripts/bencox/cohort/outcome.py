@@ -1,0 +1,52 @@
+"""The declared outcome: times, events and their causes."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.errors import BencoxError, listing
+from bencox.inputs.columns import Columns
+from bencox.inputs.labels import is_missing, label_key
+
+DAYS_PER = {"days": 1.0, "weeks": 7.0, "months": DAYS_PER_YEAR / 12, "years": DAYS_PER_YEAR}
+ALL = "all"
+
+
+def _classify(
+    clinical: Columns, column: str, classes: Sequence[Sequence[object]], fix: str
+) -> Array:
+    """The class that lists each row's value, or -1 where it is missing."""
+    known = {label_key(label): index for index, labels in enumerate(classes) for label in labels}
+    cells = clinical.text(column)
+    for row, cell in enumerate(cells):
+        if label_key(cell) not in known and not is_missing(cell):
+            found = [value for value, _ in Counter(cells).most_common() if not is_missing(value)]
+            raise BencoxError(
+                f"{clinical.place(row, column)}: '{cell}' is in {fix}. The column holds"
+                f" {listing(found)}."
+            )
+    return np.array([known.get(label_key(cell), -1) for cell in cells], dtype=int)
+
+
+def read_outcome(clinical: Columns, outcome: Mapping[str, Any]) -> tuple[Array, Array]:
+    """Days of follow-up (NaN if missing), and 1 for an event, 0 if censored, -1 if missing."""
+    days = clinical.numbers(outcome["time"]) * DAYS_PER[outcome["unit"]]
+    fix = "neither `event` nor `censored` of the cohort's outcome; add it to one"
+    return days, _classify(
+        clinical, outcome["status"], [outcome["censored"], outcome["event"]], fix
+    )
+
+
+def events_by_cause(clinical: Columns, event: Array, causes: Mapping[str, Any]) -> dict[str, Array]:
+    """Who had an event of each cause. An unknown cause is none, unless `unknown` names one."""
+    names, rows = list(causes["values"]), np.flatnonzero(event)
+    fix = "none of the outcome's `causes`; add it to one, or leave the cell empty if unknown"
+    found = _classify(clinical.take(rows), causes["column"], list(causes["values"].values()), fix)
+    if causes.get("unknown", "censor") != "censor":
+        found[found < 0] = names.index(causes["unknown"])
+    cause = np.full(len(event), -1)
+    cause[rows] = found
+    return {name: cause == index for index, name in enumerate(names)}

@@ -1,0 +1,119 @@
+"""Read a cohort from its source, and decide who is in it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.cohort.builtin import read_gse7390
+from bencox.cohort.cbioportal import read_study
+from bencox.cohort.cohort import Cohort
+from bencox.cohort.outcome import read_outcome
+from bencox.cohort.own_files import read_own_files
+from bencox.errors import BencoxError, listing
+from bencox.files import checksum
+from bencox.inputs.expression import Expression, transformed
+from bencox.inputs.genes import looks_like_date, read_gene_list
+from bencox.inputs.labels import label_key
+from bencox.inputs.patients import Patients, natural_order
+
+FEWEST_PATIENTS = 10
+
+
+def _read_source(settings: Mapping[str, Any]) -> tuple[Patients, dict[str, int]]:
+    listed = isinstance(settings["genes"], str) and settings["genes"] != "all"
+    wanted = read_gene_list(settings["genes"]) if listed else None
+    if "builtin" in settings:
+        return read_gse7390(wanted)
+    if "table" in settings:
+        return read_own_files(settings, wanted)
+    return read_study(
+        Path(settings["cbioportal"]["archive"]), settings["cbioportal"]["profile"], wanted
+    )
+
+
+def _checksums(settings: Mapping[str, Any], files: Sequence[str]) -> dict[str, str]:
+    found = {str(file): checksum(file) for file in files}
+    portal = settings.get("cbioportal", {})
+    if "sha256" in portal and (actual := found.get(portal["archive"])) != portal["sha256"].lower():
+        raise BencoxError(
+            f"{portal['archive']} has the checksum {actual or 'of a folder'}, not"
+            f" {portal['sha256']}. Get the archive that you meant, or change `sha256`."
+        )
+    return found
+
+
+def _warnings(expression: Expression, days: Array, outcome: Mapping[str, Any]) -> list[str]:
+    notes = []
+    if (largest := np.nanmax(expression.values)) > 100 and np.nanmin(expression.values) >= 0:
+        notes.append(
+            f"Expression values reach {largest:,.0f} and look unlogged. Consider `transform: log2`."
+        )
+    if dates := [gene.name for gene in expression.genes if looks_like_date(gene.name)]:
+        notes.append(
+            f"Gene names look like spreadsheet dates: {listing(dates)}. Restore the symbols (such"
+            " as SEPT2 or MARCH1)."
+        )
+    if {label_key(label) for label in outcome["event"]} & {"alive", "living"}:
+        notes.append("The event is being alive, so this analysis does not model death.")
+    if (longest := days.max() / DAYS_PER_YEAR) > 100:
+        notes.append(f"The longest follow-up is {longest:,.0f} years. Check the outcome's `unit`.")
+    for reason, words in (
+        ("absent", "of the gene list are not in the data"),
+        ("duplicate", "are repeated, and only the first of each is used"),
+    ):
+        if names := expression.left_out[reason]:
+            notes.append(f"{len(names):,} genes {words}: {listing(names)}.")
+    return notes
+
+
+def read_cohort(settings: Mapping[str, Any], files: Sequence[str] = ()) -> Cohort:
+    """The cohort that `settings` declare. The checksums of `files` go into its record."""
+    checksums = _checksums(settings, files)
+    patients, counts = _read_source(settings)
+    expression, outcome = patients.expression, settings["outcome"]
+    if not expression.genes:
+        raise BencoxError(
+            f"{expression.origin} has none of the genes asked for "
+            f"({listing(expression.left_out['absent'], 5)}). Check the cohort's `genes`."
+        )
+    days, status = read_outcome(patients.clinical, outcome)
+    measured = ~np.isnan(expression.values).all(axis=1)
+    complete = measured & ~np.isnan(days) & (status >= 0)
+    kept = sorted(
+        np.flatnonzero(complete & (days > 0)), key=lambda row: natural_order(patients.ids[row])
+    )
+    events, labels = int(status[kept].sum()), ", ".join(map(str, outcome["event"]))
+    if len(kept) < FEWEST_PATIENTS:
+        raise BencoxError(
+            f"{patients.clinical.origin}: {len(kept)} patients have expression, a status and a "
+            f"positive time, and bencox needs {FEWEST_PATIENTS}. Check the outcome's columns."
+        )
+    if not events:
+        raise BencoxError(
+            f"{patients.clinical.origin}, column '{outcome['status']}': no events, since no usable "
+            f"patient has the status {listing(outcome['event'])}. Check the outcome's `event`."
+        )
+    counts |= {
+        "patients_without_expression": counts["patients_raw"] - int(measured.sum()),
+        "patients_missing_outcome": int((measured & ~complete).sum()),
+        "patients_nonpositive_time": int(complete.sum()) - len(kept),
+        "patients": len(kept),
+        "events": events,
+        **{f"genes_{reason}": len(names) for reason, names in expression.left_out.items()},
+        "genes_raw": len(expression.genes),
+    }
+    patients = patients.take(kept)
+    patients = Patients(transformed(patients.expression, settings["transform"]), patients.clinical)
+    record = {
+        "counts": counts,
+        "counted": f"{events:,} events: {labels}",
+        "event": labels,
+        "transform": settings["transform"],
+        "id": settings.get("id", "patient_id"),
+        "warnings": _warnings(patients.expression, days[kept], outcome),
+        "checksums": checksums,
+    }
+    return Cohort(patients, days[kept], status[kept] == 1, record)

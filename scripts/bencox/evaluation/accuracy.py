@@ -1,0 +1,42 @@
+"""How close predicted risks come to what happened, and what acting on them gains."""
+
+import numpy as np
+
+from bencox.arrays import Array
+from bencox.evaluation.followup import CENSORED, EVENT, FollowUp, observed_risk, ratio
+
+
+def brier(followup: FollowUp, risks: Array, days: Array) -> Array:
+    """The censoring-weighted Brier score (replicates x days) of `risks` (patients x days)."""
+    ended, status = followup.time[:, None] <= days, followup.status[:, None]
+    known = (ended & (status != CENSORED)) * ((status == EVENT) - risks) ** 2
+    total = (followup.counts * followup.inverse_censoring) @ known
+    total += followup.counts @ (~ended * risks**2) * followup.survivor_weight(days)
+    return total / followup.size[:, None]
+
+
+def integrated_brier(followup: FollowUp, risks: Array, days: Array) -> Array:
+    """The mean over a grid that starts at zero, by the trapezoid rule."""
+    return np.trapezoid(brier(followup, risks, days), days, axis=1) / days[-1]
+
+
+def observed_share(followup: FollowUp, day: float) -> Array:
+    case, weights = followup.at_horizon(day)
+    return weights @ case / followup.size
+
+
+def scaled_brier(followup: FollowUp, risk: Array, day: float) -> Array:
+    """The share of the Brier score saved, against giving everyone the observed risk."""
+    share = observed_share(followup, day)
+    return 1 - ratio(brier(followup, risk[:, None], np.array([day]))[:, 0], share * (1 - share))
+
+
+def observed_expected(followup: FollowUp, risk: Array, day: float) -> Array:
+    return ratio(observed_share(followup, day), followup.counts @ risk / followup.size)
+
+
+def net_benefit(time: Array, status: Array, risk: Array, day: float, threshold: float) -> float:
+    """True positives a patient, less false ones at the threshold's odds (Vickers et al. 2008)."""
+    treated = risk >= threshold
+    observed = observed_risk(time[treated], status[treated], day)
+    return float(treated.mean() * (observed - (1 - observed) * threshold / (1 - threshold)))

@@ -1,0 +1,126 @@
+"""Whether predicted risks match observed ones at a horizon."""
+
+import numpy as np
+
+from bencox.arrays import Array
+from bencox.evaluation.followup import EVENT, FollowUp, kaplan_meier, ratio
+from bencox.splines import restricted_cubic, spline_knots
+
+GROUPS, FEWEST_EVENTS_A_GROUP = 10, 5
+
+
+def logit(risk: Array) -> Array:
+    inside = np.clip(risk, 1e-9, 1 - 1e-9)
+    return np.log(inside / (1 - inside))
+
+
+def expit(eta: Array) -> Array:
+    return 1 / (1 + np.exp(-np.clip(eta, -300, 300)))
+
+
+def weighted_logistic(x: Array, outcome: Array, weights: Array) -> Array:
+    """One fit for each row of weights, intercept first. NaN where no finite, unique fit exists."""
+    centre, scale = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+    x = np.column_stack([np.ones(len(x)), (x - centre) / scale])
+    size = x.shape[1]
+    products = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
+    beta, settled = np.zeros((len(weights), size)), np.zeros(len(weights), bool)
+    active = np.flatnonzero(~np.isnan(weights).any(axis=1))
+    for _ in range(40):
+        fitted = expit(beta[active] @ x.T)
+        hessian = ((weights[active] * fitted * (1 - fitted)) @ products).reshape(-1, size, size)
+        gradient = (weights[active] * (outcome - fitted)) @ x
+        solvable = np.linalg.eigvalsh(hessian)[:, 0] > 1e-9
+        active = active[solvable]
+        step = np.linalg.solve(hessian[solvable], gradient[solvable, :, None])[..., 0]
+        length = np.abs(step).max(axis=1)
+        beta[active] += step / np.maximum(1, length / 5)[:, None]
+        settled[active[length < 1e-6]] = True
+        if not len(active := active[length >= 1e-6]):
+            break
+    slopes = np.where(settled[:, None], beta[:, 1:] / scale, np.nan)
+    return np.column_stack([beta[:, 0] - slopes @ centre, slopes])
+
+
+def recalibration(followup: FollowUp, risk: Array, day: float) -> tuple[Array, Array]:
+    """The intercept and slope of the outcome on logit(risk), fitted jointly."""
+    fitted = weighted_logistic(logit(risk)[:, None], *followup.at_horizon(day))
+    return fitted[:, 0], fitted[:, 1]
+
+
+def smooth_calibration(followup: FollowUp, risk: Array, day: float, at: Array) -> Array:
+    """Observed risk (replicates x `at`), by a three-knot spline in logit(risk)."""
+    knots = spline_knots(logit(risk), 3)
+    if len(set(knots)) < 3:
+        return np.full((len(followup.counts), len(at)), np.nan)
+    fitted = weighted_logistic(restricted_cubic(logit(risk), knots), *followup.at_horizon(day))
+    return expit(fitted[:, :1] + fitted[:, 1:] @ restricted_cubic(logit(at), knots).T)
+
+
+def calibration_index(followup: FollowUp, risk: Array, day: float) -> Array:
+    """ICI: the mean distance between the smooth curve and the predictions."""
+    distance = np.abs(smooth_calibration(followup, risk, day, risk) - risk)
+    return (followup.counts * distance).sum(axis=1) / followup.size
+
+
+def quantile_groups(values: Array, groups: int, counts: Array | None = None) -> Array:
+    """Each patient's group from 0 (replicates x patients), cut at quantiles. Ties stay together."""
+    counts = np.ones((1, len(values))) if counts is None else counts
+    order = np.argsort(values, kind="stable")
+    below = (np.cumsum(counts[:, order], axis=1) - counts[:, order])[
+        :, np.searchsorted(values[order], values)
+    ]
+    last = np.maximum(counts.sum(axis=1, keepdims=True) - 1, 1)
+    return np.clip(np.ceil(groups * below / last) - 1, 0, groups - 1).astype(int)
+
+
+def gnd_paper(followup: FollowUp, risk: Array, day: float) -> Array:
+    """The paper's statistic: events by decile against the overall rate. No calibration test."""
+    counts, case = followup.counts, (followup.time <= day) & (followup.status == EVENT)
+    cell = (
+        quantile_groups(risk, GROUPS, counts) + GROUPS * np.arange(len(counts))[:, None]
+    ).ravel()
+    sizes, observed = (
+        np.bincount(cell, w.ravel(), GROUPS * len(counts)).reshape(-1, GROUPS)
+        for w in (counts, counts * case)
+    )
+    expected = sizes * (observed.sum(axis=1) / followup.size)[:, None]
+    statistic = np.nansum(ratio((observed - expected) ** 2, expected), axis=1)
+    return np.where((expected > 0).sum(axis=1) >= 2, statistic, np.nan)
+
+
+def gnd_groups(time: Array, event: Array, risk: Array, day: float) -> list[Array]:
+    """Deciles of risk, merged until each has five events by `day`."""
+    decile, case = quantile_groups(risk, GROUPS)[0], event & (time <= day)
+    groups = [np.flatnonzero(decile == number) for number in np.unique(decile)]
+    while (
+        len(groups) > 1
+        and min(events := [case[group].sum() for group in groups]) < FEWEST_EVENTS_A_GROUP
+    ):
+        fewest = int(np.argmin(events))
+        neighbour = min(
+            (k for k in (fewest - 1, fewest + 1) if 0 <= k < len(groups)), key=events.__getitem__
+        )
+        first = min(fewest, neighbour)
+        groups[first : first + 2] = [np.concatenate(groups[first : first + 2])]
+    return groups
+
+
+def survival_at(time: Array, event: Array, day: float) -> tuple[float, float]:
+    """Kaplan-Meier survival at `day`, and the variance of its logarithm."""
+    _, survival, log_variance = kaplan_meier(time, event & (time <= day))
+    return survival[-1], log_variance[-1]
+
+
+def gnd(time: Array, event: Array, risk: Array, day: float) -> tuple[float, float, float]:
+    """The Greenwood-Nam-D'Agostino test (Demler et al. 2015): chi-square, df and p-value."""
+    from scipy.special import chdtrc
+
+    groups, statistic = gnd_groups(time, event, risk, day), 0.0
+    if len(groups) < 2 or time.max() <= day:
+        return np.nan, np.nan, np.nan
+    for group in groups:
+        survival, log_variance = survival_at(time[group], event[group], day)
+        statistic += (1 - survival - risk[group].mean()) ** 2 / (survival**2 * log_variance)
+    freedom = np.nan if np.isnan(statistic) else len(groups) - 1
+    return statistic, freedom, float(chdtrc(freedom, statistic))

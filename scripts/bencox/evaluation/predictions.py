@@ -1,0 +1,83 @@
+"""One model's predictions for one set of patients, with what happened to them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.files import PathLike, whole
+
+GRID_POINTS = 101
+
+
+@dataclass(frozen=True)
+class Predictions:
+    about: dict[str, Any]  # model, dataset, cause, horizon_years, ibs_years, converged, ranked_by
+    columns: dict[str, Array]  # patient_id, time_days, status, risk_score, risk, its limits, curve
+
+    @property
+    def key(self) -> dict[str, str]:
+        return {name: self.about[name] for name in ("model", "dataset", "cause")}
+
+    @property
+    def horizon(self) -> float:
+        return self.about["horizon_years"] * DAYS_PER_YEAR
+
+    @property
+    def grid(self) -> Array:
+        """The days of `curve`."""
+        return time_grid(self.about["ibs_years"])
+
+    @property
+    def ranking(self) -> Array:
+        return (
+            self["risk_score"] if self.about["ranked_by"] == "risk_score" else self["curve"][:, -1]
+        )
+
+    def __getitem__(self, name: str) -> Array:
+        return self.columns[name]
+
+
+def time_grid(years: float) -> Array:
+    return np.linspace(0, years * DAYS_PER_YEAR, GRID_POINTS)
+
+
+def save_predictions(
+    parts: Sequence[Predictions], record: Mapping[str, Any], path: PathLike
+) -> None:
+    """One block of rows a cause."""
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0].columns}
+    columns["curve"] = pa.FixedSizeListArray.from_arrays(columns["curve"].ravel(), GRID_POINTS)
+    about = json.dumps({"parts": [part.about for part in parts], "record": record})
+    with whole(path) as partial:
+        pq.write_table(pa.table(columns, metadata={"bencox": about}), partial)
+
+
+def prediction_record(path: PathLike) -> dict[str, Any]:
+    """Warnings, and for an external cohort what it lacked."""
+    with pq.ParquetFile(path) as file:
+        return json.loads(file.schema_arrow.metadata[b"bencox"])["record"]
+
+
+def load_predictions(paths: Sequence[PathLike]) -> list[Predictions]:
+    found = []
+    for path in paths:
+        with pq.ParquetFile(path) as file:
+            table = file.read(use_threads=False)
+        abouts = json.loads(table.schema.metadata[b"bencox"])["parts"]
+        # to_numpy would import pandas, which takes longer than a shard of the bootstrap.
+        columns = {name: np.array(table[name].to_pylist()) for name in table.column_names}
+        size = len(table) // len(abouts)
+        for k, about in enumerate(abouts):
+            found.append(
+                Predictions(
+                    about,
+                    {name: values[k * size : (k + 1) * size] for name, values in columns.items()},
+                )
+            )
+    return found

@@ -1,0 +1,151 @@
+"""Figures of a fitted model: traces, coefficients, and hazard ratios over time."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, MaxNLocator
+
+from bencox.arrays import Array, evenly_spaced
+from bencox.figures.style import (
+    BLUE,
+    COLOURS,
+    GUIDE,
+    ORANGE,
+    TWO_COLUMNS,
+    log_axis,
+    nothing_to_show,
+    panels,
+    shortened,
+)
+
+PENALTY_SYMBOLS = {"lambda1": "λ₁", "lambda2": "λ₂"}
+MOST_TRACED_DRAWS = 750
+
+
+def traced_terms(diagnostics: pd.DataFrame) -> list[str]:
+    """The two largest coefficients, and the two that mix worst."""
+    terms = diagnostics[~diagnostics["parameter"].isin(PENALTY_SYMBOLS)]
+    largest = terms.sort_values("median", key=abs, ascending=False)["parameter"][:2]
+    return list(dict.fromkeys([*largest, *terms.sort_values("ess_bulk")["parameter"]]))[:4]
+
+
+def traces(draws: Mapping[str, Array], diagnostics: pd.DataFrame) -> Figure:
+    rows, found = (
+        math.ceil(len(draws) / 2),
+        diagnostics.drop_duplicates("parameter").set_index("parameter"),
+    )
+    figure, grid = panels(rows, 2, TWO_COLUMNS, 1.45 * rows + 0.5, sharex=True)
+    for axes, (name, chains) in zip(grid, draws.items(), strict=False):
+        shown = evenly_spaced(chains.shape[1], MOST_TRACED_DRAWS)
+        for k, chain in enumerate(chains):
+            axes.plot(
+                shown + 1,
+                chain[shown],
+                color=COLOURS[k % len(COLOURS)],
+                lw=0.35,
+                alpha=0.75,
+                label=f"Chain {k + 1}",
+            )
+        label = shortened(PENALTY_SYMBOLS.get(name, name), 28)
+        axes.set_title(
+            f"{label}: R-hat {found['rhat'][name]:.3f}, bulk ESS {found['ess_bulk'][name]:,.0f}"
+        )
+        axes.set_ylabel("Penalty" if name in PENALTY_SYMBOLS else "Log hazard ratio")
+        if name in PENALTY_SYMBOLS:
+            log_axis(axes, "y")
+    for axes in grid[-2:]:
+        axes.set_xlabel("Draw after warm-up")
+    for axes in grid[len(draws) :]:
+        axes.axis("off")
+    legend = figure.legend(handles=grid[0].lines[:8], loc="outside upper center", ncols=8)
+    for line in legend.get_lines():
+        line.set_linewidth(2)
+    return figure
+
+
+def _ratio_axis(axes: Axes) -> None:
+    log_axis(axes, "x")
+    low, high = np.clip(axes.get_xlim(), 0.01, 100)
+    axes.set_xlim(low, high)
+    wide = [0.01, 0.1, 1, 10, 100] if high / low > 200 else [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20]
+    axes.xaxis.set_major_locator(
+        FixedLocator(wide) if high / low > 6 else MaxNLocator(6, steps=[1, 2, 5, 10])
+    )
+    axes.xaxis.set_minor_locator(FixedLocator([]))
+
+
+def forest(coefficients: pd.DataFrame, most_genes: int) -> Figure:
+    """The largest genes, and every covariate, for each cause."""
+    groups = []
+    for (cause, kind), terms in coefficients.groupby(["cause", "kind"], sort=False):
+        title = "Covariates"
+        if kind == "gene":
+            shown = terms[terms["mean"] != 0].sort_values("mean", key=abs, ascending=False)[
+                :most_genes
+            ]
+            title, terms = f"The {len(shown)} largest of {len(terms):,} gene effects", shown
+        if kind != "spline" and len(terms):
+            groups.append((title + ("" if cause == "all" else f" ({cause})"), kind, terms))
+    if not groups:
+        return nothing_to_show("This model has no coefficient other than zero.")
+    heights = [len(terms) + 1 for _, _, terms in groups]
+    figure, grid = panels(
+        len(groups), 1, 5.6, 0.14 * sum(heights) + 0.7 * len(groups), height_ratios=heights
+    )
+    for axes, (title, kind, terms) in zip(grid, groups, strict=True):
+        y, selected = np.arange(len(terms)), terms["selected"].to_numpy(bool)
+        ratio, lower, upper = (
+            np.exp(terms[name].clip(-50, 50).to_numpy(float)) for name in ("mean", "lower", "upper")
+        )
+        axes.hlines(y, lower, upper, BLUE, linewidth=1)
+        axes.scatter(
+            ratio,
+            y,
+            s=14,
+            facecolors=np.where(selected, BLUE, "white").tolist(),
+            edgecolors=BLUE,
+            zorder=3,
+        )
+        axes.axvline(1, **GUIDE)
+        axes.set_yticks(y, [shortened(term) for term in terms["term"]], fontsize=7)
+        axes.set_ylim(len(y) - 0.3, -0.7)
+        _ratio_axis(axes)
+        interval = (
+            ", with 95% interval (filled: it excludes 1)" if terms["lower"].notna().any() else ""
+        )
+        axes.set(title=title, xlabel=f"Hazard ratio{' per SD' * (kind == 'gene')}{interval}")
+    return figure
+
+
+def hazard_ratios_over_time(periods: pd.DataFrame) -> Figure:
+    groups = list(periods.groupby(["cause", "term"], sort=False))[:18]
+    if not groups:
+        return nothing_to_show("This model has no predictor to check.")
+    columns = min(3, len(groups))
+    rows = math.ceil(len(groups) / columns)
+    figure, grid = panels(rows, columns, 2.4 * max(columns, 1.6), 1.5 * rows + 0.8, sharex=True)
+    for axes, ((cause, term), part) in zip(grid, groups, strict=False):
+        effect = part["log_hazard_ratio"]
+        axes.errorbar(
+            part["years"],
+            effect,
+            [effect - part["lower"], part["upper"] - effect],
+            fmt="o",
+            color=BLUE,
+            lw=0.9,
+        )
+        axes.axhline(part["overall"].iloc[0], color=ORANGE, linewidth=1)
+        axes.axhline(0, **GUIDE)
+        axes.set_title(
+            shortened(f"{term}" + ("" if cause == "all" else f" ({cause})"), 38), fontsize=7.5
+        )
+        axes.tick_params(labelbottom=True)
+    for axes in grid[len(groups) :]:
+        axes.axis("off")
+    figure.supxlabel("Years", fontsize=8)
+    figure.supylabel("Log hazard ratio, with 95% interval", fontsize=8)
+    return figure

@@ -1,0 +1,50 @@
+"""Predicted survival curves of single patients."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.cohort.outcome import ALL
+from bencox.figures.style import line_styles, panels, shortened
+from bencox.inputs.patients import Patients
+from bencox.model.fitted import Model
+from bencox.model.risk import predict_risks
+
+MOST_CURVES = 6
+
+
+def survival_curves(model: Model, patients: Patients, years: Array) -> Figure:
+    """Of many patients, a few that span the range of risk."""
+    days, count = years * DAYS_PER_YEAR, len(patients.ids)
+    by_risk = np.argsort(
+        predict_risks(model, patients, days[-1:], days[:0])[ALL].mean[:, 0], kind="stable"
+    )
+    shown = patients.take(
+        by_risk[np.linspace(0, count - 1, min(count, MOST_CURVES)).round().astype(int)]
+    )
+    risks = predict_risks(model, shown, days, days)[ALL]
+    figure, (axes,) = panels(1, 1, 5.6, 3.6)
+    for row, style in enumerate(line_styles(shown.ids).values()):
+        axes.plot(years, 1 - risks.mean[row], **style)
+        axes.fill_between(
+            years,
+            1 - risks.upper[row],
+            1 - risks.lower[row],
+            color=style["color"],
+            alpha=0.15,
+            linewidth=0,
+        )
+    interval = ", with 95% interval" * model.posterior
+    axes.set(
+        xlabel="Years",
+        ylabel=f"Event-free probability{interval}",
+        ylim=(0, 1.02),
+        xlim=(0, years[-1] or 1),
+    )
+    axes.set_title(
+        f"Model {model.name}"
+        + f": {MOST_CURVES} of {count:,} patients, from lowest to highest risk"
+        * (count > MOST_CURVES)
+    )
+    axes.legend(axes.lines, map(shortened, shown.ids), loc="lower left")
+    return figure

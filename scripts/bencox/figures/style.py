@@ -1,0 +1,81 @@
+"""The look that all figures share: journal widths, colour-blind-safe colours, and plain text."""
+
+import itertools
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from bencox.files import PathLike, whole
+
+ONE_COLUMN, TWO_COLUMNS = 3.6, 7.2  # inches
+# Okabe and Ito's palette, less its yellow.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+BLUE, ORANGE, GREY = COLOURS[0], COLOURS[1], "#777777"
+GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": "--", "zorder": 0}
+METRIC_NAMES = {
+    "c_index": "Harrell's C",
+    "ibs": "Integrated Brier score",
+    "calibration_slope": "Calibration slope",
+}
+
+mpl.rcParams.update(
+    {
+        "text.parse_math": False,  # a gene named $x_$ is no formula
+        "font.size": 8,
+        "axes.titlesize": 8.5,
+        "axes.titlelocation": "left",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "lines.linewidth": 1.2,
+        "lines.markersize": 3.5,
+        "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    }
+)
+
+
+def panels(
+    rows: int, columns: int, width: float, height: float, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **options).ravel())
+
+
+def line_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Lines differ in dashes too, for print in grey."""
+    looks = zip(names, itertools.cycle(COLOURS), itertools.cycle(["-", "--", "-.", (0, (1, 1))]))
+    return {
+        name: {"color": colour, "linestyle": dashes, "label": name}
+        for name, colour, dashes in looks
+    }
+
+
+def log_axis(axes: Axes, which: str) -> None:
+    getattr(axes, f"set_{which}scale")("log")
+    axis = getattr(axes, f"{which}axis")
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def shortened(label: str, most: int = 52) -> str:
+    return label if len(label) <= most else label[: most - 1] + "…"
+
+
+def nothing_to_show(reason: str) -> Figure:
+    figure = Figure(figsize=(TWO_COLUMNS, 0.5))
+    figure.text(0.5, 0.5, reason, ha="center", va="center", color=GREY)
+    return figure
+
+
+def save(figure: Figure, png: PathLike, dpi: int = 300) -> None:
+    """As PNG, and beside it as PDF."""
+    with whole(png) as partial:
+        figure.savefig(partial, dpi=dpi, pil_kwargs={"compress_level": 3})
+    figure.set_layout_engine("none")
+    with whole(Path(png).with_suffix(".pdf")) as partial:
+        figure.savefig(partial, metadata={"CreationDate": None})

@@ -1,0 +1,86 @@
+"""Figures of cross-validation and of the signature."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
+
+from bencox.figures.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    GUIDE,
+    METRIC_NAMES,
+    TWO_COLUMNS,
+    log_axis,
+    panels,
+)
+
+
+def fold_plot(means: pd.DataFrame, folds: pd.DataFrame) -> Figure:
+    models = list(means["model"].unique())
+    figure, grid = panels(1, 2, TWO_COLUMNS, 1.1 + 0.32 * len(models), sharey=True)
+    for axes, metric in zip(grid, ("c_index", "ibs"), strict=True):
+        each, mean = folds[folds["metric"] == metric], means[means["metric"] == metric]
+        y = mean["model"].map(models.index)
+        axes.plot(
+            each["estimate"],
+            each["model"].map(models.index) + 0.25,
+            "|",
+            color=GREY,
+            markersize=5,
+            label="One fold",
+        )
+        axes.hlines(y, mean["lower"], mean["upper"], BLUE)
+        axes.plot(mean["estimate"], y, "o", color=BLUE, label="Mean, with 95% interval")
+        axes.set(xlabel=METRIC_NAMES[metric], ylim=(len(models) - 0.4, -0.5))
+    grid[0].set_yticks(range(len(models)), models)
+    figure.legend(handles=list(grid[0].lines), loc="outside upper center", ncols=2)
+    return figure
+
+
+def signature_plot(path: pd.DataFrame, genes: pd.DataFrame) -> Figure:
+    """Cross-validated where there are folds, else on the test patients."""
+    validated = path["cv_difference"].notna().any()
+    figure, (fidelity, accuracy) = panels(1, 2, TWO_COLUMNS, 2.9, sharex=True)
+    for k, (model, part) in enumerate(path.groupby("model", sort=False)):
+        colour, chosen = (
+            COLOURS[k % len(COLOURS)],
+            genes[(genes["model"] == model) & genes["chosen"]],
+        )
+        fidelity.plot(part["genes"], part["fidelity"], "o-", color=colour, label=str(model))
+        accuracy.plot(
+            part["genes"],
+            part["cv_difference" if validated else "test_difference"],
+            "o-",
+            color=colour,
+        )
+        if validated:
+            accuracy.fill_between(
+                part["genes"],
+                part["cv_lower"],
+                part["cv_upper"],
+                color=colour,
+                alpha=0.15,
+                linewidth=0,
+            )
+        for axes in (fidelity, accuracy):
+            axes.axvline(
+                np.max(chosen.groupby("cause").size()),
+                color=colour,
+                linewidth=0.8,
+                linestyle=":",
+                label="Chosen size",
+            )
+    accuracy.axhline(0, **GUIDE)
+    fidelity.set(ylim=(0, 1), ylabel="Share of the gene score reproduced\n(training patients)")
+    accuracy.set_ylabel(
+        "C minus the full model's\n"
+        + ("(cross-validated, with 95% interval)" if validated else "(test patients)")
+    )
+    for axes in (fidelity, accuracy):
+        log_axis(axes, "x")
+        axes.set_xlabel("Genes in the signature")
+        axes.xaxis.set_major_locator(FixedLocator([1, 2, 5, 10, 20, 50, 100, 200]))
+    fidelity.legend(loc="upper left")
+    return figure

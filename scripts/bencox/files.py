@@ -1,0 +1,92 @@
+"""Writing results: whole or not at all, and with users' text kept as text."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PathLike = str | os.PathLike[str]
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@contextmanager
+def whole(path: PathLike) -> Iterator[Path]:
+    """Yield a hidden path beside `path`, and move it into place if the block succeeds."""
+    final = Path(path)
+    final.parent.mkdir(parents=True, exist_ok=True)
+    partial = final.with_name(f".partial.{final.name}")
+    try:
+        yield partial
+        partial.replace(final)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def checksum(path: PathLike) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_text(text: str, path: PathLike) -> None:
+    with whole(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_json(value: Any, path: PathLike) -> None:
+    write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", path)
+
+
+def read_json(path: PathLike) -> Any:
+    return json.loads(Path(path).read_text(encoding="utf-8"))
+
+
+def write_parquet(table: pd.DataFrame, path: PathLike) -> None:
+    with whole(path) as partial:
+        table.to_parquet(partial, index=False)
+
+
+def unescape_formula(text: str) -> str:
+    """Undo what `write_tsv` does to text that a spreadsheet would run."""
+    return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA_STARTS) else text
+
+
+def _as_cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value == value:
+        return f"{value:.8g}"
+    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+
+
+def tsv_text(table: pd.DataFrame) -> str:
+    """A table for people. Text that a spreadsheet would run as a formula gets an apostrophe."""
+    import pandas as pd
+
+    cells = {name: [_as_cell(value) for value in table[name].tolist()] for name in table}
+    return pd.DataFrame(cells, dtype=object).to_csv(sep="\t", index=False)
+
+
+def write_tsv(table: pd.DataFrame, path: PathLike) -> None:
+    write_text(tsv_text(table), path)
+
+
+def read_tsv(path: PathLike, text: tuple[str, ...] = ()) -> pd.DataFrame:
+    """A table that `write_tsv` wrote. Names stay text, as do the columns in `text`."""
+    import pandas as pd
+
+    names = ("model", "reference", "dataset", "cause", "patient_id", "term", "parameter", *text)
+    return pd.read_csv(
+        path,
+        sep="\t",
+        converters=dict.fromkeys(names, unescape_formula),
+        keep_default_na=False,
+        na_values=[""],
+    )

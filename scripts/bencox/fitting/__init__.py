@@ -1,0 +1,1 @@
+"""From training patients to a fitted model, by every method."""

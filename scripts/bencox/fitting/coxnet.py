@@ -1,0 +1,58 @@
+"""Lasso and elastic-net Cox through scikit-survival, with unpenalised covariates."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from bencox.arrays import Array
+from bencox.fitting.cox import fit_cox
+from bencox.fitting.likelihood import Design, RiskSets
+from bencox.fitting.tuning import best_penalty, held_out_concordance, inner_folds
+
+PATH_LENGTH = 30
+
+
+def _path(design: Design, x: Array, rows: Array, penalties: Array, l1_ratio: float) -> Array:
+    """Coefficients (terms x penalties). The path ends early where the fit saturates."""
+    from sksurv.linear_model import CoxnetSurvivalAnalysis
+    from sksurv.util import Surv
+
+    factors = (np.arange(x.shape[1]) < design.genes.shape[1]).astype(float)
+    # scikit-survival averages the likelihood, and rescales the factors to a mean of one.
+    alphas = penalties / len(design.time) * factors.mean()
+    outcome = Surv.from_arrays(design.event[rows], design.time[rows])
+    while True:
+        estimator = CoxnetSurvivalAnalysis(alphas=alphas, l1_ratio=l1_ratio, penalty_factor=factors)
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "all coefficients are zero")
+                return estimator.fit(x[rows], outcome).coef_
+        except ArithmeticError:  # the smallest penalties separate the patients perfectly
+            if len(alphas) == 1:
+                raise
+            alphas = alphas[: len(alphas) * 3 // 4]
+
+
+def fit_coxnet(design: Design, seed: int, l1_ratio: float) -> tuple[Array, dict[str, Any]]:
+    """Coefficients at the penalty that cross-validation prefers."""
+    x, risk_sets = design.predictors, RiskSets(design.time, design.event)
+    clinical, _ = fit_cox(design.covariates, risk_sets)
+    _, residuals = risk_sets.log_likelihood(design.covariates @ clinical)
+    first_gene_enters = np.abs(residuals @ x[:, : design.genes.shape[1]]).max() / l1_ratio
+    penalties = first_gene_enters * np.geomspace(
+        1, 0.03 if x.shape[1] > design.event.sum() else 0.005, PATH_LENGTH
+    )
+    folds = inner_folds(design, seed)
+    paths = [_path(design, x, ~fold, penalties, l1_ratio) for fold in folds]
+    whole = _path(design, x, np.ones(len(x), bool), penalties, l1_ratio)
+    scores = [
+        held_out_concordance(
+            design,
+            folds,
+            [x[fold] @ path[:, step] for fold, path in zip(folds, paths, strict=True)],
+        )
+        for step in range(min(path.shape[1] for path in [*paths, whole]))
+    ]
+    best, details = best_penalty(penalties.tolist(), scores)
+    return whole[:, best], details

@@ -1,0 +1,91 @@
+"""A short gene list: the projection of a model's linear predictor onto its best few genes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bencox.arrays import Array, chunks
+from bencox.fitting.likelihood import Design
+from bencox.model.fitted import linear_predictors
+
+SWAP_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class GeneSet:
+    columns: list[int]
+    fidelity: float  # the share of the genes' part of the linear predictor that these reproduce
+
+
+class _Search:
+    """Least squares on a few genes, after the covariates and strata have taken their part."""
+
+    def __init__(self, design: Design, mean: Array) -> None:
+        self.genes = design.genes
+        strata = design.stratum[:, None] == np.unique(design.stratum)
+        self.fixed = np.linalg.qr(np.hstack([design.covariates, strata]))[0]
+        self.target = self._free(design.genes @ mean[: design.genes.shape[1]].astype(np.float32))
+        self.squares = np.einsum("ij,ij->j", self.genes, self.genes, dtype=float) - (
+            self._times(self.fixed) ** 2
+        ).sum(axis=1)
+
+    def _free(self, values: Array) -> Array:
+        return values - self.fixed @ (self.fixed.T @ values)
+
+    def _times(self, values: Array) -> Array:
+        return np.concatenate(
+            [self.genes[:, part].T @ values for part in chunks(*self.genes.shape[::-1])]
+        )
+
+    def best_addition(self, chosen: list[int]) -> GeneSet:
+        basis = np.linalg.qr(self._free(self.genes[:, chosen]))[0]
+        residual = self.target - basis @ (basis.T @ self.target)
+        products = self._times(np.column_stack([residual, basis]))
+        left = self.squares - (products[:, 1:] ** 2).sum(axis=1)
+        gain = np.where(
+            left > 1e-6 * len(residual), products[:, 0] ** 2 / np.maximum(left, 1e-12), 0
+        )
+        gain[chosen] = -1
+        best = int(gain.argmax())
+        unexplained = (residual @ residual - gain[best]) / (self.target @ self.target or 1)
+        return GeneSet([*chosen, best], float(1 - unexplained))
+
+    def improved(self, found: GeneSet) -> GeneSet:
+        """Swap each gene for a better one, since a greedy first choice is often outdone later."""
+        for _ in range(SWAP_ROUNDS):
+            before = set(found.columns)
+            for _ in before:
+                found = self.best_addition(found.columns[1:])
+            if set(found.columns) == before:
+                break
+        return found
+
+
+def gene_sets(design: Design, mean: Array, sizes: list[int]) -> list[GeneSet]:
+    """The best genes found for each of the ascending `sizes`, by forward selection and swaps."""
+    search, found, best = _Search(design, mean), GeneSet([], 0.0), []
+    for size in sizes:
+        while len(found.columns) < size:
+            found = search.best_addition(found.columns)
+        best.append(search.improved(found))
+    return best
+
+
+def largest_size(design: Design) -> int:
+    return max(1, min(design.genes.shape[1], (len(design.time) - design.covariates.shape[1]) // 2))
+
+
+def choose_gene_set(design: Design, mean: Array, max_genes: int, fidelity: float) -> GeneSet:
+    """The fewest genes that forward selection needs to reach `fidelity`, up to `max_genes`."""
+    search, found = _Search(design, mean), GeneSet([], 0.0)
+    while found.fidelity < fidelity and len(found.columns) < min(max_genes, largest_size(design)):
+        found = search.best_addition(found.columns)
+    return search.improved(found)
+
+
+def project(design: Design, draws: Array, columns: list[int]) -> tuple[Design, Array]:
+    """The design on these genes, and each draw's least-squares image in it."""
+    small = replace(design, genes=design.genes[:, columns])
+    strata = design.stratum[:, None] == np.unique(design.stratum)
+    projection = np.linalg.pinv(np.hstack([small.predictors, strata]))[: -strata.shape[1]]
+    return small, linear_predictors(projection @ design.predictors, draws).T

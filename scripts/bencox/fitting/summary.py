@@ -1,0 +1,93 @@
+"""A fit's coefficients, summarised in natural units."""
+
+from typing import Any
+
+import numpy as np
+
+from bencox.arrays import Array, chunks
+from bencox.prepare.predictors import Predictors
+
+Z_95 = 1.959963984540054
+
+
+def _contrasts(predictors: Predictors) -> tuple[list[str], Array]:
+    """The reported terms, and the weights that give the clinical ones from their coefficients."""
+    names, rows, start = [gene.name for gene in predictors.scaling.genes], [], 0
+    total = len(predictors.terms) - len(names)
+    for item in predictors.covariates:
+        for name, weights in item.contrasts().items():
+            names.append(name)
+            rows.append(np.pad(weights, (start, total - start - len(weights))))
+        start += len(item.terms)
+    return names, np.array(rows).reshape(len(rows), total)
+
+
+def _kinds(predictors: Predictors) -> list[str]:
+    """A spline's basis terms come before its contrast, and are no hazard ratios to read."""
+    kinds = ["gene"] * len(predictors.scaling.genes)
+    for item in predictors.covariates:
+        kinds += (
+            ["spline"] * len(item.terms) + ["covariate"]
+            if item.knots
+            else ["covariate"] * len(item.terms)
+        )
+    return kinds
+
+
+def _columns(
+    predictors: Predictors, mean: Array, sd: Array, lower: Array, upper: Array, selected: Array
+) -> dict[str, list[Any]]:
+    numbers = {
+        "mean": mean,
+        "sd": sd,
+        "lower": lower,
+        "upper": upper,
+        "hazard_ratio": np.exp(np.minimum(mean, 700)),
+    }
+    cells = {
+        key: [None if np.isnan(value) else float(value) for value in values]
+        for key, values in numbers.items()
+    }
+    return {
+        "term": _contrasts(predictors)[0],
+        **cells,
+        "selected": selected.tolist(),
+        "kind": _kinds(predictors),
+    }
+
+
+def summarise_draws(predictors: Predictors, draws: Array) -> dict[str, list[Any]]:
+    _, weights = _contrasts(predictors)
+    genes = len(predictors.scaling.genes)
+    parts = [draws[:, part] for part in chunks(genes, len(draws))] + [draws[:, genes:] @ weights.T]
+    mean, sd, lower, upper = np.hstack(
+        [
+            [
+                part.mean(axis=0, dtype=float),
+                part.std(axis=0, ddof=1, dtype=float),
+                *np.quantile(part, [0.025, 0.975], axis=0),
+            ]
+            for part in parts
+        ]
+    )
+    return _columns(predictors, mean, sd, lower, upper, (lower > 0) | (upper < 0))
+
+
+def summarise_estimate(
+    predictors: Predictors, estimate: Array, covariance: Array | None = None
+) -> dict[str, list[Any]]:
+    """With Wald intervals if there is a covariance. A penalised estimate has none."""
+    _, weights = _contrasts(predictors)
+    genes = len(predictors.scaling.genes)
+    mean = np.r_[estimate[:genes], weights @ estimate[genes:]]
+    if covariance is None:
+        empty = np.full(len(mean), np.nan)
+        return _columns(predictors, mean, empty, empty, empty, mean != 0)
+    sd = np.sqrt(
+        np.r_[
+            np.diag(covariance)[:genes], np.diag(weights @ covariance[genes:, genes:] @ weights.T)
+        ]
+    )
+    return _columns(
+        predictors, mean, sd, mean - Z_95 * sd, mean + Z_95 * sd, np.abs(mean) > Z_95 * sd
+    )

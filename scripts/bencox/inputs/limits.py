@@ -1,0 +1,22 @@
+"""How much input bencox accepts."""
+
+from bencox.errors import BencoxError
+
+LIMITS = {
+    "genes": 100_000,
+    "patients": 100_000,
+    "expression values": 200_000_000,
+    "rows": 1_000_000,
+    "characters in a line": 20_000_000,
+    "bytes in a table": 4 * 10**9,
+    "unpacked bytes": 20 * 10**9,
+    "files in an archive": 100_000,
+}
+
+
+def check_limit(origin: str, what: str, count: int) -> None:
+    if count > LIMITS[what]:
+        raise BencoxError(
+            f"{origin} is past the limit of {LIMITS[what]:,} {what}. "
+            "Keep only the patients and genes that you need."
+        )

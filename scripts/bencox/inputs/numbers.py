@@ -1,0 +1,62 @@
+"""Numbers as files spell them."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from bencox.arrays import Array
+from bencox.errors import BencoxError
+from bencox.inputs.labels import is_missing
+
+UNDECIDED = "?"
+_MARKED_NUMBER = re.compile(r"[+-]?\d*([.,])\d+([eE][+-]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def decimal_mark(cells: Iterable[str], separator: str) -> str:
+    """The mark that a file's numbers show it to use. `1,234` shows nothing."""
+    votes = {".": 0, ",": 0}
+    for cell in cells:
+        if (found := _MARKED_NUMBER.fullmatch(cell)) and not _MAYBE_THOUSANDS.fullmatch(cell):
+            votes[found[1]] += 1
+    if votes[","] > votes["."]:
+        return ","
+    return UNDECIDED if separator == ";" and not votes["."] else "."
+
+
+def _number(cell: str, decimal: str) -> float:
+    if is_missing(cell):
+        return math.nan
+    if any(mark in cell for mark in ".," if mark != decimal) and re.fullmatch(r"[-+\d.,]+", cell):
+        raise ValueError(
+            "has a mark that may be a decimal mark or a thousands separator. Remove thousands "
+            "separators and use one decimal mark throughout, or declare it with `decimal`"
+        )
+    try:
+        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        value = math.inf
+    if "_" in cell or not abs(value) < 1e30:
+        raise ValueError("is not a finite number. Correct it, or leave it empty if it is missing")
+    return value
+
+
+def parse_numbers(cells: Sequence[str], decimal: str, place: Callable[[int], str]) -> Array:
+    """Numbers, with NaN where missing. `place` names a cell for an error."""
+    text = "\t".join(cells)
+    if cells and not any(mark in text for mark in "_.," if mark != decimal):
+        try:
+            values = np.array(text.replace(",", ".").split("\t"), dtype=float)
+            if len(values) == len(cells) and not (np.abs(values) >= 1e30).any():
+                return values
+        except ValueError:
+            pass  # a missing value or a fault, which the loop below tells apart
+    values = np.empty(len(cells))
+    for index, cell in enumerate(cells):
+        try:
+            values[index] = _number(cell, decimal)
+        except ValueError as error:
+            raise BencoxError(f"{place(index)}: '{cell[:40]}' {error}.") from None
+    return values

@@ -1,0 +1,1 @@
+"""The one fitted-model type: its file, and its predictions."""

@@ -1,0 +1,182 @@
+"""Score a file of new patients: what `bencox predict` and `bencox.predict` do."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bencox.arrays import DAYS_PER_YEAR
+from bencox.errors import BencoxError, BencoxWarning, listing
+from bencox.files import PathLike
+from bencox.inputs.columns import Columns, id_column, read_columns
+from bencox.inputs.expression import (
+    header_holds,
+    read_gene_rows,
+    read_patient_rows,
+    transformed,
+)
+from bencox.inputs.genes import ENTREZ_COLUMNS, SYMBOL_COLUMNS
+from bencox.inputs.labels import name_key
+from bencox.inputs.patients import Patients, join
+from bencox.inputs.table import Table, open_table, open_text_table
+from bencox.model.file import load_model
+from bencox.model.fitted import Model
+from bencox.model.new_patients import Aligned, align, follow_up_warnings
+from bencox.model.risk import predict_risks
+
+Source = PathLike | pd.DataFrame
+ID_COLUMNS = ("patient_id", "patient id", "id", "patient", "sample_id", "sample")
+
+
+@contextmanager
+def _open(source: Source, expected: Sequence[str], decimal: str | None) -> Iterator[Table]:
+    if isinstance(source, pd.DataFrame):
+        labelled = source.index.name is not None or not pd.api.types.is_integer_dtype(source.index)
+        text = source.to_csv(sep="\t", index=labelled).encode()
+        opened = open_text_table(io.BytesIO(text), "the data frame", expected)
+    else:
+        opened = open_table(source, expected, decimal)
+    with opened as table:
+        yield table
+
+
+def _id_name(table: Table, model: Model, chosen: str | None) -> str:
+    """The chosen column, a column with a usual name, or else the first if it is no predictor."""
+    found = table.find(model.training["id"], *ID_COLUMNS)
+    if chosen or found is not None:
+        return chosen or table.header[found or 0]
+    predictors = [gene.name for gene in model.genes] + [
+        name for item in model.covariates for name in (item.name, item.declared["column"])
+    ]
+    if name_key(table.header[0]) in map(name_key, predictors):
+        raise BencoxError(
+            f"{table.origin} has no column of patient ids. Add one named patient_id, or name it"
+            " with --id."
+        )
+    return table.header[0]
+
+
+def _read_patients(
+    model: Model,
+    data: Source,
+    clinical: Source | None,
+    id: str | None,
+    orientation: str | None,
+    decimal: str | None,
+) -> Patients:
+    names = [gene.name for gene in model.genes]
+    needed = [name for item in model.covariates for name in (item.declared["column"], item.name)]
+    ids = [id or model.training["id"], *ID_COLUMNS]
+    with _open(data, [*ids, *names, *needed, *SYMBOL_COLUMNS, *ENTREZ_COLUMNS], decimal) as table:
+        if orientation is None:
+            labelled = (
+                table.find(*SYMBOL_COLUMNS, *ENTREZ_COLUMNS) in (0, 1) and table.find(*ids) is None
+            )
+            genes_in_rows = labelled or (
+                bool(names)
+                and table.find(*ids) is None
+                and not header_holds(table, names, "model's genes")
+            )
+        else:
+            genes_in_rows = orientation == "genes_in_rows"
+        if genes_in_rows:
+            expression = read_gene_rows(table, model.genes)
+            places = [f"patient {patient}" for patient in expression.ids]
+            patients = Patients(expression, Columns(table.origin, [], [[] for _ in places], places))
+        else:
+            identifier = id_column(table, _id_name(table, model, id))
+            columns = [i for i in range(len(table.header)) if i != identifier]
+            text = sorted({i for name in needed if (i := table.find(name)) is not None})
+            patients = Patients(*read_patient_rows(table, identifier, columns, model.genes, text))
+    if not patients.ids:
+        raise BencoxError(f"{patients.expression.origin} has a header but no patients.")
+    if clinical is None:
+        return patients
+    with _open(clinical, [*ids, *needed], decimal) as table:
+        joined = join(patients.expression, *read_columns(table, _id_name(table, model, id)))
+    if lost := sorted(set(patients.ids) - set(joined.ids)):
+        raise BencoxError(
+            f"{joined.clinical.origin} has no row for the patients {listing(lost)}. Add them."
+        )
+    return joined
+
+
+def load_patients(
+    model: Model | PathLike,
+    data: Source,
+    *,
+    clinical: Source | None = None,
+    id: str | None = None,
+    standardise: str | None = None,
+    allow_missing_genes: bool = False,
+    transform: str | None = None,
+    orientation: str | None = None,
+    decimal: str | None = None,
+) -> tuple[Model, Aligned]:
+    for option, value, choices in (
+        ("standardise", standardise, ("cohort", "model")),
+        ("transform", transform, ("none", "log2")),
+        ("orientation", orientation, ("genes_in_rows", "patients_in_rows")),
+        ("decimal", decimal, (".", ",")),
+    ):
+        if value is not None and value not in choices:
+            raise BencoxError(f"{option} must be one of {listing(choices)}, not '{value}'.")
+    model = model if isinstance(model, Model) else load_model(model)
+    patients = _read_patients(model, data, clinical, id, orientation, decimal)
+    patients = replace(
+        patients,
+        expression=transformed(patients.expression, transform or model.training["transform"]),
+    )
+    return model, align(model, patients, standardise, allow_missing_genes)
+
+
+def predict(
+    model: Model | PathLike, data: Source, years: float | Sequence[float] = (5, 10), **options: Any
+) -> pd.DataFrame:
+    """Risks of the patients in `data`, a file or data frame: a row a patient, cause and time.
+
+    The options are `bencox predict`'s: clinical, id, standardise, allow_missing_genes, transform,
+    orientation and decimal. Raises BencoxError and warns with BencoxWarning. See docs/predict.md.
+    """
+    return risk_table(*load_patients(model, data, **options), years)
+
+
+def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -> pd.DataFrame:
+    times, patients = np.atleast_1d(np.array(years, dtype=float)), aligned.patients
+    if not times.size or not (np.isfinite(times) & (times >= 0)).all():
+        raise BencoxError(f"years must be zero or more, not {listing(times)}.")
+    notes = [*follow_up_warnings(model, times.max()), *aligned.warnings]
+    if model.converged is False:
+        notes.append(
+            f"Model {model.name} did not converge, so its risks and intervals may be wrong."
+        )
+    if repeated := patients.expression.left_out["duplicate"]:
+        notes.append(f"Only the first of each repeated gene is used: {listing(repeated)}.")
+    for note in notes:
+        warnings.warn(note, BencoxWarning, stacklevel=3)
+
+    days, row = times * DAYS_PER_YEAR, np.repeat(np.arange(len(patients.ids)), len(times))
+    tables = [
+        pd.DataFrame(
+            {
+                "patient_id": np.array(patients.ids, dtype=object)[row],
+                "cause": cause,
+                "years": np.tile(times, len(patients.ids)),
+                "risk_score": risks.score[row],
+                "risk": risks.mean.ravel(),
+                "risk_lower": risks.lower.ravel(),
+                "risk_upper": risks.upper.ravel(),
+                "missing_genes": aligned.missing_genes[row],
+                "missing_weight": aligned.missing_weight[row],
+                "imputed_covariates": aligned.imputed_covariates[row],
+            },
+            index=row,
+        )
+        for cause, risks in predict_risks(model, patients, days, days).items()
+    ]
+    return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)

@@ -1,0 +1,1 @@
+"""Everything that is decided on the training patients before a fit."""

@@ -1,0 +1,169 @@
+"""Clinical covariates: learned from the training patients, then applied to anyone."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from bencox.arrays import Array
+from bencox.errors import BencoxError, listing
+from bencox.inputs.columns import Columns
+from bencox.inputs.labels import is_missing, label_key
+from bencox.inputs.patients import natural_order
+from bencox.splines import restricted_cubic, spline_knots
+
+MOST_LEVELS = 50
+
+
+def covariate_cells(clinical: Columns, declared: Mapping[str, Any]) -> list[str]:
+    """The column's text, with the declared `missing` codes blanked."""
+    codes = {label_key(code) for code in declared.get("missing", [])}
+    return [
+        "" if is_missing(cell) or label_key(cell) in codes else cell
+        for cell in clinical.text(declared["column"])
+    ]
+
+
+def covariate_numbers(clinical: Columns, declared: Mapping[str, Any]) -> Array:
+    cells = [[cell] for cell in covariate_cells(clinical, declared)]
+    return replace(clinical, header=[declared["column"]], rows=cells).numbers(declared["column"])
+
+
+@dataclass(frozen=True)
+class Covariate:
+    name: str
+    declared: dict[str, Any]
+    fill: Any  # the training median, or the commonest level
+    levels: list[str] = field(default_factory=list)  # the reference level comes first
+    knots: list[float] = field(default_factory=list)
+    quartiles: list[float] = field(default_factory=list)
+    centre: list[float] = field(default_factory=list)
+    scale: list[float] = field(default_factory=list)
+
+    @property
+    def terms(self) -> list[str]:
+        if self.levels:
+            return [f"{self.name}: {level} vs {self.levels[0]}" for level in self.levels[1:]]
+        if self.knots:
+            return [f"{self.name}: spline {k}" for k in range(1, len(self.knots))]
+        forms = {"none": "{}", "log": "log({})", "log1p": "log({} + 1)"}
+        return [forms[self.declared["transform"]].format(self.name)]
+
+    def codes(self, clinical: Columns) -> Array:
+        """Each patient's level: -1 if missing, -2 if the training patients had no such level."""
+        known = {label_key(level): index for index, level in enumerate(self.levels)}
+        return np.array(
+            [
+                known.get(label_key(cell), -2) if cell else -1
+                for cell in covariate_cells(clinical, self.declared)
+            ],
+            int,
+        )
+
+    def filled_codes(self, clinical: Columns) -> Array:
+        codes = self.codes(clinical)
+        return np.where(codes < 0, self.levels.index(self.fill), codes)
+
+    def gaps(self, clinical: Columns) -> Array:
+        """A mask of the patients whose value is imputed."""
+        return (
+            self.codes(clinical) < 0
+            if self.levels
+            else np.isnan(covariate_numbers(clinical, self.declared))
+        )
+
+    def basis(self, clinical: Columns) -> Array:
+        """The covariate's terms in their natural units."""
+        if self.levels:
+            return (self.filled_codes(clinical)[:, None] == np.arange(1, len(self.levels))).astype(
+                float
+            )
+        values, transform = (
+            np.nan_to_num(covariate_numbers(clinical, self.declared), nan=self.fill),
+            self.declared["transform"],
+        )
+        if self.knots:
+            return restricted_cubic(values, self.knots)
+        if transform == "none":
+            return values[:, None]
+        shifted = values + (transform == "log1p")
+        if len(bad := np.flatnonzero(shifted <= 0)):
+            raise BencoxError(
+                f"{clinical.place(bad[0], self.declared['column'])}: {transform} of"
+                f" {values[bad[0]]:g} is undefined. Correct the value, list it under `missing`, or"
+                " change the `transform`."
+            )
+        return np.log(shifted)[:, None]
+
+    def encode(self, clinical: Columns) -> Array:
+        return (self.basis(clinical) - self.centre) / self.scale
+
+    def contrasts(self) -> dict[str, Array]:
+        """Weights that turn the fitted coefficients into log hazard ratios in natural units."""
+        rows = dict(zip(self.terms, np.diag(1 / np.array(self.scale)), strict=True))
+        if self.knots:  # a spline's own coefficients mean little
+            low, high = restricted_cubic(np.array(self.quartiles), self.knots)
+            rows[f"{self.name}: {self.quartiles[1]:.3g} vs {self.quartiles[0]:.3g}"] = (
+                high - low
+            ) / self.scale
+        return rows
+
+
+def _learn_levels(name: str, declared: Mapping[str, Any], clinical: Columns) -> Covariate:
+    cells = [cell for cell in covariate_cells(clinical, declared) if cell]
+    spelling = {label_key(cell): cell for cell in sorted(cells, reverse=True)}
+    counts, keys = Counter(map(label_key, cells)), sorted(spelling, key=natural_order)
+    commonest = max(keys, key=counts.__getitem__)
+    reference = label_key(declared["reference"]) if "reference" in declared else commonest
+    where = f"{clinical.origin}, column '{declared['column']}'"
+    if len(keys) > MOST_LEVELS:
+        raise BencoxError(
+            f"{where} has {len(keys)} levels, past the limit of {MOST_LEVELS}. Is '{name}' numeric?"
+        )
+    if reference not in keys:
+        raise BencoxError(
+            f"{where}: no training patient has the `reference` '{declared['reference']}'. Choose"
+            f" from {listing(spelling.values())}."
+        )
+    levels = [spelling[key] for key in sorted(keys, key=lambda key: key != reference)]
+    return Covariate(name, dict(declared), spelling[commonest], levels=levels)
+
+
+def _learn_numbers(name: str, declared: Mapping[str, Any], clinical: Columns) -> Covariate:
+    values = covariate_numbers(clinical, declared)
+    values, where = values[~np.isnan(values)], f"{clinical.origin}, column '{declared['column']}'"
+    if values.min() == values.max():
+        raise BencoxError(
+            f"{where} is constant in the training patients. Drop the covariate '{name}'."
+        )
+    covariate = Covariate(name, dict(declared), float(np.median(values)))
+    if declared["transform"] != "spline":
+        return covariate
+    knots = spline_knots(values, declared["knots"])
+    if len(set(knots)) < len(knots):
+        raise BencoxError(
+            f"{where} has too few distinct values for a spline with {len(knots)} knots. Change the"
+            f" `transform` of '{name}'."
+        )
+    return replace(covariate, knots=knots, quartiles=np.quantile(values, [0.25, 0.75]).tolist())
+
+
+def learn_covariate(name: str, declared: Mapping[str, Any], clinical: Columns) -> Covariate:
+    if not any(covariate_cells(clinical, declared)):
+        raise BencoxError(
+            f"{clinical.origin}, column '{declared['column']}' is missing for every training"
+            f" patient. Drop the covariate '{name}'."
+        )
+    learn = _learn_levels if declared["type"] == "categorical" else _learn_numbers
+    covariate = learn(name, declared, clinical)
+    basis = covariate.basis(clinical)
+    scale = np.ones(basis.shape[1]) if covariate.levels else basis.std(axis=0, ddof=1)
+    return replace(covariate, centre=basis.mean(axis=0).tolist(), scale=scale.tolist())
+
+
+def encode_all(covariates: Sequence[Covariate], clinical: Columns) -> Array:
+    return np.hstack(
+        [np.zeros((len(clinical.rows), 0)), *(item.encode(clinical) for item in covariates)]
+    )

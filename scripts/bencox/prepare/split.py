@@ -1,0 +1,124 @@
+"""Who trains and who is held out. A split labels each patient train, test or unused."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bencox.arrays import Array, stream
+from bencox.cohort.cohort import Cohort, load_cohort
+from bencox.errors import BencoxError, listing
+from bencox.files import PathLike, unescape_formula, whole
+from bencox.inputs.columns import read_columns
+from bencox.inputs.labels import is_missing, label_key
+from bencox.inputs.patients import natural_order
+from bencox.inputs.table import open_table
+
+MOST_GROUPS = 50
+
+
+def holdout(event: Array, test_fraction: float, seed: int) -> Array:
+    """A mask of test patients, with the cohort's share of events."""
+    size = math.ceil(round(test_fraction * len(event), 6))
+    events, random = round(size * event.mean()), stream(seed, "holdout")
+    test = np.zeros(len(event), bool)
+    for members, count in ((event, events), (~event, size - events)):
+        test[random.permutation(np.flatnonzero(members))[:count]] = True
+    return test
+
+
+def fold_numbers(event: Array, folds: int, seed: int, repeat: int = 1) -> Array:
+    """Each patient's fold, from 1. Events are dealt out first, so every fold gets its share."""
+    shuffled = stream(seed, "folds", repeat).permutation(len(event))
+    numbers = np.empty(len(event), int)
+    numbers[shuffled[np.argsort(~event[shuffled], kind="stable")]] = (
+        np.arange(len(event)) % folds + 1
+    )
+    return numbers
+
+
+def group_labels(cohort: Cohort, column: str) -> list[str]:
+    clinical = cohort.patients.clinical
+    spelling = {
+        label_key(cell): cell for cell in reversed(clinical.text(column)) if not is_missing(cell)
+    }
+    if not 2 <= len(spelling) <= MOST_GROUPS:
+        raise BencoxError(
+            f"{clinical.origin}, column '{column}' has {len(spelling)} groups, and leaving one out "
+            f"needs 2 to {MOST_GROUPS}. Change cross_validation.group."
+        )
+    return sorted(spelling.values(), key=natural_order)
+
+
+def _from_file(cohort: Cohort, path: str) -> Array:
+    with open_table(path, ["patient_id", "set"]) as table:
+        ids, columns = read_columns(table, "patient_id")
+    sets = [label_key(cell) for cell in columns.text("set")]
+    for row, value in enumerate(sets):
+        if value not in ("train", "test"):
+            raise BencoxError(
+                f"{columns.place(row, 'set')}: '{value}' is neither train nor test. Correct it."
+            )
+    assigned = dict(zip(map(unescape_formula, ids), sets, strict=True))
+    labels = np.array([assigned.get(patient, "unused") for patient in cohort.patients.ids])
+    if not {"train", "test"} <= set(labels):
+        raise BencoxError(
+            f"{path} must put some of the cohort's patients ({listing(cohort.patients.ids, 3)}) in "
+            f"each of train and test. Its ids are {listing(ids, 3)}."
+        )
+    return labels
+
+
+def make_split(cohort: Cohort, plan: Mapping[str, Any]) -> Array:
+    """The labels for one of the plans that `Analysis.split_plan` gives."""
+    if "file" in plan:
+        labels = _from_file(cohort, plan["file"])
+    else:
+        if "test_fraction" in plan:
+            test = holdout(cohort.event, plan["test_fraction"], plan["seed"])
+        elif "fold" in plan:
+            test = (
+                fold_numbers(cohort.event, plan["folds"], plan["seed"], plan["repeat"])
+                == plan["fold"]
+            )
+        elif "group" in plan:
+            held_out = label_key(group_labels(cohort, plan["column"])[plan["group"] - 1])
+            test = np.array(
+                [
+                    label_key(cell) == held_out
+                    for cell in cohort.patients.clinical.text(plan["column"])
+                ]
+            )
+        else:
+            test = np.zeros(len(cohort), bool)
+        if plan and not test.any():
+            raise BencoxError(
+                f"the split {dict(plan)} holds out none of the {len(cohort)} patients. Use fewer"
+                " folds."
+            )
+        labels = np.where(test, "test", "train")
+    if (events := cohort.event[labels == "train"].sum()) < 2:
+        raise BencoxError(
+            f"the split {dict(plan)} leaves {events} events to train on. Hold out fewer patients."
+        )
+    return labels
+
+
+def save_split(cohort: Cohort, labels: Array, path: PathLike) -> None:
+    with whole(path) as partial:
+        pq.write_table(
+            pa.table({"patient_id": cohort.patients.ids, "set": labels.tolist()}), partial
+        )
+
+
+def load_split(path: PathLike) -> Array:
+    with pq.ParquetFile(path) as file:
+        return np.array(file.read(["set"])[0].to_pylist())
+
+
+def load_part(cohort: PathLike, split: PathLike, part: str) -> Cohort:
+    """The train or the test patients."""
+    return load_cohort(cohort).take(np.flatnonzero(load_split(split) == part))

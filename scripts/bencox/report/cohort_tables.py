@@ -1,0 +1,90 @@
+"""Who was analysed: the flow of patients and genes, and the patients' characteristics."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.cohort.cohort import Cohort
+from bencox.cohort.outcome import events_by_cause
+from bencox.evaluation.followup import median_follow_up
+from bencox.prepare.covariates import covariate_numbers, learn_covariate
+
+
+def cohort_table(
+    cohort: Cohort, labels: Array, gene_counts: Mapping[str, int], causes: Mapping[str, Any] | None
+) -> pd.DataFrame:
+    counts = cohort.record["counts"]
+    items = {key: value for key, value in counts.items() if not key.startswith("genes")}
+    if causes:
+        known = events_by_cause(
+            cohort.patients.clinical, cohort.event, {**causes, "unknown": "censor"}
+        )
+        items |= {f"events_of_{cause}": int(mask.sum()) for cause, mask in known.items()}
+        items["events_unknown_cause"] = int(
+            cohort.event.sum() - sum(mask.sum() for mask in known.values())
+        )
+    items["median_follow_up_years"] = round(
+        median_follow_up(cohort.time, cohort.event) / DAYS_PER_YEAR, 3
+    )
+    items["patients_not_in_split"] = int((labels == "unused").sum())
+    for part in ("train", "test"):
+        items |= {
+            part: int((labels == part).sum()),
+            f"{part}_events": int(cohort.event[labels == part].sum()),
+        }
+    items |= {key: value for key, value in counts.items() if key.startswith("genes")} | dict(
+        gene_counts
+    )
+    return pd.DataFrame(
+        {"item": list(items), "value": pd.Series(list(items.values()), dtype=object)}
+    )
+
+
+def _characteristics(
+    cohort: Cohort, rows: Array, covariates: Mapping[str, Any]
+) -> Iterator[tuple[str, str]]:
+    def share(mask: Array) -> str:
+        return f"{mask[rows].sum():,} ({mask[rows].mean():.1%})"
+
+    clinical, follow_up = (
+        cohort.patients.clinical,
+        median_follow_up(cohort.time[rows], cohort.event[rows]),
+    )
+    yield "Patients", f"{rows.sum():,}"
+    yield "Events", share(cohort.event)
+    yield (
+        "Median follow-up, years",
+        ("not reached" if np.isnan(follow_up) else f"{follow_up / DAYS_PER_YEAR:.1f}"),
+    )
+    for name, declared in covariates.items():
+        covariate = learn_covariate(name, declared, clinical)
+        codes, gaps = covariate.codes(clinical), covariate.gaps(clinical)
+        for code, level in enumerate(covariate.levels):
+            yield f"{name}: {level}", share(codes == code)
+        if not covariate.levels:
+            known = covariate_numbers(clinical, declared)[rows & ~gaps]
+            summary = (
+                "{:.4g} ({:.4g} to {:.4g})".format(*np.quantile(known, [0.5, 0.25, 0.75]))
+                if len(known)
+                else ""
+            )
+            yield f"{name}, median (quartiles)", summary
+        if gaps.any():
+            yield f"{name}, missing and imputed", share(gaps)
+
+
+def characteristics_table(
+    cohort: Cohort, labels: Array, covariates: Mapping[str, Any]
+) -> pd.DataFrame:
+    groups = {
+        "all": np.ones(len(labels), bool),
+        "train": labels == "train",
+        "test": labels == "test",
+    }
+    columns = {
+        name: dict(_characteristics(cohort, rows, covariates)) for name, rows in groups.items()
+    }
+    return pd.DataFrame(columns).reset_index(names="characteristic")

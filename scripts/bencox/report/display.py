@@ -1,0 +1,192 @@
+"""The tables as the page shows them: rounded, labelled, and cut to a readable length."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+METRICS = {
+    "c_index": "Harrell's C",
+    "uno_c": "Uno's C",
+    "auc": "AUC",
+    "ibs": "Integrated Brier score",
+    "brier": "Brier score",
+    "scaled_brier": "Scaled Brier score",
+    "observed_expected": "Observed / expected",
+    "calibration_slope": "Calibration slope",
+    "calibration_intercept": "Calibration intercept",
+    "ici": "Integrated calibration index",
+    "gnd": "GND test, χ²",
+    "gnd_df": "GND test, df",
+    "gnd_p": "GND test, p",
+    "gnd_paper": "Grouped χ² of Yılmaz et al.",
+}
+ITEMS = {
+    "patients_raw": "Patients in the source",
+    "samples_without_clinical_data": "Samples left out: no clinical data",
+    "samples_extra_per_patient": "Samples left out: not the patient's chosen one",
+    "patients_without_expression": "Left out: no expression",
+    "patients_missing_outcome": "Left out: no time or status",
+    "patients_nonpositive_time": "Left out: time of zero or less",
+    "patients": "Patients analysed",
+    "events_unknown_cause": "Events of unknown cause",
+    "median_follow_up_years": "Median follow-up, years (reverse Kaplan–Meier)",
+    "patients_not_in_split": "Left out: not in the split file",
+    "train": "Training patients",
+    "train_events": "Training events",
+    "test": "Test patients",
+    "genes_absent": "Listed genes not in the data",
+    "genes_duplicate": "Genes left out: repeated",
+    "genes_unnamed": "Genes left out: no name",
+    "genes_raw": "Genes read",
+    "genes_missing_values": "Genes left out: missing values",
+    "genes_constant": "Genes left out: constant",
+    "genes_low_variance": "Genes left out: low variance",
+    "values_imputed": "Expression values imputed",
+}
+HEADINGS = {
+    "rhat": "R-hat",
+    "ess_bulk": "Bulk ESS",
+    "ess_tail": "Tail ESS",
+    "bfmi": "BFMI",
+    "p_value": "p",
+    "df": "df",
+    "chi_square": "χ²",
+}
+DIGITS = {
+    "ibs": 4,
+    "brier": 4,
+    "gnd": 1,
+    "gnd_paper": 1,
+    "gnd_df": 0,
+    "calibration_slope": 2,
+    "calibration_intercept": 2,
+    "observed_expected": 2,
+}
+
+
+def words(key: str) -> str:
+    return (
+        ITEMS.get(key)
+        or HEADINGS.get(key)
+        or key.replace("_", " ").capitalize().replace("Pam50", "PAM50")
+    )
+
+
+def cell(value: Any) -> str:
+    """Any cell as text."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, int | float):
+        return "" if value is None else str(value)
+    if math.isnan(value):
+        return ""
+    text = f"{value:,.0f}" if abs(value) >= 100 or float(value).is_integer() else f"{value:.3g}"
+    return text.replace("-", "−")
+
+
+def labelled(table: pd.DataFrame) -> pd.DataFrame:
+    """Headings in words, without columns that say nothing."""
+    dull = [
+        name
+        for name in ("cause", "note")
+        if name in table and table[name].fillna("all").eq("all").all()
+    ]
+    return table.drop(columns=dull).rename(columns=words)
+
+
+def with_interval(value: float, lower: float, upper: float, digits: int) -> str:
+    if math.isnan(value):
+        return "undefined"
+    interval = "" if math.isnan(lower) else f"\n{lower:.{digits}f} to {upper:.{digits}f}"
+    return f"{value:.{digits}f}{interval}".replace("-", "−")
+
+
+def metric_grid(table: pd.DataFrame) -> pd.DataFrame:
+    """Metrics down, models across."""
+    grid: dict[str, dict[str, str]] = {}
+    for metric, name in METRICS.items():
+        rows = table[table["metric"] == metric].to_dict("records")
+        years = {row.get("years", math.nan) for row in rows}
+        label = (
+            f"{name}, {max(years):g} years"
+            if metric != "c_index" and years and max(years) > 0
+            else name
+        )
+        for row in rows:
+            model = row["model"] + " (not converged)" * (row.get("converged") is False)
+            grid.setdefault(model, {})[label] = with_interval(
+                row["estimate"], row["lower"], row["upper"], DIGITS.get(metric, 3)
+            )
+    return pd.DataFrame(grid).reset_index(names="Metric")
+
+
+def difference_grid(table: pd.DataFrame) -> pd.DataFrame:
+    """Pairs of models down, the main metrics across."""
+    grid: dict[str, dict[str, str]] = {}
+    for row in table[table["metric"].isin(["c_index", "auc", "ibs", "scaled_brier"])].to_dict(
+        "records"
+    ):
+        text = with_interval(
+            row["difference"], row["lower"], row["upper"], DIGITS.get(row["metric"], 3)
+        )
+        grid.setdefault(METRICS[row["metric"]], {})[f"{row['model']} minus {row['reference']}"] = (
+            text
+        )
+    return pd.DataFrame(grid).reset_index(names="Models")
+
+
+def undefined_notes(table: pd.DataFrame, replicates: int) -> list[str]:
+    """Why a metric is empty, and how many replicates an interval had to do without."""
+    notes, names = [], METRICS | dict.fromkeys(["gnd", "gnd_df", "gnd_p"], "GND test")
+    for reason, rows in table[table["estimate"].isna()].groupby("note", sort=False):
+        metrics = ", ".join(rows["metric"].map(names).unique())
+        notes.append(
+            f"Undefined for {', '.join(rows['model'].unique())}, since {reason}: {metrics}."
+        )
+    for model, rows in table[
+        table["estimate"].notna() & (table["undefined_replicates"] > 0)
+    ].groupby("model", sort=False):
+        counts = "; ".join(
+            f"{METRICS[m]} {n:,.0f}"
+            for m, n in zip(rows["metric"], rows["undefined_replicates"], strict=True)
+        )
+        notes.append(f"Undefined replicates for {model}, of {replicates:,}: {counts}.")
+    return notes
+
+
+def convergence_summary(diagnostics: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for (model, cause), part in diagnostics.groupby(["model", "cause"], sort=False):
+        penalty = part["parameter"].isin(["lambda1", "lambda2"])
+        rest = part[~penalty]
+        worst = {
+            "rhat": rest["rhat"].max(skipna=False),
+            **rest[["ess_bulk", "ess_tail"]].min(skipna=False).to_dict(),
+        }
+        rows += [
+            *part[penalty].to_dict("records"),
+            {
+                "model": model,
+                "cause": cause,
+                "parameter": f"worst of {len(rest):,} coefficients",
+                **worst,
+            },
+        ]
+    table = pd.DataFrame(rows, columns=diagnostics.columns)
+    return labelled(table.assign(rhat=table["rhat"].map("{:.4f}".format)))
+
+
+def hazard_ratios(coefficients: pd.DataFrame) -> pd.DataFrame:
+    """The covariates' hazard ratios: terms down, models across."""
+    grid: dict[str, dict[str, str]] = {}
+    for row in coefficients[coefficients["kind"] == "covariate"].to_dict("records"):
+        model = row["model"] + ("" if row["cause"] == "all" else f" ({row['cause']})")
+        ratio, lower, upper = (math.exp(min(row[key], 20)) for key in ("mean", "lower", "upper"))
+        grid.setdefault(model, {})[row["term"]] = with_interval(ratio, lower, upper, 2)
+    return pd.DataFrame(grid).reset_index(names="Term")
+
+
+def flow(counts: Mapping[str, float]) -> pd.DataFrame:
+    return pd.DataFrame({"Item": map(words, counts), "Value": counts.values()})

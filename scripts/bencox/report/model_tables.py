@@ -1,0 +1,136 @@
+"""Tables about the fitted models."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from bencox.cohort.cohort import Cohort
+from bencox.evaluation.proportional_hazards import PERIODS, TESTS, check_component
+from bencox.inputs.genes import read_gene_list
+from bencox.inputs.labels import name_key
+from bencox.model.fitted import Model
+from bencox.prepare.gene_filter import GeneScaling
+from bencox.prepare.predictors import cause_events
+from bencox.project import CONFIG
+
+COEFFICIENTS = ["term", "mean", "sd", "lower", "upper", "hazard_ratio", "selected", "kind"]
+DIAGNOSTICS = ["parameter", "median", "rhat", "ess_bulk", "ess_tail"]
+SAMPLING = [
+    "chain",
+    "seconds",
+    "gradients",
+    "divergences",
+    "bfmi",
+    "draws",
+    "step_size",
+    "mean_tree_depth",
+    "at_max_tree_depth",
+]
+# The symbols under which Parker et al. (2009) listed NUF2, NDC80 and ORC6.
+FORMER_SYMBOLS = {"cdca1", "kntc2", "orc6l"}
+
+
+def stacked(
+    tables: Iterable[tuple[Sequence[str], pd.DataFrame]], columns: Sequence[str]
+) -> pd.DataFrame:
+    """Tables of several models and causes, as one."""
+    rows = [
+        (*key, *row)
+        for key, table in tables
+        for row in table.reindex(columns=columns).itertuples(index=False)
+    ]
+    return pd.DataFrame(rows, columns=["model", "cause", *columns])
+
+
+def coefficient_table(models: Sequence[Model]) -> pd.DataFrame:
+    table = stacked(
+        (
+            ((m.name, part.cause), pd.DataFrame(part.summary))
+            for m in models
+            for part in m.components
+        ),
+        COEFFICIENTS,
+    )
+    verdicts = {model.name: model.converged for model in models}
+    return table.assign(converged=[verdicts[name] for name in table["model"]])
+
+
+def tuning_table(models: Sequence[Model]) -> pd.DataFrame:
+    """The inner cross-validation of each tuned penalty."""
+    tuned = (
+        (model.name, part)
+        for model in models
+        for part in model.components
+        if "tuning" in part.details
+    )
+    tables = (
+        (
+            (name, part.cause),
+            pd.DataFrame(part.details["tuning"]).assign(
+                chosen=lambda t, own=part: t["penalty"] == own.details["penalty"]
+            ),
+        )
+        for name, part in tuned
+    )
+    return stacked(tables, ["penalty", "c_index", "chosen"])
+
+
+def pam50_table(models: Sequence[Model], kept: GeneScaling) -> pd.DataFrame:
+    """Recall is over the PAM50 genes that survive the filter."""
+    panel = {
+        name_key(gene.name) for gene in read_gene_list(CONFIG / "genes" / "pam50.tsv")
+    } | FORMER_SYMBOLS
+    available = [gene.name for gene in kept.genes if name_key(gene.name) in panel]
+    rows = []
+    for model in models:
+        for part in model.components:
+            if genes := len(part.predictors.scaling.genes):
+                selected = {
+                    term
+                    for term, chosen in zip(
+                        part.summary["term"][:genes], part.summary["selected"], strict=False
+                    )
+                    if chosen
+                }
+                found = sorted(selected.intersection(available))
+                recall = len(found) / len(available) if available else np.nan
+                rows.append(
+                    (
+                        model.name,
+                        part.cause,
+                        len(selected),
+                        len(available),
+                        len(found),
+                        recall,
+                        ", ".join(found),
+                    )
+                )
+    return pd.DataFrame(
+        rows,
+        columns=[
+            "model",
+            "cause",
+            "genes_selected",
+            "pam50_available",
+            "pam50_selected",
+            "recall",
+            "pam50_genes",
+        ],
+    )
+
+
+def proportional_hazards_tables(
+    models: Sequence[Model], train: Cohort
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    checks = [
+        (
+            (model.name, part.cause),
+            check_component(part, part.predictors.design(train, cause_events(train, settings))),
+        )
+        for model in models
+        for part, settings in zip(model.components, model.settings["components"], strict=True)
+    ]
+    return stacked(((key, found[0]) for key, found in checks), TESTS), stacked(
+        ((key, found[1]) for key, found in checks), PERIODS
+    )

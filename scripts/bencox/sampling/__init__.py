@@ -1,0 +1,1 @@
+"""From a design to posterior draws, through Stan."""

@@ -1,0 +1,56 @@
+"""Run one step of the workflow. Its output goes to its log, and its errors to the terminal too."""
+
+import io
+import resource
+import sys
+import traceback
+from collections.abc import Callable, Iterable
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any, TextIO
+
+from bencox.errors import BencoxError
+
+
+class _Both(io.StringIO):
+    def __init__(self, *streams: TextIO) -> None:
+        super().__init__()
+        self.streams = streams
+
+    def write(self, text: str) -> int:
+        for stream in self.streams:
+            stream.write(text)
+            stream.flush()
+        return len(text)
+
+
+def warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Warning: {note}", file=sys.stderr)
+
+
+def _cost() -> str:
+    """An upper bound on memory: this process's peak plus its largest child's."""
+    usage = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    seconds, kibibytes = (
+        sum(part.ru_utime + part.ru_stime for part in usage),
+        sum(part.ru_maxrss for part in usage),
+    )
+    return f"CPU time {seconds:.2f} s, peak memory {kibibytes * 1024 / 1e6:.0f} MB"
+
+
+def run_step(main: Callable[[Any], None], job: Any) -> None:
+    """`job` has the step's `input`, `output`, `params` and `log`."""
+    with (
+        open(job.log[0], "w", buffering=1, encoding="utf-8") as log,
+        redirect_stdout(log),
+        redirect_stderr(_Both(log, sys.stderr)),
+    ):
+        try:
+            main(job)
+        except BencoxError as error:
+            print(f"\nError: {error}\n", file=sys.stderr)
+            sys.exit(1)
+        except Exception:
+            traceback.print_exc()
+            sys.exit(1)
+        print(f"Wrote {', '.join(job.output)}", _cost(), sep="\n")

@@ -1,0 +1,1 @@
+"""Studies of the method itself, on simulated and real cohorts."""

@@ -1,0 +1,211 @@
+"""Each simulation experiment's table and figure."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.stats import binom, chisquare
+
+from bencox.figures.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    GUIDE,
+    METRIC_NAMES,
+    ORANGE,
+    TWO_COLUMNS,
+    log_axis,
+    panels,
+)
+from bencox.studies.experiments import RANKED_DRAWS
+
+Result = tuple[pd.DataFrame, Figure]
+RANK_BINS, LEVEL = 10, 0.05
+CALIBRATION_TITLES = {
+    "mixture": "Mixture prior",
+    "exact": "Exact prior",
+    "wrong": "Wrong on purpose",
+}
+
+
+def rank_counts(ranks: pd.Series) -> np.ndarray:
+    return np.bincount(ranks * RANK_BINS // (RANKED_DRAWS + 1), minlength=RANK_BINS)
+
+
+def calibration(rows: pd.DataFrame) -> Result:
+    """A model passes if no quantity's ranks fail a chi-square test, at 5% over them all."""
+    groups, quantities = rows.groupby(["model", "quantity"], sort=False), rows["quantity"].nunique()
+    table = groups.agg(
+        cohorts=("rank", "size"),
+        p_value=("rank", lambda r: chisquare(rank_counts(r)).pvalue),
+        divergent=("divergent", "mean"),
+    ).reset_index()
+    table["uniform"] = table["p_value"] > LEVEL / quantities
+    figure, grid = panels(
+        rows["model"].nunique(), quantities, TWO_COLUMNS, 4.4, sharex=True, sharey="row"
+    )
+    for k, (axes, (_, part), row) in enumerate(zip(grid, groups, table.itertuples(), strict=True)):
+        axes.axhspan(
+            *binom.interval(0.99, row.cohorts, 1 / RANK_BINS), color=GREY, alpha=0.2, linewidth=0
+        )
+        axes.stairs(
+            rank_counts(part["rank"]),
+            np.linspace(0, RANKED_DRAWS + 1, RANK_BINS + 1),
+            color=BLUE if row.uniform else ORANGE,
+            linewidth=1.2,
+        )
+        axes.set_title(
+            f"{row.quantity}\n" * (k < quantities) + f"p = {row.p_value:.2g}", fontsize=7.5
+        )
+        axes.set_ylabel(f"{CALIBRATION_TITLES[row.model]}\nCohorts" * (k % quantities == 0))
+    figure.supxlabel(
+        "Rank of the simulated truth among 99 draws (grey: 99% range if uniform)", fontsize=8
+    )
+    return table, figure
+
+
+def coverage(rows: pd.DataFrame) -> Result:
+    """Standard errors are between cohorts, since the intervals of one cohort are correlated."""
+    shares = {name: (name, "mean") for name in ("censored", "tied", "divergent")}
+    table = (
+        rows.groupby(["truth", "target"], sort=False)
+        .agg(
+            cohorts=("coverage", "size"),
+            coverage=("coverage", "mean"),
+            se=("coverage", "sem"),
+            **shares,
+        )
+        .reset_index()
+    )
+    figure, (axes,) = panels(1, 1, 5.6, 2.5)
+    axes.axvspan(93, 97, color=GREY, alpha=0.15, linewidth=0)
+    axes.axvline(95, **GUIDE)
+    labels = (
+        table["truth"].map({"prior": "Truth from the prior: ", "sparse": "Sparse truth: "})
+        + table["target"]
+    )
+    axes.errorbar(100 * table["coverage"], labels, xerr=196 * table["se"], fmt="o", color=BLUE)
+    axes.invert_yaxis()
+    axes.set_xlabel("Coverage of 95% intervals in simulated cohorts (%)")
+    return table, figure
+
+
+def contraction(rows: pd.DataFrame) -> Result:
+    table = (
+        rows.groupby("patients")
+        .agg(
+            cohorts=("distance", "size"),
+            distance=("distance", "mean"),
+            se=("distance", "sem"),
+            rate=("rate", "first"),
+            divergent=("divergent", "mean"),
+        )
+        .reset_index()
+    )
+    table["ratio"] = table["distance"] / table["rate"]
+    figure, (axes,) = panels(1, 1, 4.2, 3)
+    axes.errorbar(
+        table["patients"],
+        table["distance"],
+        1.96 * table["se"],
+        fmt="o-",
+        color=BLUE,
+        label="Draws' mean distance from the truth",
+    )
+    axes.plot(table["patients"], table["rate"], "--", color=ORANGE, label="√(s log p / n)")
+    log_axis(axes, "x")
+    log_axis(axes, "y")
+    axes.set(
+        xlabel="Simulated patients, n",
+        ylabel="Euclidean distance",
+        xticks=table["patients"],
+        yticks=[0.05, 0.1, 0.2, 0.5, 1, 2],
+    )
+    axes.legend(loc="lower left")
+    return table, figure
+
+
+def grouping(rows: pd.DataFrame) -> Result:
+    rows = rows.assign(
+        above_paper=rows["gap"] > rows["paper_bound"],
+        above_residual=rows["gap"] > rows["residual_bound"],
+    )
+    lines = {
+        "gap": "Gap at the mode",
+        "paper_bound": "The paper's bound",
+        "residual_bound": "Bound from the residuals",
+    }
+    counts = {name: (name, "sum") for name in ("above_paper", "above_residual")}
+    table = (
+        rows.groupby(["lambda1", "lambda2", "correlation"], sort=False)
+        .agg(cohorts=("gap", "size"), **{name: (name, "mean") for name in lines}, **counts)
+        .reset_index()
+    )
+    figure, grid = panels(1, 2, TWO_COLUMNS, 3)
+    for axes, ((lambda1, lambda2), part) in zip(
+        grid, table.groupby(["lambda1", "lambda2"], sort=False), strict=True
+    ):
+        for (name, label), look, colour in zip(
+            lines.items(), ("o-", "--", "-."), COLOURS, strict=False
+        ):
+            axes.plot(1 - part["correlation"], part[name], look, color=colour, label=label)
+        log_axis(axes, "x")
+        log_axis(axes, "y")
+        axes.invert_xaxis()
+        axes.set(
+            title=f"λ₁ = {lambda1:g}, λ₂ = {lambda2:g}",
+            xlabel="1 − correlation of the two genes",
+            ylabel="|β₁ − β₂|, mean over simulated cohorts",
+        )
+    grid[0].legend()
+    return table, figure
+
+
+def comparison(rows: pd.DataFrame) -> Result:
+    """Differences are paired within a cohort. An empty model has no slope."""
+    ours = rows[rows["method"] == "ben"].set_index(["cohort", "truth", "metric"])["value"]
+    rows = rows.assign(
+        minus_ben=rows["value"]
+        - ours.reindex(pd.MultiIndex.from_frame(rows[["cohort", "truth", "metric"]])).to_numpy()
+    )
+    table = (
+        rows.groupby(["metric", "truth", "method"], sort=False)
+        .agg(
+            cohorts=("value", "count"),
+            mean=("value", "mean"),
+            median=("value", "median"),
+            minus_ben=("minus_ben", "mean"),
+            se_minus_ben=("minus_ben", "sem"),
+        )
+        .reset_index()
+    )
+    figure, grid = panels(1, 3, TWO_COLUMNS, 2.9)
+    truths = list(rows["truth"].unique())
+    for axes, (metric, part) in zip(grid, rows.groupby("metric", sort=False), strict=True):
+        for k, (method, own) in enumerate(part.groupby("method", sort=False)):
+            low, middle, high = (
+                own.groupby("truth", sort=False)["value"]
+                .quantile(np.array([0.25, 0.5, 0.75]))
+                .unstack()
+                .loc[truths]
+                .to_numpy()
+                .T
+            )
+            axes.errorbar(
+                np.arange(len(truths)) + 0.17 * (k - 1.5),
+                middle,
+                [middle - low, high - middle],
+                fmt="os^D"[k],
+                color=COLOURS[k],
+                label=method,
+            )
+        axes.set_xticks(range(len(truths)), truths)
+        axes.set(ylabel=f"{METRIC_NAMES[metric]}\n(median and quartiles)", xlabel="Simulated truth")
+    grid[2].axhline(1, **GUIDE)
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    return table, figure
+
+
+SUMMARIES = {
+    function.__name__: function
+    for function in (calibration, coverage, contraction, grouping, comparison)
+}

@@ -1,0 +1,37 @@
+"""Run one chain."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bencox.arrays import stream_seed
+from bencox.files import read_json, whole
+from bencox.sampling.chain import run_chain
+from bencox.steps import run_step
+
+
+def main(job: Any) -> None:
+    where = job.wildcards
+    sampler = {
+        **job.params.sampler,
+        "seed": stream_seed(job.params.sampler["seed"], where.split, where.cause),
+    }
+    label = f"{where.analysis}, {where.split}, {where.model} ({where.cause}), chain {where.chain}"
+    data = read_json(job.input.data)["data"]
+    draws = run_chain(
+        Path(job.input.binary),
+        data,
+        Path(job.input.matrix),
+        sampler,
+        int(where.chain),
+        job.threads,
+        label,
+    )
+    print(f"{label}: {draws['gradients']:,} gradients in {draws['seconds']:.1f} s")
+    with whole(job.output.draws) as partial:
+        np.savez(partial, allow_pickle=False, **draws)
+
+
+if __name__ == "__main__":
+    run_step(main, globals()["snakemake"])

@@ -1,0 +1,22 @@
+"""Read a cohort from its source."""
+
+from typing import Any
+
+from bencox.cohort.cohort import save_cohort
+from bencox.cohort.read import read_cohort
+from bencox.files import write_json
+from bencox.steps import run_step, warn
+
+
+def main(job: Any) -> None:
+    cohort = read_cohort(job.params.settings, job.input)
+    print(
+        f"{len(cohort):,} patients, {cohort.record['counted']}", cohort.record["counts"], sep="\n"
+    )
+    warn(cohort.record["warnings"])
+    save_cohort(cohort, job.output.cohort)
+    write_json(cohort.record, job.output.record)
+
+
+if __name__ == "__main__":
+    run_step(main, globals()["snakemake"])

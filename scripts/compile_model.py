@@ -1,0 +1,17 @@
+"""Compile the Stan model, or take it from this machine's cache."""
+
+import shutil
+from typing import Any
+
+from bencox.files import whole
+from bencox.sampling.build import compile_program
+from bencox.steps import run_step
+
+
+def main(job: Any) -> None:
+    with whole(job.output.binary) as partial:
+        shutil.copy(compile_program(), partial)
+
+
+if __name__ == "__main__":
+    run_step(main, globals()["snakemake"])

@@ -1,0 +1,39 @@
+"""Write the tables about the fitted models."""
+
+from typing import Any
+
+import pandas as pd
+
+from bencox.files import write_tsv
+from bencox.model.file import load_model
+from bencox.prepare.gene_filter import load_scaling
+from bencox.prepare.split import load_part
+from bencox.report import model_tables as tables
+from bencox.steps import run_step
+
+
+def main(job: Any) -> None:
+    models, sampled = list(map(load_model, job.input.models)), job.params.sampled
+    tests, periods = tables.proportional_hazards_tables(
+        models, load_part(job.input.cohort, job.input.split, "train")
+    )
+    results = {
+        "coefficients": tables.coefficient_table(models),
+        "diagnostics": tables.stacked(
+            zip(sampled, map(pd.read_parquet, job.input.parameters), strict=True),
+            tables.DIAGNOSTICS,
+        ),
+        "sampling": tables.stacked(
+            zip(sampled, map(pd.read_parquet, job.input.chains), strict=True), tables.SAMPLING
+        ),
+        "tuning": tables.tuning_table(models),
+        "pam50": tables.pam50_table(models, load_scaling(job.input.genes)),
+        "proportional_hazards": tests,
+        "hazard_ratios_over_time": periods,
+    }
+    for name, table in results.items():
+        write_tsv(table, job.output[name])
+
+
+if __name__ == "__main__":
+    run_step(main, globals()["snakemake"])

@@ -1,0 +1,22 @@
+"""Predict for the held-out patients, or for an external cohort."""
+
+from typing import Any
+
+from bencox.cohort.cohort import load_cohort
+from bencox.evaluation.apply import apply_model
+from bencox.evaluation.predictions import save_predictions
+from bencox.model.file import load_model
+from bencox.prepare.split import load_part
+from bencox.steps import run_step, warn
+
+
+def main(job: Any) -> None:
+    source, split = job.input.cohort, job.input.split
+    cohort = load_part(source, split, "test") if split else load_cohort(source)
+    predictions, record = apply_model(load_model(job.input.model), cohort, job.params.settings)
+    warn(record["warnings"])
+    save_predictions(predictions, record, job.output.predictions)
+
+
+if __name__ == "__main__":
+    run_step(main, globals()["snakemake"])

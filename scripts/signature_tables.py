@@ -1,0 +1,20 @@
+"""Write the tables about the signatures."""
+
+from typing import Any
+
+import pandas as pd
+
+from bencox.evaluation.signature_sizes import gene_table, summarise_paths
+from bencox.files import write_tsv
+from bencox.model.file import load_model
+from bencox.steps import run_step
+
+
+def main(job: Any) -> None:
+    write_tsv(gene_table(list(map(load_model, job.input.models))), job.output.signature)
+    paths = pd.concat(map(pd.read_parquet, job.input.paths), ignore_index=True)
+    write_tsv(summarise_paths(paths, job.params.folds), job.output.signature_path)
+
+
+if __name__ == "__main__":
+    run_step(main, globals()["snakemake"])

@@ -1,0 +1,113 @@
+# The plan, and the functions that tell each rule its inputs and settings. Files go here:
+#
+#   resources/                              downloads, cohorts and the compiled model, shared by analyses
+#   results/<analysis>/                     what people read: report, tables, figures and models
+#   results/<analysis>/work/<split>/        what rules pass on; a split is holdout, all, a fold or a group
+#   logs/                                   one log a job, laid out the same way
+
+import json
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from bencox.config import cohorts
+from bencox.config.fingerprint import code_of
+from bencox.config.plan import EVERYONE, HOLDOUT, TEST, Plan
+from bencox.errors import BencoxError
+
+ENVIRONMENT = "../../envs/bencox.yaml"
+NAME = "[A-Za-z0-9][A-Za-z0-9_-]*"
+
+try:
+    plan = Plan(config)
+except BencoxError as error:
+    sys.exit(f"Error: {error}")
+
+DOWNLOADS = dict(filter(None, map(cohorts.download_of, plan.config["cohorts"].values())))
+
+
+wildcard_constraints:
+    analysis="|".join(plan.config["analyses"]),
+    cohort=NAME,
+    model=NAME,
+    cause=NAME,
+    dataset=NAME,
+    split=r"holdout|all|repeat\d+_fold\d+|group\d+",
+    scheme="cross_validation|leave_group_out",
+    chain=r"\d+",
+    shard=r"\d+",
+
+
+def plainly(function):
+    """A fault in the config ends the run with its message, not with a traceback."""
+
+    def guarded(wildcards):
+        try:
+            return function(wildcards)
+        except BencoxError as error:
+            sys.exit(f"Error: {error}")
+
+    return guarded
+
+
+def of_analysis(function):
+    """Turn f(analysis, wildcards) into an input or params function."""
+    return plainly(lambda wildcards: function(plan[wildcards.analysis], wildcards))
+
+
+def cohort_source(wildcards):
+    cohort = plan.config["cohorts"][wildcards.cohort]
+    download = cohorts.download_of(cohort)
+    archive = download and rules.download.output.archive.format(archive=download[0])
+    return cohorts.source_of(wildcards.cohort, cohort, archive)
+
+
+def cohort_file(analysis, dataset=TEST, output="cohort"):
+    name = analysis.settings["cohort"] if dataset == TEST else dataset
+    return getattr(rules.cohort.output, output).format(cohort=name)
+
+
+own_cohort = of_analysis(lambda analysis, _: cohort_file(analysis))
+
+
+def full_model(analysis, wildcards):
+    """The model that a signature is projected from."""
+    full = analysis.method(wildcards.model).get("of")
+    return work(rules.fit.output.model, analysis, wildcards.split, model=full)[0] if full else []
+
+
+def work(pattern, analysis, split=HOLDOUT, **values):
+    """The paths of one rule's output, for the hold-out split unless told otherwise."""
+    return expand(pattern, analysis=analysis.name, split=split, **values)
+
+
+def at_split(pattern, split):
+    return expand(pattern, split=split, allow_missing=True)[0]
+
+
+def only_if(condition, pattern, wildcards):
+    return pattern.format(**wildcards) if condition else []
+
+
+def per_model(pattern):
+    return of_analysis(lambda a, _: work(pattern, a, model=a.models, dataset=a.datasets))
+
+
+def per_sampled_fit(pattern, analysis, split=HOLDOUT):
+    return [
+        path
+        for model, cause in analysis.sampled
+        for path in work(pattern, analysis, split, model=model, cause=cause)
+    ]
+
+
+def fold_labels(analysis, scheme):
+    """Each split of a resampling scheme, with its name in the tables."""
+    if scheme == "cross_validation":
+        return {fold: fold for fold in analysis.folds}
+    listed = checkpoints.groups.get(analysis=analysis.name).output.groups
+    return {f"group{k}": label for k, label in enumerate(json.loads(Path(listed).read_bytes()), 1)}
+
+
+include: "common/resources.smk"
+include: "common/outputs.smk"

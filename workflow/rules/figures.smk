@@ -1,0 +1,118 @@
+rule model_figures:
+    """The model's graph, traces, coefficients and proportional hazards."""
+    input:
+        coefficients=rules.model_tables.output.coefficients,
+        diagnostics=rules.model_tables.output.diagnostics,
+        periods=rules.model_tables.output.hazard_ratios_over_time,
+        draws=of_analysis(
+            lambda a, _: work(
+                rules.merge.output.draws, a, model=a.featured, cause=a.sampled_causes(a.featured)
+            )
+        ),
+    output:
+        **figure_files("model", "traces", "forest", "proportional_hazards"),
+    log:
+        "logs/{analysis}/model_figures.log",
+    group:
+        "model_results"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory("evaluate"),
+        runtime=runtime("evaluate"),
+    params:
+        name=of_analysis(lambda a, _: a.featured),
+        method=of_analysis(lambda a, _: a.method(a.featured)),
+        components=of_analysis(lambda a, _: list(a.components[a.featured].values())),
+        terms=of_analysis(lambda a, _: a.settings["figures"]["forest_terms"]),
+        dpi=of_analysis(lambda a, _: a.settings["figures"]["dpi"]),
+        code=code_of("model_figures"),
+    script:
+        "../../scripts/model_figures.py"
+
+
+rule test_figures:
+    """Risk groups, calibration, accuracy over time and decision curves."""
+    input:
+        predictions=of_analysis(
+            lambda a, w: work(
+                rules.predict.output.predictions, a, model=a.models, dataset=w.get("dataset", TEST)
+            )
+        ),
+    output:
+        **figure_files("risk_groups", "calibration", "accuracy", "decision"),
+    log:
+        "logs/{analysis}/test_figures.log",
+    group:
+        "results"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory("evaluate"),
+        runtime=runtime("evaluate"),
+    params:
+        name=of_analysis(lambda a, _: a.featured),
+        groups=of_analysis(lambda a, _: a.settings["figures"]["risk_groups"]),
+        dpi=of_analysis(lambda a, _: a.settings["figures"]["dpi"]),
+        code=code_of("prediction_figures"),
+    script:
+        "../../scripts/prediction_figures.py"
+
+
+use rule test_figures as external_figures with:
+    output:
+        **figure_files(
+            "risk_groups", "calibration", "accuracy", "decision", folder="figures/{dataset}"
+        ),
+    log:
+        "logs/{analysis}/external_figures.{dataset}.log",
+
+
+rule resampling_figure:
+    """Each model's accuracy over the folds."""
+    input:
+        means=rules.resampling_tables.output.scheme,
+        folds=rules.resampling_tables.output.scheme_folds,
+    output:
+        **figure_files("{scheme}"),
+    log:
+        "logs/{analysis}/{scheme}_figure.log",
+    group:
+        "results"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory("evaluate"),
+        runtime=runtime("evaluate"),
+    params:
+        dpi=of_analysis(lambda a, _: a.settings["figures"]["dpi"]),
+        code=code_of("resampling_figure"),
+    script:
+        "../../scripts/resampling_figure.py"
+
+
+rule signature_figure:
+    """Accuracy against the signature's size."""
+    input:
+        path=rules.signature_tables.output.signature_path,
+        genes=rules.signature_tables.output.signature,
+    output:
+        **figure_files("signature"),
+    log:
+        "logs/{analysis}/signature_figure.log",
+    group:
+        "results"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory("evaluate"),
+        runtime=runtime("evaluate"),
+    params:
+        dpi=of_analysis(lambda a, _: a.settings["figures"]["dpi"]),
+        code=code_of("signature_figure"),
+    script:
+        "../../scripts/signature_figure.py"
