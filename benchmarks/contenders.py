@@ -82,12 +82,14 @@ def _judge(chains: list[Array], divergences: int) -> tuple[float, bool]:
 
 def _stan(program: Path, data: Path, parameters: str, iterations: int, cap: float = np.inf) -> Row:
     binary, folder = compile_program(program), data.parent
-    settings = f"sample num_warmup={iterations} num_samples={iterations} save_warmup=1 random seed=1".split()
+    settings = ["sample", f"num_warmup={iterations}", f"num_samples={iterations}", "save_warmup=1"]
     runs = _run_chains(
         lambda k: [
             binary,
             f"id={k}",
             *settings,
+            "random",
+            "seed=1",
             "data",
             f"file={data}",
             "output",

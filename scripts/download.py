@@ -8,8 +8,14 @@ from bencox.steps import run_step
 
 
 def main(job: Any) -> None:
-    patience = {key: int(job.resources[key]) for key in ("timeout_seconds", "attempts")}
-    found = download(path=job.output.archive, **job.params.request, **patience)
+    request, patience = job.params.request, job.resources
+    found = download(
+        request["url"],
+        job.output.archive,
+        request["sha256"],
+        patience.timeout_seconds,
+        patience.attempts,
+    )
     write_text(f"{found}  {job.output.archive}\n", job.output.checksum)
 
 

@@ -9,6 +9,7 @@ from bencox.files import read_json, write_json, write_parquet
 from bencox.sampling.diagnostics import (
     chain_diagnostics,
     parameter_diagnostics,
+    unbounded_penalties,
     verdict,
 )
 from bencox.sampling.draws import merge_chains, save_draws

@@ -1,4 +1,4 @@
-# The plan, and the functions that tell each rule its inputs and settings. Files go here:
+# The plan, and the functions that give rules their inputs and settings. Files go here:
 #
 #   resources/                              downloads, cohorts and the compiled model, shared by analyses
 #   results/<analysis>/                     what people read: report, tables, figures and models
@@ -77,7 +77,7 @@ def full_model(analysis, wildcards):
 
 
 def work(pattern, analysis, split=HOLDOUT, **values):
-    """The paths of one rule's output, for the hold-out split unless told otherwise."""
+    """The paths of an output, for the hold-out split unless told otherwise."""
     return expand(pattern, analysis=analysis.name, split=split, **values)
 
 

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns, read_columns
@@ -72,7 +72,7 @@ def _read_meta(name: str, opener: Callable[[], IO[bytes]]) -> list[Meta]:
 
 @contextmanager
 def _open_folder(path: Path) -> Iterator[Study]:
-    files: dict[str, Callable[[], IO[bytes]]] = {
+    files: dict[str, Any] = {
         file.relative_to(path).as_posix(): partial(file.open, "rb")
         for file in sorted(path.rglob("*"))
         if file.is_file()

@@ -83,7 +83,8 @@ def read_cohort(settings: Mapping[str, Any], files: Sequence[str] = ()) -> Cohor
     measured = ~np.isnan(expression.values).all(axis=1)
     complete = measured & ~np.isnan(days) & (status >= 0)
     kept = sorted(
-        np.flatnonzero(complete & (days > 0)), key=lambda row: natural_order(patients.ids[row])
+        np.flatnonzero(complete & (days > 0)).tolist(),
+        key=lambda row: natural_order(patients.ids[row]),
     )
     events, labels = int(status[kept].sum()), ", ".join(map(str, outcome["event"]))
     if len(kept) < FEWEST_PATIENTS:

@@ -129,7 +129,7 @@ def calibration_plot(predictions: Predictions) -> Figure:
         label="Risk groups (Kaplan–Meier)",
     )
 
-    at = np.linspace(*np.quantile(risk, [0.01, 0.99]), 60)
+    at = np.linspace(np.quantile(risk, 0.01), np.quantile(risk, 0.99), 60)
     curve = calibration.smooth_calibration(FollowUp(time, status), risk, day, at)[0]
     if (
         not np.isnan(curve).any()

@@ -13,7 +13,7 @@ def fit_cox(x: Array, risk_sets: RiskSets, penalty: float = 0.0) -> tuple[Array,
 
     def objective(at: Array) -> tuple[float, Array]:
         value, residuals = risk_sets.log_likelihood(x @ at)
-        return value - penalty * at @ at / 2, x.T @ residuals - penalty * at
+        return float(value - penalty * at @ at / 2), x.T @ residuals - penalty * at
 
     value, gradient = objective(beta)
     for _ in range(100):

@@ -97,7 +97,7 @@ def fit_ridge(
             ]
             scores.append(held_out_concordance(design, folds, held_out))
             # Above the curvature the ranking hardly moves, so a dip there is no optimum.
-            if step - max(np.argmax(scores), 3 * STEPS_PER_DECADE) >= STEPS_PAST_BEST:
+            if step - max(int(np.argmax(scores)), 3 * STEPS_PER_DECADE) >= STEPS_PAST_BEST:
                 break
         _, details = best_penalty(grid.tolist(), scores)
     solution = problem.solver(np.ones(len(design.time), bool)).solve(details["penalty"], 1e-7)

@@ -37,10 +37,11 @@ def choose_genes(
     found: list[Gene], wanted: Sequence[Gene] | None
 ) -> tuple[list[int], list[Gene], dict[str, list[str]]]:
     """Positions and names of the genes to keep. Of a repeated gene, the first is kept."""
+    absent: list[str] = []
     if wanted is None:
         first = {name_key(gene.name): i for i, gene in reversed(list(enumerate(found)))}
         kept = sorted(i for i in first.values() if found[i].name)
-        genes, absent = [found[i] for i in kept], []
+        genes = [found[i] for i in kept]
     else:
         pairs = list(zip(match_genes(wanted, found), wanted, strict=True))
         kept, genes = [i for i, _ in pairs if i is not None], [g for i, g in pairs if i is not None]
@@ -74,7 +75,8 @@ def read_gene_rows(table: Table, wanted: Sequence[Gene] | None) -> Expression:
     check_ids(ids, [f"column {i + 1}" for i in columns], table.origin)
     names = {name_key(gene.name) for gene in wanted or []}
     numbers = {gene.entrez for gene in wanted or []} - {""}
-    found, rows = [], []
+    found: list[Gene] = []
+    rows: list[Array] = []
     for count, (line, cells) in enumerate(table.rows, 1):
         check_limit(table.origin, "genes", count)
         gene = gene_from_cells(*("" if i is None else cells[i] for i in (symbol, entrez)))
@@ -109,7 +111,8 @@ def read_patient_rows(
         candidates = [i for i in candidates if name_key(table.header[i]) in names]
     kept, genes, left_out = choose_genes([Gene(table.header[i]) for i in candidates], wanted)
     columns = [candidates[i] for i in kept]
-    ids, lines, rows, text = [], [], [], []
+    ids: list[str] = []
+    lines, rows, text = [], [], []
     for line, cells in table.rows:
         check_limit(table.origin, "patients", len(ids) + 1)
         check_limit(table.origin, "expression values", (len(ids) + 1) * len(columns))
@@ -128,9 +131,9 @@ def read_patient_rows(
 def header_holds(table: Table, names: Collection[str], what: str) -> bool:
     """Whether these names (patients, or genes) run along the header, not down the first column."""
     keys = {name_key(name) for name in names}
-    across = np.mean([name_key(name) in keys for name in table.header[1:]] or [0])
-    down = np.mean([name_key(cells[0]) in keys for _, cells in table.sample] or [0])
-    if across and down and max(across, down) < 10 * min(across, down):
+    across = np.mean([name_key(name) in keys for name in table.header[1:]] or [False])
+    down = np.mean([name_key(cells[0]) in keys for _, cells in table.sample] or [False])
+    if across and down and max(across, down) < 3 * min(across, down):
         raise BencoxError(
             f"{table.origin} has {what} both in its header and in its first column. "
             "Set `orientation` to genes_in_rows or patients_in_rows."

@@ -65,6 +65,8 @@ def read_gene_list(path: str | Path) -> list[Gene]:
     with open_table(path, SYMBOL_COLUMNS + ENTREZ_COLUMNS) as table:
         symbol, entrez = table.find(*SYMBOL_COLUMNS), table.find(*ENTREZ_COLUMNS)
         rows = [cells for _, cells in table.rows]
+        if symbol is None and not table.header[0]:
+            symbol = 0  # R's row names
         if symbol is None and entrez is None:
             if len(table.header) > 1:
                 raise BencoxError(

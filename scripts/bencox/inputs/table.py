@@ -66,7 +66,7 @@ def _header_position(sample: list[Row], expected: Collection[str]) -> tuple[int,
     filled = [sum(map(bool, cells)) for _, cells in sample[:30]]
     # Titles and comments above the header fill few cells, or start with a hash.
     least = min(max(filled), max(2, max(filled) // 2 + 1))
-    wide = [i for i, count in enumerate(filled) if count >= least]
+    wide = [i for i, count in enumerate(filled) if count >= least - bool(hits[i])]
     plain = [i for i in wide if not sample[i][1][0].startswith("#")] or wide
     position = max(plain, key=lambda i: (hits[i], -i))
     return position, hits[position]
@@ -160,12 +160,9 @@ def open_text_table(
     stream: IO[bytes], origin: str, expected: Collection[str] = ()
 ) -> Iterator[Table]:
     """Read delimited text. The `expected` column names help to find the header."""
+    text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
     try:
-        lines, first, size = (
-            _lines(io.TextIOWrapper(stream, "utf-8-sig", newline=""), origin),
-            [],
-            0,
-        )
+        lines, first, size = _lines(text, origin), [], 0
         for line in lines:
             first.append(line)
             size += len(line)
@@ -187,6 +184,8 @@ def open_text_table(
         ) from None
     except (csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise BencoxError(f"{origin} is damaged or cut short ({error}). Save it again.") from None
+    finally:
+        text.close()
 
 
 def _as_text(values: Iterable[object]) -> list[str]:

@@ -112,6 +112,18 @@ def _check_levels(item: Covariate, clinical: Columns) -> None:
         )
 
 
+def _check_units(item: Covariate, clinical: Columns) -> None:
+    """Age in days, or size in centimetres for millimetres, would silently skew every risk."""
+    if item.levels or not len(known := item.encode(clinical)[~item.gaps(clinical), 0]):
+        return
+    if (distance := abs(np.median(known))) > 3 + 5 / len(known):
+        raise BencoxError(
+            f"{clinical.origin}, column '{item.declared['column']}': the typical value is"
+            f" {distance:.0f} SDs from the mean, far outside the training patients', whose median"
+            f" was {item.fill:g}. Check its unit."
+        )
+
+
 def align(
     model: Model,
     patients: Patients,
@@ -121,11 +133,8 @@ def align(
 ) -> Aligned:
     """`declared` holds the covariates as the patients' own cohort declares them, if it does."""
     scaling, weight = _gene_table(model)
-    origin, values, warnings = (
-        patients.expression.origin,
-        scaling.columns_of(patients.expression),
-        [],
-    )
+    origin, values = patients.expression.origin, scaling.columns_of(patients.expression)
+    warnings: list[str] = []
     unknown = np.isnan(values)
     if unknown.size and len(empty := np.flatnonzero(unknown.all(axis=1))):
         raise BencoxError(
@@ -160,6 +169,7 @@ def align(
     imputed = np.zeros(len(values), int)
     for item in model.covariates:
         _check_levels(item, clinical)
+        _check_units(item, clinical)
         imputed += (gaps := item.gaps(clinical))
         if gaps.any():
             warnings.append(

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ from bencox.model.fitted import Model
 from bencox.model.new_patients import Aligned, align, follow_up_warnings
 from bencox.model.risk import predict_risks
 
-Source = PathLike | pd.DataFrame
+Source: TypeAlias = PathLike | pd.DataFrame
 ID_COLUMNS = ("patient_id", "patient id", "id", "patient", "sample_id", "sample")
 
 
@@ -72,7 +72,7 @@ def _read_patients(
     names = [gene.name for gene in model.genes]
     needed = [name for item in model.covariates for name in (item.declared["column"], item.name)]
     ids = [id or model.training["id"], *ID_COLUMNS]
-    with _open(data, [*ids, *names, *needed, *SYMBOL_COLUMNS, *ENTREZ_COLUMNS], decimal) as table:
+    with _open(data, [*ids, *needed, *SYMBOL_COLUMNS, *ENTREZ_COLUMNS], decimal) as table:
         if orientation is None:
             labelled = (
                 table.find(*SYMBOL_COLUMNS, *ENTREZ_COLUMNS) in (0, 1) and table.find(*ids) is None

@@ -28,7 +28,7 @@ SAMPLER = {
     "adapt_delta": 0.8,
     "max_treedepth": 10,
 }
-_spline = cache(tabulate)
+spline_of = cache(tabulate)
 
 
 def sample(
@@ -42,7 +42,7 @@ def sample(
             "seed": seed,
         },
     )
-    data = stan_data(design, settings, _spline(settings["prior"]))
+    data = stan_data(design, settings, spline_of(settings["prior"]))
     with tempfile.TemporaryDirectory() as scratch:
         write_matrix(design, matrix := Path(scratch, "design.bin"))
         chains = [

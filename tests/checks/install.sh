@@ -1,0 +1,79 @@
+#!/usr/bin/env bash
+# ./run check-install [WAY ...]: each way of using bencox outside its checkout runs the demo.
+# The ways are wheel, git, module, conda and old-cpu. All but wheel use the last commit, not the
+# working tree. WHEEL_PYTHON and GIT_PYTHON choose the Python of those two environments.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+installed() { # name, Python, what to install
+  if [ ! -d "$scratch/$1" ]; then
+    "$2" -m venv "$scratch/$1"
+    "$scratch/$1/bin/pip" install --quiet "$3" >&2
+  fi
+  echo "$scratch/$1/bin"
+}
+
+from_git() { installed git "${GIT_PYTHON:-python}" "git+file://$root"; }
+
+check_wheel() {
+  python -m pip wheel --quiet --no-deps --wheel-dir "$scratch/dist" "$root"
+  bin=$(installed wheel "${WHEEL_PYTHON:-python}" "$scratch"/dist/*.whl)
+  "$bin/bencox" run demo --quiet all
+  "$bin/bencox" init
+}
+
+check_git() { "$(from_git)/bencox" run demo --quiet all; }
+
+check_module() {
+  cat >Snakefile <<SNAKEFILE
+module bencox:
+    snakefile:
+        github("example/bencox", host="127.0.0.1", path="workflow/Snakefile", commit="$(git -C "$root" rev-parse HEAD)")
+    config:
+        {"run": ["demo"]}
+
+use rule * from bencox as bencox_*
+SNAKEFILE
+  # git fetches the address from this checkout, so nothing leaves the machine.
+  export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$root.insteadOf"
+  export GIT_CONFIG_VALUE_0=https://127.0.0.1/example/bencox GIT_ALLOW_PROTOCOL=file
+  XDG_CACHE_HOME=$scratch/cache "$(from_git)/snakemake" bencox_all --cores all --scheduler greedy --quiet all
+}
+
+check_conda() {
+  python -c 'import sys, pathlib, bencox.sampling.toolchain as t; t.conda_prefix(pathlib.Path(sys.argv[1]), ["conda"])' "$scratch/conda"
+  printf 'channels: [conda-forge]\nchannel_priority: strict\n' >"$scratch/condarc"
+  # conda, like make, cannot put an environment under a path with spaces.
+  CONDARC=$scratch/condarc PATH=$scratch/conda/bin:$PATH \
+    "$(from_git)/bencox" run demo --sdm conda --conda-prefix "$scratch/envs" --quiet all
+  grep -q '"python": "3.12' results/demo/provenance.json
+}
+
+check_old-cpu() { # needs Debian's qemu-user; the binary built here must run without AVX, or AVX-512
+  python -m bencox run demo --quiet all
+  python - <<'PYTHON'
+from pathlib import Path
+from bencox.files import read_json
+from bencox.sampling.stan_data import write_data_file
+work = Path("results/demo/work/holdout/ben/all")
+write_data_file(read_json(work / "design.json")["data"], work / "design.bin", Path("data.json"))
+PYTHON
+  for cpu in core2duo Haswell; do
+    qemu-x86_64 -cpu $cpu resources/stan/ben_cox sample num_warmup=20 num_samples=10 \
+      data file=data.json output file=$cpu.csv >/dev/null
+  done
+}
+
+export BENCOX_CACHE=${BENCOX_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bencox}
+[ $# -gt 0 ] || set -- wheel git module conda old-cpu
+for way in "$@"; do
+  mkdir "$scratch/démo by $way"
+  (
+    cd "$scratch/démo by $way"
+    "check_$way"
+    test -s results/demo/report.html
+  )
+  echo "passed: $way"
+done

@@ -1,0 +1,205 @@
+"""Simulated inputs, and a way to run the workflow, for every test."""
+
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from bencox.cohort.read import read_cohort
+from bencox.config.cohorts import source_of
+from bencox.config.load import merged
+from bencox.config.plan import Plan
+from bencox.fitting.fit import assemble, fit_point_estimate
+from bencox.prepare.gene_filter import filter_genes
+from bencox.prepare.predictors import prepare
+from bencox.studies.simulate import simulate_genes, simulate_outcome
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="the real cohorts are not at ../shared"
+)
+HOSTILE = ["<script>", "=1+1", "$x_$"]
+OUTCOME = {
+    "time": "months",
+    "unit": "months",
+    "status": "status",
+    "event": ["dead"],
+    "censored": ["alive"],
+}
+CAUSES = {"column": "cause", "values": {"cancer": ["cancer"], "other": ["other"]}}
+COVARIATES = {
+    "age": {"type": "numeric", "transform": "spline"},
+    "size": {"type": "numeric", "transform": "log"},
+    "er": {"type": "categorical"},
+}
+# No test may reach cBioPortal, whatever it builds.
+OFFLINE = {
+    "cohorts": {
+        "metabric": {
+            "cbioportal": {"archive": str(SHARED / "data/cbioportal/brca_metabric.tar.gz")}
+        }
+    }
+}
+
+
+def simulated_table(patients=150, genes=12, seed=0):
+    """One row a patient. The first genes and patients have names that programs like to interpret."""
+    random = np.random.default_rng(seed)
+    x, age = simulate_genes(random, patients, genes, block=3), random.normal(60, 10, patients)
+    days, event = simulate_outcome(random, 0.9 * x[:, 0] - 0.6 * x[:, 1] + 0.03 * (age - 60))
+    table = pd.DataFrame(
+        {
+            "patient_id": HOSTILE + [f"{row:03}" for row in range(patients - 3)],
+            "months": days / 30.4375,
+            "status": np.where(event, "dead", "alive"),
+            "cause": np.where(
+                event, random.choice(["cancer", "other"], patients, p=[0.6, 0.4]), ""
+            ),
+            "age": age,
+            "size": np.where(
+                random.random(patients) < 0.05, np.nan, random.lognormal(3, 0.4, patients)
+            ),
+            "er": random.choice(["pos", "neg"], patients),
+            "site": random.choice(["north", "south"], patients),
+        }
+    )
+    names = HOSTILE + [f"G{j}" for j in range(3, genes - 1)] + ["LAST"]
+    return pd.concat(
+        [table, pd.DataFrame(8 + x * np.linspace(1.5, 0.7, genes), columns=names)], axis=1
+    ).round(4)
+
+
+def table_cohort(path, **changes):
+    return {
+        "table": str(path),
+        "genes": {"first": HOSTILE[0], "last": "LAST"},
+        "outcome": OUTCOME,
+        **changes,
+    }
+
+
+def read(cohort):
+    """A cohort, from settings as a user writes them."""
+    settings = Plan({"cohorts": {"mine": cohort}}).config["cohorts"]["mine"]
+    return read_cohort(*source_of("mine", settings, None))
+
+
+def fit(cohort, model, rows=None):
+    """A point estimate on all genes, and the cohort that it was fitted to."""
+    config = {
+        "cohorts": {"mine": cohort},
+        "models": {"m": model},
+        "analyses": {"mine": {"cohort": "mine", "models": ["m"]}},
+    }
+    settings, train = Plan(config)["mine"].fit_settings("m", "all"), read(cohort)
+    train = train if rows is None else train.take(rows)
+    keep_all = {"variance_quantile": 0, "patients": "train", "missing": "drop"}
+    scaling, _ = filter_genes(train.patients.expression, np.ones(len(train), bool), keep_all)
+    parts = [
+        fit_point_estimate(part["cause"], *prepare(train, scaling, part), settings)
+        for part in settings["components"]
+    ]
+    return assemble("m", parts, train, settings, None), train
+
+
+def command(folder, config, *arguments, root=ROOT):
+    (folder / "test.yaml").write_text(yaml.safe_dump(merged(OFFLINE, config), sort_keys=False))
+    location = [
+        "--snakefile",
+        root / "Snakefile",
+        "--directory",
+        folder,
+        "--configfile",
+        folder / "test.yaml",
+    ]
+    return list(
+        map(str, [sys.executable, "-m", "snakemake", *location, "--cores", "2", *arguments])
+    )
+
+
+def run(folder, config, *arguments, succeeds=True, root=ROOT):
+    """What Snakemake printed."""
+    environment = {**os.environ, "PYTHONPATH": str(root / "scripts")}
+    done = subprocess.run(
+        command(folder, config, *arguments, root=root),
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert (done.returncode == 0) == succeeds, done.stdout[-4000:]
+    return done.stdout
+
+
+def jobs(output):
+    """The jobs that Snakemake listed, as `rule`, `rule:model` or `rule:model:chain`."""
+    found = set()
+    for rule, body in re.findall(
+        r"^(?:local)?(?:rule|checkpoint) (\w+):\n((?: +.*\n)+)", output, re.MULTILINE
+    ):
+        wildcards = dict(re.findall(r"(\w+)=([\w-]+)", "".join(re.findall(r"wildcards: .*", body))))
+        parts = [
+            wildcards[key]
+            for key in ("split", "model", "chain", "shard", "dataset")
+            if key in wildcards
+        ]
+        found.add(":".join([rule, *(part for part in parts if part not in ("holdout", "test"))]))
+    return found - {"default"}
+
+
+def tables_in(folder, analysis):
+    """Every table's bytes, but for the timings."""
+    paths = (folder / "results" / analysis / "tables").glob("*.tsv")
+    return {path.name: path.read_bytes() for path in paths if path.name != "sampling.tsv"}
+
+
+def small_analysis(folder):
+    """The config of an analysis that runs in seconds, on a simulated table in `folder`."""
+    simulated_table().to_csv(folder / "patients.csv", index=False)
+    return {
+        "run": ["mine"],
+        "cohorts": {"mine": table_cohort("patients.csv", covariates=COVARIATES)},
+        "defaults": {
+            "sampler": {"chains": 2, "draws": 200, "require_convergence": False},
+            "bootstrap": {"replicates": 250},
+            "figures": {"dpi": 60},
+        },
+        "analyses": {"mine": {"cohort": "mine", "models": ["clinical", "ben"]}},
+    }
+
+
+@contextmanager
+def serving(*answers):
+    """A loopback URL that gives these answers in turn, and the last one from then on."""
+    pending = list(answers)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            answer = pending.pop(0) if len(pending) > 1 else pending[0]
+            self.send_response(answer.get("status", 200))
+            if "length" in answer:
+                self.send_header("Content-Length", str(answer["length"]))
+            self.end_headers()
+            self.wfile.write(answer["body"])
+            time.sleep(answer.get("stall", 0))
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/study.tar.gz"
+        finally:
+            server.shutdown()

@@ -1,0 +1,127 @@
+import re
+
+import pytest
+import yaml
+
+from bencox.config.cohorts import download_of
+from bencox.config.plan import Plan
+from bencox.config.resources import Size, chain_threads, memory_mb, minutes
+from bencox.errors import BencoxError
+from helpers import ROOT, table_cohort
+
+
+def with_model(**model):
+    return {"models": {"m": model}, "analyses": {"metabric": {"models": ["m"]}}}
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        (
+            {"defaults": {"sampler": {"chain": 2}}},
+            "defaults.sampler: unknown key 'chain'. Did you mean 'chains'",
+        ),
+        ({"cohort": {}}, "the top level: unknown key 'cohort'"),
+        ({"run": ["nope"]}, "there is no analysis 'nope'"),
+        ({"analyses": {"a": {"cohort": "nope"}}}, "analyses.a.cohort: there is no cohort 'nope'"),
+        ({"analyses": {"../a": {"cohort": "metabric"}}}, "'../a' is no valid name"),
+        ({"defaults": {"models": ["nope"]}}, "there is no model 'nope'"),
+        ({"defaults": {"split": {"test_fraction": 20}}}, "defaults.split.test_fraction: 20"),
+        ({"cohorts": {"metabric": {"table": "x.csv"}}}, "exactly one source"),
+        (
+            {"cohorts": {"metabric": {"outcome": {"censored": ["1:deceased"]}}}},
+            "in both `event` and `censored`",
+        ),
+        ({"cohorts": {"c": table_cohort("x.csv", genes="all")}}, "say which columns are genes"),
+        ({"cohorts": {"a": {"like": "b"}, "b": {"like": "a"}}}, "in a circle"),
+        (with_model(method="lasso", strata=["er"]), "lasso cannot fit strata"),
+        (with_model(method="ridge", lambda1=3), "ridge does not take 'lambda1'"),
+        (with_model(method="ben", genes=False), "needs genes or covariates"),
+        (with_model(method="ben", strata=["age"]), "must be categorical"),
+        (with_model(method="ben", covariates=["weight"]), "no covariate 'weight'"),
+        (with_model(method="cox", causes={"cancer": {}}), "List the same causes"),
+        (with_model(method="signature", of="ben"), "add 'ben' to `models`"),
+        (with_model(method="signature", of="clinical"), "a model that has genes"),
+        (
+            {"analyses": {"metabric_clinical": {"external": ["gse7390"]}}},
+            "need the covariates 'nodes'",
+        ),
+        (
+            {"analyses": {"metabric_clinical": {"cross_validation": {"group": "ER_STATUS"}}}},
+            "stratified by the group",
+        ),
+    ],
+)
+def test_a_faulty_config_is_refused_by_name(config, message):
+    with pytest.raises(BencoxError, match=re.escape(message)):
+        Plan(config)
+
+
+def test_every_shipped_analysis_and_the_starter_resolve():
+    plan = Plan(yaml.safe_load((ROOT / "config/starter.yaml").read_text()))
+    assert all(plan[name].resolved()["models"] for name in plan.config["analyses"])
+
+
+def test_a_shipped_name_is_amended_and_like_follows_it():
+    plan = Plan({"cohorts": {"metabric": {"cbioportal": {"archive": "http://127.0.0.1/a.tar.gz"}}}})
+    ours, whole = plan["metabric"].cohort, plan["metabric_transcriptome"].cohort
+    assert (ours["cbioportal"]["study"], whole["cbioportal"]["profile"]) == (
+        "brca_metabric",
+        "mrna",
+    )
+    assert download_of(ours) == download_of(whole)
+
+
+def test_values_from_the_command_line_get_their_types():
+    settings = Plan(
+        {
+            "run": "demo",
+            "defaults": {"seed": "7", "sampler": {"require_convergence": "False", "seed": "9"}},
+        }
+    )["demo"]
+    assert (settings.seed("split"), settings.seed("sampler")) == (7, 9)
+    assert settings.settings["sampler"]["require_convergence"] is False
+
+
+def test_folds_always_filter_on_their_training_patients():
+    analysis = Plan({})["metabric_clinical"]
+    assert [
+        analysis.filter_settings(split)["patients"]
+        for split in ("holdout", "repeat1_fold2", "group1")
+    ] == ["all", "train", "train"]
+
+
+def test_resources_follow_the_data(monkeypatch):
+    analysis, small, wide = Plan({})["metabric"], Size(1903, 489), Size(1980, 20000)
+    for kind in ("data", "chain", "merge", "model"):
+        assert memory_mb(kind, wide, analysis) > memory_mb(kind, small, analysis)
+    assert minutes("chain", wide, analysis) > 5 * minutes("chain", small, analysis)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8))
+    assert [chain_threads(wide, analysis, cores) for cores in (2, 8, 64)] == [1, 2, 2]
+    assert chain_threads(small, analysis, 8) == 1
+
+
+def schema_keys(schema):
+    for key, value in schema.get("properties", {}).items():
+        yield from (key, *schema_keys(value))
+    for key in ("additionalProperties", "items"):
+        if isinstance(schema.get(key), dict):
+            yield from schema_keys(schema[key])
+
+
+def test_every_key_is_documented():
+    words = set(
+        re.findall(
+            r"\w+", " ".join(re.findall(r"`[^`]+`", (ROOT / "config/README.md").read_text()))
+        )
+    )
+    assert (
+        set(schema_keys(yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text())))
+        <= words
+    )
+
+
+def test_the_conda_environment_has_the_same_pins():
+    *conda, pip = yaml.safe_load((ROOT / "envs/bencox.yaml").read_text())["dependencies"]
+    assert set(pip["pip"]) <= set((ROOT / "envs/requirements.txt").read_text().split())
+    assert set((ROOT / "envs/cmdstan.txt").read_text().replace("==", "=").split()) <= set(conda)

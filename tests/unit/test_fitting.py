@@ -1,0 +1,162 @@
+"""Point estimates, Breslow's hazard and the signature, against scikit-survival and closed forms."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.linear_model.coxph import BreslowEstimator
+from sksurv.util import Surv
+
+from bencox.errors import BencoxError
+from bencox.fitting import signature
+from bencox.fitting.coxnet import fit_coxnet
+from bencox.fitting.fit import assemble, component_from_draws
+from bencox.fitting.likelihood import Design, RiskSets
+from bencox.fitting.ridge import fit_ridge
+from bencox.model.risk import predict_risks
+from bencox.studies.simulate import simulate_genes, simulate_outcome
+from helpers import COVARIATES, fit, table_cohort
+
+
+def design_of(patients, genes, covariates=0):
+    random = np.random.default_rng(genes)
+    x, clinical = (
+        simulate_genes(random, patients, genes),
+        random.standard_normal((patients, covariates)),
+    )
+    return Design(
+        x,
+        clinical,
+        *simulate_outcome(random, x[:, 0] + clinical.sum(axis=1) / 2),
+        np.zeros(patients, int),
+    )
+
+
+@pytest.mark.parametrize(("patients", "genes", "penalty"), [(200, 20, 30.0), (50, 120, 5.0)])
+def test_ridge_matches_scikit_survival(patients, genes, penalty):
+    design = design_of(patients, genes)
+    theirs = CoxPHSurvivalAnalysis(alpha=penalty, tol=1e-14).fit(
+        design.genes, Surv.from_arrays(design.event, design.time)
+    )
+    np.testing.assert_allclose(fit_ridge(design, 1, penalty)[0], theirs.coef_, atol=1e-5)
+
+
+def test_ridge_copes_with_collinear_genes_few_events_and_a_small_penalty():
+    design = design_of(40, 150)
+    design.genes[:, 1] = design.genes[:, 0]
+    beta, _ = fit_ridge(design, 1, 1e-3)
+    gradient = (
+        RiskSets(design.time, design.event).log_likelihood(design.genes @ beta)[1] @ design.genes
+    )
+    np.testing.assert_allclose(gradient, 1e-3 * beta, atol=1e-5)
+    assert beta[0] == pytest.approx(beta[1])
+
+
+def test_ridge_tuning_finds_an_optimum_inside_its_grid():
+    _, details = fit_ridge(design_of(300, 60), 1)
+    assert 0 < np.argmax(details["tuning"]["c_index"]) < len(details["tuning"]["c_index"]) - 1
+    assert details["warnings"] == []
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
+def test_coxnet_is_optimal_and_leaves_covariates_unpenalised(l1_ratio):
+    design = design_of(300, 30, covariates=2)
+    beta, details = fit_coxnet(design, 1, l1_ratio)
+    gradient = (
+        RiskSets(design.time, design.event).log_likelihood(design.predictors @ beta)[1]
+        @ design.predictors
+    )
+    penalty, active = details["penalty"], np.flatnonzero(beta[:30])
+    assert 0 in active and len(active) < 30
+    np.testing.assert_allclose(gradient[30:], 0, atol=0.02 * penalty)
+    np.testing.assert_allclose(
+        gradient[active],
+        penalty * (l1_ratio * np.sign(beta[active]) + (1 - l1_ratio) * beta[active]),
+        rtol=0.03,
+    )
+
+
+def posterior_model(table_file, spread):
+    point, train = fit(table_cohort(table_file), {"method": "cox"})
+    part = point.components[0]
+    design, draws = (
+        part.predictors.design(train, train.event),
+        part.mean + spread * np.random.default_rng(0).standard_normal((4000, 12)),
+    )
+    return (
+        train,
+        design,
+        lambda keep: assemble(
+            "m",
+            [component_from_draws("all", part.predictors, design, draws, keep)],
+            train,
+            {},
+            True,
+        ),
+    )
+
+
+def test_risk_is_the_mean_of_each_draws_breslow_curve(table_file):
+    train, design, model_with = posterior_model(table_file, 0.2)
+    model, days = model_with(20), np.array([400.0, 1826.25, 4000])
+    curves = [
+        [
+            curve(days)
+            for curve in (
+                BreslowEstimator().fit(eta, train.event, train.time).get_survival_function(eta)
+            )
+        ]
+        for eta in model.components[0].draws @ design.predictors.T
+    ]
+    np.testing.assert_allclose(
+        predict_risks(model, train.patients, days, days)["all"].mean,
+        1 - np.mean(curves, axis=0),
+        atol=1e-6,
+    )
+
+
+def test_intervals_carry_the_baselines_gamma_uncertainty(table_file):
+    train, _, model_with = posterior_model(table_file, 0)
+    model, first = model_with(4000), train.time[train.event].min()
+    days = np.array([first - 1, first])
+    risks = predict_risks(model, train.patients.take([0]), days, days)["all"]
+    events = (train.time[train.event] == first).sum()
+    assert risks.mean[0, 0] == risks.upper[0, 0] == 0
+    assert np.log1p(-risks.upper[0, 1]) / np.log1p(-risks.mean[0, 1]) == pytest.approx(
+        stats.gamma.ppf(0.975, events) / events, rel=0.08
+    )
+
+
+def test_signature_recovers_a_sparse_predictor_exactly():
+    design, beta = design_of(200, 40, covariates=1), np.zeros(41)
+    beta[[3, 17, 29, 40]] = 1, -0.7, 0.5, 0.3
+    found = signature.choose_gene_set(design, beta, 30, 0.999)
+    assert sorted(found.columns) == [3, 17, 29]
+    np.testing.assert_allclose(
+        signature.project(design, beta[None], found.columns)[1][0],
+        beta[[*found.columns, 40]],
+        atol=1e-9,
+    )
+    assert len(signature.choose_gene_set(design, beta, 2, 0.999).columns) == 2
+
+
+def test_collinear_covariates_are_named_as_the_cause(table_file):
+    twice = {"age": {"type": "numeric"}, "again": {"type": "numeric", "column": "age"}}
+    with pytest.raises(BencoxError, match="collinear"):
+        fit(
+            table_cohort(table_file, covariates=twice),
+            {"method": "cox", "genes": False, "covariates": True},
+        )
+
+
+def test_a_missing_covariate_gets_the_training_median(table_file):
+    model, train = fit(
+        table_cohort(table_file, covariates=COVARIATES),
+        {"method": "cox", "genes": False, "covariates": ["size"]},
+        range(100),
+    )
+    size, values = model.covariates[0], train.patients.clinical.numbers("size")
+    assert np.isnan(values).any()
+    np.testing.assert_allclose(
+        size.basis(train.patients.clinical)[np.isnan(values)], np.log(np.nanmedian(values))
+    )

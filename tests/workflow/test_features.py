@@ -1,0 +1,132 @@
+"""One analysis with covariates, strata, causes, a signature and resampling, on a simulated cohort."""
+
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bencox
+from bencox.config.load import merged
+from bencox.files import read_tsv
+from helpers import CAUSES, HOSTILE, jobs, run, simulated_table, small_analysis
+
+pytestmark = pytest.mark.xdist_group("features")
+MODELS = ["clinical_causes", "lasso", "ben_causes", "short"]
+FEATURES = {
+    "cohorts": {"mine": {"outcome": {"causes": CAUSES}}},
+    "models": {
+        "lasso": {"covariates": True},
+        "short": {"method": "signature", "of": "ben_causes", "max_genes": 3},
+    },
+    "analyses": {
+        "mine": {
+            "models": MODELS,
+            "cross_validation": {"group": "site"},
+            "note": "<b>Simulated</b>",
+        }
+    },
+}
+COLUMNS = {
+    "cohort": "item value",
+    "split": "patient_id set",
+    "diagnostics": "model cause parameter median rhat ess_bulk ess_tail",
+    "sampling": "model cause chain seconds gradients divergences bfmi",
+    "performance": "model dataset cause metric years estimate boot_mean se lower upper converged",
+    "comparisons": "model reference dataset cause metric difference se lower upper",
+    "coefficients": "model cause term mean sd lower upper hazard_ratio selected",
+    "predictions": (
+        "model dataset cause patient_id years time_days event risk_score risk risk_lower risk_upper"
+    ),
+    "leave_group_out": "model metric estimate lower upper",
+}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, binary):
+    folder = tmp_path_factory.mktemp("features")
+    config = merged(small_analysis(folder), FEATURES)
+    run(folder, config)
+    return folder, config
+
+
+def table(finished, name):
+    return read_tsv(finished[0] / f"results/mine/tables/{name}.tsv")
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_the_released_columns_come_first(finished, name):
+    assert " ".join(table(finished, name).columns).startswith(COLUMNS[name])
+
+
+def test_a_second_run_does_nothing(finished):
+    assert jobs(run(*finished, "--dry-run")) == set()
+
+
+@pytest.mark.filterwarnings("ignore::bencox.BencoxWarning")
+@pytest.mark.parametrize("model", MODELS)
+def test_the_model_file_reproduces_the_predictions(finished, model):
+    expected = (
+        table(finished, "predictions").query("model == @model").set_index(["cause", "patient_id"])
+    )
+    scored = bencox.predict(
+        finished[0] / f"results/mine/models/{model}.bencox", finished[0] / "patients.csv", 5
+    ).set_index(["cause", "patient_id"])
+    columns = ["risk_score", "risk", "risk_lower", "risk_upper"]
+    np.testing.assert_allclose(scored.loc[expected.index, columns], expected[columns], atol=1e-6)
+    assert expected["risk_lower"].notna().all() == (model in ("ben_causes", "short"))
+
+
+def test_the_report_opens_with_the_genes_added_value(finished):
+    page = (finished[0] / "results/mine/report.html").read_text()
+    gain = table(finished, "leave_group_out_comparisons").query(
+        "model == 'ben_causes' and reference == 'clinical_causes' and metric == 'c_index'"
+    )
+    answer = page.partition('class="answer"')[2].partition("</div>")[0]
+    assert (
+        f"{gain['difference'].item():+.3f}".replace("-", "−") in answer
+        and "(clinical_causes)" in answer
+    )
+    assert "did not converge in the folds north, south" in page
+
+
+def test_users_text_stays_text(finished):
+    results = finished[0] / "results/mine"
+    page = (results / "report.html").read_text()
+    assert "&lt;script&gt;" in page and "<script" not in page and "<b>Simulated" not in page
+    assert set(HOSTILE) <= set(table(finished, "coefficients")["term"]) & set(
+        table(finished, "split")["patient_id"]
+    )
+    for path in (results / "tables").iterdir():
+        assert not pd.read_csv(path, sep="\t", dtype=str).isin(["=1+1"]).any(axis=None)
+
+
+def test_the_signature_is_short_and_finds_the_strongest_gene(finished):
+    genes = read_tsv(finished[0] / "results/mine/tables/signature.tsv", text=("gene",)).query(
+        "chosen"
+    )["gene"]
+    assert len(genes) <= 3 and HOSTILE[0] in set(genes)
+
+
+def test_snakemakes_own_report(finished):
+    run(*finished, "--report", "bundle.zip")
+    with zipfile.ZipFile(finished[0] / "bundle.zip") as bundle:
+        assert {"model.png", "traces.png", "risk_groups.png", "calibration.png", "forest.png"} <= {
+            name.rpartition("/")[2] for name in bundle.namelist()
+        }
+
+
+def test_nothing_fitted_in_a_fold_depends_on_its_held_out_patients(finished, tmp_path):
+    folder, config = finished
+    patients = simulated_table()
+    held_out = patients["site"] == "north"
+    changed = patients.columns.drop(["patient_id", "site"])
+    patients.loc[held_out, changed] = simulated_table(seed=1).loc[held_out, changed]
+    patients.loc[held_out, "LAST"] *= 50  # would change the variance filter
+    patients.loc[held_out, "G5"] = np.nan  # would drop the gene
+    patients.loc[held_out, "er"] = "a new level"
+    patients.to_csv(tmp_path / "patients.csv", index=False)
+    files = [f"results/mine/work/group1/{model}/model.bencox" for model in MODELS]
+    run(tmp_path, config, *files)
+    for file in files:
+        assert (tmp_path / file).read_bytes() == (folder / file).read_bytes()

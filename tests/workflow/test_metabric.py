@@ -1,0 +1,112 @@
+"""The default analysis on the real METABRIC, against an independent implementation's posterior."""
+
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bencox.files import checksum, read_json, read_tsv
+from bencox.sampling.draws import load_traces
+from helpers import SHARED, needs_shared, run, serving
+
+pytestmark = [needs_shared, pytest.mark.xdist_group("metabric")]
+ARCHIVE = SHARED / "data/cbioportal/brca_metabric.tar.gz"
+GSE3143 = {
+    "table": str(SHARED / "data/gse3143/clinical.csv"),
+    "expression": str(SHARED / "data/gse3143/expression.csv.gz"),
+    "outcome": {
+        "time": "os_months",
+        "unit": "months",
+        "status": "os_event",
+        "event": [1],
+        "censored": [0],
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory, binary):
+    folder = tmp_path_factory.mktemp("metabric")
+    analysis = {
+        "split": {"file": str(SHARED / "reference/split.tsv")},
+        "external": [{"cohort": "gse3143", "standardise": "cohort", "ibs_years": 9}],
+    }
+    with serving({"body": ARCHIVE.read_bytes()}) as url:
+        run(
+            folder,
+            {
+                "cohorts": {"metabric": {"cbioportal": {"archive": url}}, "gse3143": GSE3143},
+                "analyses": {"metabric": analysis},
+            },
+        )
+    return folder / "results/metabric"
+
+
+def table(results, name, query="index >= 0"):
+    return read_tsv(results / f"tables/{name}.tsv").query(query)
+
+
+def test_the_cohort(results):
+    counts = dict(table(results, "cohort").itertuples(index=False))
+    assert [
+        counts[item] for item in ("patients", "events", "genes_raw", "genes_kept", "train", "test")
+    ] == [1903, 1103, 489, 440, 1522, 381]
+    assert round(counts["median_follow_up_years"], 1) == 16.4
+    assert checksum(ARCHIVE) in read_json(results / "provenance.json")["checksums"].values()
+    assert table(results, "pam50")["pam50_available"].tolist() == [8, 8]
+
+
+def test_the_posterior_matches_the_reference(results):
+    reference = pd.read_csv(SHARED / "reference/posterior.tsv", sep="\t", index_col="gene")
+    ours = table(results, "coefficients", "model == 'ben'").set_index("term").loc[reference.index]
+    assert np.corrcoef(ours["mean"], reference["mean"])[0, 1] > 0.995
+    assert (ours["sd"] / reference["sd"]).mean() == pytest.approx(1, abs=0.02)
+    draws = load_traces(results / "work/holdout/ben/all/draws.nc", [])
+    assert 50 <= np.median(draws["lambda1"]) <= 54
+    assert 0.03 <= (draws["lambda2"] > draws["lambda1"] ** 2 / 2).mean() <= 0.14
+    c_index = table(
+        results, "performance", "model == 'ben' and dataset == 'test' and metric == 'c_index'"
+    ).iloc[0]
+    assert 0.61 <= c_index["estimate"] <= 0.63 and c_index["converged"]
+
+
+def test_the_external_cohort_has_its_own_horizon_and_says_what_it_lacks(results):
+    ibs = table(results, "performance", "model == 'ben' and metric == 'ibs'")
+    assert ibs["years"].tolist() == [10, 9] and ibs["lower"].notna().all()
+    kept = set(table(results, "coefficients", "model == 'ben'")["term"])
+    lacking = kept - set(pd.read_csv(GSE3143["expression"], nrows=0).columns.str.upper())
+    assert table(results, "external", "model == 'ben'")[
+        ["patients", "events", "genes_missing"]
+    ].to_numpy().tolist() == [[158, 50, len(lacking)]]
+    assert (results / "figures/gse3143/calibration.pdf").exists()
+
+
+def test_predict_reproduces_the_test_predictions_from_the_papers_table(results):
+    arguments = [
+        results / "models/ben.bencox",
+        SHARED / "data/METABRIC_RNA_Mutation.csv.gz",
+        "--years",
+        "5",
+    ]
+    scored = pd.read_csv(
+        io.BytesIO(
+            subprocess.check_output([sys.executable, "-m", "bencox", "predict", *arguments])
+        ),
+        sep="\t",
+    )
+    scored.index = scored["patient_id"].map("MB-{:04}".format)
+    expected, columns = (
+        table(results, "predictions", "model == 'ben' and dataset == 'test'"),
+        [
+            "risk_score",
+            "risk",
+            "risk_lower",
+            "risk_upper",
+        ],
+    )
+    np.testing.assert_allclose(
+        scored.loc[expected["patient_id"], columns], expected[columns], atol=1e-6
+    )
