@@ -54,7 +54,7 @@ OFFLINE = {
 
 
 def simulated_table(patients=150, genes=12, seed=0):
-    """One row a patient. The first genes and patients have names that programs like to interpret."""
+    """One row a patient. The first genes and patients have names that look like code."""
     random = np.random.default_rng(seed)
     x, age = simulate_genes(random, patients, genes, block=3), random.normal(60, 10, patients)
     days, event = simulate_outcome(random, 0.9 * x[:, 0] - 0.6 * x[:, 1] + 0.03 * (age - 60))

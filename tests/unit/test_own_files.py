@@ -1,4 +1,4 @@
-"""Users' tables, as people save them: the clean file's result, or a message that names the cause."""
+"""Tables as people save them: the clean file's result, or a message that names the cause."""
 
 import csv
 import gzip

@@ -1,4 +1,4 @@
-"""One analysis with covariates, strata, causes, a signature and resampling, on a simulated cohort."""
+"""Covariates, strata, causes, a signature and resampling, on one simulated cohort."""
 
 import zipfile
 

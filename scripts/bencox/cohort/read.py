@@ -61,11 +61,11 @@ def _warnings(expression: Expression, days: Array, outcome: Mapping[str, Any]) -
     if (longest := days.max() / DAYS_PER_YEAR) > 100:
         notes.append(f"The longest follow-up is {longest:,.0f} years. Check the outcome's `unit`.")
     for reason, words in (
-        ("absent", "of the gene list are not in the data"),
-        ("duplicate", "are repeated, and only the first of each is used"),
+        ("absent", "Listed genes that are not in the data"),
+        ("duplicate", "Repeats of a gene, left out for its first"),
     ):
         if names := expression.left_out[reason]:
-            notes.append(f"{len(names):,} genes {words}: {listing(names)}.")
+            notes.append(f"{words} ({len(names):,}): {listing(names)}.")
     return notes
 
 

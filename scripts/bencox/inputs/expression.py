@@ -47,7 +47,7 @@ def choose_genes(
         kept, genes = [i for i, _ in pairs if i is not None], [g for i, g in pairs if i is not None]
         absent = [gene.name for i, gene in pairs if i is None]
     rest = [found[i].name for i in sorted(set(range(len(found))) - set(kept))]
-    left_out = {
+    left_out: dict[str, list[str]] = {
         "absent": absent,
         "duplicate": [name for name in rest if name],
         "unnamed": [name for name in rest if not name],

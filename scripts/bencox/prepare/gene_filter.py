@@ -96,12 +96,12 @@ def filter_genes(
 
     warnings = []
     for mask, words in (
-        (incomplete, "have missing values"),
-        (constant, "are constant in the training patients"),
+        (incomplete, "incomplete"),
+        (constant, "constant in training"),
     ):
         if mask.any():
             names = [expression.genes[i].name for i in np.flatnonzero(mask)]
-            warnings.append(f"{len(names):,} genes {words} and are left out: {listing(names)}.")
+            warnings.append(f"Genes left out as {words} ({len(names):,}): {listing(names)}.")
     if imputed := int(np.isnan(expression.values).sum(axis=0)[kept].sum()):
         warnings.append(
             f"{imputed:,} missing expression values are replaced by their gene's training mean."

@@ -153,7 +153,7 @@ def _other_findings(resolved: Mapping[str, Any], tables: Tables) -> Iterator[str
         if model["method"] == "signature":
             loss = _signed(_difference(comparisons, name, model["of"], "c_index"))
             yield (
-                f"The signature {name} keeps {genes['term'].nunique()} genes, and its C differs"
+                f"Model {name} keeps {genes['term'].nunique()} genes, and its C differs"
                 f" from that of {model['of']} by {loss} {where}."
             )
         if model["method"] != "ben" or genes.empty:
@@ -191,9 +191,9 @@ def cautions(tables: Tables) -> Iterator[str]:
             " so the figures on them are imprecise: read the intervals."
         )
     if unused := counts["patients_not_in_split"]:
-        yield f"{unused:,.0f} patients are not in the split file, and are left out."
+        yield f"Patients left out, as the split file does not list them: {unused:,.0f}."
     if unknown := counts.get("events_unknown_cause"):
-        yield f"{unknown:,.0f} events have no known cause; see the methods for how they count."
+        yield f"Events of unknown cause: {unknown:,.0f}. The methods say how they count."
     for scheme in ("cross_validation", "leave_group_out"):
         if (folds := tables.get(f"{scheme}_folds")) is not None:
             for model, failed in folds[folds["converged"].eq(False)].groupby("model", sort=False)[
