@@ -145,8 +145,8 @@ def run(folder, config, *arguments, succeeds=True, root=ROOT):
 def jobs(output):
     """The jobs that Snakemake listed, as `rule`, `rule:model` or `rule:model:chain`."""
     found = set()
-    for rule, body in re.findall(
-        r"^(?:local)?(?:rule|checkpoint) (\w+):\n((?: +.*\n)+)", output, re.MULTILINE
+    for _, rule, body in re.findall(
+        r"^( *)(?:local)?(?:rule|checkpoint) (\w+):\n((?:\1 +\S.*\n)+)", output, re.MULTILINE
     ):
         wildcards = dict(re.findall(r"(\w+)=([\w-]+)", "".join(re.findall(r"wildcards: .*", body))))
         parts = [
