@@ -112,7 +112,7 @@ def schema_keys(schema):
 def test_every_key_is_documented():
     words = set(
         re.findall(
-            r"\w+", " ".join(re.findall(r"`[^`]+`", (ROOT / "config/README.md").read_text()))
+            r"\w+", " ".join(re.findall(r"`[^`\n]+`", (ROOT / "config/README.md").read_text()))
         )
     )
     assert (
