@@ -97,7 +97,7 @@ def write_cohorts(folder: Path, metabric_archive: str | None, peer_python: Path)
         "analyses": {
             "dbcd": {"cohort": "dbcd", **whole},
             "dbcd_wide_prior": {"cohort": "dbcd", "models": ["ben_wide_prior"], **whole},
-            "tall": {"cohort": "tall", "sampler": {"draws": 1000}, **whole},
+            "tall": {"cohort": "tall", "sampler": {"draws": 750}, **whole},
             # Just long enough to time a gradient.
             "genes_x10": {
                 "cohort": "genes_x10",

@@ -20,7 +20,7 @@ from measure import CORES, Row, Run, sampler_row, timed
 
 PEERS = Path(__file__).parent / "peers"
 CHAINS = range(1, 5)
-BRMS_CAP_SECONDS, GLMNET_CAP_SECONDS = 90, 60  # a chain, and a cross-validation
+BRMS_CAP_SECONDS, GLMNET_CAP_SECONDS = 75, 45  # a chain, and a cross-validation
 
 
 def _sorted(design: Design) -> dict[str, Array]:

@@ -1,9 +1,9 @@
 # The plan, and the functions that give rules their inputs and settings. Files go here:
 #
-#   resources/                              downloads, cohorts and the compiled model, shared by analyses
-#   results/<analysis>/                     what people read: report, tables, figures and models
-#   results/<analysis>/work/<split>/        what rules pass on; a split is holdout, all, a fold or a group
-#   logs/                                   one log a job, laid out the same way
+#   resources/                        downloads, cohorts and the compiled model
+#   results/<analysis>/               what people read: report, tables, figures and models
+#   results/<analysis>/work/<split>/  what rules pass on, for holdout, all, a fold or a group
+#   logs/                             one log a job, laid out the same way
 
 import json
 import sys

@@ -20,7 +20,8 @@ from bencox.inputs.limits import LIMITS, check_limit
 from bencox.inputs.numbers import decimal_mark
 
 Row = tuple[int, list[str]]
-SAMPLE_ROWS, SAMPLE_CHARACTERS = 300, 1_000_000
+HEADER_WITHIN_ROWS = 30
+SAMPLE_ROWS, SAMPLE_CELLS = 300, 200_000
 
 
 @dataclass
@@ -62,8 +63,10 @@ def require_column(header: list[str], name: str, origin: str) -> int:
 def _header_position(sample: list[Row], expected: Collection[str]) -> tuple[int, int]:
     """Which row is the header, and how many of the expected names it holds."""
     keys = {name_key(name) for name in expected}
-    hits = [len(keys.intersection(map(name_key, cells))) for _, cells in sample[:30]]
-    filled = [sum(map(bool, cells)) for _, cells in sample[:30]]
+    hits = [
+        len(keys.intersection(map(name_key, cells))) for _, cells in sample[:HEADER_WITHIN_ROWS]
+    ]
+    filled = [sum(map(bool, cells)) for _, cells in sample[:HEADER_WITHIN_ROWS]]
     # Titles and comments above the header fill few cells, or start with a hash.
     least = min(max(filled), max(2, max(filled) // 2 + 1))
     wide = [i for i, count in enumerate(filled) if count >= least - bool(hits[i])]
@@ -85,8 +88,8 @@ def _assemble(
     rows, sample, size = _filled(source), [], 0
     for row in rows:
         sample.append(row)
-        size += 5 * len(row[1])
-        if len(sample) >= SAMPLE_ROWS or (size > SAMPLE_CHARACTERS and len(sample) > 10):
+        size += len(row[1])
+        if len(sample) >= SAMPLE_ROWS or (size > SAMPLE_CELLS and len(sample) > 10):
             break
     if not sample:
         raise BencoxError(f"{origin} is empty. Give a table with a header and rows.")
@@ -166,7 +169,7 @@ def open_text_table(
         for line in lines:
             first.append(line)
             size += len(line)
-            if len(first) >= 60 or (size > SAMPLE_CHARACTERS / 4 and len(first) > 10):
+            if len(first) >= 2 * HEADER_WITHIN_ROWS or (size > SAMPLE_CELLS and len(first) > 10):
                 break
         if first and first[0].startswith("version https://git-lfs"):
             raise BencoxError(
@@ -210,11 +213,8 @@ def _excel_rows(path: Path) -> Iterator[Row]:
     try:
         sheet = book.worksheets[0]
         sheet.reset_dimensions()
-        rows = [
-            (number, _as_text(row))
-            for number, row in enumerate(itertools.islice(sheet.values, 30), 1)
-        ]
-        width = max((len(cells) for _, cells in rows), default=0)
+        # A sheet's cells have fixed columns, so a short header must not pass for one of R's.
+        width = max(map(len, itertools.islice(sheet.values, HEADER_WITHIN_ROWS)), default=0)
         for number, row in enumerate(sheet.values, 1):
             yield number, _as_text(row) + [""] * (width - len(row))
     finally:
