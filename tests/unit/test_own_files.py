@@ -155,6 +155,7 @@ def test_other_formats(table, table_file, tmp_path, name):
         ("G5", "1_0", "'1_0' is not a finite number"),
         ("months", "1,234", "line 12.*'months': '1,234'.*thousands separator"),
         ("patient_id", "001", "duplicate id '001', at line 6 and line 12"),
+        ("patient_id", "Total", "line 12: 'Total' looks like a summary"),
         ("patient_id", "", "line 12: the id is missing"),
     ],
 )

@@ -16,7 +16,7 @@ from bencox.errors import BencoxError, listing
 from bencox.files import checksum
 from bencox.inputs.expression import Expression, transformed
 from bencox.inputs.genes import looks_like_date, read_gene_list
-from bencox.inputs.labels import label_key
+from bencox.inputs.labels import is_total, label_key
 from bencox.inputs.patients import Patients, natural_order
 
 FEWEST_PATIENTS = 10
@@ -56,6 +56,8 @@ def _warnings(expression: Expression, days: Array, outcome: Mapping[str, Any]) -
             f"Gene names look like spreadsheet dates: {listing(dates)}. Restore the symbols (such"
             " as SEPT2 or MARCH1)."
         )
+    if totals := [gene.name for gene in expression.genes if is_total(gene.name)]:
+        notes.append(f"The gene {listing(totals)} looks like a summary of the others. Remove it.")
     if {label_key(label) for label in outcome["event"]} & {"alive", "living"}:
         notes.append("The event is being alive, so this analysis does not model death.")
     if (longest := days.max() / DAYS_PER_YEAR) > 100:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
-from bencox.inputs.labels import is_missing
+from bencox.inputs.labels import is_missing, is_total
 from bencox.inputs.numbers import parse_numbers
 from bencox.inputs.table import Table, find_column, require_column
 
@@ -52,6 +52,8 @@ def check_ids(ids: Sequence[str], places: Sequence[str], origin: str) -> None:
     for patient, place in zip(ids, places, strict=True):
         if is_missing(patient):
             raise BencoxError(f"{origin}, {place}: the id is missing. Add it, or remove the row.")
+        if is_total(patient):
+            raise BencoxError(f"{origin}, {place}: '{patient}' looks like a summary. Remove it.")
         if patient in seen:
             raise BencoxError(
                 f"{origin}: duplicate id {listing([patient])}, at {seen[patient]} and {place}. "

@@ -25,3 +25,8 @@ def label_key(label: object) -> str:
         return whole[1]
     # YAML turns an unquoted yes or no into a Boolean.
     return {"true": "yes", "false": "no"}.get(key, key)
+
+
+def is_total(name: str) -> bool:
+    """Whether this labels a spreadsheet's summary line, which is no patient and no gene."""
+    return name_key(name).rstrip(":") in ("total", "grand total", "sum", "mean", "average")
