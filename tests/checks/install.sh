@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # ./run check-install [WAY ...]: each way of using bencox outside its checkout runs the demo.
-# The ways are wheel, git, module, conda and old-cpu. All but wheel use the last commit, not the
+# The ways are wheel, git, module, conda and old-cpu. git, module and conda use the last commit, not the
 # working tree. WHEEL_PYTHON and GIT_PYTHON choose the Python of those two environments.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -62,7 +62,7 @@ write_data_file(read_json(work / "design.json")["data"], work / "design.bin", Pa
 PYTHON
   for cpu in core2duo Haswell; do
     qemu-x86_64 -cpu $cpu resources/stan/ben_cox sample num_warmup=20 num_samples=10 \
-      data file=data.json output file=$cpu.csv >/dev/null
+      data file=data.json output file=$cpu.csv >$cpu.log 2>&1 || { cat $cpu.log; false; }
   done
 }
 
