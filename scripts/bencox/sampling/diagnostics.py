@@ -71,11 +71,11 @@ def unbounded_penalties(draws: Draws, data: Mapping[str, Any]) -> str | None:
     if len(draws.penalties) < 2 or data["genes"] <= sum(data["risk_sets"][0]):
         return None
     precision = draws.penalties["lambda1"] ** 2 / 2 + draws.penalties["lambda2"]
-    spread = np.sqrt(data["genes"] / np.median(precision))
+    spread = np.sqrt(data["genes"] / np.quantile(precision, 0.05))
     if spread < IMPLAUSIBLE_SPREAD:
         return None
     return (
-        f"the data do not bound the genes' joint effect (its prior SD is {spread:.0f} in log"
+        f"the data do not bound the genes' joint effect (its prior SD reaches {spread:.0f} in log"
         " hazard), so the hyperprior decides the penalties: raise the model's hyperprior_scale, to"
         " about 1000 for 5,000 genes, or fix lambda1 and lambda2"
     )
@@ -114,6 +114,6 @@ def verdict(
         )
     if (lowest := chains["bfmi"].min()) < BFMI_ABOVE:
         notes.append(f"a chain's BFMI is {lowest:.2f}, so it may explore the tails poorly")
-    if cause:
-        (problems if problems else notes).insert(0, cause)
+    if problems and cause:
+        problems.insert(0, cause)
     return {"converged": not problems, "problems": problems, "warnings": notes}
