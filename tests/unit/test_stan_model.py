@@ -285,3 +285,11 @@ def test_draws_match_a_posterior_integrated_on_a_grid(binary):
     )
     assert not draws.statistics["diverging"].any()
     assert not np.array_equal(*draws.beta)
+
+
+def test_a_running_chain_reports_its_progress(binary, monkeypatch, capsys):
+    monkeypatch.setattr("bencox.sampling.progress.SECONDS_BETWEEN_REPORTS", 0.005)
+    sample(binary, design_of(301, 450), 1, chains=1)
+    printed = capsys.readouterr()
+    assert " of 700 (" in printed.err and printed.err.endswith(" left\n")
+    assert printed.out == ""

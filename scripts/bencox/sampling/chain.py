@@ -106,7 +106,7 @@ def run_chain(
         data_file = Path(scratch, "data.json")
         write_data_file(data, matrix, data_file)
         try:
-            with reporting_progress(Path(scratch), label):
+            with reporting_progress(label):
                 fit = CmdStanModel(exe_file=binary.resolve()).sample(
                     data=data_file,
                     chains=1,
@@ -122,6 +122,7 @@ def run_chain(
                     sig_figs=7,
                     refresh=10,
                     show_progress=False,
+                    show_console=True,
                     **_adaptation(data, sampler["warmup"]),
                 )
         except (RuntimeError, ValueError) as error:

@@ -1,14 +1,15 @@
 """Tell the user how far a long chain has come."""
 
+import io
 import re
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, redirect_stdout
 
 ITERATION = re.compile(r"Iteration:\s*(\d+) / (\d+).*\((\w+)\)")
+SECONDS_BETWEEN_REPORTS = 20.0
 
 
 def describe_progress(console: str, seconds: float) -> str | None:
@@ -23,20 +24,23 @@ def describe_progress(console: str, seconds: float) -> str | None:
 
 
 @contextmanager
-def reporting_progress(folder: Path, label: str, every: float = 20.0) -> Iterator[None]:
-    """While the block runs, report on the chain that writes into `folder`."""
-    started, finished = time.monotonic(), threading.Event()
+def reporting_progress(label: str) -> Iterator[None]:
+    """Report on the chain whose console the block prints.
+
+    cmdstanpy also copies the console to a file, but buffers more of it than a whole chain writes.
+    """
+    started, finished, console = time.monotonic(), threading.Event(), io.StringIO()
 
     def watch() -> None:
-        while not finished.wait(every):
-            console = "".join(path.read_text() for path in folder.glob("*stdout.txt"))
-            if line := describe_progress(console, time.monotonic() - started):
+        while not finished.wait(SECONDS_BETWEEN_REPORTS):
+            if line := describe_progress(console.getvalue(), time.monotonic() - started):
                 print(f"{label}: {line}", file=sys.stderr, flush=True)
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     try:
-        yield
+        with redirect_stdout(console):
+            yield
     finally:
         finished.set()
         watcher.join()
