@@ -10,7 +10,6 @@ dependencies:
   - make=4.4.1
   - pip:
       - arviz-stats==0.8.0
-      - cmdstanpy==2.0.0
       - h5netcdf==1.9.0
       - h5py==3.16.0
       - jinja2==3.1.6

@@ -8,7 +8,8 @@ from bencox.files import whole, write_json
 from bencox.prepare.gene_filter import load_scaling
 from bencox.prepare.predictors import prepare
 from bencox.prepare.split import load_part
-from bencox.sampling.stan_data import stan_data, write_matrix
+from bencox.sampling.design_file import write_matrix
+from bencox.sampling.stan_data import stan_data
 from bencox.steps import run_step
 
 

@@ -12,6 +12,7 @@ data {
   // The predictors stay in a binary file. Stan has no strings, so its path comes as bytes.
   int<lower=1> path_length;
   array[path_length] int design_path;
+  int<lower=0, upper=1> rounded; // see kernel/chain.hpp
   array[3] int<lower=1> tiling; // panels, columns a panel, rows a block
   array[3, patients] int<lower=0> risk_sets; // event, events closed at this row, starts a stratum
 
@@ -47,11 +48,15 @@ model {
   }
   target += penalty[3];
   gamma ~ normal(0, covariate_prior_sd);
-  target += cox_with_gene_prior(gene_raw, geometry, gamma, design_path, tiling, risk_sets,
+  target += cox_with_gene_prior(gene_raw, geometry, gamma, design_path, rounded, tiling, risk_sets,
                                 quantile_spline, quantile_grid);
 }
 generated quantities {
   vector[2] lambda = exp(log_penalties(penalty_raw, learned, fixed_penalties, precision_bump)[1 : 2]);
-  vector[3] geometry = prior_geometry(log(lambda[1]), log(lambda[2]), precision_bump, information);
-  real gradients = gradients_so_far();
+  vector[genes] beta;
+  vector[covariates] gamma = covariate_centre + covariate_whitening * covariate_raw;
+  {
+    vector[3] geometry = prior_geometry(log(lambda[1]), log(lambda[2]), precision_bump, information);
+    beta = gene_coefficients(gene_raw, geometry, quantile_spline, quantile_grid);
+  }
 }

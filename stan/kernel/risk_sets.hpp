@@ -1,25 +1,12 @@
-// The sorted design, and the scan down its risk sets that gives each row its weight.
+// The scan down the design's risk sets that gives each row its weight.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
-#include <utility>
+
+#include "design.hpp"
 
 namespace bencox {
-
-constexpr int kMostBlockRows = 64;
-
-struct Design {
-  const float* x;  // [panel][row][column], padded with zeros to whole blocks
-  int rows, panels, width, block_rows;
-  const int *event, *events_closed, *starts_stratum;
-
-  int padded_rows() const { return (rows + block_rows - 1) / block_rows * block_rows; }
-  const float* tile(int panel, int row) const {
-    return x + (std::size_t(panel) * padded_rows() + row) * width;
-  }
-};
 
 // What one block adds. The gradient is sum(event * x) - sum(events * mean), where mean is the
 // hazard-weighted mean of x over a risk set. All weights are shares, so none can overflow.
@@ -41,6 +28,16 @@ struct BlockWeights {
   return series * __builtin_bit_cast(float, (power + 127) << 23);
 }
 
+// log(x) for x >= 1, to about 3e-8, likewise.
+[[gnu::always_inline]] inline double logarithm(float x) {
+  const int power = (__builtin_bit_cast(int, x * 1.41421356f) >> 23) - 127;
+  const float near_one = __builtin_bit_cast(float, __builtin_bit_cast(int, x) - (power << 23));
+  const float r = (near_one - 1) / (near_one + 1);
+  float series = 2 / 9.f;
+  for (float term : {2 / 7.f, 2 / 5.f, 2 / 3.f, 2.f}) series = series * r * r + term;
+  return power * M_LN2 + series * r;
+}
+
 // The running sum of hazards, kept relative to the largest linear predictor in the risk set.
 // Each loop is either vectorised or a short dependency chain, which is why there are several.
 class RiskSetScan {
@@ -48,55 +45,55 @@ class RiskSetScan {
   [[gnu::always_inline]] void advance(const Design& design, int first, const float* eta,
                                       BlockWeights& weights) {
     const int count = std::min(design.block_rows, design.rows - first);
-    const int *event = design.event + first, *closed = design.events_closed + first;
-    const int* starts = design.starts_stratum + first;
-    float shift[kMostBlockRows], lead[kMostBlockRows], own[kMostBlockRows], kept[kMostBlockRows];
-    double sum[kMostBlockRows], own_share[kMostBlockRows];
+    const int *event = &design.event[first], *closed = &design.events_closed[first];
+    const int* starts = &design.starts_stratum[first];
+    using Column = float[kMostBlockRows];
+    Column old_shift, shift, own, own_share, earlier_share, closing, later_events, share_at_end;
+    double kept[kMostBlockRows], sum[kMostBlockRows];
 
     float largest = largest_;
     for (int i = 0; i < count; ++i) {
-      if (starts[i]) largest = -INFINITY;
-      lead[i] = eta[i] - largest;
-      shift[i] = largest = std::max(largest, eta[i]);
+      if (__builtin_expect(starts[i], 0)) largest = -INFINITY;
+      old_shift[i] = largest;
+      largest = std::max(largest, eta[i]);
     }
     largest_ = largest;
     for (int i = 0; i < count; ++i) {
-      own[i] = decay(eta[i] - shift[i]);
-      kept[i] = decay((lead[i] + std::abs(lead[i])) / 2);
+      shift[i] = old_shift[i] < eta[i] ? eta[i] : old_shift[i];
+      sum[i] = own[i] = decay(eta[i] - shift[i]);
+      kept[i] = decay(old_shift[i] - shift[i]);
     }
 
-    // A sum lies between 1 and the number of rows, so many risk sets can share one logarithm.
-    double running = sum_, total = total_, product = product_;
+    double running = sum_, total = 0;
+    for (int i = 0; i < count; ++i) sum[i] = running = running * kept[i] + sum[i];
+    sum_ = running;
+#pragma omp simd reduction(+ : total)
     for (int i = 0; i < count; ++i) {
-      sum[i] = running = running * kept[i] + own[i];
-      total += event[i] * double(eta[i]) - closed[i] * double(shift[i]);
-      const double powers[] = {1, running, running * running};
-      product *= powers[closed[i] < 3 ? closed[i] : 0];
-      if (closed[i] >= 3) total -= closed[i] * std::log(running);
-      if (product > 1e250) total -= std::log(std::exchange(product, 1));
+      total += event[i] * double(eta[i]) - closed[i] * (shift[i] + logarithm(sum[i]));
+      own_share[i] = own[i] / float(sum[i]);
+      earlier_share[i] = 1 - own_share[i];
+      closing[i] = closed[i] * earlier_share[i];
     }
-    sum_ = running, total_ = total, product_ = product;
-    for (int i = 0; i < count; ++i) own_share[i] = own[i] / sum[i];
+    log_likelihood_ += total;
 
-    std::fill(weights.row_in_gradient + count, weights.row_in_gradient + design.block_rows, 0.f);
-    std::fill(weights.row_in_mean + count, weights.row_in_mean + design.block_rows, 0.f);
-    double later_events = 0, share_at_end = 1;
+    float events = 0, share = 1;
     for (int i = count - 1; i >= 0; --i) {
-      const double earlier_share = 1 - own_share[i];
-      weights.row_in_gradient[i] = event[i] - own_share[i] * (later_events + closed[i]);
-      weights.row_in_mean[i] = own_share[i] * share_at_end;
-      later_events = later_events * earlier_share + closed[i] * earlier_share;
-      share_at_end *= earlier_share;
+      later_events[i] = events, share_at_end[i] = share;
+      events = events * earlier_share[i] + closing[i];
+      share *= earlier_share[i];
     }
-    weights.old_mean_in_gradient = -later_events;
-    weights.old_mean_in_mean = share_at_end;
+    weights = {{}, {}, -events, share};
+    for (int i = 0; i < count; ++i) {
+      weights.row_in_gradient[i] = event[i] - own_share[i] * (later_events[i] + closed[i]);
+      weights.row_in_mean[i] = own_share[i] * share_at_end[i];
+    }
   }
 
-  double log_likelihood() const { return total_ - std::log(product_); }
+  double log_likelihood() const { return log_likelihood_; }
 
  private:
   float largest_ = 0;
-  double sum_ = 0, total_ = 0, product_ = 1;
+  double sum_ = 0, log_likelihood_ = 0;
 };
 
 }  // namespace bencox

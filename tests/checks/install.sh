@@ -56,14 +56,17 @@ check_old-cpu() { # needs Debian's qemu-user; the binary built here must run wit
   python - <<'PYTHON'
 from pathlib import Path
 from bencox.files import read_json
-from bencox.sampling.stan_data import write_data_file
+from bencox.sampling.chain import run_chain
+from bencox.studies.small_fits import SAMPLER
 work = Path("results/demo/work/holdout/ben/all")
-write_data_file(read_json(work / "design.json")["data"], work / "design.bin", Path("data.json"))
+data, short = read_json(work / "design.json")["data"], {"seed": 1, "warmup": 20, "draws": 20}
+for cpu in ("core2duo", "Haswell"):
+    emulated = Path(cpu)
+    emulated.write_text(f'#!/bin/sh\nexec qemu-x86_64 -cpu {cpu} resources/stan/ben_cox "$@"\n')
+    emulated.chmod(0o755)
+    draws = run_chain(emulated, data, work / "design.bin", SAMPLER | short, 1)
+    assert draws["acceptance_rate"].mean() > 0.5 and not draws["refused"].any(), cpu
 PYTHON
-  for cpu in core2duo Haswell; do
-    qemu-x86_64 -cpu $cpu resources/stan/ben_cox sample num_warmup=20 num_samples=10 \
-      data file=data.json output file=$cpu.csv >$cpu.log 2>&1 || { cat $cpu.log; false; }
-  done
 }
 
 export BENCOX_CACHE=${BENCOX_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bencox}

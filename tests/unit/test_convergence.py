@@ -84,12 +84,10 @@ def test_the_draws_open_in_arviz_with_the_same_diagnostics(draws, tmp_path):
 
 def test_chains_start_in_both_regimes():
     data = {"genes": 440, "covariates": 0, "learned": [1, 1]}
-    assert [
-        np.sign(starting_point(data, 1, chain)["penalty_raw"][1]) for chain in (1, 2, 3, 4)
-    ] == [1, -1, 1, -1]
+    assert [np.sign(starting_point(data, 1, chain)[1]) for chain in (1, 2, 3, 4)] == [1, -1, 1, -1]
 
 
 def test_progress_gives_the_time_left():
-    console = "Iteration:    1 / 1800 [  0%]  (Warmup)\nIteration:  600 / 1800 [ 33%]  (Sampling)\n"
-    assert describe_progress(console, 120) == "iteration 600 of 1,800 (sampling), about 4 min left"
-    assert describe_progress("", 120) is None
+    line = describe_progress(600, 300, 1800, 120)
+    assert line == "iteration 600 of 1,800 (sampling), about 4 min left"
+    assert describe_progress(300, 300, 1800, 5).endswith("(warmup), about 25 s left")

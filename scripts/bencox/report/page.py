@@ -18,7 +18,6 @@ from bencox.report.findings import cautions, findings
 from bencox.report.methods import methods
 
 PACKAGES = (
-    "cmdstanpy",
     "arviz-stats",
     "numpy",
     "scipy",

@@ -17,9 +17,9 @@ from bencox.sampling.toolchain import (
 )
 
 MODEL = STAN / "ben_cox.stan"
-KERNEL = Path("kernel", "bindings.hpp")
+KERNEL = Path("kernel", "chain.hpp")
 # No -march: the kernel picks its instructions on the node that runs it.
-KERNEL_FLAGS = "CXXFLAGS_OPTIM=-O3 -fopenmp -Wno-psabi"
+KERNEL_FLAGS = "CXXFLAGS_OPTIM=-O3 -fopenmp -Wno-psabi -Wl,--wrap=main"
 
 
 def sources(program: Path) -> list[Path]:

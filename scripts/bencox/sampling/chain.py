@@ -1,9 +1,9 @@
-"""Run one NUTS chain, and turn its output into coefficients."""
+"""Run one chain, through stan/kernel/chain.hpp."""
 
-import logging
 import math
 import os
 import re
+import subprocess
 import tempfile
 import time
 from collections.abc import Mapping
@@ -14,23 +14,24 @@ import numpy as np
 
 from bencox.arrays import Array, stream
 from bencox.errors import BencoxError
-from bencox.sampling import prior
-from bencox.sampling.progress import reporting_progress
-from bencox.sampling.stan_data import write_data_file
+from bencox.sampling.data_file import write_data_file
+from bencox.sampling.progress import Progress
 
-# ArviZ's names for CmdStan's columns.
-STATISTICS = {
-    "lp": "lp__",
-    "acceptance_rate": "accept_stat__",
-    "step_size": "stepsize__",
-    "tree_depth": "treedepth__",
-    "n_steps": "n_leapfrog__",
-    "diverging": "divergent__",
-    "energy": "energy__",
-}
+# The first columns of a draw, under ArviZ's names where it has one.
+STATISTICS = (
+    "lp",
+    "acceptance_rate",
+    "refused",
+    "step_size",
+    "tree_depth",
+    "n_steps",
+    "diverging",
+    "energy",
+)
+LAST_LINE = re.compile(r"(\d+) gradients in Stan (\S+)")
 
 
-def starting_point(data: Mapping[str, Any], seed: int, number: int) -> dict[str, Array]:
+def starting_point(data: Mapping[str, Any], seed: int, number: int) -> Array:
     """A dispersed but plausible start. Odd chains start lasso-like and even ones ridge-like."""
     random = stream(seed, "start", number)
     # A prior this tight gives the linear predictor an SD of about one half.
@@ -41,50 +42,40 @@ def starting_point(data: Mapping[str, Any], seed: int, number: int) -> dict[str,
         (0, 1): [log_precision],
         (0, 0): [],
     }[tuple(data["learned"])]
-    return {
-        "penalty_raw": np.array(penalties),
-        "covariate_raw": random.standard_normal(data["covariates"]),
-        "gene_raw": random.standard_normal(data["genes"]),
-    }
+    return np.r_[penalties, random.standard_normal(data["covariates"] + data["genes"])]
 
 
 def _adaptation(data: Mapping[str, Any], warmup: int) -> dict[str, Any]:
     """The coordinates have unit scale by design, so one window is enough to refine the metric."""
     penalties = [0.05, 4.0][: sum(data["learned"])]
-    first, last = warmup // 5, warmup // 5
+    fifth = warmup // 5
     return {
-        "inv_metric": np.r_[penalties, np.ones(data["covariates"] + data["genes"])],
+        "inv_metric": penalties + [1.0] * (data["covariates"] + data["genes"]),
         "step_size": 0.1,
-        "adapt_init_phase": first,
-        "adapt_metric_window": warmup - first - last,
-        "adapt_step_size": last,
+        "warmup_phases": [fifth, warmup - 2 * fifth, fifth],
     }
 
 
-def _read_draws(path: str, data: Mapping[str, Any]) -> dict[str, Array]:
-    with open(path) as file:
-        comments = ""
-        while (line := file.readline()).startswith("#"):
-            comments += line
-        header = line.strip().split(",")
-        table = np.loadtxt(file, delimiter=",", dtype=np.float32, ndmin=2)
-
-    def columns(name: str) -> Array:
-        found = [index for index, label in enumerate(header) if label.split(".")[0] == name]
-        return table[:, found[0] : found[-1] + 1] if found else table[:, :0]
-
-    spline, genes = np.array(data["quantile_spline"]), columns("gene_raw")
-    for row, (spread, scale, shape) in zip(genes, columns("geometry").tolist(), strict=True):
-        row[:] = scale * prior.quantiles(spline, spread * row.astype(float), shape)
-    whitening = np.reshape(data["covariate_whitening"], (data["covariates"],) * 2)
-    covariates = data["covariate_centre"] + columns("covariate_raw") @ whitening.T
-    return {
-        "beta": np.hstack([genes, covariates], dtype=np.float32),
-        "stan_version": np.array(".".join(re.findall(r"stan_version_\w+ = (\d+)", comments))),
-        "penalties": columns("lambda").copy(),
-        "gradients": columns("gradients")[-1, 0].astype(int),
-        **{name: columns(column)[:, 0].copy() for name, column in STATISTICS.items()},
-    }
+def _follow(command: list[Any], threads: int, progress: Progress) -> re.Match[str]:
+    """Run the chain to its last line. Before that, it prints the numbers of its iterations."""
+    usable = min(threads, len(os.sched_getaffinity(0)))
+    said = ""
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=os.environ | {"BENCOX_CHAIN_THREADS": str(usable)},
+    ) as process:
+        for line in process.stdout or ():
+            if line.strip().isdigit():
+                progress.reach(int(line))
+            else:
+                said += line
+    if process.returncode or not (found := LAST_LINE.search(said)):
+        reason = said.strip()[:2000] or f"it ended with status {process.returncode}"
+        raise BencoxError(f"Stan stopped in {progress.label}: {reason}")
+    return found
 
 
 def run_chain(
@@ -97,35 +88,26 @@ def run_chain(
     label: str = "chain",
 ) -> dict[str, Array]:
     """Draws of `beta` (genes, then covariates), `penalties` and the sampler's statistics."""
-    from cmdstanpy import CmdStanModel
-
-    logging.getLogger("cmdstanpy").disabled = True
-    os.environ["BENCOX_CHAIN_THREADS"] = str(min(threads, len(os.sched_getaffinity(0))))
     started = time.perf_counter()
+    settings = {
+        **sampler,
+        **_adaptation(data, sampler["warmup"]),
+        "chain": number,
+        "start": starting_point(data, sampler["seed"], number).tolist(),
+    }
+    progress = Progress(label, sampler["warmup"], sampler["draws"] * sampler["thin"])
     with tempfile.TemporaryDirectory() as scratch:
-        data_file = Path(scratch, "data.json")
-        write_data_file(data, matrix, data_file)
-        try:
-            with reporting_progress(label):
-                fit = CmdStanModel(exe_file=binary.resolve()).sample(
-                    data=data_file,
-                    chains=1,
-                    chain_ids=[number],
-                    seed=sampler["seed"],
-                    inits=starting_point(data, sampler["seed"], number),
-                    iter_warmup=sampler["warmup"],
-                    iter_sampling=sampler["draws"] * sampler["thin"],
-                    thin=sampler["thin"],
-                    adapt_delta=sampler["adapt_delta"],
-                    max_treedepth=sampler["max_treedepth"],
-                    output_dir=scratch,
-                    sig_figs=7,
-                    refresh=10,
-                    show_progress=False,
-                    show_console=True,
-                    **_adaptation(data, sampler["warmup"]),
-                )
-        except (RuntimeError, ValueError) as error:
-            raise BencoxError(f"Stan stopped in {label}: {str(error)[:2000]}") from error
-        draws = _read_draws(fit.csv_files[0], data)
-    return {**draws, "seconds": np.array(time.perf_counter() - started)}
+        data_file, draws_file = Path(scratch, "data.json"), Path(scratch, "draws.bin")
+        write_data_file({**data, **settings}, matrix, data_file)
+        command = [binary.resolve(), "chain", data_file, draws_file]
+        gradients, version = _follow(command, threads, progress).groups()
+        table = np.fromfile(draws_file, np.float32).reshape(sampler["draws"], -1)
+    statistics, penalties, beta = np.split(table, [len(STATISTICS), len(STATISTICS) + 2], axis=1)
+    return {
+        "beta": beta,
+        "penalties": penalties,
+        **dict(zip(STATISTICS, statistics.T, strict=True)),
+        "stan_version": np.array(version),
+        "gradients": np.array(int(gradients)),
+        "seconds": np.array(time.perf_counter() - started),
+    }

@@ -75,20 +75,3 @@ def tabulate(prior: str) -> Array:
         quantiles[1:, column] = size
     bounded = quantiles / (scores[:, None] + SCORE_PIVOT) ** 2
     return _spline_coefficients(_spline_coefficients(bounded).T).T
-
-
-_TO_POWERS = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
-
-
-def quantiles(spline: Array, scores: Array, shape: float) -> Array:
-    """The prior's quantiles at scale 1, as stan/kernel/quantiles.hpp computes them."""
-    position = min(max((shape - SHAPE_START) / SHAPE_STEP, 0), SHAPE_CELLS)
-    cell = min(int(position), SHAPE_CELLS - 1)
-    curve = spline[:, cell : cell + 4] @ ((position - cell) ** np.arange(4) @ _TO_POWERS)
-    a, b, c, d = _TO_POWERS @ np.array([curve[k : k + SCORE_CELLS] for k in range(4)])
-    shifted = np.abs(scores) + SCORE_PIVOT
-    along = (1 - SCORE_PIVOT / shifted) / SCORE_STEP
-    piece = np.minimum(along.astype(int), SCORE_CELLS - 1)
-    t = along - piece
-    height = a[piece] + t * (b[piece] + t * (c[piece] + t * d[piece]))
-    return np.copysign(height * shifted**2, scores)

@@ -1,10 +1,6 @@
-"""A design, in the form that the Stan model and its kernel read."""
+"""The Stan model's data."""
 
-import json
-import math
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,29 +9,10 @@ from bencox.arrays import Array
 from bencox.fitting.cox import fit_cox
 from bencox.fitting.likelihood import Design, RiskSets
 from bencox.sampling import prior
+from bencox.sampling.design_file import tiling
 
 COVARIATE_PRIOR_SD = 2.5  # log hazard ratio per SD of a numeric term, or per level of a factor
-BLOCK_BYTES = 64 * 1024  # a block and the one being fetched must both stay in cache
 INFORMATION_PER_EVENT = 0.5  # below 1, since correlated genes share their information
-
-
-def tiling(columns: int) -> tuple[int, int, int]:
-    """Panels, columns a panel, and rows a block, as stan/kernel/cox.hpp needs them."""
-    panels = 4 if columns >= 1600 else 2 if columns >= 400 else 1
-    width = 32 * math.ceil(max(columns, 1) / panels / 32)
-    return panels, width, 8 * min(8, max(1, BLOCK_BYTES // (4 * panels * width * 8)))
-
-
-def write_matrix(design: Design, path: Path) -> None:
-    """Write the predictors as float32, sorted into risk sets and cut into padded panels."""
-    order = RiskSets(design.time, design.event, design.stratum).order
-    x = np.hstack([design.genes, design.covariates], dtype=np.float32)
-    panels, width, block_rows = tiling(x.shape[1])
-    with path.open("wb") as file:
-        for start in range(0, panels * width, width):
-            part = x[order, start : start + width]
-            padding = [(0, -len(part) % block_rows), (0, width - part.shape[1])]
-            np.pad(part, padding).tofile(file)
 
 
 def stan_data(design: Design, settings: Mapping[str, Any], spline: Array) -> dict[str, Any]:
@@ -50,6 +27,7 @@ def stan_data(design: Design, settings: Mapping[str, Any], spline: Array) -> dic
         "patients": len(design.time),
         "genes": genes,
         "covariates": covariates,
+        "rounded": 0,
         "tiling": tiling(genes + covariates),
         "risk_sets": np.array(rows, dtype=int).tolist(),
         "score_knots": spline.shape[0],
@@ -65,9 +43,3 @@ def stan_data(design: Design, settings: Mapping[str, Any], spline: Array) -> dic
         "covariate_whitening": np.linalg.cholesky(covariance).tolist(),
         "covariate_prior_sd": COVARIATE_PRIOR_SD,
     }
-
-
-def write_data_file(data: Mapping[str, Any], matrix: Path, path: Path) -> None:
-    """Write CmdStan's data file, pointing at the matrix where it now lies."""
-    location = list(os.fsencode(matrix.resolve()))
-    path.write_text(json.dumps({**data, "path_length": len(location), "design_path": location}))

@@ -15,9 +15,10 @@ from bencox.model.fitted import Model
 from bencox.prepare.gene_filter import GeneScaling
 from bencox.prepare.predictors import prepare
 from bencox.sampling.chain import run_chain
+from bencox.sampling.design_file import write_matrix
 from bencox.sampling.draws import Draws, merge_chains
 from bencox.sampling.prior import tabulate
-from bencox.sampling.stan_data import stan_data, write_matrix
+from bencox.sampling.stan_data import stan_data
 
 GENES_ONLY = {"cause": "all", "genes": True, "covariates": {}, "strata": {}}
 SAMPLER = {

@@ -1,0 +1,45 @@
+"""The predictors, in the binary file that stan/kernel/design.hpp maps."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from bencox.arrays import Array
+from bencox.fitting.likelihood import Design, RiskSets
+
+BLOCK_CELLS = 80_000  # a block and the one being fetched must both stay in cache
+LARGEST_CELL = 32_000  # leaves room in 16 bits for rounding
+
+
+def tiling(columns: int) -> tuple[int, int, int]:
+    """Panels, columns a panel, and rows a block."""
+    panels = 4 if columns >= 1600 else 2 if columns >= 800 else 1
+    width = 64 * math.ceil(max(columns, 1) / panels / 64)
+    return panels, width, 8 * min(8, max(1, BLOCK_CELLS // (panels * width * 8)))
+
+
+def _rounded(panel: Array) -> tuple[Array, Array]:
+    """Each column's unit, and 32-bit words that hold two cells each, as tiles.hpp unpacks them."""
+    step = np.maximum(np.abs(panel).max(axis=0), 1e-12) / LARGEST_CELL
+    runs = (panel / step).reshape(len(panel), -1, 2, 16)
+    left = np.rint(runs[:, :, 0]).astype(np.int32) & 0xFFFF
+    right = np.rint(runs[:, :, 1] - left / 2**16).astype(np.int32)
+    return step / 2**16, right << 16 | left
+
+
+def write_matrix(design: Design, path: Path) -> None:
+    """Write the predictors, sorted into risk sets and cut into padded panels."""
+    order = RiskSets(design.time, design.event, design.stratum).order
+    x = np.hstack([design.genes, design.covariates], dtype=np.float32)
+    panels, width, block_rows = tiling(x.shape[1])
+    copies = []
+    with path.open("wb") as file:
+        for start in range(0, panels * width, width):
+            part = x[order, start : start + width]
+            panel = np.pad(part, [(0, -len(part) % block_rows), (0, width - part.shape[1])])
+            panel.tofile(file)
+            copies.append(_rounded(panel))
+        for parts in zip(*copies, strict=True):
+            for part in parts:
+                part.tofile(file)

@@ -1,0 +1,148 @@
+// `ben_cox chain DATA.json DRAWS.bin` runs one chain. Any other arguments go to CmdStan.
+//
+// A gradient's cost is reading X, so Stan's NUTS moves on the copy that is rounded to 16 bits.
+// NUTS is reversible, so one Metropolis step a draw, on the unrounded X, restores the posterior.
+#pragma once
+
+#include <malloc.h>
+
+#include <fstream>
+#include <iostream>
+#include <stan/callbacks/logger.hpp>
+#include <stan/io/json/json_data.hpp>
+#include <stan/mcmc/hmc/nuts/adapt_diag_e_nuts.hpp>
+#include <stan/model/model_base.hpp>
+#include <stan/services/util/create_rng.hpp>
+#include <stan/version.hpp>
+
+#include "bindings.hpp"
+
+stan::model::model_base& new_model(stan::io::var_context&, unsigned int seed, std::ostream*);
+
+namespace bencox {
+
+// The model's data and the sampler's settings. One file makes both models.
+struct Data : stan::json::json_data {
+  using json_data::json_data;
+
+  stan::model::model_base& model(bool of_rounded_copy) {
+    rounded = of_rounded_copy;
+    return new_model(*this, 0, &std::cerr);
+  }
+  std::vector<int> vals_i(const std::string& name) const override {
+    return name == "rounded" ? std::vector<int>{rounded} : json_data::vals_i(name);
+  }
+
+  bool rounded = false;
+};
+
+class Chain {
+ public:
+  explicit Chain(Data& data)
+      : data_(data),
+        exact_(data.model(false)),
+        rounded_(data.model(true)),
+        rng_(stan::services::util::create_rng(setting("seed"), setting("chain"))),
+        nuts_(rounded_, rng_),
+        state_(vector("start"), 0, 0) {}
+
+  void warm_up() {
+    const int warmup = setting("warmup");
+    nuts_.set_metric(vector("inv_metric"));
+    nuts_.set_max_depth(setting("max_treedepth"));
+    nuts_.set_nominal_stepsize(setting("step_size"));
+    nuts_.get_stepsize_adaptation().set_mu(std::log(10 * setting("step_size")));
+    nuts_.get_stepsize_adaptation().set_delta(setting("adapt_delta"));
+    const Eigen::VectorXd phases = vector("warmup_phases");
+    nuts_.set_window_params(warmup, phases[0], phases[2], phases[1], quiet_);
+    nuts_.engage_adaptation();
+    nuts_.z().q = state_.cont_params();
+    nuts_.init_stepsize(quiet_);
+    while (iteration_ < warmup) state_ = propose();
+    nuts_.disengage_adaptation();
+  }
+
+  void sample(std::ostream& file) {
+    const int draws = setting("draws"), thin = setting("thin");
+    double error = rounding_error(state_);
+    for (int draw = 0; draw < draws; ++draw) {
+      bool refused = false;
+      for (int step = 0; step < thin; ++step) {
+        const stan::mcmc::sample proposal = propose();
+        const double proposed_error = rounding_error(proposal);
+        refused = !(std::log(stan::math::uniform_rng(0, 1, rng_)) < error - proposed_error);
+        if (!refused) state_ = proposal, error = proposed_error;
+      }
+      write_draw(file, refused);
+    }
+  }
+
+ private:
+  double setting(const std::string& name) const { return data_.vals_r(name).at(0); }
+  Eigen::VectorXd vector(const std::string& name) const {
+    return stan::math::to_vector(data_.vals_r(name));
+  }
+
+  stan::mcmc::sample propose() {
+    if (++iteration_ % 10 == 0) std::cout << iteration_ << std::endl;
+    return nuts_.transition(state_, quiet_);
+  }
+
+  // In the log density, up to a constant.
+  double rounding_error(const stan::mcmc::sample& state) const {
+    Eigen::VectorXd point = state.cont_params();
+    return state.log_prob() - exact_.log_prob_jacobian(point, nullptr);
+  }
+
+  // A row of floats: the statistics that bencox.sampling.chain names, then generated quantities.
+  void write_draw(std::ostream& file, bool refused) {
+    std::vector<double> statistics{state_.log_prob(), state_.accept_stat(), double(refused)};
+    nuts_.get_sampler_params(statistics);
+    Eigen::VectorXd point = state_.cont_params(), values;
+    exact_.write_array(rng_, point, values);
+    const int generated = values.size() - point.size();
+    Eigen::VectorXf row(statistics.size() + generated);
+    row << stan::math::to_vector(statistics).cast<float>(), values.tail(generated).cast<float>();
+    file.write(reinterpret_cast<const char*>(row.data()), row.size() * sizeof(float));
+  }
+
+  const Data& data_;
+  stan::model::model_base &exact_, &rounded_;
+  stan::rng_t rng_;
+  stan::mcmc::adapt_diag_e_nuts<stan::model::model_base, stan::rng_t> nuts_;
+  stan::mcmc::sample state_;
+  stan::callbacks::logger quiet_;
+  int iteration_ = 0;
+};
+
+inline void run_chain(const char* data_path, const char* draws_path) {
+#if defined(__GLIBC__)
+  // NUTS allocates and frees long vectors at every step; keep their pages between steps.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+#endif
+  std::ifstream source(data_path);
+  Data data(source);
+  std::ofstream draws(draws_path, std::ios::binary);
+  Chain chain(data);
+  chain.warm_up();
+  chain.sample(draws);
+  if (!draws.flush()) throw std::runtime_error(std::string("cannot write ") + draws_path);
+  std::cout << gradient_count << " gradients in Stan " << stan::MAJOR_VERSION << '.'
+            << stan::MINOR_VERSION << '.' << stan::PATCH_VERSION << std::endl;
+}
+
+}  // namespace bencox
+
+// The linker's --wrap=main starts the program here, and names CmdStan's main __real_main.
+extern "C" int __real_main(int count, char** arguments);
+extern "C" int __wrap_main(int count, char** arguments) {
+  if (count != 4 || std::string(arguments[1]) != "chain") return __real_main(count, arguments);
+  try {
+    bencox::run_chain(arguments[2], arguments[3]);
+    return 0;
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << std::endl;
+    return 1;
+  }
+}

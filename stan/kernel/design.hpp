@@ -1,0 +1,66 @@
+// The predictors, as bencox.sampling.design_file writes them: in single precision, and once more
+// rounded to 16 bits. Rows are sorted into risk sets, and columns are cut into panels.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace bencox {
+
+constexpr int kRowGroup = 8;       // divides the rows of a block
+constexpr int kStripColumns = 64;  // divides the columns of a panel
+constexpr int kMostPanels = 4, kMostBlockRows = 64;
+
+// Mapped, not read, so that chains on one machine share one copy, in memory and in cache.
+inline const float* map_file(const std::string& path, std::size_t bytes) {
+  const int file = open(path.c_str(), O_RDONLY);
+  struct stat status;
+  if (file < 0 || fstat(file, &status) != 0 || std::size_t(status.st_size) != bytes)
+    throw std::runtime_error("the design file " + path + " is missing or has the wrong size");
+  void* mapped = mmap(nullptr, bytes, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
+  close(file);
+  if (mapped == MAP_FAILED) throw std::runtime_error("cannot map the design file " + path);
+  return static_cast<const float*>(mapped);
+}
+
+struct Design {
+  Design(const std::vector<int>& path, const std::vector<int>& tiling,
+         const std::vector<std::vector<int>>& risk_sets)
+      : rows(risk_sets[0].size()),
+        panels(tiling[0]),
+        width(tiling[1]),
+        block_rows(tiling[2]),
+        event(risk_sets[0]),
+        events_closed(risk_sets[1]),
+        starts_stratum(risk_sets[2]) {
+    if (panels > kMostPanels || block_rows > kMostBlockRows || block_rows % kRowGroup ||
+        width % kStripColumns)
+      throw std::runtime_error("the design's tiling does not suit the kernel");
+    const std::size_t cells = offset(panels, 0);  // the file runs (exact, units, rounded)
+    exact = map_file({path.begin(), path.end()}, 6 * cells + 4 * columns());
+    units = exact + cells;
+    rounded = reinterpret_cast<const std::int16_t*>(units + columns());
+  }
+
+  int columns() const { return panels * width; }
+
+  // Both copies run [panel][row][column], padded with zeros to whole blocks.
+  std::size_t offset(int panel, int row) const {
+    const int padded_rows = (rows + block_rows - 1) / block_rows * block_rows;
+    return (std::size_t(panel) * padded_rows + row) * width;
+  }
+
+  const int rows, panels, width, block_rows;
+  const std::vector<int> event, events_closed, starts_stratum;
+  const float *exact, *units;  // a rounded cell, as tiles.hpp unpacks it, is in its column's units
+  const std::int16_t* rounded;
+};
+
+}  // namespace bencox
