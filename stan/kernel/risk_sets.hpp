@@ -15,6 +15,12 @@ struct BlockWeights {
   float old_mean_in_gradient, old_mean_in_mean;
 };
 
+// A polynomial, highest power first. A loop over the terms would stop the caller's vectorising.
+template <typename... Terms>
+[[gnu::always_inline]] inline float horner(float x, float value, Terms... terms) {
+  return ((value = value * x + terms), ...);
+}
+
 // exp(-|x|) to single precision, in a form that the compiler vectorises.
 [[gnu::always_inline]] inline float decay(float x) {
   // Comparing bit patterns clamps at -80 without a branch: their order follows the magnitude's.
@@ -22,9 +28,7 @@ struct BlockWeights {
                                           __builtin_bit_cast(int, 80.f)));
   const int power = int(x * 1.44269504f - 0.5f);
   const float r = x - power * 0.693359375f + power * 2.12194440e-4f;
-  float series = 1 / 5040.f;
-  for (float term : {1 / 720.f, 1 / 120.f, 1 / 24.f, 1 / 6.f, 0.5f, 1.f, 1.f})
-    series = series * r + term;
+  const float series = horner(r, 1 / 5040.f, 1 / 720.f, 1 / 120.f, 1 / 24.f, 1 / 6.f, 0.5f, 1, 1);
   return series * __builtin_bit_cast(float, (power + 127) << 23);
 }
 
@@ -33,9 +37,7 @@ struct BlockWeights {
   const int power = (__builtin_bit_cast(int, x * 1.41421356f) >> 23) - 127;
   const float near_one = __builtin_bit_cast(float, __builtin_bit_cast(int, x) - (power << 23));
   const float r = (near_one - 1) / (near_one + 1);
-  float series = 2 / 9.f;
-  for (float term : {2 / 7.f, 2 / 5.f, 2 / 3.f, 2.f}) series = series * r * r + term;
-  return power * M_LN2 + series * r;
+  return power * M_LN2 + r * horner(r * r, 2 / 9.f, 2 / 7.f, 2 / 5.f, 2 / 3.f, 2);
 }
 
 // The running sum of hazards, kept relative to the largest linear predictor in the risk set.
@@ -58,8 +60,8 @@ class RiskSetScan {
       largest = std::max(largest, eta[i]);
     }
     largest_ = largest;
+    for (int i = 0; i < count; ++i) shift[i] = std::max(old_shift[i], eta[i]);
     for (int i = 0; i < count; ++i) {
-      shift[i] = old_shift[i] < eta[i] ? eta[i] : old_shift[i];
       sum[i] = own[i] = decay(eta[i] - shift[i]);
       kept[i] = decay(old_shift[i] - shift[i]);
     }
