@@ -9,7 +9,6 @@ dependencies:
   - tbb-devel=2023.1.0
   - make=4.4.1
   - pip:
-      - arviz-stats==0.8.0
       - h5netcdf==1.9.0
       - h5py==3.16.0
       - jinja2==3.1.6

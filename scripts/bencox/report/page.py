@@ -18,7 +18,6 @@ from bencox.report.findings import cautions, findings
 from bencox.report.methods import methods
 
 PACKAGES = (
-    "arviz-stats",
     "numpy",
     "scipy",
     "pandas",

@@ -1,49 +1,31 @@
-"""Convergence diagnostics through ArviZ, and the gate that a fit must pass."""
+"""Convergence diagnostics, and the gate that a fit must pass."""
 
 import multiprocessing
-import warnings
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from arviz_stats.base import array_stats
 
-from bencox.arrays import Array, chunks
+from bencox.arrays import chunks
 from bencox.sampling.draws import Draws
+from bencox.sampling.mixing import bfmi, median_rhat_and_ess
 
 RHAT_BELOW, ESS_ABOVE, MOST_DIVERGENT, BFMI_ABOVE = 1.01, 400, 0.001, 0.3
 IMPLAUSIBLE_SPREAD = 5
 COLUMNS = ["median", "rhat", "ess_bulk", "ess_tail"]
 
 
-def _diagnose(values: Array) -> Array:
-    """The columns for `values` (parameters x chains x draws)."""
-    values = np.ascontiguousarray(values, dtype=float)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # an undefined value fails the gate instead
-        found = np.column_stack(
-            [
-                np.median(values, axis=(1, 2)),
-                array_stats.rhat(values, method="rank"),
-                array_stats.ess(values, method="bulk"),
-                array_stats.ess(values, method="tail", prob=(0.05, 0.95)),
-            ]
-        )
-    found[np.ptp(values, axis=(1, 2)) == 0, 1:] = np.nan  # ArviZ gives a stuck parameter full ESS
-    return found
-
-
 def parameter_diagnostics(draws: Draws, workers: int = 1) -> pd.DataFrame:
     beta = draws.beta.transpose(2, 0, 1)
     parts = [values[None] for values in draws.penalties.values()]
-    parts += [beta[part] for part in chunks(len(beta), beta[0].size, 200_000)]
+    parts += [beta[part] for part in chunks(len(beta), beta[0].size, 50_000)]
     if workers > 1:
         with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
-            found = list(pool.map(_diagnose, parts))
+            found = list(pool.map(median_rhat_and_ess, parts))
     else:
-        found = list(map(_diagnose, parts))
+        found = list(map(median_rhat_and_ess, parts))
     table = pd.DataFrame(np.vstack(found), columns=COLUMNS)
     table.insert(0, "parameter", [*draws.penalties, *draws.terms])
     return table
@@ -57,7 +39,7 @@ def chain_diagnostics(draws: Draws, max_treedepth: int) -> pd.DataFrame:
             "seconds": statistics["seconds"].round(2),
             "gradients": statistics["gradients"],
             "divergences": statistics["diverging"].sum(axis=1),
-            "bfmi": array_stats.bfmi(statistics["energy"].astype(float)),
+            "bfmi": bfmi(statistics["energy"]),
             "draws": draws.beta.shape[1],
             "step_size": statistics["step_size"][:, -1].astype(float),
             "mean_tree_depth": statistics["tree_depth"].mean(axis=1, dtype=float),
