@@ -30,6 +30,7 @@ needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the real cohorts are not at ../shared"
 )
 HOSTILE = ["<script>", "=1+1", "$x_$"]
+HOSTILE_IDS = ["<script id>", "=2+2", "$y_$"]
 OUTCOME = {
     "time": "months",
     "unit": "months",
@@ -60,7 +61,7 @@ def simulated_table(patients=150, genes=12, seed=0):
     days, event = simulate_outcome(random, 0.9 * x[:, 0] - 0.6 * x[:, 1] + 0.03 * (age - 60))
     table = pd.DataFrame(
         {
-            "patient_id": HOSTILE + [f"{row:03}" for row in range(patients - 3)],
+            "patient_id": HOSTILE_IDS + [f"{row:03}" for row in range(patients - 3)],
             "months": days / 30.4375,
             "status": np.where(event, "dead", "alive"),
             "cause": np.where(

@@ -129,7 +129,7 @@ def test_other_formats(table, table_file, tmp_path, name):
             table.to_excel(writer, index=False, startrow=2)
             writer.book.active["A1"] = "My study"
             for cell in (
-                cell for row in writer.book.active.rows for cell in row if cell.value == "=1+1"
+                cell for row in writer.book.active.rows for cell in row if cell.data_type == "f"
             ):
                 cell.data_type = "s"
     elif name.endswith("gz"):

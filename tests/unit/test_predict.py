@@ -13,7 +13,7 @@ from bencox import BencoxError, BencoxWarning
 from bencox.cli import main
 from bencox.files import read_tsv
 from bencox.model.file import save_model
-from helpers import COVARIATES, HOSTILE, fit, table_cohort
+from helpers import COVARIATES, HOSTILE, HOSTILE_IDS, fit, table_cohort
 
 
 @pytest.fixture
@@ -68,8 +68,8 @@ def test_layout_case_and_company_do_not_change_a_patients_risk(model, table):
 
 
 def test_a_matrix_whose_header_has_no_known_name(model, table):
-    matrix = table[3:].set_index("patient_id").loc[:, HOSTILE[0] :].T
-    pd.testing.assert_frame_equal(bencox.predict(model, matrix), bencox.predict(model, table[3:]))
+    matrix = table.set_index("patient_id").loc[:, HOSTILE[0] :].T
+    pd.testing.assert_frame_equal(bencox.predict(model, matrix), bencox.predict(model, table))
 
 
 def test_missing_genes_are_named_or_flagged(model, table):
@@ -146,10 +146,10 @@ def test_the_command_writes_text_that_stays_text(model_file, table, tmp_path):
         )
         == 0
     )
-    assert "\n'=1+1\t" in output.read_text()
-    assert "<script>" not in plot.read_text() and "$x_$" in plot.read_text()
+    assert "\n'=2+2\t" in output.read_text()
+    assert "<script" not in plot.read_text() and "$y_$" in plot.read_text()
     found = read_tsv(output)
-    assert found["patient_id"].tolist() == np.repeat(HOSTILE, 2).tolist()
+    assert found["patient_id"].tolist() == np.repeat(HOSTILE_IDS, 2).tolist()
     assert found["risk_lower"].isna().all() and (found["risk"].diff()[1::2] > 0).all()
 
 

@@ -9,7 +9,7 @@ import pytest
 import bencox
 from bencox.config.load import merged
 from bencox.files import read_tsv
-from helpers import CAUSES, HOSTILE, jobs, run, simulated_table, small_analysis
+from helpers import CAUSES, HOSTILE, HOSTILE_IDS, jobs, run, simulated_table, small_analysis
 
 pytestmark = pytest.mark.xdist_group("features")
 MODELS = ["clinical_causes", "lasso", "ben_causes", "short"]
@@ -94,9 +94,8 @@ def test_users_text_stays_text(finished):
     results = finished[0] / "results/mine"
     page = (results / "report.html").read_text()
     assert "&lt;script&gt;" in page and "<script" not in page and "<b>Simulated" not in page
-    assert set(HOSTILE) <= set(table(finished, "coefficients")["term"]) & set(
-        table(finished, "split")["patient_id"]
-    )
+    assert set(HOSTILE) <= set(table(finished, "coefficients")["term"])
+    assert set(HOSTILE_IDS) <= set(table(finished, "split")["patient_id"])
     for path in (results / "tables").iterdir():
         assert not pd.read_csv(path, sep="\t", dtype=str).isin(["=1+1"]).any(axis=None)
 

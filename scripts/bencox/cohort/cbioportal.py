@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns, read_columns
@@ -70,10 +70,14 @@ def _read_meta(name: str, opener: Callable[[], IO[bytes]]) -> list[Meta]:
     return [{**meta, "data_filename": located}]
 
 
+def _opener(file: Path) -> Callable[[], IO[bytes]]:
+    return lambda: file.open("rb")
+
+
 @contextmanager
 def _open_folder(path: Path) -> Iterator[Study]:
-    files: dict[str, Any] = {
-        file.relative_to(path).as_posix(): partial(file.open, "rb")
+    files = {
+        file.relative_to(path).as_posix(): _opener(file)
         for file in sorted(path.rglob("*"))
         if file.is_file()
     }

@@ -133,7 +133,7 @@ def header_holds(table: Table, names: Collection[str], what: str) -> bool:
     keys = {name_key(name) for name in names}
     across = np.mean([name_key(name) in keys for name in table.header[1:]] or [False])
     down = np.mean([name_key(cells[0]) in keys for _, cells in table.sample] or [False])
-    if across and down and max(across, down) < 3 * min(across, down):
+    if across and down and max(across, down) < 10 * min(across, down):
         raise BencoxError(
             f"{table.origin} has {what} both in its header and in its first column. "
             "Set `orientation` to genes_in_rows or patients_in_rows."

@@ -112,9 +112,9 @@ def _check_levels(item: Covariate, clinical: Columns) -> None:
         )
 
 
-def _check_units(item: Covariate, clinical: Columns) -> None:
+def _check_units(item: Covariate, clinical: Columns, gaps: Array) -> None:
     """Age in days, or size in centimetres for millimetres, would silently skew every risk."""
-    if item.levels or not len(known := item.encode(clinical)[~item.gaps(clinical), 0]):
+    if item.levels or not len(known := item.encode(clinical)[~gaps, 0]):
         return
     if (distance := abs(np.median(known))) > 3 + 5 / len(known):
         raise BencoxError(
@@ -169,8 +169,9 @@ def align(
     imputed = np.zeros(len(values), int)
     for item in model.covariates:
         _check_levels(item, clinical)
-        _check_units(item, clinical)
-        imputed += (gaps := item.gaps(clinical))
+        gaps = item.gaps(clinical)
+        _check_units(item, clinical, gaps)
+        imputed += gaps
         if gaps.any():
             warnings.append(
                 f"{clinical.origin}: {item.name} is missing for {gaps.sum():,} patients, and is set"
