@@ -1,7 +1,7 @@
 // `ben_cox chain DATA.json DRAWS.bin` runs one chain. Any other arguments go to CmdStan.
 //
 // A gradient's cost is reading X, so Stan's NUTS moves on the copy that is rounded to 16 bits.
-// NUTS is reversible, so one Metropolis step a draw, on the unrounded X, restores the posterior.
+// Its moves are reversible, so one Metropolis step each, on the unrounded X, restores the posterior.
 #pragma once
 
 #include <malloc.h>
@@ -16,6 +16,7 @@
 #include <stan/version.hpp>
 
 #include "bindings.hpp"
+#include "regime_jump.hpp"
 
 stan::model::model_base& new_model(stan::io::var_context&, unsigned int seed, std::ostream*);
 
@@ -58,26 +59,31 @@ class Chain {
     nuts_.engage_adaptation();
     nuts_.z().q = state_.cont_params();
     nuts_.init_stepsize(quiet_);
-    while (iteration_ < warmup) state_ = propose();
+    while (iteration_ < warmup) {
+      state_ = propose();
+      state_ = propose_jump().value_or(state_);
+    }
     nuts_.disengage_adaptation();
   }
 
   void sample(std::ostream& file) {
     const int draws = setting("draws"), thin = setting("thin");
-    double error = rounding_error(state_);
+    error_ = rounding_error(state_);
     for (int draw = 0; draw < draws; ++draw) {
-      bool refused = false;
+      Tally tally;
       for (int step = 0; step < thin; ++step) {
-        const stan::mcmc::sample proposal = propose();
-        const double proposed_error = rounding_error(proposal);
-        refused = !(std::log(stan::math::uniform_rng(0, 1, rng_)) < error - proposed_error);
-        if (!refused) state_ = proposal, error = proposed_error;
+        tally.refusals += !settle(propose());
+        if (const auto jump = propose_jump()) tally.jumps += settle(*jump);
       }
-      write_draw(file, refused);
+      write_draw(file, tally);
     }
   }
 
  private:
+  struct Tally {  // since the last stored draw
+    double refusals = 0, jumps = 0;
+  };
+
   double setting(const std::string& name) const { return data_.vals_r(name).at(0); }
   Eigen::VectorXd vector(const std::string& name) const {
     return stan::math::to_vector(data_.vals_r(name));
@@ -88,6 +94,19 @@ class Chain {
     return nuts_.transition(state_, quiet_);
   }
 
+  std::optional<stan::mcmc::sample> propose_jump() {
+    if (vector("learned").sum() < 2) return {};
+    return jump_regime(rounded_, state_, nuts_.z().inv_e_metric_, nuts_.get_nominal_stepsize(), rng_);
+  }
+
+  // Takes a move that suits the rounded copy, with the chance that makes it suit the exact one.
+  bool settle(const stan::mcmc::sample& proposal) {
+    const double error = rounding_error(proposal);
+    const bool taken = std::log(stan::math::uniform_rng(0, 1, rng_)) < error_ - error;
+    if (taken) state_ = proposal, error_ = error;
+    return taken;
+  }
+
   // In the log density, up to a constant.
   double rounding_error(const stan::mcmc::sample& state) const {
     Eigen::VectorXd point = state.cont_params();
@@ -95,8 +114,9 @@ class Chain {
   }
 
   // A row of floats: the statistics that bencox.sampling.chain names, then generated quantities.
-  void write_draw(std::ostream& file, bool refused) {
-    std::vector<double> statistics{state_.log_prob(), state_.accept_stat(), double(refused)};
+  void write_draw(std::ostream& file, const Tally& tally) {
+    std::vector<double> statistics{state_.log_prob(), state_.accept_stat(), tally.refusals,
+                                   tally.jumps};
     nuts_.get_sampler_params(statistics);
     Eigen::VectorXd point = state_.cont_params(), values;
     exact_.write_array(rng_, point, values);
@@ -113,6 +133,7 @@ class Chain {
   stan::mcmc::sample state_;
   stan::callbacks::logger quiet_;
   int iteration_ = 0;
+  double error_ = 0;
 };
 
 inline void run_chain(const char* data_path, const char* draws_path) {

@@ -65,7 +65,7 @@ for cpu in ("core2duo", "Haswell"):
     emulated.write_text(f'#!/bin/sh\nexec qemu-x86_64 -cpu {cpu} resources/stan/ben_cox "$@"\n')
     emulated.chmod(0o755)
     draws = run_chain(emulated, data, work / "design.bin", SAMPLER | short, 1)
-    assert draws["acceptance_rate"].mean() > 0.5 and not draws["refused"].any(), cpu
+    assert draws["acceptance_rate"].mean() > 0.5 and not draws["refusals"].any(), cpu
 PYTHON
 }
 

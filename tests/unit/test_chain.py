@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
 
 from bencox.errors import BencoxError
 from bencox.fitting.likelihood import RiskSets
@@ -37,7 +37,7 @@ def test_draws_match_a_posterior_integrated_on_a_grid(binary):
     assert draws.beta.mean() == pytest.approx(mean, abs=0.008)
     assert draws.beta.std() == pytest.approx(sd, rel=0.05)
     assert not draws.statistics["diverging"].any()
-    assert draws.statistics["refused"].mean() < 0.001
+    assert draws.statistics["refusals"].mean() < 0.001
     assert not np.array_equal(*draws.beta)
 
 
@@ -52,9 +52,31 @@ def test_draws_are_right_even_if_the_rounded_copy_is_wrong(binary, tmp_path, fac
     file.view(np.float32)[rows * width] *= factor  # the gene's unit, after one block of cells
     file.tofile(fast.matrix)
     draws = run_chain(binary, fast.data, fast.matrix, SAMPLER | {"seed": 1, "draws": 40_000}, 1)
-    assert draws["refused"].mean() > 0.05
+    assert draws["refusals"].mean() > 0.05
     assert draws["beta"].mean() == pytest.approx(mean, abs=0.008)
     assert draws["beta"].std() == pytest.approx(sd, rel=0.05)
+
+
+def test_jumps_between_the_regimes_keep_the_posterior(binary):
+    """A wide hyperprior puts one gene at the precisions that otherwise take thousands."""
+    design, scale = design_of(60, 1, size=30), 100
+    risk_sets, grid = RiskSets(design.time, design.event), np.linspace(-0.04, 0.04, 801)
+    fit = np.array([risk_sets.log_likelihood(design.genes[:, 0] * b)[0] for b in grid])
+    nodes = stats.halfcauchy.ppf((np.arange(300) + 0.5) / 300, scale=scale)
+    lambda1, lambda2 = np.meshgrid(nodes, nodes, indexing="ij")
+    constant = np.sqrt(2 * np.pi / lambda2) * special.erfcx(lambda1 / np.sqrt(2 * lambda2))
+    lasso, ridge = np.exp(-np.outer(nodes, abs(grid))), np.exp(-np.outer(nodes, grid**2 / 2))
+    weights = (lasso * special.softmax(fit)) @ ridge.T / constant
+
+    def precise_ridge(lambda1, lambda2):
+        return (lambda2 > lambda1**2 / 2) & (lambda2 > np.exp(8))
+
+    settings = {"prior": "exact", "hyperprior_scale": scale}
+    draws = sample(binary, design, 1, settings, draws=30_000)
+    assert draws.statistics["jumps"].sum() > 500
+    assert precise_ridge(*draws.penalties.values()).mean() == pytest.approx(
+        np.average(precise_ridge(lambda1, lambda2), weights=weights), rel=0.15
+    )
 
 
 def test_thinning_keeps_every_third_draw_of_the_same_chain(binary):

@@ -21,7 +21,8 @@ from bencox.sampling.progress import Progress
 STATISTICS = (
     "lp",
     "acceptance_rate",
-    "refused",
+    "refusals",
+    "jumps",
     "step_size",
     "tree_depth",
     "n_steps",
