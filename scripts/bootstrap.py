@@ -5,10 +5,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from bencox.steps import run_step
 from bencox.evaluation.metrics import bootstrap_shard
 from bencox.evaluation.predictions import load_predictions
 from bencox.files import whole
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

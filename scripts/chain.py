@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from bencox.steps import run_step
 from bencox.arrays import stream_seed
 from bencox.files import read_json, whole
 from bencox.sampling.chain import run_chain
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from bencox.steps import run_step, warn
 from bencox.cohort.cohort import save_cohort
 from bencox.cohort.read import read_cohort
 from bencox.files import write_json
-from bencox.steps import run_step, warn
 
 
 def main(job: Any) -> None:

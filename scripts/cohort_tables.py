@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from bencox.steps import run_step
 from bencox.cohort.cohort import load_cohort
 from bencox.files import read_json, write_tsv
 from bencox.prepare.split import load_split
 from bencox.report.cohort_tables import characteristics_table, cohort_table
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

@@ -3,9 +3,9 @@
 import shutil
 from typing import Any
 
+from bencox.steps import run_step
 from bencox.files import whole
 from bencox.sampling.build import compile_program
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from bencox.steps import run_step
 from bencox.files import whole, write_json
 from bencox.prepare.gene_filter import load_scaling
 from bencox.prepare.predictors import prepare
 from bencox.prepare.split import load_part
 from bencox.sampling.design_file import write_matrix
 from bencox.sampling.stan_data import stan_data
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from bencox.steps import run_step
 from bencox.cohort.download import download
 from bencox.files import write_text
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from bencox.steps import run_step, warn
 from bencox.cohort.cohort import load_cohort
 from bencox.files import write_json
 from bencox.prepare.gene_filter import filter_genes
 from bencox.prepare.split import load_split
-from bencox.steps import run_step, warn
 
 
 def main(job: Any) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bencox.steps import run_step
 from bencox.files import read_json
 from bencox.fitting.fit import (
     assemble,
@@ -14,7 +15,6 @@ from bencox.prepare.gene_filter import load_scaling
 from bencox.prepare.predictors import prepare
 from bencox.prepare.split import load_part
 from bencox.sampling.draws import load_coefficients
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from bencox.steps import run_step, warn
 from bencox.errors import BencoxError
 from bencox.files import read_json, write_text
-from bencox.steps import run_step, warn
 
 
 def main(job: Any) -> None:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from bencox.steps import run_step
 from bencox.cohort.cohort import load_cohort
 from bencox.files import write_json
 from bencox.prepare.split import group_labels
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bencox.steps import run_step
 from bencox.files import read_json, write_json, write_parquet
 from bencox.sampling.diagnostics import (
     chain_diagnostics,
@@ -13,7 +14,6 @@ from bencox.sampling.diagnostics import (
     verdict,
 )
 from bencox.sampling.draws import merge_chains, save_draws
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

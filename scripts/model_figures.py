@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from bencox.steps import run_step
 from bencox.figures.fit import forest, hazard_ratios_over_time, traced_terms, traces
 from bencox.figures.graph import model_graph
 from bencox.figures.style import nothing_to_show, save
 from bencox.files import read_tsv
 from bencox.sampling.draws import load_traces
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

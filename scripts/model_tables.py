@@ -4,12 +4,12 @@ from typing import Any
 
 import pandas as pd
 
+from bencox.steps import run_step
 from bencox.files import write_tsv
 from bencox.model.file import load_model
 from bencox.prepare.gene_filter import load_scaling
 from bencox.prepare.split import load_part
 from bencox.report import model_tables as tables
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from bencox.steps import run_step
 from bencox.figures.style import save
 from bencox.files import write_tsv
 from bencox.sampling.draws import load_traces
-from bencox.steps import run_step
 from bencox.studies import audit
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from bencox.steps import run_step
 from bencox.evaluation.curves import decision_curves, time_curves
 from bencox.evaluation.performance import external_table, performance_tables, prediction_table
 from bencox.evaluation.predictions import load_predictions, prediction_record
 from bencox.files import write_tsv
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from bencox.steps import run_step, warn
 from bencox.cohort.cohort import load_cohort
 from bencox.evaluation.apply import apply_model
 from bencox.evaluation.predictions import save_predictions
 from bencox.model.file import load_model
 from bencox.prepare.split import load_part
-from bencox.steps import run_step, warn
 
 
 def main(job: Any) -> None:

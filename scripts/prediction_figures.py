@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from bencox.steps import run_step
 from bencox.evaluation.predictions import load_predictions
 from bencox.figures.held_out import accuracy_over_time, calibration_plot, decision_plot, risk_groups
 from bencox.figures.style import save
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from bencox.steps import run_step
 from bencox.files import whole
 from bencox.sampling.prior import tabulate
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

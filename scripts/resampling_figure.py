@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from bencox.steps import run_step
 from bencox.figures.style import save
 from bencox.figures.validation import fold_plot
 from bencox.files import read_tsv
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

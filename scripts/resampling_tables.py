@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from bencox.steps import run_step
 from bencox.evaluation.predictions import load_predictions
 from bencox.evaluation.resampling import fold_table, summarise_folds
 from bencox.files import read_json, write_tsv
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from bencox.steps import run_step
 from bencox.evaluation.signature_sizes import size_path
 from bencox.files import write_parquet
 from bencox.model.file import load_model
 from bencox.prepare.split import load_part
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

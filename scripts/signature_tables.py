@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from bencox.steps import run_step
 from bencox.evaluation.signature_sizes import gene_table, summarise_paths
 from bencox.files import write_tsv
 from bencox.model.file import load_model
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

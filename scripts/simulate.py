@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from bencox.files import write_parquet
 from bencox.steps import run_step
+from bencox.files import write_parquet
 from bencox.studies.experiments import EXPERIMENTS
 
 

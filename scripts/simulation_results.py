@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
+from bencox.steps import run_step
 from bencox.figures.style import save
 from bencox.files import write_tsv
-from bencox.steps import run_step
 from bencox.studies.simulation_results import SUMMARIES
 
 

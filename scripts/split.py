@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from bencox.steps import run_step
 from bencox.cohort.cohort import load_cohort
 from bencox.prepare.split import make_split, save_split
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from bencox.steps import run_step
 from bencox.evaluation.predictions import prediction_record
 from bencox.files import checksum, read_json, write_json, write_text
 from bencox.report.page import render, versions
-from bencox.steps import run_step
 
 
 def main(job: Any) -> None:

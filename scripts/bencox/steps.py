@@ -1,5 +1,6 @@
 """Run one step of the workflow. Its output goes to its log, and its errors to the terminal too."""
 
+import gc
 import io
 import resource
 import sys
@@ -9,6 +10,10 @@ from contextlib import redirect_stderr, redirect_stdout
 from typing import Any, TextIO
 
 from bencox.errors import BencoxError
+
+# A short step would spend a fifth of its time searching its imports for garbage. Scripts import
+# this module first.
+gc.set_threshold(100_000)
 
 
 class _Both(io.StringIO):
@@ -54,3 +59,4 @@ def run_step(main: Callable[[Any], None], job: Any) -> None:
             traceback.print_exc()
             sys.exit(1)
         print(f"Wrote {', '.join(job.output)}", _cost(), sep="\n")
+    gc.freeze()  # spares that search at exit too

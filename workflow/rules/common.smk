@@ -5,6 +5,8 @@
 #   results/<analysis>/work/<split>/  what rules pass on, for holdout, all, a fold or a group
 #   logs/                             one log a job, laid out the same way
 
+import atexit
+import gc
 import json
 import sys
 from importlib.metadata import version
@@ -14,6 +16,8 @@ from bencox.config import cohorts
 from bencox.config.fingerprint import code_of
 from bencox.config.plan import EVERYONE, HOLDOUT, TEST, Plan
 from bencox.errors import BencoxError
+
+atexit.register(gc.freeze)  # or Snakemake spends its last second collecting garbage
 
 ENVIRONMENT = "../../envs/bencox.yaml"
 NAME = "[A-Za-z0-9][A-Za-z0-9_-]*"

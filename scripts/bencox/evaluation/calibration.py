@@ -3,6 +3,7 @@
 import numpy as np
 
 from bencox.arrays import Array
+from bencox.evaluation.chi_square import chi_square_p
 from bencox.evaluation.followup import EVENT, FollowUp, kaplan_meier, ratio
 from bencox.splines import restricted_cubic, spline_knots
 
@@ -114,8 +115,6 @@ def survival_at(time: Array, event: Array, day: float) -> tuple[float, float]:
 
 def gnd(time: Array, event: Array, risk: Array, day: float) -> tuple[float, float, float]:
     """The Greenwood-Nam-D'Agostino test (Demler et al. 2015): chi-square, df and p-value."""
-    from scipy.special import chdtrc
-
     groups, statistic = gnd_groups(time, event, risk, day), 0.0
     if len(groups) < 2 or time.max() <= day:
         return np.nan, np.nan, np.nan
@@ -123,4 +122,4 @@ def gnd(time: Array, event: Array, risk: Array, day: float) -> tuple[float, floa
         survival, log_variance = survival_at(time[group], event[group], day)
         statistic += (1 - survival - risk[group].mean()) ** 2 / (survival**2 * log_variance)
     freedom = np.nan if np.isnan(statistic) else len(groups) - 1
-    return statistic, freedom, float(chdtrc(freedom, statistic))
+    return statistic, freedom, chi_square_p(statistic, freedom)

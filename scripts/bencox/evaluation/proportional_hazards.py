@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.errors import BencoxError
+from bencox.evaluation.chi_square import chi_square_p
 from bencox.evaluation.followup import kaplan_meier
 from bencox.fitting.cox import fit_cox
 from bencox.fitting.likelihood import Design, RiskSets
@@ -37,7 +37,7 @@ def schoenfeld(
         statistic = (
             score[columns] @ np.linalg.pinv(variance[np.ix_(columns, columns)]) @ score[columns]
         )
-        tests.append([term, statistic, len(columns), chdtrc(len(columns), statistic), ""])
+        tests.append([term, statistic, len(columns), chi_square_p(statistic, len(columns)), ""])
 
     scaled, periods = beta + len(rows) * residuals @ covariance, []
     count = min(MOST_PERIODS, max(2, len(rows) // EVENTS_A_PERIOD))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from fontTools.subset import Options
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
@@ -37,6 +38,8 @@ mpl.rcParams.update(
         "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     }
 )
+# A PDF places its own glyphs. Cutting these font tables down to them takes longer than drawing.
+getattr(Options, "_drop_tables_default", []).extend(["GDEF", "GPOS", "GSUB", "MATH"])
 
 
 def panels(
@@ -74,8 +77,11 @@ def nothing_to_show(reason: str) -> Figure:
 
 def save(figure: Figure, png: PathLike, dpi: int = 300) -> None:
     """As PNG, and beside it as PDF."""
+    figure.set_dpi(dpi)
+    if layout := figure.get_layout_engine():  # once, where each savefig would rehearse the drawing
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     with whole(png) as partial:
         figure.savefig(partial, dpi=dpi, pil_kwargs={"compress_level": 3})
-    figure.set_layout_engine("none")
     with whole(Path(png).with_suffix(".pdf")) as partial:
         figure.savefig(partial, metadata={"CreationDate": None})
