@@ -92,17 +92,15 @@ def write_cohorts(folder: Path, metabric_archive: str | None, peer_python: Path)
             "tall": write_simulated_table(folder / "tall.csv", 19000, 440),
             "genes_x10": write_simulated_table(folder / "genes_x10.csv", 1903, 4400),
         },
-        "models": {"ben_wide_prior": {"method": "ben", "hyperprior_scale": 1000}},
         "defaults": {"sampler": {"require_convergence": False}},
         "analyses": {
             "dbcd": {"cohort": "dbcd", **whole},
-            "dbcd_wide_prior": {"cohort": "dbcd", "models": ["ben_wide_prior"], **whole},
             "tall": {"cohort": "tall", "sampler": {"draws": 750}, **whole},
             # Just long enough to time a gradient.
             "genes_x10": {
                 "cohort": "genes_x10",
                 "models": ["ben"],
-                "sampler": {"chains": 2, "warmup": 100, "draws": 100},
+                "sampler": {"chains": 2, "warmup": 200, "draws": 600, "thin": 1},
                 **whole,
             },
         },

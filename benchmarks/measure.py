@@ -51,7 +51,7 @@ def timed(command: Sequence[object], log: Path, cap: float = np.inf) -> Run:
     return Run(time.perf_counter() - started, peak * 1024 / 1e6, capped)
 
 
-def floor_microseconds(x: Array, seconds: float = 4) -> float:
+def floor_microseconds(x: Array, seconds: float = 10) -> float:
     """X @ b plus r @ X, in float32 NumPy on one thread: the two passes that a gradient needs."""
     x = np.ascontiguousarray(x, np.float32)
     b, r, count = np.ones(x.shape[1], np.float32), np.ones(len(x), np.float32), 0

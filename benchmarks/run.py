@@ -21,7 +21,6 @@ SLOW_PEERS = [contenders.plain_stan, contenders.numpyro, contenders.brms]
 PEERS = {
     "metabric": [contenders.cv_glmnet, *SLOW_PEERS],
     "dbcd": [contenders.cv_glmnet],
-    "dbcd_wide_prior": [],
     "tall": [contenders.cv_glmnet],
     "genes_x10": [],
     summary.WIDE: [contenders.cv_glmnet],

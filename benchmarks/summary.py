@@ -49,6 +49,8 @@ def ratios(table: pd.DataFrame) -> pd.DataFrame:
             "at most",
             13,
         ),
+        ("passes the gate, DBCD", float(of("converged", "dbcd")), "at least", 1),
+        ("passes the gate, 20,000 genes", float(of("converged", WIDE)), "at least", 1),
         ("largest job's MB, DBCD", of("peak_mb", "dbcd"), "at most", 2000),
         ("largest job's MB, 20,000 genes", of("peak_mb", WIDE), "at most", 2000),
         (

@@ -71,8 +71,6 @@ defaults: # each key can be overridden in an analysis
     chains: 4
     warmup: 300
     draws: 1500
-    thin: 1
-    adapt_delta: 0.8
     max_treedepth: 10
     keep: 2000 # draws kept in the model file, for prediction
     require_convergence: true
@@ -101,6 +99,5 @@ analyses:
   metabric_transcriptome:
     cohort: metabric_transcriptome
     filter: { variance_quantile: 0 }
-    sampler: { adapt_delta: 0.7 } # longer steps halve the gradients a draw
 
 download: { timeout_seconds: 60, attempts: 4 }

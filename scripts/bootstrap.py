@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bencox.steps import run_step
+from bencox.steps import need_no_pandas, run_step
 from bencox.evaluation.metrics import bootstrap_shard
 from bencox.evaluation.predictions import load_predictions
 from bencox.files import whole
@@ -17,6 +17,7 @@ def main(job: Any) -> None:
         shard=int(job.wildcards.shard),
         **job.params.settings,
     )
+    need_no_pandas()
     with whole(job.output.replicates) as partial:
         pq.write_table(pa.table(columns), partial)
 

@@ -9,16 +9,18 @@ from bencox.steps import run_step
 from bencox.arrays import stream_seed
 from bencox.files import read_json, whole
 from bencox.sampling.chain import run_chain
+from bencox.sampling.effort import sampling_effort
 
 
 def main(job: Any) -> None:
     where = job.wildcards
+    data = read_json(job.input.data)["data"]
     sampler = {
+        **sampling_effort(data["genes"], events=sum(data["risk_sets"][0])),
         **job.params.sampler,
         "seed": stream_seed(job.params.sampler["seed"], where.split, where.cause),
     }
     label = f"{where.analysis}, {where.split}, {where.model} ({where.cause}), chain {where.chain}"
-    data = read_json(job.input.data)["data"]
     draws = run_chain(
         Path(job.input.binary),
         data,

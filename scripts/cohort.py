@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bencox.steps import run_step, warn
+from bencox.steps import need_no_pandas, run_step, warn
 from bencox.cohort.cohort import save_cohort
 from bencox.cohort.read import read_cohort
 from bencox.files import write_json
@@ -14,6 +14,7 @@ def main(job: Any) -> None:
         f"{len(cohort):,} patients, {cohort.record['counted']}", cohort.record["counts"], sep="\n"
     )
     warn(cohort.record["warnings"])
+    need_no_pandas()
     save_cohort(cohort, job.output.cohort)
     write_json(cohort.record, job.output.record)
 

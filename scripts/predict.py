@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bencox.steps import run_step, warn
+from bencox.steps import need_no_pandas, run_step, warn
 from bencox.cohort.cohort import load_cohort
 from bencox.evaluation.apply import apply_model
 from bencox.evaluation.predictions import save_predictions
@@ -15,6 +15,7 @@ def main(job: Any) -> None:
     cohort = load_part(source, split, "test") if split else load_cohort(source)
     predictions, record = apply_model(load_model(job.input.model), cohort, job.params.settings)
     warn(record["warnings"])
+    need_no_pandas()
     save_predictions(predictions, record, job.output.predictions)
 
 

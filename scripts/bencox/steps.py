@@ -33,6 +33,17 @@ def warn(notes: Iterable[str]) -> None:
         print(f"Warning: {note}", file=sys.stderr)
 
 
+class _NoPandas:
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+def need_no_pandas() -> None:
+    """Call last. pyarrow would import pandas, for half a second, to ask if a list is a Series."""
+    sys.meta_path.insert(0, _NoPandas())
+
+
 def _cost() -> str:
     """An upper bound on memory: this process's peak plus its largest child's."""
     usage = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]

@@ -11,6 +11,7 @@ from bencox.sampling.diagnostics import (
     verdict,
 )
 from bencox.sampling.draws import Draws, load_coefficients, save_draws
+from bencox.sampling.effort import sampling_effort
 from bencox.sampling.progress import describe_progress
 
 
@@ -21,7 +22,7 @@ def draws():
         "energy": random.standard_normal((4, 1000)),
         "diverging": np.zeros((4, 1000), np.int8),
         **dict.fromkeys(("step_size", "tree_depth"), np.ones((4, 1000))),
-        **dict.fromkeys(("seconds", "gradients"), np.ones(4)),
+        **dict.fromkeys(("seconds", "gradients", "thin", "adapt_delta"), np.ones(4)),
     }
     penalties = {name: random.lognormal(size=(4, 1000)) for name in ("lambda1", "lambda2")}
     return Draws(
@@ -91,3 +92,11 @@ def test_progress_gives_the_time_left():
     line = describe_progress(600, 300, 1800, 120)
     assert line == "iteration 600 of 1,800 (sampling), about 4 min left"
     assert describe_progress(300, 300, 1800, 5).endswith("(warmup), about 25 s left")
+
+
+def test_chains_lengthen_as_genes_outnumber_events():
+    panel, transcriptome, few_events = (
+        sampling_effort(genes, events) for genes, events in ((440, 882), (20000, 900), (4919, 63))
+    )
+    assert panel["thin"] == 1 < transcriptome["thin"] < few_events["thin"]
+    assert few_events["adapt_delta"] > panel["adapt_delta"]

@@ -33,6 +33,7 @@ rule bootstrap:
         "logs/{analysis}/bootstrap/shard{shard}.log",
     benchmark:
         "logs/{analysis}/bootstrap/shard{shard}.benchmark.tsv"
+    priority: 2  # with the figures next, the last steps keep two cores busy
     conda:
         ENVIRONMENT
     threads: 1
@@ -93,6 +94,7 @@ rule model_tables:
         ),
     log:
         "logs/{analysis}/model_tables.log",
+    priority: 1
     group:
         "model_results"
     conda:

@@ -13,6 +13,7 @@ rule model_figures:
         **figure_files("model", "traces", "forest", "proportional_hazards"),
     log:
         "logs/{analysis}/model_figures.log",
+    priority: 1
     group:
         "model_results"
     conda:
@@ -44,6 +45,7 @@ rule test_figures:
         **figure_files("risk_groups", "calibration", "accuracy", "decision"),
     log:
         "logs/{analysis}/test_figures.log",
+    priority: 1
     group:
         "results"
     conda:

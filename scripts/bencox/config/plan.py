@@ -164,7 +164,8 @@ class Analysis:
 
     def chain_settings(self) -> Settings:
         keys = ("warmup", "draws", "thin", "adapt_delta", "max_treedepth")
-        return {key: self.settings["sampler"][key] for key in keys} | {"seed": self.seed("sampler")}
+        given = self.settings["sampler"]
+        return {key: given[key] for key in keys if key in given} | {"seed": self.seed("sampler")}
 
     def fit_settings(self, model: str, split: str) -> Settings:
         """What decides a fitted model, which its file records."""

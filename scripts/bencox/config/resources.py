@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bencox.config.plan import Analysis
+from bencox.sampling.effort import sampling_effort
 
 BASE_MB, BASE_MINUTES = 700, 5
 CELLS_WORTH_THREADS, MOST_THREADS = 4_000_000, 4
+GENES_WORTH_THREADS = 800  # threads share out panels of columns, and fewer make one panel
 SECONDS_A_CELL_AND_ITERATION = 1e-7  # about 100 gradients, from main memory, on a slow node
 
 
@@ -17,6 +19,7 @@ SECONDS_A_CELL_AND_ITERATION = 1e-7  # about 100 gradients, from main memory, on
 class Size:
     patients: int = 2000
     genes: int = 500
+    events: int = 1000
 
     @staticmethod
     def read(summary: str) -> "Size":
@@ -24,7 +27,7 @@ class Size:
         if not Path(summary).exists():
             return Size()
         counts = json.loads(Path(summary).read_text(encoding="utf-8"))["counts"]
-        return Size(counts["patients"], counts["genes_raw"])
+        return Size(counts["patients"], counts["genes_raw"], counts["events"])
 
     @property
     def cells(self) -> int:
@@ -47,7 +50,9 @@ def memory_mb(kind: str, size: Size, analysis: Analysis) -> int:
 
 def minutes(kind: str, size: Size, analysis: Analysis) -> int:
     sampler, bootstrap = analysis.settings["sampler"], analysis.settings["bootstrap"]
-    iterations = sampler["warmup"] + sampler["draws"] * sampler["thin"]
+    events = size.events // 2  # a fold or a cause has only some of them
+    thin = sampler.get("thin") or sampling_effort(size.genes, events)["thin"]
+    iterations = sampler["warmup"] + sampler["draws"] * thin
     seconds = {
         "data": 1e-6 * size.cells,
         "chain": SECONDS_A_CELL_AND_ITERATION * iterations * (size.cells + 500 * size.genes),
@@ -71,6 +76,6 @@ def chain_threads(size: Size, analysis: Analysis, local_cores: int) -> int:
         return sampler["threads"]
     spare = min(local_cores, len(os.sched_getaffinity(0))) // sampler["chains"]
     fits = len(analysis.sampled) * (1 + len(analysis.folds))
-    return (
-        max(1, min(spare // max(fits, 1), MOST_THREADS)) if size.cells >= CELLS_WORTH_THREADS else 1
-    )
+    if size.cells < CELLS_WORTH_THREADS or size.genes < GENES_WORTH_THREADS:
+        return 1
+    return max(1, min(spare // max(fits, 1), MOST_THREADS))

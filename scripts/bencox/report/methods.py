@@ -1,6 +1,6 @@
 """A methods paragraph, written from an analysis's settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 
@@ -94,7 +94,7 @@ def _data(resolved: Mapping[str, Any], counts: Mapping[str, float], counted: str
     )
 
 
-def _fitting(resolved: Mapping[str, Any]) -> Iterator[str]:
+def _fitting(resolved: Mapping[str, Any], thins: Iterable[int]) -> Iterator[str]:
     models, sampler = resolved["models"], resolved["settings"]["sampler"]
     parts = [part for model in models.values() for part in model["components"]]
     yield from (_model(name, model) for name, model in models.items())
@@ -115,7 +115,8 @@ def _fitting(resolved: Mapping[str, Any]) -> Iterator[str]:
         )
     yield "Ties and baseline hazards follow Breslow."
     if any(model["method"] == "ben" for model in models.values()):
-        thinned = f", keeping one iteration in {sampler['thin']}" * (sampler["thin"] > 1)
+        kept = " or ".join(map(str, sorted(set(thins))))
+        thinned = f", keeping one iteration in {kept}" * (kept != "1")
         yield (
             f"Posteriors were sampled with Stan's No-U-Turn sampler: {sampler['chains']} chains of"
             f" {sampler['draws']:,} draws after {sampler['warmup']:,} of warm-up{thinned}."
@@ -161,13 +162,15 @@ def _evaluation(resolved: Mapping[str, Any]) -> Iterator[str]:
         )
 
 
-def methods(resolved: Mapping[str, Any], counts: Mapping[str, float], counted: str) -> list[str]:
+def methods(
+    resolved: Mapping[str, Any], counts: Mapping[str, float], counted: str, thins: Iterable[int]
+) -> list[str]:
     """Three paragraphs: data, models and evaluation."""
     return [
         " ".join(sentences)
         for sentences in (
             _data(resolved, counts, counted),
-            _fitting(resolved),
+            _fitting(resolved, thins),
             _evaluation(resolved),
         )
     ]

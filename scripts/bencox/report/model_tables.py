@@ -26,6 +26,8 @@ SAMPLING = [
     "step_size",
     "mean_tree_depth",
     "at_max_tree_depth",
+    "thin",
+    "adapt_delta",
 ]
 # The symbols under which Parker et al. (2009) listed NUF2, NDC80 and ORC6.
 FORMER_SYMBOLS = {"cdca1", "kntc2", "orc6l"}

@@ -74,7 +74,7 @@ def render(
         findings=other_findings,
         failed=[found for found in verdicts if not found["converged"]],
         warnings=list(dict.fromkeys([*warnings, *cautions(tables)])),
-        methods=methods(provenance, counts, counted),
+        methods=methods(provenance, counts, counted, tables["sampling"]["thin"]),
         record=yaml.safe_dump(
             {key: provenance[key] for key in ("settings", "seeds", "cohorts", "checksums")},
             sort_keys=False,

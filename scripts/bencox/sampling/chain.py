@@ -108,6 +108,7 @@ def run_chain(
         "beta": beta,
         "penalties": penalties,
         **dict(zip(STATISTICS, statistics.T, strict=True)),
+        **{key: np.array(sampler[key]) for key in ("thin", "adapt_delta")},
         "stan_version": np.array(version),
         "gradients": np.array(int(gradients)),
         "seconds": np.array(time.perf_counter() - started),

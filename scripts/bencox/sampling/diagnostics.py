@@ -44,6 +44,8 @@ def chain_diagnostics(draws: Draws, max_treedepth: int) -> pd.DataFrame:
             "step_size": statistics["step_size"][:, -1].astype(float),
             "mean_tree_depth": statistics["tree_depth"].mean(axis=1, dtype=float),
             "at_max_tree_depth": (statistics["tree_depth"] >= max_treedepth).sum(axis=1),
+            "thin": statistics["thin"],
+            "adapt_delta": statistics["adapt_delta"],
         }
     )
 

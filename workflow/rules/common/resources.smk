@@ -34,4 +34,4 @@ def chain_threads(wildcards):
 
 
 def merge_threads(wildcards):
-    return 2 if size_of(wildcards).genes > 200 else 1
+    return 2 if size_of(wildcards).genes > 2000 else 1
