@@ -32,6 +32,7 @@ analyses:
   metabric_priors:
     cohort: metabric
     models: [ben, ben_exact, ben_scale_1, ben_scale_25, ben_scale_500]
+    sampler: { draws: 3000 } # a scale of 1 deepens the valley between the regimes
 
 paper_audit:
   inverted: [audit_inverted_1, audit_inverted_2, audit_inverted_3, audit_inverted_4, audit_inverted_5]
