@@ -78,6 +78,7 @@ def write_cohorts(folder: Path, metabric_archive: str | None, peer_python: Path)
     subprocess.run([peer_python, "-c", EXPORT_DBCD, folder / "dbcd.csv"], check=True)
     study = {"archive": str(write_simulated_study(folder)), "profile": "mrna"}
     whole = {"filter": {"variance_quantile": 0}}
+    labelled = {**whole, "note": "This cohort is simulated."}
     return {
         "cohorts": {
             "metabric": {"cbioportal": {"archive": metabric_archive}},
@@ -95,13 +96,14 @@ def write_cohorts(folder: Path, metabric_archive: str | None, peer_python: Path)
         "defaults": {"sampler": {"require_convergence": False}},
         "analyses": {
             "dbcd": {"cohort": "dbcd", **whole},
-            "tall": {"cohort": "tall", "sampler": {"draws": 750}, **whole},
+            "metabric_transcriptome": labelled,
+            "tall": {"cohort": "tall", "sampler": {"draws": 750}, **labelled},
             # Just long enough to time a gradient.
             "genes_x10": {
                 "cohort": "genes_x10",
                 "models": ["ben"],
                 "sampler": {"chains": 2, "warmup": 200, "draws": 600, "thin": 1},
-                **whole,
+                **labelled,
             },
         },
     }

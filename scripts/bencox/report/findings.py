@@ -206,7 +206,7 @@ def cautions(tables: Tables) -> Iterator[str]:
     checks = tables["proportional_hazards"]
     if len(failed_checks := checks[(checks["term"] == "global") & (checks["p_value"] < 0.01)]):
         yield (
-            "Hazards are not proportional (Schoenfeld's global p < 0.01) in"
+            "Hazards may not be proportional (Schoenfeld's global p < 0.01) in"
             f" {', '.join(failed_checks['model'].unique())}. Read their hazard ratios as averages"
             " over time."
         )
