@@ -72,6 +72,7 @@ def _judge(chains: list[Array], divergences: int) -> tuple[float, bool]:
         {
             "divergences": divergences / len(chains),
             "draws": length,
+            "thin": 1,
             "at_max_tree_depth": 0,
             "bfmi": 1.0,
         },

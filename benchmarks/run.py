@@ -16,6 +16,7 @@ from bencox.files import write_tsv
 from cohorts import write_cohorts
 from environments import peer_python, rscript
 from measure import Row, floor_microseconds
+from prediction import prediction_seconds
 
 SLOW_PEERS = [contenders.plain_stan, contenders.numpyro, contenders.brms]
 PEERS = {
@@ -41,6 +42,12 @@ def measurements(work: Path, analyses: list[str]) -> Iterator[Row]:
         "peak_mb": peak,
         "note": "reading the archive",
     }
+    for patients in (500, 5000):
+        yield {
+            "analysis": f"causes_{patients}",
+            "tool": "bencox",
+            "seconds": prediction_seconds(patients),
+        }
     for analysis in analyses:
         row, design = (
             product.measure_workflow(work, analysis),

@@ -49,6 +49,12 @@ def ratios(table: pd.DataFrame) -> pd.DataFrame:
             "at most",
             13,
         ),
+        (
+            "prediction with causes, 10 x the patients",
+            of("seconds", "causes_5000") / of("seconds", "causes_500"),
+            "at most",
+            13,
+        ),
         ("passes the gate, DBCD", float(of("converged", "dbcd")), "at least", 1),
         ("passes the gate, 20,000 genes", float(of("converged", WIDE)), "at least", 1),
         ("largest job's MB, DBCD", of("peak_mb", "dbcd"), "at most", 2000),

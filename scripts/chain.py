@@ -31,8 +31,8 @@ def main(job: Any) -> None:
         label,
     )
     print(f"{label}: {draws['gradients']:,} gradients in {draws['seconds']:.1f} s")
-    with whole(job.output.draws) as partial:
-        np.savez(partial, allow_pickle=False, **draws)
+    with whole(job.output.draws) as partial, partial.open("wb") as file:
+        np.savez(file, allow_pickle=False, **draws)
 
 
 if __name__ == "__main__":

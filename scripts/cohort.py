@@ -9,14 +9,14 @@ from bencox.files import write_json
 
 
 def main(job: Any) -> None:
-    cohort = read_cohort(job.params.settings, job.input)
+    cohort = read_cohort(job.params.settings, job.params.files)
     print(
         f"{len(cohort):,} patients, {cohort.record['counted']}", cohort.record["counts"], sep="\n"
     )
     warn(cohort.record["warnings"])
     need_no_pandas()
     save_cohort(cohort, job.output.cohort)
-    write_json(cohort.record, job.output.record)
+    write_json({**cohort.record, "version": job.params.version}, job.output.record)
 
 
 if __name__ == "__main__":

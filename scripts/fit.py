@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bencox.steps import run_step
+from bencox.steps import run_step, warn
 from bencox.files import read_json
 from bencox.fitting.fit import (
     assemble,
@@ -14,6 +14,7 @@ from bencox.model.file import load_model, save_model
 from bencox.prepare.gene_filter import load_scaling
 from bencox.prepare.predictors import prepare
 from bencox.prepare.split import load_part
+from bencox.prepare.unusual_values import describe_unusual, unusual_values
 from bencox.sampling.draws import load_coefficients
 
 
@@ -42,7 +43,12 @@ def main(job: Any) -> None:
         else:
             parts.append(fit_point_estimate(cause, predictors, design, settings))
         print(cause, parts[-1].details)
-    save_model(assemble(job.wildcards.model, parts, train, settings, converged), job.output.model)
+    model = assemble(job.wildcards.model, parts, train, settings, converged)
+    if job.wildcards.split in ("holdout", "all") and not full:
+        cells = unusual_values(train.patients, scaling, model.covariates)
+        warn(describe_unusual(cells, train.patients.expression.origin))
+        warn(model.warnings)
+    save_model(model, job.output.model)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from bencox.report import model_tables as tables
 def main(job: Any) -> None:
     models, sampled = list(map(load_model, job.input.models)), job.params.sampled
     tests, periods = tables.proportional_hazards_tables(
-        models, load_part(job.input.cohort, job.input.split, "train")
+        models, *(load_part(job.input.cohort, job.input.split, part) for part in ("train", "test"))
     )
     results = {
         "coefficients": tables.coefficient_table(models),

@@ -14,7 +14,8 @@ def main(job: Any) -> None:
     source, split = job.input.cohort, job.input.split
     cohort = load_part(source, split, "test") if split else load_cohort(source)
     predictions, record = apply_model(load_model(job.input.model), cohort, job.params.settings)
-    warn(record["warnings"])
+    if job.wildcards.split == "holdout":
+        warn(record["warnings"] + record["named_patients"])
     need_no_pandas()
     save_predictions(predictions, record, job.output.predictions)
 

@@ -1,22 +1,25 @@
 """Summarise cross-validation, or leaving one group out."""
 
+import itertools
 from typing import Any
 
-from bencox.steps import run_step
+from bencox.steps import run_step, warn
 from bencox.evaluation.predictions import load_predictions
-from bencox.evaluation.resampling import fold_table, summarise_folds
+from bencox.evaluation.resampling import fold_table, skipped_folds, summarise_folds
 from bencox.files import read_json, write_tsv
+from bencox.folds import why_skipped
 
 
 def main(job: Any) -> None:
     labels, files = job.params.folds or read_json(job.input.groups), job.input.predictions
-    each = len(files) // len(labels)
+    keys = itertools.product(labels, job.params.models)
     folds = fold_table(
         {
-            label: load_predictions(files[k * each : (k + 1) * each])
-            for k, label in enumerate(labels)
+            key: why_skipped(file) or load_predictions([file])
+            for key, file in zip(keys, files, strict=True)
         }
     )
+    warn(skipped_folds(folds))
     means, differences = summarise_folds(folds, len(labels) // job.params.repeats)
     write_tsv(folds, job.output.scheme_folds)
     write_tsv(means, job.output.scheme)

@@ -7,12 +7,17 @@ import pandas as pd
 from bencox.steps import run_step
 from bencox.evaluation.signature_sizes import gene_table, summarise_paths
 from bencox.files import write_tsv
+from bencox.folds import why_skipped
 from bencox.model.file import load_model
 
 
 def main(job: Any) -> None:
-    write_tsv(gene_table(list(map(load_model, job.input.models))), job.output.signature)
-    paths = pd.concat(map(pd.read_parquet, job.input.paths), ignore_index=True)
+    models = [load_model(file) for file in job.input.models if not why_skipped(file)]
+    write_tsv(gene_table(models), job.output.signature)
+    paths = pd.concat(
+        [pd.read_parquet(file) for file in job.input.paths if not why_skipped(file)],
+        ignore_index=True,
+    )
     write_tsv(summarise_paths(paths, job.params.folds), job.output.signature_path)
 
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from bencox.steps import run_step
 from bencox.evaluation.predictions import prediction_record
-from bencox.files import checksum, read_json, write_json, write_text
+from bencox.files import read_json, write_json, write_text
+from bencox.model.file import load_model
 from bencox.report.page import render, versions
 
 
@@ -15,8 +16,7 @@ def main(job: Any) -> None:
         list(map(read_json, job.input.verdicts)),
     )
     checksums = {file: found for record in cohorts for file, found in record["checksums"].items()}
-    if job.input.listed:
-        checksums[job.input.listed] = checksum(job.input.listed)
+    checksums |= job.params.checksums
     provenance = {
         **job.params.resolved,
         "checksums": checksums,
@@ -34,7 +34,15 @@ def main(job: Any) -> None:
     figures = Path(job.output.page).parent / "figures"
     write_json(provenance, job.output.provenance)
     write_text(
-        render(provenance, job.input.tables, figures, cohorts[0]["counted"], verdicts, warnings),
+        render(
+            provenance,
+            job.input.tables,
+            figures,
+            cohorts[0]["counted"],
+            verdicts,
+            warnings,
+            list(map(load_model, job.input.models)),
+        ),
         job.output.page,
     )
 

@@ -15,14 +15,18 @@ import pandas as pd
 import pytest
 import yaml
 
+from bencox.arrays import DAYS_PER_YEAR
 from bencox.cohort.read import read_cohort
 from bencox.config.cohorts import source_of
 from bencox.config.load import merged
 from bencox.config.plan import Plan
-from bencox.fitting.fit import assemble, fit_point_estimate
+from bencox.evaluation.predictions import Predictions, time_grid
+from bencox.fitting.cox import fit_cox
+from bencox.fitting.fit import assemble, component_from_draws, fit_point_estimate
+from bencox.fitting.likelihood import RiskSets
 from bencox.prepare.gene_filter import filter_genes
-from bencox.prepare.predictors import prepare
-from bencox.studies.simulate import simulate_genes, simulate_outcome
+from bencox.prepare.predictors import cause_events, prepare
+from bencox.studies.simulate import simulate_genes, simulate_outcome, true_risk
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -204,3 +208,40 @@ def serving(*answers):
             yield f"http://127.0.0.1:{server.server_port}/study.tar.gz"
         finally:
             server.shutdown()
+
+
+def with_posterior(point, train, draws=2000, spread=1.0):
+    """A Cox model whose estimates have become normal draws, with `spread` times their errors."""
+    parts, random = [], np.random.default_rng(0)
+    for part, settings in zip(point.components, point.settings["components"], strict=True):
+        design = part.predictors.design(train, cause_events(train, settings))
+        risk_sets = RiskSets(design.time, design.event, design.stratum)
+        mean, covariance = fit_cox(design.predictors, risk_sets)
+        beta = random.multivariate_normal(mean, spread**2 * covariance, draws)
+        parts.append(component_from_draws(part.cause, part.predictors, design, beta, draws))
+    return assemble("m", parts, train, point.settings, True)
+
+
+def simulated_predictions(patients=200, seed=0, slope=1.0, years=10.0, tied=True, model="m"):
+    random = np.random.default_rng(seed)
+    eta = random.standard_normal(patients)
+    time, event = simulate_outcome(random, eta)
+    about = {
+        "model": model,
+        "dataset": "test",
+        "cause": "all",
+        "horizon_years": 5,
+        "ibs_years": years,
+        "ranked_by": "risk_score",
+        "converged": None,
+    }
+    columns = {
+        "time_days": time + (0 if tied else random.random(patients)),
+        "status": event.astype(int),
+        "risk_score": slope * eta,
+        "risk": true_risk(slope * eta, 5),
+        "curve": np.column_stack(
+            [true_risk(slope * eta, day / DAYS_PER_YEAR) for day in time_grid(years)]
+        ),
+    }
+    return Predictions(about, columns)

@@ -31,6 +31,11 @@ def stream_seed(seed: int, *labels: object) -> int:
     return int(stream(seed, *labels).integers(2**31 - 1))
 
 
+def reaches(follow_up: Array | float, day: Array | float) -> Array:
+    """Whether follow-up lasts to that day. A study cut at 10 years may have written 3,650 days."""
+    return np.asarray(follow_up >= day * (365 / DAYS_PER_YEAR) * (1 - 1e-9))
+
+
 def evenly_spaced(count: int, most: int) -> Array:
     """At most `most` positions, spread evenly over `count`."""
     kept = min(count, most)

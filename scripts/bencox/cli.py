@@ -1,6 +1,7 @@
 """The `bencox` command."""
 
 import argparse
+import shlex
 import shutil
 import sys
 import warnings
@@ -37,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         default=[5, 10],
         help="the times of the risks (default: 5 10)",
     )
-    add("--output", help="the TSV file to write (default: standard output)")
+    add("--output", help="a .tsv, .xlsx or .parquet file (default: TSV on standard output)")
     add("--plot", help="also draw survival curves, into a .png, .pdf or .svg file")
     add("--clinical", help="a table of covariates, if FILE has none")
     add("--id", help="the column of patient ids")
@@ -60,6 +61,12 @@ def _parser() -> argparse.ArgumentParser:
         metavar="MARK",
         help="the decimal mark, where the file leaves it open",
     )
+    export = commands.add_parser("export", help="write a model in another form")
+    export.add_argument("model", help="a .bencox file")
+    export.add_argument(
+        "--to", required=True, choices=["bencox"], help="bencox: the current, shareable format"
+    )
+    export.add_argument("--output", help="the file to write (default: MODEL.format2.bencox)")
     return parser
 
 
@@ -73,28 +80,42 @@ def _init(file: str) -> None:
     )
 
 
-def _check_outputs(options: argparse.Namespace) -> None:
-    taken = [
-        Path(path).resolve() for path in (options.model, options.file, options.clinical) if path
-    ]
-    for output in filter(None, (options.output, options.plot)):
+def _warn(message: object) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def _check_outputs(inputs: Sequence[str | None], outputs: Sequence[str | None]) -> None:
+    taken = [Path(path).resolve() for path in inputs if path]
+    for output in filter(None, outputs):
+        if Path(output).is_dir():
+            raise BencoxError(f"{output} is a folder. Give the name of a file to write.")
         if Path(output).resolve() in taken:
             raise BencoxError(
                 f"{output} is one of this command's other files. Choose another name, so that it is"
                 " not lost."
             )
         taken.append(Path(output).resolve())
-    if options.plot and Path(options.plot).suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise BencoxError(f"{options.plot} must end in .png, .pdf or .svg.")
+
+
+def _export(options: argparse.Namespace) -> None:
+    from bencox.model.file import FORMAT, load_model, save_model
+
+    output = options.output or str(Path(options.model).with_suffix(f".format{FORMAT}.bencox"))
+    _check_outputs([options.model], [output])
+    save_model(load_model(options.model), output)
+    print(f"Wrote {output}, in format {FORMAT}", file=sys.stderr)
 
 
 def _predict(options: argparse.Namespace) -> None:
     import numpy as np
 
-    from bencox.files import tsv_text, whole, write_tsv
+    from bencox.files import tsv_text, whole, write_parquet, write_tsv, write_workbook
+    from bencox.model.format_1 import SHARING_WARNING
     from bencox.model.scoring import load_patients, risk_table
 
-    _check_outputs(options)
+    _check_outputs([options.model, options.file, options.clinical], [options.output, options.plot])
+    if options.plot and Path(options.plot).suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise BencoxError(f"{options.plot} must end in .png, .pdf or .svg.")
     reading = (
         "clinical",
         "id",
@@ -106,15 +127,20 @@ def _predict(options: argparse.Namespace) -> None:
     )
     with warnings.catch_warnings():
         warnings.simplefilter("always", BencoxWarning)
-        warnings.showwarning = lambda message, *_, **__: print(
-            f"Warning: {message}", file=sys.stderr
-        )
+        warnings.showwarning = lambda message, *_, **__: _warn(message)
         model, aligned = load_patients(
             options.model, options.file, **{key: getattr(options, key) for key in reading}
         )
         table = risk_table(model, aligned, options.years)
+    if model.format == 1 and model.posterior:
+        _warn(SHARING_WARNING.format(path=shlex.quote(options.model)))
     if options.output:
-        write_tsv(table, options.output)
+        ending = Path(options.output).suffix.lower()
+        {".xlsx": write_workbook, ".parquet": write_parquet}.get(ending, write_tsv)(
+            table, options.output
+        )
+        if ending in (".csv", ".xls", ".ods", ".gz", ".json"):
+            _warn(f"{options.output} is tab-separated text. For a spreadsheet, name it .xlsx.")
         print(
             f"Wrote {len(aligned.patients.ids):,} patients' risks to {options.output}",
             file=sys.stderr,
@@ -132,12 +158,14 @@ def _predict(options: argparse.Namespace) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
-    if arguments[:1] == ["run"]:
-        return run_workflow(arguments[1:])
-    options = _parser().parse_args(arguments)
     try:
+        if arguments[:1] == ["run"]:
+            return run_workflow(arguments[1:])
+        options = _parser().parse_args(arguments)
         if options.command == "init":
             _init(options.file)
+        elif options.command == "export":
+            _export(options)
         else:
             _predict(options)
     except (BencoxError, OSError) as error:

@@ -78,6 +78,17 @@ def write_tsv(table: pd.DataFrame, path: PathLike) -> None:
     write_text(tsv_text(table), path)
 
 
+def write_workbook(table: pd.DataFrame, path: PathLike) -> None:
+    import pandas as pd
+
+    with whole(path) as partial, pd.ExcelWriter(partial, engine="openpyxl") as writer:
+        table.to_excel(writer, index=False)
+        for row in writer.book.active.rows:
+            for cell in row:
+                if cell.data_type == "f":  # text that starts with = stays text
+                    cell.data_type = "s"
+
+
 def read_tsv(path: PathLike, text: tuple[str, ...] = ()) -> pd.DataFrame:
     """A table that `write_tsv` wrote. Names stay text, as do the columns in `text`."""
     import pandas as pd

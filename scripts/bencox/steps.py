@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable
 from contextlib import redirect_stderr, redirect_stdout
 from typing import Any, TextIO
 
-from bencox.errors import BencoxError
+from bencox.errors import BencoxError, CannotFit
+from bencox.folds import mark_skipped, why_skipped
 
 # A short step would spend a fifth of its time searching its imports for garbage. Scripts import
 # this module first.
@@ -54,6 +55,23 @@ def _cost() -> str:
     return f"CPU time {seconds:.2f} s, peak memory {kibibytes * 1024 / 1e6:.0f} MB"
 
 
+def _run_or_skip(main: Callable[[Any], None], job: Any) -> None:
+    """Run the step. In a fold, patients that cannot give a model only cost that fold."""
+    in_fold = job.wildcards.get("split", "").startswith(("repeat", "group"))
+    reason = next(filter(None, map(why_skipped, job.input)), None) if in_fold else None
+    if reason is None:
+        try:
+            return main(job)
+        except CannotFit as error:
+            if not in_fold:
+                model = job.wildcards.get("model")
+                raise BencoxError(f"model {model}: {error}" if model else str(error)) from None
+            reason = str(error)
+    print(f"Skipped: {reason}")
+    for path in job.output:
+        mark_skipped(path, reason)
+
+
 def run_step(main: Callable[[Any], None], job: Any) -> None:
     """`job` has the step's `input`, `output`, `params` and `log`."""
     with (
@@ -62,7 +80,7 @@ def run_step(main: Callable[[Any], None], job: Any) -> None:
         redirect_stderr(_Both(log, sys.stderr)),
     ):
         try:
-            main(job)
+            _run_or_skip(main, job)
         except BencoxError as error:
             print(f"\nError: {error}\n", file=sys.stderr)
             sys.exit(1)

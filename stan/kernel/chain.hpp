@@ -73,6 +73,7 @@ class Chain {
       Tally tally;
       for (int step = 0; step < thin; ++step) {
         tally.refusals += !settle(propose());
+        tally.divergences += nuts_.divergent_;
         if (const auto jump = propose_jump()) tally.jumps += settle(*jump);
       }
       write_draw(file, tally);
@@ -81,7 +82,7 @@ class Chain {
 
  private:
   struct Tally {  // since the last stored draw
-    double refusals = 0, jumps = 0;
+    double refusals = 0, jumps = 0, divergences = 0;
   };
 
   double setting(const std::string& name) const { return data_.vals_r(name).at(0); }
@@ -116,7 +117,7 @@ class Chain {
   // A row of floats: the statistics that bencox.sampling.chain names, then generated quantities.
   void write_draw(std::ostream& file, const Tally& tally) {
     std::vector<double> statistics{state_.log_prob(), state_.accept_stat(), tally.refusals,
-                                   tally.jumps};
+                                   tally.jumps, tally.divergences};
     nuts_.get_sampler_params(statistics);
     Eigen::VectorXd point = state_.cont_params(), values;
     exact_.write_array(rng_, point, values);

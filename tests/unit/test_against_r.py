@@ -81,9 +81,8 @@ def test_schoenfeld_tests_match_cox_zph():
     model, cohort = fit(
         COHORT, {"method": "cox", "genes": False, "covariates": ["age", "grade"], "strata": ["er"]}
     )
-    tests, _ = check_component(
-        model.components[0], model.components[0].predictors.design(cohort, cohort.event)
-    )
+    design = model.components[0].predictors.design(cohort, cohort.event)
+    tests, _ = check_component(model.components[0], design, design)
     assert tests["term"].tolist() == ["age", "grade", "global"]
     np.testing.assert_allclose(tests["chi_square"], R["schoenfeld"]["chi_square"], rtol=1e-4)
     np.testing.assert_allclose(tests["p_value"], R["schoenfeld"]["p"], rtol=1e-4)

@@ -88,6 +88,17 @@ def test_thinning_keeps_every_third_draw_of_the_same_chain(binary):
     assert every.statistics["gradients"] > every.statistics["n_steps"].sum()
 
 
+def test_divergences_of_thinned_out_iterations_count(binary):
+    every, thinned = (
+        sample(
+            binary, design_of(60, 5), 1, chains=1, draws=300 // thin, thin=thin, adapt_delta=0.02
+        )
+        for thin in (1, 3)
+    )
+    assert thinned.statistics["divergences"].sum() == every.statistics["diverging"].sum()
+    assert every.statistics["diverging"].sum() > every.statistics["diverging"][:, 2::3].sum()
+
+
 def test_a_cut_design_file_is_named(binary, tmp_path):
     fast = Fast(binary, tmp_path, design_of(60, 1))
     fast.matrix.write_bytes(fast.matrix.read_bytes()[:-4])
@@ -96,8 +107,8 @@ def test_a_cut_design_file_is_named(binary, tmp_path):
 
 
 def test_a_running_chain_reports_its_progress(binary, monkeypatch, capsys):
-    monkeypatch.setattr("bencox.sampling.progress.SECONDS_BETWEEN_REPORTS", 0.005)
-    sample(binary, design_of(301, 450), 1, chains=1)
+    monkeypatch.setattr("bencox.sampling.progress.SECONDS_BETWEEN_REPORTS", 0)
+    sample(binary, design_of(60, 5), 1, chains=1)
     printed = capsys.readouterr()
     assert " of 700 (" in printed.err and printed.err.endswith(" left\n")
     assert printed.out == ""

@@ -3,11 +3,14 @@ import re
 import pytest
 import yaml
 
+from bencox.cli import main
 from bencox.config.cohorts import download_of
+from bencox.config.files import check_config_file
 from bencox.config.plan import Plan
 from bencox.config.resources import Size, chain_threads, memory_mb, minutes
 from bencox.errors import BencoxError
-from helpers import ROOT, table_cohort
+from bencox.launch import with_bundled_profile
+from helpers import ROOT, read, table_cohort
 
 
 def with_model(**model):
@@ -125,3 +128,34 @@ def test_the_conda_environment_has_the_same_pins():
     *conda, pip = yaml.safe_load((ROOT / "envs/bencox.yaml").read_text())["dependencies"]
     assert set(pip["pip"]) <= set((ROOT / "envs/requirements.txt").read_text().split())
     assert set((ROOT / "envs/cmdstan.txt").read_text().replace("==", "=").split()) <= set(conda)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"run: [a]\nanalyses:\n  a: {}\n  a: {}\n", "line 4: the key 'a' is on line 3 too"),
+        (b"run: [a]\nnote: Zo\xeb\n", "line 2: this is not UTF-8"),
+        (b"run: [a]\nnote: Run 2: again\n", "line 2: this is not valid YAML"),
+        (b"", "holds no settings"),
+    ],
+)
+def test_a_faulty_config_file_gets_one_line(tmp_path, capsys, content, message):
+    (tmp_path / "c.yaml").write_bytes(content)
+    assert main(["run", "--dry-run", "--configfile", str(tmp_path / "c.yaml")]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
+def test_merged_yaml_keys_are_no_repeats():
+    assert check_config_file(ROOT / "config/studies.yaml") is None
+
+
+def test_a_folder_is_no_table(tmp_path):
+    with pytest.raises(BencoxError, match="cohorts.mine.table: .* is a folder"):
+        read(table_cohort(tmp_path))
+
+
+@pytest.mark.parametrize("spelling", [["--profile=slurm"], ["--profile", "slurm"]])
+def test_the_bundled_profile_replaces_only_the_profiles_name(spelling):
+    found = with_bundled_profile([*spelling, "--executor", "slurm"])
+    assert found == ["--profile", str(ROOT / "workflow/profiles/slurm"), "--executor", "slurm"]

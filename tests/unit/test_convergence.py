@@ -21,6 +21,7 @@ def draws():
     statistics = {
         "energy": random.standard_normal((4, 1000)),
         "diverging": np.zeros((4, 1000), np.int8),
+        **{name: np.zeros((4, 1000)) for name in ("divergences", "refusals", "jumps")},
         **dict.fromkeys(("step_size", "tree_depth"), np.ones((4, 1000))),
         **dict.fromkeys(("seconds", "gradients", "thin", "adapt_delta"), np.ones(4)),
     }
@@ -52,7 +53,7 @@ def test_an_undefined_value_fails(draws):
 
 @pytest.mark.parametrize(("divergent", "fails"), [(4, False), (5, True)])
 def test_one_divergence_in_a_thousand_is_the_most(draws, divergent, fails):
-    draws.statistics["diverging"][0, :divergent] = 1
+    draws.statistics["divergences"][0, :divergent] = 1
     assert ("adapt_delta" in problems(draws)) == fails
 
 

@@ -96,22 +96,31 @@ def posterior_model(table_file, spread):
     )
 
 
-def test_risk_is_the_mean_of_each_draws_breslow_curve(table_file):
+def test_each_draws_increments_are_scikit_survivals(table_file):
     train, design, model_with = posterior_model(table_file, 0.2)
-    model, days = model_with(20), np.array([400.0, 1826.25, 4000])
-    curves = [
-        [
-            curve(days)
-            for curve in (
-                BreslowEstimator().fit(eta, train.event, train.time).get_survival_function(eta)
-            )
-        ]
-        for eta in model.components[0].draws @ design.predictors.T
+    etas = model_with(20).components[0].linear_predictors(design.predictors)
+    risk_sets = RiskSets(train.time, train.event)
+    ours = np.exp(risk_sets.log_breslow(etas))[::-1].cumsum(axis=0)
+    for eta, cumulative in zip(etas.T, ours.T, strict=True):
+        theirs = BreslowEstimator().fit(eta, train.event, train.time).cum_baseline_hazard_
+        np.testing.assert_allclose(cumulative, theirs(risk_sets.time[risk_sets.closing][::-1]))
+
+
+def test_risk_is_the_mean_of_each_draws_curve_under_gamma_increments(table_file):
+    """In closed form, to the 0.005 that pooling the patients may cost."""
+    train, design, model_with = posterior_model(table_file, 0.1)
+    model, days = model_with(1000), np.array([400.0, 1826.25, 4000])
+    etas = model.components[0].linear_predictors(design.predictors)
+    risk_sets = RiskSets(train.time, train.event)
+    events, times = risk_sets.counts[:, None], risk_sets.time[risk_sets.closing]
+    scales = np.exp(etas[:, None] + risk_sets.log_breslow(etas)) / events
+    survival = [
+        ((1 + scales) ** -events)[:, times <= day].prod(axis=1).mean(axis=1) for day in days
     ]
     np.testing.assert_allclose(
         predict_risks(model, train.patients, days, days)["all"].mean,
-        1 - np.mean(curves, axis=0),
-        atol=1e-6,
+        1 - np.transpose(survival),
+        atol=0.005,
     )
 
 
@@ -121,7 +130,7 @@ def test_intervals_carry_the_baselines_gamma_uncertainty(table_file):
     days = np.array([first - 1, first])
     risks = predict_risks(model, train.patients.take([0]), days, days)["all"]
     events = (train.time[train.event] == first).sum()
-    assert risks.mean[0, 0] == risks.upper[0, 0] == 0
+    assert risks.mean[0, 0] == 0
     assert np.log1p(-risks.upper[0, 1]) / np.log1p(-risks.mean[0, 1]) == pytest.approx(
         stats.gamma.ppf(0.975, events) / events, rel=0.08
     )
@@ -142,7 +151,7 @@ def test_signature_recovers_a_sparse_predictor_exactly():
 
 def test_collinear_covariates_are_named_as_the_cause(table_file):
     twice = {"age": {"type": "numeric"}, "again": {"type": "numeric", "column": "age"}}
-    with pytest.raises(BencoxError, match="collinear"):
+    with pytest.raises(BencoxError, match="'age', 'again' are collinear"):
         fit(
             table_cohort(table_file, covariates=twice),
             {"method": "cox", "genes": False, "covariates": True},

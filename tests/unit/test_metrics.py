@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 from sksurv import metrics as theirs
 from sksurv.util import Surv
 
@@ -13,34 +13,9 @@ from bencox.evaluation.concordance import concordance
 from bencox.evaluation.followup import FollowUp
 from bencox.evaluation.metrics import bootstrap_shard, estimates, resample, weighted_metrics
 from bencox.evaluation.performance import performance_tables
-from bencox.evaluation.predictions import Predictions, time_grid
-from bencox.evaluation.resampling import corrected_interval
-from bencox.studies.simulate import simulate_outcome, true_risk
-
-
-def predictions(patients=200, seed=0, slope=1.0, years=10.0, tied=True, model="m"):
-    random = np.random.default_rng(seed)
-    eta = random.standard_normal(patients)
-    time, event = simulate_outcome(random, eta)
-    about = {
-        "model": model,
-        "dataset": "test",
-        "cause": "all",
-        "horizon_years": 5,
-        "ibs_years": years,
-        "ranked_by": "risk_score",
-        "converged": None,
-    }
-    columns = {
-        "time_days": time + (0 if tied else random.random(patients)),
-        "status": event.astype(int),
-        "risk_score": slope * eta,
-        "risk": true_risk(slope * eta, 5),
-        "curve": np.column_stack(
-            [true_risk(slope * eta, day / DAYS_PER_YEAR) for day in time_grid(years)]
-        ),
-    }
-    return Predictions(about, columns)
+from bencox.evaluation.predictions import Predictions
+from bencox.evaluation.resampling import corrected_interval, fold_table, summarise_folds
+from helpers import simulated_predictions
 
 
 def tables(models, replicates=200, shards=1):
@@ -67,7 +42,7 @@ def test_harrells_c_with_tied_times_and_scores(seed):
 
 
 def test_weighted_metrics_match_scikit_survival_without_ties():
-    part = predictions(tied=False)
+    part = simulated_predictions(tied=False)
     found, outcome = estimates(part), Surv.from_arrays(part["status"] == 1, part["time_days"])
     inside = part.grid > part["time_days"].min()  # it refuses earlier times
     curve = (part["curve"] ** 2).mean(axis=0)
@@ -85,7 +60,7 @@ def test_weighted_metrics_match_scikit_survival_without_ties():
 
 @pytest.mark.parametrize("number", range(4))
 def test_a_weighted_replicate_equals_the_resampled_patients(number):
-    part, counts = predictions(), resample(200, 1, [number])
+    part, counts = simulated_predictions(), resample(200, 1, [number])
     rows = np.repeat(np.arange(200), counts[0].astype(int))
     expanded = estimates(
         Predictions(part.about, {name: values[rows] for name, values in part.columns.items()})
@@ -93,12 +68,12 @@ def test_a_weighted_replicate_equals_the_resampled_patients(number):
     for metric, values in weighted_metrics(
         part, FollowUp(part["time_days"], part["status"], counts)
     ).items():
-        if metric != "ici":  # its knots stay those of the original patients
+        if not metric.startswith("ici"):  # its knots stay those of the original patients
             assert values[0] == pytest.approx(expanded[metric]), metric
 
 
 def test_replicates_do_not_depend_on_the_shards_or_their_count():
-    models = [predictions(model="a"), predictions(model="b", slope=0.5)]
+    models = [simulated_predictions(model="a"), simulated_predictions(model="b", slope=0.5)]
     for one, many in zip(tables(models, 250, 1), tables(models, 250, 4), strict=True):
         pd.testing.assert_frame_equal(one, many, check_exact=True)
     few, more = (bootstrap_shard(models, 1, count, 1, 1)["values"][0] for count in (30, 100))
@@ -106,7 +81,9 @@ def test_replicates_do_not_depend_on_the_shards_or_their_count():
 
 
 def test_differences_are_paired_and_model_minus_reference():
-    performance, comparisons = tables([predictions(model="a"), predictions(model="b", slope=0.2)])
+    performance, comparisons = tables(
+        [simulated_predictions(model="a"), simulated_predictions(model="b", slope=0.2)]
+    )
     rows, ibs = comparisons.set_index("metric"), performance.query("metric == 'ibs'")["estimate"]
     assert rows.loc["c_index", ["model", "reference", "difference", "se"]].tolist() == [
         "b",
@@ -118,24 +95,24 @@ def test_differences_are_paired_and_model_minus_reference():
 
 
 def test_the_null_model_scores_a_half_and_has_no_slope():
-    found = tables([predictions(slope=0)])[0].set_index("metric")
+    found = tables([simulated_predictions(slope=0)])[0].set_index("metric")
     assert found.loc["c_index", "estimate"] == 0.5
     for metric in ("calibration_slope", "ici", "gnd", "gnd_paper"):
         assert np.isnan(found.loc[metric, "estimate"])
         assert "same predicted risk" in found.loc[metric, "note"]
 
 
-@pytest.mark.parametrize("beyond", [1 + 1e-12, 2])
-def test_a_horizon_at_or_beyond_the_last_time_is_undefined_with_its_reason(beyond):
-    last = predictions()["time_days"].max() / DAYS_PER_YEAR
-    found = tables([predictions(years=beyond * last)])[0].set_index("metric")
+@pytest.mark.parametrize("beyond", [1.001, 2])
+def test_a_horizon_beyond_the_last_time_is_undefined_with_its_reason(beyond):
+    last = simulated_predictions()["time_days"].max() / DAYS_PER_YEAR
+    found = tables([simulated_predictions(years=beyond * last)])[0].set_index("metric")
     assert found.loc[["ibs", "uno_c"], "estimate"].isna().all()
     assert "no patient is followed beyond" in found.loc["ibs", "note"]
 
 
 def test_replicates_without_the_longest_follow_up_are_counted():
-    time = predictions(tied=False)["time_days"]
-    found = tables([predictions(tied=False, years=(time.max() - 1e-3) / DAYS_PER_YEAR)])[
+    time = simulated_predictions(tied=False)["time_days"]
+    found = tables([simulated_predictions(tied=False, years=(time.max() - 1e-3) / DAYS_PER_YEAR)])[
         0
     ].set_index("metric")
     assert (
@@ -154,7 +131,7 @@ def test_gnd_merges_the_poorest_group_into_its_poorer_neighbour():
 
 def test_gnd_tells_true_risks_from_flattened_ones():
     true, flat = (
-        [estimates(predictions(1000, seed, slope))["gnd_p"] for seed in range(20)]
+        [estimates(simulated_predictions(1000, seed, slope))["gnd_p"] for seed in range(20)]
         for slope in (1, 0.4)
     )
     assert np.median(true) > 0.1
@@ -167,3 +144,46 @@ def test_the_fold_interval_is_the_t_interval_widened_for_overlap():
     plain = stats.ttest_1samp(values, 0).confidence_interval()
     assert interval["upper"] - mean == pytest.approx((plain.high - mean) * np.sqrt(1 + 10 / 4))
     assert (interval["folds"], interval["undefined_folds"]) == (10, 1)
+
+
+@pytest.mark.parametrize("last_day", [3652.5, 3652, 3650])
+def test_a_cohort_cut_at_the_horizon_keeps_its_metrics(last_day):
+    whole = simulated_predictions(tied=False)
+    whole.about["horizon_years"] = 10
+    late = whole["time_days"] > last_day
+    assert not (late & (whole["time_days"] <= 3652.5)).any()
+    cut = {"time_days": np.minimum(whole["time_days"], last_day), "status": whole["status"] * ~late}
+    found, expected = estimates(Predictions(whole.about, whole.columns | cut)), estimates(whole)
+    del found["c_index"], expected["c_index"]
+    assert found == pytest.approx(expected)
+
+
+def test_calibration_in_the_large_recovers_a_shift_that_the_joint_intercept_hides():
+    part = simulated_predictions(20_000)
+    part["risk"][:] = special.expit(special.logit(part["risk"]) - 1)
+    assert estimates(part)["calibration_in_the_large"] == pytest.approx(1, abs=0.06)
+    case, weights = FollowUp(part["time_days"], part["status"]).at_horizon(part.horizon)
+    part["risk"][:] = 0.1
+    assert estimates(part)["calibration_in_the_large"] == pytest.approx(
+        special.logit(np.average(case, weights=weights[0])) - special.logit(0.1)
+    )
+
+
+def test_intervals_hold_their_estimates_and_the_ici_of_true_risks():
+    """The risks are true, so the true ICI is zero, which no percentile of ICIs would reach."""
+    found = pd.concat(tables([simulated_predictions(seed=seed)])[0] for seed in range(20))
+    given = found[found["lower"].notna()]
+    assert ((given["lower"] <= given["estimate"]) & (given["estimate"] <= given["upper"])).all()
+    assert "gnd_paper" not in set(given["metric"])
+    lower = given.query("metric == 'ici'")["lower"]
+    assert lower.min() == 0 and (lower == 0).sum() >= 17
+
+
+def test_fold_intervals_stay_within_a_metrics_range_and_need_events():
+    folds = {(f"fold{k}", "m"): [simulated_predictions(60, k)] for k in range(2)}
+    means = summarise_folds(fold_table(folds), 2)[0].set_index("metric")
+    assert means.loc[["ici", "gnd_paper", "brier"], "lower"].min() == 0
+    assert means.loc["c_index", "upper"] <= 1
+    for (part,) in folds.values():
+        part["status"][part["status"].cumsum() > 4] = 0
+    assert summarise_folds(fold_table(folds), 2)[0]["lower"].isna().all()

@@ -269,3 +269,9 @@ def test_input_past_a_limit_is_refused(table_file, monkeypatch, what):
     monkeypatch.setitem(limits.LIMITS, what, 11)
     with pytest.raises(BencoxError, match=f"past the limit of 11 {what}"):
         read(table_cohort(table_file))
+
+
+@pytest.mark.parametrize("unit", ["days", "years"])
+def test_a_wrong_unit_of_time_is_warned_of(table_file, unit):
+    cohort = read(table_cohort(table_file, outcome={**OUTCOME, "unit": unit}))
+    assert f"`unit` is really {unit}" in cohort.record["warnings"][0]

@@ -103,7 +103,7 @@ def test_warnings_of_convergence_and_follow_up(model, table):
         bencox.predict(replace(model, converged=False), table)
     with pytest.warns(BencoxWarning, match="40 years is beyond the training follow-up"):
         late = bencox.predict(model, table[:1], [model.training["follow_up_years"], 40])
-    assert late["risk"].nunique() == 1
+    assert late["risk"].isna().tolist() == [False, True]
 
 
 def test_covariates_come_from_either_table_and_unknown_levels_are_refused(table_file, table):

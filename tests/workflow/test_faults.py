@@ -6,7 +6,6 @@ import signal
 import subprocess
 import time
 
-import psutil
 import pytest
 
 from bencox.config.load import merged
@@ -15,20 +14,27 @@ from helpers import command, jobs, run, tables_in
 pytestmark = pytest.mark.xdist_group("small")
 
 
-def kill_when(folder, config, ready):
-    """Run on one core, and kill Snakemake and all its jobs without warning once `ready`."""
-    arguments = command(folder, config, "--cores", "1")
+def kill_while_writing(folder, config, output, log):
+    """Kill Snakemake and all its jobs without warning, in the job that writes `output`.
+
+    The job's partial file is a pipe that nobody reads, so it waits there however long it takes.
+    """
+    partial = output.with_name(f".partial.{output.name}")
+    partial.parent.mkdir(parents=True, exist_ok=True)
+    os.mkfifo(partial)
     with subprocess.Popen(
-        arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+        command(folder, config, "--cores", "1"),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
     ) as process:
-        deadline = time.monotonic() + 300
-        while not ready() and process.poll() is None and time.monotonic() < deadline:
-            time.sleep(0.005)
-        assert process.poll() is None, "the run ended before the moment to kill it"
-        os.killpg(process.pid, signal.SIGSTOP)
-        for member in psutil.Process(process.pid).children(recursive=True):
-            member.kill()
-        process.kill()
+        while not log.exists():
+            assert process.poll() is None, "the run failed before it reached the job"
+            time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGKILL)
+    assert not output.exists()
+    partial.unlink()
+    partial.write_text("half a file")
     run(folder, config, "--unlock")
 
 
@@ -36,25 +42,19 @@ def test_killed_runs_resume_and_give_the_same_tables_on_other_cores_and_shards(s
     finished, config = small
     config = merged(config, {"defaults": {"bootstrap": {"shards": 1}, "sampler": {"threads": 2}}})
     shutil.copy(finished / "patients.csv", tmp_path)
-    chains, logs = tmp_path / "results/mine/work/holdout/ben/all", tmp_path / "logs/mine"
+    work, logs = tmp_path / "results/mine/work", tmp_path / "logs/mine"
+    run(tmp_path, config, first := "results/mine/work/holdout/ben/all/chain1.npz")
+    written = (tmp_path / first).stat().st_mtime_ns
 
-    def second_chain_is_running():
-        if len(list(logs.glob("holdout/ben/all/chain?.log"))) < 2:
-            return False
-        return any(
-            child.info["name"] == "ben_cox" and child.info["cwd"] == str(tmp_path)
-            for child in psutil.process_iter(["name", "cwd"])
-        )
-
-    kill_when(tmp_path, config, second_chain_is_running)
-    (first,) = chains.glob("chain?.npz")
-    written = first.stat().st_mtime_ns
-
-    kill_when(tmp_path, config, (logs / "bootstrap/shard1.log").exists)
-    assert not (tmp_path / "results/mine/work/bootstrap/shard1.parquet").exists()
+    kill_while_writing(
+        tmp_path, config, work / "holdout/ben/all/chain2.npz", logs / "holdout/ben/all/chain2.log"
+    )
+    kill_while_writing(
+        tmp_path, config, work / "bootstrap/shard1.parquet", logs / "bootstrap/shard1.log"
+    )
 
     assert not {job for job in jobs(run(tmp_path, config)) if job.startswith(("chain", "fit"))}
-    assert first.stat().st_mtime_ns == written
+    assert (tmp_path / first).stat().st_mtime_ns == written
     assert tables_in(tmp_path, "mine") == tables_in(finished, "mine")
 
 

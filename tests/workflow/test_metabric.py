@@ -82,6 +82,15 @@ def test_the_external_cohort_has_its_own_horizon_and_says_what_it_lacks(results)
         ["patients", "events", "genes_missing"]
     ].to_numpy().tolist() == [[158, 50, len(lacking)]]
     assert (results / "figures/gse3143/calibration.pdf").exists()
+    events = "the event is that os_event is 1 (in training, that OS_STATUS is DECEASED)"
+    assert events in (results / "report.html").read_text()
+    assert table(results, "characteristics")["external: gse3143"][0] == "158"
+
+
+def test_ordinary_patients_are_not_flagged(results):
+    flags = table(results, "predictions", "model == 'ben' and dataset == 'test'")["warnings"]
+    assert flags.notna().mean() < 0.01
+    assert table(results, "unusual_values").empty
 
 
 def test_predict_reproduces_the_test_predictions_from_the_papers_table(results):

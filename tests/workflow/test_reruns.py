@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from bencox.config.load import merged
-from helpers import ROOT, jobs, run
+from helpers import ROOT, jobs, run, simulated_table
 
 pytestmark = pytest.mark.xdist_group("small")
 
@@ -56,7 +56,13 @@ ANALYSIS_KEYS = {
     "external": (
         ["other"],
         BOOTSTRAP
-        | {"cohort", "predict:ben:other", "predict:clinical:other", "external_figures:other"},
+        | {
+            "cohort",
+            "cohort_tables",
+            "predict:ben:other",
+            "predict:clinical:other",
+            "external_figures:other",
+        },
     ),
     "filter.variance_quantile": (0.3, FILTER),
     "filter.top": (5, FILTER),
@@ -158,7 +164,7 @@ def test_a_new_analysis_leaves_the_other_alone(small):
     ("file", "expected"),
     [
         ("scripts/bencox/figures/style.py", FIGURES),
-        ("scripts/bencox/evaluation/metrics.py", EVALUATION),
+        ("scripts/bencox/evaluation/calibration.py", EVALUATION | MODEL_RESULTS),
         ("scripts/bencox/sampling/diagnostics.py", MERGE),
         ("scripts/bencox/cli.py", set()),
         ("workflow/report/report.html", REPORT),
@@ -178,8 +184,11 @@ def test_an_edited_input_file(small, tmp_path):
     folder, config = small
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     assert jobs(run(tmp_path, config, "--dry-run")) == set()
-    with (tmp_path / "patients.csv").open("a") as file:
-        file.write("\n")
+    (tmp_path / "patients.csv").touch()
+    assert jobs(run(tmp_path, config, "--dry-run")) == set()
+    table = simulated_table()
+    table.loc[5, "G5"] += 1
+    table.to_csv(tmp_path / "patients.csv", index=False)
     assert jobs(run(tmp_path, config, "--dry-run")) == COHORT
 
 

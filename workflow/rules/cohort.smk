@@ -24,7 +24,7 @@ rule download:
 rule cohort:
     """Read any source into the one cohort type."""
     input:
-        plainly(lambda w: cohort_source(w)[1]),
+        plainly(cohort_inputs),
     output:
         cohort="resources/cohorts/{cohort}.parquet",
         record="resources/cohorts/{cohort}.json",
@@ -40,6 +40,8 @@ rule cohort:
         runtime=per_input_mb(10, 0.05),
     params:
         settings=plainly(lambda w: cohort_source(w)[0]),
+        files=plainly(lambda w: cohort_source(w)[1]),
+        version=plainly(version_of_cohort),
         code=code_of("cohort"),
     script:
         "../../scripts/cohort.py"

@@ -11,18 +11,24 @@ import json
 import sys
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 
+from bencox.cohort.version import cohort_version, file_checksum
 from bencox.config import cohorts
+from bencox.config.files import check_config_file
 from bencox.config.fingerprint import code_of
 from bencox.config.plan import EVERYONE, HOLDOUT, TEST, Plan
 from bencox.errors import BencoxError
 
 atexit.register(gc.freeze)  # or Snakemake spends its last second collecting garbage
 
+DOWNLOAD_FOLDER = "resources/downloads/"
 ENVIRONMENT = "../../envs/bencox.yaml"
 NAME = "[A-Za-z0-9][A-Za-z0-9_-]*"
 
 try:
+    for file in workflow.overwrite_configfiles or []:
+        check_config_file(file)
     plan = Plan(config)
 except BencoxError as error:
     sys.exit(f"Error: {error}")
@@ -64,6 +70,47 @@ def cohort_source(wildcards):
     download = cohorts.download_of(cohort)
     archive = download and rules.download.output.archive.format(archive=download[0])
     return cohorts.source_of(wildcards.cohort, cohort, archive)
+
+
+def own_files(wildcards):
+    """The user's files that a cohort is read from, which is all of them but a download."""
+    return [file for file in cohort_source(wildcards)[1] if not file.startswith(DOWNLOAD_FOLDER)]
+
+
+def by_content(files):
+    """Inputs whose dates do not count, since a parameter tracks what they hold. Snakemake would
+    take braces in a name for a wildcard, so such a file is tracked by that parameter alone."""
+    return [ancient(file) for file in files if not {"{", "}"} & set(file)]
+
+
+def cohort_inputs(wildcards):
+    own = own_files(wildcards)
+    return [file for file in cohort_source(wildcards)[1] if file not in own] + by_content(own)
+
+
+def version_of_cohort(wildcards):
+    return cohort_version(
+        cohort_source(wildcards)[0],
+        own_files(wildcards),
+        Path(rules.cohort.output.cohort.format(cohort=wildcards.cohort)),
+        plan.columns_used(wildcards.cohort),
+    )
+
+
+def split_files(analysis, split=HOLDOUT):
+    split_plan = analysis.split_plan(split)
+    return [split_plan["file"]] if "file" in split_plan else []
+
+
+def checksums_of(files):
+    return {file: file_checksum(file) for file in files}
+
+
+def input_checksums(analysis, _):
+    """Of the user's files as they are now, which may differ from those that were read."""
+    names = [analysis.settings["cohort"], *analysis.external]
+    files = [file for name in names for file in own_files(SimpleNamespace(cohort=name))]
+    return checksums_of(files + split_files(analysis))
 
 
 def cohort_file(analysis, dataset=TEST, output="cohort"):
@@ -115,3 +162,4 @@ def fold_labels(analysis, scheme):
 
 include: "common/resources.smk"
 include: "common/outputs.smk"
+include: "common/after_run.smk"

@@ -53,8 +53,9 @@ rule cohort_tables:
         cohort=own_cohort,
         split=at_split(rules.split.output.split, HOLDOUT),
         genes=at_split(rules.filter_genes.output.genes, HOLDOUT),
+        external=of_analysis(lambda a, _: [cohort_file(a, name) for name in a.external]),
     output:
-        **table_files("cohort", "split", "characteristics"),
+        **table_files("cohort", "split", "characteristics", "unusual_values"),
     log:
         "logs/{analysis}/cohort_tables.log",
     group:
@@ -68,6 +69,7 @@ rule cohort_tables:
     params:
         covariates=of_analysis(lambda a, _: a.covariates),
         causes=of_analysis(lambda a, _: a.causes),
+        external=of_analysis(lambda a, _: a.external_covariates),
         code=code_of("cohort_tables"),
     script:
         "../../scripts/cohort_tables.py"

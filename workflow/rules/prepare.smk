@@ -2,7 +2,7 @@ rule split:
     """Decide who trains and who is held out."""
     input:
         cohort=own_cohort,
-        listed=of_analysis(lambda a, w: a.split_plan(w.split).get("file", [])),
+        listed=of_analysis(lambda a, w: by_content(split_files(a, w.split))),
     output:
         split="results/{analysis}/work/{split}/split.parquet",
     log:
@@ -17,6 +17,7 @@ rule split:
         runtime=runtime("data"),
     params:
         plan=of_analysis(lambda a, w: a.split_plan(w.split)),
+        checksums=of_analysis(lambda a, w: checksums_of(split_files(a, w.split))),
         code=code_of("split"),
     script:
         "../../scripts/split.py"

@@ -7,7 +7,7 @@ rule report:
             lambda a, _: [cohort_file(a, dataset, "record") for dataset in a.datasets]
         ),
         genes=at_split(rules.filter_genes.output.genes, HOLDOUT),
-        listed=of_analysis(lambda a, _: a.split_plan(HOLDOUT).get("file", [])),
+        models=of_analysis(lambda a, _: work(rules.fit.output.model, a, model=a.models)),
         verdicts=of_analysis(lambda a, _: gated_verdicts(a)),
         predictions=per_model(rules.predict.output.predictions),
     output:
@@ -30,6 +30,7 @@ rule report:
         runtime=runtime("evaluate"),
     params:
         resolved=of_analysis(lambda a, _: a.resolved()),
+        checksums=of_analysis(input_checksums),
         engine={"snakemake": version("snakemake")},
         code=code_of("write_report", "workflow/report/*.html"),
     script:

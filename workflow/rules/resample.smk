@@ -50,6 +50,7 @@ rule resampling_tables:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
+        models=of_analysis(lambda a, _: a.models),
         folds=of_analysis(lambda a, w: a.folds if w.scheme == "cross_validation" else []),
         repeats=of_analysis(
             lambda a, w: (

@@ -40,6 +40,11 @@ def read_outcome(clinical: Columns, outcome: Mapping[str, Any]) -> tuple[Array, 
     )
 
 
+def event_in_words(record: Mapping[str, Any]) -> str:
+    """As in "OS_STATUS is DECEASED". Format 1 models did not record the column."""
+    return f"{record.get('status', 'the status')} is {record['event']}"
+
+
 def events_by_cause(clinical: Columns, event: Array, causes: Mapping[str, Any]) -> dict[str, Array]:
     """Who had an event of each cause. An unknown cause is none, unless `unknown` names one."""
     names, rows = list(causes["values"]), np.flatnonzero(event)

@@ -20,6 +20,8 @@ from bencox.inputs.labels import is_total, label_key
 from bencox.inputs.patients import Patients, natural_order
 
 FEWEST_PATIENTS = 10
+# Mistaking the unit of time multiplies or divides every time by 4 or more.
+SHORTEST_STUDY_YEARS, LONGEST_STUDY_YEARS, LONGEST_MEDIAN_YEARS = 1, 50, 25
 
 
 def _read_source(settings: Mapping[str, Any]) -> tuple[Patients, dict[str, int]]:
@@ -60,8 +62,12 @@ def _warnings(expression: Expression, days: Array, outcome: Mapping[str, Any]) -
         notes.append(f"The gene {listing(totals)} looks like a summary of the others. Remove it.")
     if {label_key(label) for label in outcome["event"]} & {"alive", "living"}:
         notes.append("The event is being alive, so this analysis does not model death.")
-    if (longest := days.max() / DAYS_PER_YEAR) > 100:
-        notes.append(f"The longest follow-up is {longest:,.0f} years. Check the outcome's `unit`.")
+    longest, median = days.max() / DAYS_PER_YEAR, np.median(days) / DAYS_PER_YEAR
+    if not SHORTEST_STUDY_YEARS <= longest <= LONGEST_STUDY_YEARS or median > LONGEST_MEDIAN_YEARS:
+        notes.append(
+            f"The times have a median of {median:,.3g} years and reach {longest:,.3g}, which is"
+            f" unusual for a study. Check that the outcome's `unit` is really {outcome['unit']}."
+        )
     for reason, words in (
         ("absent", "Listed genes that are not in the data"),
         ("duplicate", "Repeats of a gene, left out for its first"),
@@ -114,6 +120,7 @@ def read_cohort(settings: Mapping[str, Any], files: Sequence[str] = ()) -> Cohor
         "counts": counts,
         "counted": f"{events:,} events: {labels}",
         "event": labels,
+        "status": outcome["status"],
         "transform": settings["transform"],
         "id": settings.get("id", "patient_id"),
         "warnings": _warnings(patients.expression, days[kept], outcome),

@@ -84,12 +84,14 @@ def download_of(cohort: Mapping[str, Any]) -> tuple[str, Settings] | None:
     )
 
 
-def existing(path: str, place: str) -> str:
+def existing(path: str, place: str, may_be_folder: bool = False) -> str:
     found = Path(path).expanduser()
     if not found.exists():
         raise BencoxError(
             f"config, {place}: there is no {found}. Relative paths start at {Path.cwd()}."
         )
+    if found.is_dir() and not may_be_folder:
+        raise BencoxError(f"config, {place}: {found} is a folder. Name the file in it.")
     return str(found)
 
 
@@ -104,16 +106,18 @@ def source_of(
     files = []
     if "cbioportal" in cohort:
         archive = downloaded or existing(
-            cohort["cbioportal"]["archive"], f"cohorts.{name}.cbioportal.archive"
+            cohort["cbioportal"]["archive"],
+            f"cohorts.{name}.cbioportal.archive",
+            may_be_folder=True,
         )
         settings["cbioportal"] = {**cohort["cbioportal"], "archive": archive}
         # A folder's own date does not change when a file in it is edited.
         inside = [
             file for meta in Path(archive).rglob("meta*.txt") for file in meta.parent.iterdir()
         ]
-        files += sorted({str(file) for file in inside if file.suffix in (".txt", ".tsv")}) or [
-            archive
-        ]
+        files += sorted({str(file) for file in inside if file.suffix in (".txt", ".tsv")})
+        if not Path(archive).is_dir():
+            files.append(archive)
     if (
         isinstance(cohort["genes"], str)
         and (shipped := CONFIG / "genes" / f"{cohort['genes']}.tsv").is_file()

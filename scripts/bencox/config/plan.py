@@ -90,6 +90,14 @@ class Analysis:
         return {key: item for key, item in declared_covariates(self.cohort).items() if key in used}
 
     @property
+    def external_covariates(self) -> dict[str, Settings]:
+        """The same, as each external cohort declares them."""
+        declared = {
+            name: declared_covariates(self.config["cohorts"][name]) for name in self.external
+        }
+        return {name: {key: own[key] for key in self.covariates} for name, own in declared.items()}
+
+    @property
     def causes(self) -> Settings | None:
         """The outcome's causes, if some model tells them apart."""
         return next((part["causes"] for part in self.all_components if "causes" in part), None)
@@ -219,6 +227,23 @@ class Plan:
             check_model(name, config["models"])
         for name in (*config["run"], *(changes.get("analyses") or {})):
             self[str(name)]
+
+    def columns_used(self, cohort: str) -> list[str]:
+        """The clinical columns that any analysis takes from this cohort, beside its outcome."""
+        settings, columns = self.config["cohorts"][cohort], set()
+        for name in self.config["analyses"]:
+            try:
+                analysis = self[name]
+            except BencoxError:  # a shipped analysis that this config has made impossible
+                continue
+            if cohort in (analysis.settings["cohort"], *analysis.external):
+                declared = declared_covariates(settings)
+                columns |= {declared[key]["column"] for key in analysis.covariates}
+                if analysis.causes and "causes" in settings["outcome"]:
+                    columns.add(settings["outcome"]["causes"]["column"])
+                if group := analysis.settings["cross_validation"].get("group"):
+                    columns.add(group)
+        return sorted(columns)
 
     def __getitem__(self, name: str) -> Analysis:
         if name not in self._analyses:

@@ -8,7 +8,7 @@ from bencox.evaluation.followup import CENSORED, EVENT, FollowUp, observed_risk,
 
 def brier(followup: FollowUp, risks: Array, days: Array) -> Array:
     """The censoring-weighted Brier score (replicates x days) of `risks` (patients x days)."""
-    ended, status = followup.time[:, None] <= days, followup.status[:, None]
+    ended, status = followup.ended(days), followup.status[:, None]
     known = (ended & (status != CENSORED)) * ((status == EVENT) - risks) ** 2
     total = (followup.counts * followup.inverse_censoring) @ known
     total += followup.counts @ (~ended * risks**2) * followup.survivor_weight(days)
@@ -37,6 +37,8 @@ def observed_expected(followup: FollowUp, risk: Array, day: float) -> Array:
 
 def net_benefit(time: Array, status: Array, risk: Array, day: float, threshold: float) -> float:
     """True positives a patient, less false ones at the threshold's odds (Vickers et al. 2008)."""
+    if np.isnan(risk).any():
+        return np.nan
     treated = risk >= threshold
     observed = observed_risk(time[treated], status[treated], day)
     return float(treated.mean() * (observed - (1 - observed) * threshold / (1 - threshold)))

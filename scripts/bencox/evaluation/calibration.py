@@ -4,7 +4,7 @@ import numpy as np
 
 from bencox.arrays import Array
 from bencox.evaluation.chi_square import chi_square_p
-from bencox.evaluation.followup import EVENT, FollowUp, kaplan_meier, ratio
+from bencox.evaluation.followup import EVENT, FollowUp, anyone_event_free, kaplan_meier, ratio
 from bencox.splines import restricted_cubic, spline_knots
 
 GROUPS, FEWEST_EVENTS_A_GROUP = 10, 5
@@ -58,10 +58,34 @@ def smooth_calibration(followup: FollowUp, risk: Array, day: float, at: Array) -
     return expit(fitted[:, :1] + fitted[:, 1:] @ restricted_cubic(logit(at), knots).T)
 
 
-def calibration_index(followup: FollowUp, risk: Array, day: float) -> Array:
-    """ICI: the mean distance between the smooth curve and the predictions."""
-    distance = np.abs(smooth_calibration(followup, risk, day, risk) - risk)
-    return (followup.counts * distance).sum(axis=1) / followup.size
+def calibration_in_the_large(followup: FollowUp, risk: Array, day: float) -> Array:
+    """The intercept with the slope held at 1: above zero, the risks are too low on the whole."""
+    (case, weights), offset = followup.at_horizon(day), logit(risk)
+    cases, intercept = weights @ case, np.zeros(len(weights))
+    defined = (cases > 0) & (weights @ ~case > 0)
+    for _ in range(200):
+        fitted = expit(offset + intercept[:, None])
+        step = ratio(
+            cases - (weights * fitted).sum(axis=1), (weights * fitted * (1 - fitted)).sum(axis=1)
+        )
+        step = np.where(defined, step, 0)
+        intercept += step / np.maximum(1, np.abs(step))
+        if not (np.abs(step) > 1e-8).any():
+            break
+    return np.where(defined & (np.abs(step) < 1e-6), intercept, np.nan)
+
+
+def calibration_index(followup: FollowUp, risk: Array, day: float) -> tuple[Array, Array]:
+    """ICI, the mean distance between the smooth curve and the predictions, and its error.
+
+    Noise can only lengthen a distance, so percentiles of resampled ICIs lie too high. But by the
+    triangle inequality, ICI errs by no more than the curve does on average, and the bootstrap
+    estimates that as the distance between a replicate's curve and the patients' own.
+    """
+    curves = smooth_calibration(followup, risk, day, risk)
+    own = smooth_calibration(FollowUp(followup.time, followup.status), risk, day, risk)
+    index = (followup.counts * np.abs(curves - risk)).sum(axis=1) / followup.size
+    return index, np.abs(curves - own).mean(axis=1)
 
 
 def quantile_groups(values: Array, groups: int, counts: Array | None = None) -> Array:
@@ -116,7 +140,11 @@ def survival_at(time: Array, event: Array, day: float) -> tuple[float, float]:
 def gnd(time: Array, event: Array, risk: Array, day: float) -> tuple[float, float, float]:
     """The Greenwood-Nam-D'Agostino test (Demler et al. 2015): chi-square, df and p-value."""
     groups, statistic = gnd_groups(time, event, risk, day), 0.0
-    if len(groups) < 2 or time.max() <= day:
+    if (
+        len(groups) < 2
+        or np.isnan(risk).any()
+        or not anyone_event_free(time, event.astype(int), day)
+    ):
         return np.nan, np.nan, np.nan
     for group in groups:
         survival, log_variance = survival_at(time[group], event[group], day)

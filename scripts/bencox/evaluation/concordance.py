@@ -27,6 +27,8 @@ def concordance(
     A patient censored at the time of an event outlived it. Costs n log n a replicate.
     """
     counts = np.ones((1, len(time))) if counts is None else counts
+    if np.isnan(score).any():
+        return np.full(len(counts), np.nan)
     weights, cases = np.ascontiguousarray(counts.T), np.flatnonzero(event)
     exit_order = 2 * np.unique(time, return_inverse=True)[1] + ~event
     rank, span = np.unique(score, return_inverse=True)[1], 2 * len(time) + 2
@@ -68,6 +70,8 @@ def uno_c(followup: FollowUp, score: Array, day: float) -> Array:
 
 def auc(followup: FollowUp, risk: Array, day: float) -> Array:
     """Cases have had the event by `day`; controls are everyone known not to have."""
+    if np.isnan(risk).any():
+        return np.full(len(followup.counts), np.nan)
     case, weights = followup.at_horizon(day)
     rank, controls = np.unique(risk, return_inverse=True)[1], (weights * ~case).T
     own = rank[case]

@@ -8,7 +8,7 @@ import pandas as pd
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.evaluation.accuracy import brier, net_benefit, scaled_brier
 from bencox.evaluation.concordance import auc
-from bencox.evaluation.followup import FollowUp
+from bencox.evaluation.followup import FollowUp, anyone_event_free
 from bencox.evaluation.predictions import Predictions
 
 THRESHOLDS = np.arange(1, 81) / 100
@@ -34,11 +34,10 @@ def decision_curves(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
     rows = []
     for part in all_predictions:
         time, status, day = part["time_days"], part["status"], part.horizon
+        followed = anyone_event_free(time, status, day)
         for threshold in THRESHOLDS:
             benefits = {
-                name: (
-                    net_benefit(time, status, risk, day, threshold) if time.max() > day else np.nan
-                )
+                name: (net_benefit(time, status, risk, day, threshold) if followed else np.nan)
                 for name, risk in (("net_benefit", part["risk"]), ("treat_all", np.ones(len(time))))
             }
             rows.append(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bencox.arrays import Array
+from bencox.arrays import Array, reaches
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 
@@ -26,26 +26,41 @@ class FollowUp:
             return np.add.reduceat((self.counts * mask)[:, order], starts, axis=1)
 
         leaving, censored = at_each_time(status >= 0), at_each_time(status == CENSORED)
-        self.beyond = np.hstack(
-            [self.size[:, None], self.size[:, None] - np.cumsum(leaving, axis=1)]
-        )
+        beyond = self.size[:, None] - np.cumsum(leaving, axis=1)
         # At a tie, events come first: their patients are no longer there to be censored.
-        stays = 1 - censored / np.maximum(self.beyond[:, 1:] + censored, 1)
+        stays = 1 - censored / np.maximum(beyond + censored, 1)
         self.uncensored = np.hstack([np.ones((len(stays), 1)), np.cumprod(stays, axis=1)])
         just_before = self.uncensored[:, np.searchsorted(self.times, time)]
         self.inverse_censoring = 1 / np.where(just_before > 0, just_before, np.inf)  # 1 / G(Y-)
 
+    def _horizon(self, days: Array | float) -> Array:
+        """A study that was cut at a horizon, but for its leap days, reaches that horizon."""
+        longest = self.times[-1]
+        return np.where(reaches(longest, days), np.minimum(days, longest), days)
+
+    def ended(self, days: Array) -> Array:
+        """Patients x days: whose follow-up is over. One censored on the day is event-free there."""
+        time, horizon = self.time[:, None], self._horizon(days)
+        return np.where(self.status[:, None] == CENSORED, time < horizon, time <= horizon)
+
     def survivor_weight(self, days: Array) -> Array:
-        """1 / G(t), replicates x days. NaN where nobody is followed beyond t."""
-        position = np.searchsorted(self.times, days, "right")
-        return ratio(np.ones(1), self.uncensored[:, position] * (self.beyond[:, position] > 0))
+        """1 / G(t-), replicates x days. NaN where nobody is known to be event-free at t."""
+        position = np.searchsorted(self.times, self._horizon(days))
+        return ratio(
+            np.ones(1), self.uncensored[:, position] * (self.counts @ ~self.ended(days) > 0)
+        )
 
     def at_horizon(self, day: float) -> tuple[Array, Array]:
         """Who has had the event by then, and the weights that make up for those lost before."""
-        ended = self.time <= day
+        ended = self.ended(np.array([day]))[:, 0]
         survivor = self.survivor_weight(np.array([day]))
         weights = np.where(ended, self.inverse_censoring * (self.status != CENSORED), survivor)
         return ended & (self.status == EVENT), self.counts * weights + 0 * survivor
+
+
+def anyone_event_free(time: Array, status: Array, day: float) -> bool:
+    """Whether some patient is known to be without an event at that day."""
+    return not FollowUp(time, status).ended(np.array([day])).all()
 
 
 def kaplan_meier(time: Array, event: Array) -> tuple[Array, Array, Array]:

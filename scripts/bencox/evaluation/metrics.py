@@ -6,17 +6,41 @@ import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array, chunks, stream
 from bencox.cohort.outcome import ALL
+from bencox.errors import counted
 from bencox.evaluation import accuracy, calibration, concordance
-from bencox.evaluation.followup import EVENT, FollowUp
+from bencox.evaluation.followup import COMPETING, EVENT, FollowUp, anyone_event_free
 from bencox.evaluation.predictions import Predictions
 
 # Replicates are computed in fixed blocks, so that sharding cannot change a sum's order.
 BLOCK = 100
+# With fewer events, resampling them says nothing of the metric's error.
+FEWEST_FOR_AN_INTERVAL = 10
+ICI_ERROR = "ici_error"  # no metric: see calibration_index
+SAME_RISK = "every patient has the same predicted risk"
+# The values that a metric can take, where it has limits.
+RANGES = {
+    **dict.fromkeys(("c_index", "uno_c", "auc", "ibs", "brier", "ici"), (0, 1)),
+    **dict.fromkeys(("observed_expected", "gnd_paper"), (0, np.inf)),
+    "scaled_brier": (-np.inf, 1),
+}
+
+
+def _calibration_metrics(followup: FollowUp, risk: Array, day: float) -> dict[str, Array]:
+    intercept, slope = calibration.recalibration(followup, risk, day)
+    index, error = calibration.calibration_index(followup, risk, day)
+    return {
+        "calibration_slope": slope,
+        "calibration_intercept": intercept,
+        "ici": index,
+        ICI_ERROR: error,
+        "calibration_in_the_large": calibration.calibration_in_the_large(followup, risk, day),
+        "gnd_paper": calibration.gnd_paper(followup, risk, day),
+    }
 
 
 def weighted_metrics(predictions: Predictions, followup: FollowUp) -> dict[str, Array]:
+    """A metric is undefined if the model gives one of the patients no risk at its time."""
     risk, day, grid = predictions["risk"], predictions.horizon, predictions.grid
-    intercept, slope = calibration.recalibration(followup, risk, day)
     metrics = {
         "c_index": concordance.harrell_c(followup, predictions.ranking),
         "auc": concordance.auc(followup, risk, day),
@@ -24,55 +48,87 @@ def weighted_metrics(predictions: Predictions, followup: FollowUp) -> dict[str, 
         "brier": accuracy.brier(followup, risk[:, None], np.array([day]))[:, 0],
         "scaled_brier": accuracy.scaled_brier(followup, risk, day),
         "observed_expected": accuracy.observed_expected(followup, risk, day),
-        "calibration_slope": slope,
-        "calibration_intercept": intercept,
-        "ici": calibration.calibration_index(followup, risk, day),
     }
+    for name, values in _calibration_metrics(followup, np.nan_to_num(risk), day).items():
+        metrics[name] = np.where(np.isnan(risk).any(), np.nan, values)
+    grouped_chi_square = metrics.pop("gnd_paper")
     if predictions.about["cause"] == ALL:
         metrics["uno_c"] = concordance.uno_c(followup, predictions.ranking, grid[-1])
-        metrics["gnd_paper"] = calibration.gnd_paper(followup, risk, day)
+        metrics["gnd_paper"] = grouped_chi_square
     return metrics
 
 
 def estimates(predictions: Predictions) -> dict[str, float]:
-    time, status = predictions["time_days"], predictions["status"]
+    time, status, risk = predictions["time_days"], predictions["status"], predictions["risk"]
     found = {
         name: float(values[0])
         for name, values in weighted_metrics(predictions, FollowUp(time, status)).items()
+        if name != ICI_ERROR
     }
     if predictions.about["cause"] == ALL:
-        test = calibration.gnd(time, status == EVENT, predictions["risk"], predictions.horizon)
+        test = calibration.gnd(time, status == EVENT, risk, predictions.horizon)
         found |= dict(zip(("gnd", "gnd_df", "gnd_p"), test, strict=True))
     return found
 
 
 def metric_years(predictions: Predictions, metric: str) -> float:
     """The time that a metric refers to. C has none, unless it ranks by predicted risk."""
-    if metric == "c_index" and predictions.about["ranked_by"] == "risk_score":
+    if metric != "c_index":
+        return float(
+            predictions.about["ibs_years" if metric in ("uno_c", "ibs") else "horizon_years"]
+        )
+    if predictions.about["ranked_by"] == "risk_score":
         return np.nan
-    return float(
-        predictions.about["ibs_years" if metric in ("c_index", "uno_c", "ibs") else "horizon_years"]
+    return float(predictions.grid[predictions.ranking_point] / DAYS_PER_YEAR)
+
+
+def _day_of(predictions: Predictions, metric: str) -> float:
+    return np.inf if metric == "c_index" else metric_years(predictions, metric) * DAYS_PER_YEAR
+
+
+def outcomes_behind(predictions: Predictions, metric: str) -> tuple[int, str]:
+    """The events that a metric rests on or, at a horizon, the event-free patients if fewer."""
+    time, status, day = (
+        predictions["time_days"],
+        predictions["status"],
+        _day_of(predictions, metric),
     )
+    events = int(((status == EVENT) & (time <= day)).sum())
+    if metric not in ("c_index", "uno_c", "ibs"):
+        known = ~FollowUp(time, status).ended(np.array([day]))[:, 0] | (status == COMPETING)
+        if known.sum() < events:
+            return int(known.sum()), "event-free patient"
+    return events, "event"
 
 
 def why_undefined(predictions: Predictions, metric: str) -> str:
-    time, years = predictions["time_days"], metric_years(predictions, metric)
-    day = np.inf if metric == "c_index" else years * DAYS_PER_YEAR
-    if metric != "c_index" and time.max() <= day:
+    time, status = predictions["time_days"], predictions["status"]
+    years, day = metric_years(predictions, metric), _day_of(predictions, metric)
+    if metric != "c_index" and not anyone_event_free(time, status, day):
         return (
             f"no patient is followed beyond {years:g} years; choose an earlier time under"
             " `evaluation`"
         )
-    if not (events := int(((predictions["status"] == EVENT) & (time <= day)).sum())):
+    if not (events := int(((status == EVENT) & (time <= day)).sum())):
         return "there are no events in the period"
+    used = {
+        "c_index": predictions.ranking,
+        "uno_c": predictions.ranking,
+        "ibs": predictions["curve"][:, -1],
+    }
+    if lacking := np.isnan(used.get(metric, predictions["risk"])).sum():
+        return (
+            f"the training data give no {years:g}-year risk for {counted(lacking, 'patient')};"
+            " choose an earlier time under `evaluation`, or merge small strata"
+        )
     if np.ptp(predictions["risk"]) == 0:
-        return "every patient has the same predicted risk"
+        return SAME_RISK
     if metric in ("gnd", "gnd_df", "gnd_p"):
         return (
-            f"the {events} events do not make two risk groups that each have five events and a"
-            " survivor"
+            f"{counted(events, 'event')} cannot make two risk groups that each have five events"
+            " and a survivor"
         )
-    return f"the {events} events or the distinct risks are too few for a finite estimate"
+    return f"the events ({events}) or the distinct risks are too few for a finite estimate"
 
 
 def resample(patients: int, seed: int, replicates: Sequence[int]) -> Array:

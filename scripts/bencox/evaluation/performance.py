@@ -1,6 +1,7 @@
 """Estimates with bootstrap intervals, and paired differences between models."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,16 @@ import numpy as np
 import pandas as pd
 
 from bencox.arrays import Array
-from bencox.evaluation.metrics import estimates, metric_years, why_undefined
+from bencox.errors import counted
+from bencox.evaluation.metrics import (
+    FEWEST_FOR_AN_INTERVAL,
+    ICI_ERROR,
+    RANGES,
+    estimates,
+    metric_years,
+    outcomes_behind,
+    why_undefined,
+)
 from bencox.evaluation.predictions import Predictions
 
 KEY = ["model", "dataset", "cause", "metric"]
@@ -36,20 +46,58 @@ COMPARISONS = [
 ]
 
 
-def _spread(estimate: float, replicates: Array | None) -> dict[str, object]:
-    """Percentile intervals over the replicates where the metric is defined."""
+def _spread(estimate: float, replicates: Array | None, errors: Array | None) -> dict[str, float]:
+    """Percentile intervals over the replicates where the metric is defined. Given bounds on the
+    estimate's `errors`, the interval reaches their 95th percentile to either side instead."""
     if replicates is None:
         return {}
     defined = replicates[~np.isnan(replicates)]
-    counted: dict[str, object] = {"undefined_replicates": len(replicates) - len(defined)}
+    counts: dict[str, float] = {"undefined_replicates": len(replicates) - len(defined)}
     if np.isnan(estimate) or len(defined) < 2:
-        return counted
+        return counts
     lower, upper = np.quantile(defined, [0.025, 0.975])
-    return counted | {
+    if errors is not None:
+        lower, upper = estimate + np.nanquantile(errors, 0.95) * np.array([-1, 1])
+    return counts | {
         "boot_mean": defined.mean(),
         "se": defined.std(ddof=1),
         "lower": lower,
         "upper": upper,
+    }
+
+
+def _why_no_interval(predictions: Predictions, metric: str) -> str:
+    count, what = outcomes_behind(predictions, metric)
+    if count < FEWEST_FOR_AN_INTERVAL:
+        return f"it rests on {counted(count, what)}, and an interval needs {FEWEST_FOR_AN_INTERVAL}"
+    return "resampling inflates it" if metric == "gnd_paper" else ""
+
+
+def _reported(spread: dict[str, float], predictions: Predictions, metric: str) -> dict[str, float]:
+    hidden = ["lower", "upper"] if metric == "gnd_paper" else []
+    if outcomes_behind(predictions, metric)[0] < FEWEST_FOR_AN_INTERVAL:
+        hidden = ["lower", "upper", "se"]
+    return {key: value for key, value in spread.items() if key not in hidden}
+
+
+def _performance_row(
+    predictions: Predictions, metric: str, value: float, replicates: Mapping[str, Array]
+) -> dict[str, object]:
+    errors = replicates[ICI_ERROR] if metric == "ici" else None
+    spread = _reported(_spread(value, replicates.get(metric), errors), predictions, metric)
+    if "lower" in spread and metric in RANGES:
+        spread["lower"], spread["upper"] = np.clip(
+            [spread["lower"], spread["upper"]], *RANGES[metric]
+        )
+    explain = why_undefined if np.isnan(value) else _why_no_interval
+    return {
+        **predictions.key,
+        "metric": metric,
+        "years": metric_years(predictions, metric),
+        "estimate": value,
+        "converged": predictions.about["converged"],
+        "note": explain(predictions, metric),
+        **spread,
     }
 
 
@@ -60,41 +108,34 @@ def performance_tables(
     blocks = pd.concat([shard for shard in shards if len(shard)]).sort_values(
         "first", kind="stable"
     )
-    replicates = {
-        key: np.concatenate(group["values"].tolist()) for key, group in blocks.groupby(KEY)
-    }
-    found = [(predictions, estimates(predictions)) for predictions in all_predictions]
+    replicates: dict[tuple[str, ...], dict[str, Array]] = defaultdict(dict)
+    for (*key, metric), group in blocks.groupby(KEY):
+        replicates[tuple(key)][metric] = np.concatenate(group["values"].tolist())
+    found = [(p, estimates(p), replicates[tuple(p.key.values())]) for p in all_predictions]
     performance = [
-        {
-            **predictions.key,
-            "metric": metric,
-            "years": metric_years(predictions, metric),
-            "estimate": value,
-            "converged": predictions.about["converged"],
-            "note": why_undefined(predictions, metric) if np.isnan(value) else "",
-            **_spread(value, replicates.get((*predictions.key.values(), metric))),
-        }
-        for predictions, values in found
+        _performance_row(predictions, metric, value, resampled)
+        for predictions, values, resampled in found
         for metric, value in values.items()
     ]
     comparisons = []
-    for (reference, theirs), (model, ours) in itertools.combinations(found, 2):
-        name, *where = model.key.values()
-        if where != [*reference.key.values()][1:]:
+    for earlier, later in itertools.combinations(found, 2):
+        (reference, theirs, their_replicates), (model, ours, our_replicates) = earlier, later
+        if any(model.key[name] != reference.key[name] for name in ("dataset", "cause")):
             continue
-        for metric in (metric for metric in ours if (name, *where, metric) in replicates):
+        errors = our_replicates[ICI_ERROR] + their_replicates[ICI_ERROR]
+        for metric in (metric for metric in ours if metric in our_replicates):
             difference = ours[metric] - theirs[metric]
-            paired = (
-                replicates[name, *where, metric]
-                - replicates[reference.about["model"], *where, metric]
+            paired = our_replicates[metric] - their_replicates[metric]
+            spread = _spread(difference, paired, errors if metric == "ici" else None)
+            comparisons.append(
+                {
+                    **model.key,
+                    "reference": reference.about["model"],
+                    "metric": metric,
+                    "difference": difference,
+                    **_reported(spread, model, metric),
+                }
             )
-            row = {
-                **model.key,
-                "reference": reference.about["model"],
-                "metric": metric,
-                "difference": difference,
-            }
-            comparisons.append(row | _spread(difference, paired))
     return pd.DataFrame(performance, columns=PERFORMANCE), pd.DataFrame(
         comparisons, columns=COMPARISONS
     )
@@ -109,7 +150,10 @@ def prediction_table(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
                 "years": part.about["horizon_years"],
                 "time_days": part["time_days"],
                 "event": (part["status"] == 1).astype(int),
-                **{name: part[name] for name in ("risk_score", "risk", "risk_lower", "risk_upper")},
+                **{
+                    name: part[name]
+                    for name in ("risk_score", "risk", "risk_lower", "risk_upper", "warnings")
+                },
             }
         )
         for part in all_predictions

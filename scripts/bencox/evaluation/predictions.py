@@ -34,10 +34,16 @@ class Predictions:
         return time_grid(self.about["ibs_years"])
 
     @property
+    def ranking_point(self) -> int:
+        """The last point of `curve` at which every patient has a risk; else its very last."""
+        complete = np.flatnonzero(~np.isnan(self["curve"][:, 1:]).any(axis=0))
+        return int(complete[-1]) + 1 if len(complete) else GRID_POINTS - 1
+
+    @property
     def ranking(self) -> Array:
-        return (
-            self["risk_score"] if self.about["ranked_by"] == "risk_score" else self["curve"][:, -1]
-        )
+        if self.about["ranked_by"] == "risk_score":
+            return self["risk_score"]
+        return self["curve"][:, self.ranking_point]
 
     def __getitem__(self, name: str) -> Array:
         return self.columns[name]

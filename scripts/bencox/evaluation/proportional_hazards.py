@@ -1,26 +1,39 @@
 """Schoenfeld's check that hazard ratios are constant over time, as R's cox.zph makes it."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from bencox.arrays import DAYS_PER_YEAR, Array
-from bencox.errors import BencoxError
+from bencox.errors import CannotFit, counted
 from bencox.evaluation.chi_square import chi_square_p
 from bencox.evaluation.followup import kaplan_meier
+from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
 from bencox.fitting.cox import fit_cox
 from bencox.fitting.likelihood import Design, RiskSets
 from bencox.model.fitted import Component
 
 GENE_SCORE, GLOBAL = "gene score", "global"
-TESTS = ["term", "chi_square", "df", "p_value", "note"]
-PERIODS = ["term", "years", "log_hazard_ratio", "lower", "upper", "overall"]
+TESTS = ["term", "chi_square", "df", "p_value", "note", "patients"]
+PERIODS = ["term", "years", "log_hazard_ratio", "lower", "upper", "overall", "p_value"]
 MOST_PERIODS, EVENTS_A_PERIOD = 8, 15
 
 
+@dataclass(frozen=True)
+class Variable:
+    """Columns that are tested together, and the combinations of them to show over time."""
+
+    name: str
+    columns: list[int]
+    contrasts: dict[str, Array]  # weights of those columns
+
+
 def schoenfeld(
-    x: Array, design: Design, terms: dict[str, list[int]]
+    x: Array, design: Design, variables: Sequence[Variable]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Score tests of a trend in each group of columns, and single columns' effects by period."""
+    """Score tests of a trend in each variable and in all of them, and their effects by period."""
     risk_sets = RiskSets(design.time, design.event, design.stratum)
     beta, covariance = fit_cox(x, risk_sets)
     eta, rows = x @ beta, np.flatnonzero(risk_sets.event)
@@ -32,59 +45,91 @@ def schoenfeld(
     clock -= clock[own_set].mean()
     score, cross = clock[own_set] @ residuals, risk_sets.information(x, eta, clock)
     variance = risk_sets.information(x, eta, clock**2) - cross @ covariance @ cross
-    tests = []
-    for term, columns in {**terms, GLOBAL: list(range(x.shape[1]))}.items():
+    groups = {variable.name: variable.columns for variable in variables}
+    groups[GLOBAL] = [column for variable in variables for column in variable.columns]
+    tests, p_values = [], {}
+    for name, columns in groups.items():
         statistic = (
             score[columns] @ np.linalg.pinv(variance[np.ix_(columns, columns)]) @ score[columns]
         )
-        tests.append([term, statistic, len(columns), chi_square_p(statistic, len(columns)), ""])
+        p_values[name] = chi_square_p(statistic, len(columns))
+        tests.append([name, statistic, len(columns), p_values[name], "", ""])
 
     scaled, periods = beta + len(rows) * residuals @ covariance, []
     count = min(MOST_PERIODS, max(2, len(rows) // EVENTS_A_PERIOD))
-    for term, column in (
-        (term, columns[0]) for term, columns in terms.items() if len(columns) == 1
-    ):
-        for events in np.array_split(np.argsort(risk_sets.time[rows], kind="stable"), count):
-            mean, half = (
-                scaled[events, column].mean(),
-                1.96 * np.sqrt(covariance[column, column] * len(rows) / len(events)),
-            )
-            periods.append(
-                [
-                    term,
-                    np.median(risk_sets.time[rows][events]) / DAYS_PER_YEAR,
-                    mean,
-                    mean - half,
-                    mean + half,
-                    beta[column],
-                ]
-            )
+    years = risk_sets.time[rows] / DAYS_PER_YEAR
+    for variable in variables:
+        own = np.array(variable.columns)
+        for term, weights in variable.contrasts.items():
+            effect_variance = weights @ covariance[np.ix_(own, own)] @ weights
+            for events in np.array_split(np.argsort(years, kind="stable"), count):
+                mean = (scaled[np.ix_(events, own)] @ weights).mean()
+                half = 1.96 * np.sqrt(effect_variance * len(rows) / len(events))
+                limits, overall = (mean - half, mean + half), beta[own] @ weights
+                periods.append(
+                    [
+                        term,
+                        np.median(years[events]),
+                        mean,
+                        *limits,
+                        overall,
+                        p_values[variable.name],
+                    ]
+                )
     return pd.DataFrame(tests, columns=TESTS), pd.DataFrame(periods, columns=PERIODS)
 
 
-def check_component(part: Component, design: Design) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Refit the component with its genes as one score, per SD, and check each variable."""
-    genes = design.genes.shape[1]
-    score = (design.genes @ part.mean[:genes].astype(np.float32)).astype(float)
-    columns, terms = [], {}
-    if score.std() > 0:
-        columns, terms = [score / score.std()], {GENE_SCORE: [0]}
-    start = len(columns)
+def _covariate_variables(part: Component) -> list[Variable]:
+    variables, start = [], 0
     for item in part.predictors.covariates:
-        if item.terms:
-            terms[item.terms[0] if len(item.terms) == 1 else item.name] = list(
-                range(start, start := start + len(item.terms))
+        columns = list(range(start, start := start + len(item.terms)))
+        if item.knots:
+            variables.append(Variable(item.name, columns, dict([item.contrasts().popitem()])))
+        elif columns:
+            name = item.terms[0] if len(columns) == 1 else item.name
+            variables.append(
+                Variable(name, columns, dict(zip(item.terms, np.eye(len(columns)), strict=True)))
             )
-    tests, periods = pd.DataFrame(columns=TESTS), pd.DataFrame(columns=PERIODS)
-    if not terms or design.event.sum() < 2:
-        return tests, periods
-    try:
-        return schoenfeld(np.column_stack([*columns, design.covariates]), design, terms)
-    except BencoxError:
-        return (
-            pd.DataFrame(
-                [{"term": GLOBAL, "note": "the unpenalised refit has no unique estimate"}],
-                columns=TESTS,
-            ),
-            periods,
+    return variables
+
+
+def _check(
+    x: Array, design: Design, variables: Sequence[Variable], patients: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    if (events := design.event.sum()) < FEWEST_FOR_AN_INTERVAL:
+        note = f"{counted(events, 'event')}: too few for a test"
+    else:
+        try:
+            tests, periods = schoenfeld(x, design, variables)
+            return tests.assign(patients=patients), periods
+        except CannotFit:
+            note = "the unpenalised refit has no unique estimate"
+    names = [*(variable.name for variable in variables), GLOBAL]
+    tests = pd.DataFrame({"term": names, "note": note, "patients": patients}, columns=TESTS)
+    return tests, pd.DataFrame(columns=PERIODS)
+
+
+def check_component(
+    part: Component, train: Design, test: Design
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Check the covariates in the training patients, and the gene score, per SD, in the others.
+
+    In the patients that it was fitted to, the score has learned who died early. It then fails the
+    test though its hazards are proportional, and spoils the covariates' tests too.
+    """
+    checks = []
+    score = (test.genes @ part.mean[: test.genes.shape[1]].astype(np.float32)).astype(float)
+    if score.std() > 0:
+        varying = test.covariates[:, np.ptp(test.covariates, axis=0) > 0]
+        x, variable = (
+            np.column_stack([score / score.std(), varying]),
+            Variable(GENE_SCORE, [0], {GENE_SCORE: np.ones(1)}),
         )
+        checks.append(_check(x, test, [variable], "test"))
+    if variables := _covariate_variables(part):
+        checks.append(_check(train.covariates, train, variables, "train"))
+    if not checks:
+        return pd.DataFrame(columns=TESTS), pd.DataFrame(columns=PERIODS)
+    tests, periods = (pd.concat(tables, ignore_index=True) for tables in zip(*checks, strict=True))
+    # Where there are covariates, the global test is theirs.
+    return tests[(tests["term"] != GLOBAL) | (tests.index == len(tests) - 1)], periods

@@ -7,22 +7,29 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bencox.arrays import DAYS_PER_YEAR
 from bencox.cohort.cohort import Cohort
 from bencox.cohort.outcome import ALL
 from bencox.evaluation.concordance import concordance
+from bencox.evaluation.predictions import time_grid
 from bencox.evaluation.resampling import corrected_interval
 from bencox.fitting.fit import project_component
 from bencox.fitting.signature import gene_sets, largest_size
 from bencox.model.fitted import Model
 from bencox.model.risk import predict_risks
+from bencox.model.support import supported
 from bencox.prepare.predictors import cause_events
 
 SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 75, 100, 150, 200)
 
 
 def _c_index(model: Model, test: Cohort, years: float) -> float:
-    risks = predict_risks(model, test.patients, np.array([years * DAYS_PER_YEAR]), np.zeros(0))[ALL]
+    # As in the tables, a model that ranks by risk does so at the last time that it supports.
+    days = time_grid(years)[1:]
+    for strata in model.strata_of(test.patients.clinical):
+        days = days[supported(model, strata, days)]
+    if not len(days):
+        return np.nan
+    risks = predict_risks(model, test.patients, days[-1:], days[:0])[ALL]
     return float(
         concordance(test.time, test.event, risks.score if model.proportional else risks.mean[:, 0])[
             0

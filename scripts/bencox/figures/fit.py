@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from bencox.arrays import Array, evenly_spaced
+from bencox.errors import p_value
 from bencox.figures.style import (
     BLUE,
     COLOURS,
@@ -23,7 +24,7 @@ from bencox.figures.style import (
 )
 
 PENALTY_SYMBOLS = {"lambda1": "λ₁", "lambda2": "λ₂"}
-MOST_TRACED_DRAWS = 750
+MOST_TRACED_DRAWS, MOST_TERMS_OVER_TIME = 750, 12
 
 
 def traced_terms(diagnostics: pd.DataFrame) -> list[str]:
@@ -122,12 +123,16 @@ def forest(coefficients: pd.DataFrame, most_genes: int) -> Figure:
 
 
 def hazard_ratios_over_time(periods: pd.DataFrame) -> Figure:
-    groups = list(periods.groupby(["cause", "term"], sort=False))[:18]
+    """The terms that depart most from a constant hazard ratio."""
+    ordered = periods.sort_values("p_value", kind="stable")
+    groups = list(ordered.groupby(["cause", "term"], sort=False))[:MOST_TERMS_OVER_TIME]
     if not groups:
-        return nothing_to_show("This model has no predictor to check.")
+        return nothing_to_show(
+            "This model has no predictor to check, or too few events to check one."
+        )
     columns = min(3, len(groups))
     rows = math.ceil(len(groups) / columns)
-    figure, grid = panels(rows, columns, 2.4 * max(columns, 1.6), 1.5 * rows + 0.8, sharex=True)
+    figure, grid = panels(rows, columns, 2.4 * max(columns, 1.6), 1.6 * rows + 0.8, sharex=True)
     for axes, ((cause, term), part) in zip(grid, groups, strict=False):
         effect = part["log_hazard_ratio"]
         axes.errorbar(
@@ -140,9 +145,8 @@ def hazard_ratios_over_time(periods: pd.DataFrame) -> Figure:
         )
         axes.axhline(part["overall"].iloc[0], color=ORANGE, linewidth=1)
         axes.axhline(0, **GUIDE)
-        axes.set_title(
-            shortened(f"{term}" + ("" if cause == "all" else f" ({cause})"), 38), fontsize=7.5
-        )
+        name = shortened(f"{term}" + ("" if cause == "all" else f" ({cause})"), 38)
+        axes.set_title(f"{name}\np: {p_value(part['p_value'].iloc[0])}", fontsize=7.5)
         axes.tick_params(labelbottom=True)
     for axes in grid[len(groups) :]:
         axes.axis("off")

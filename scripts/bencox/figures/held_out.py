@@ -9,7 +9,13 @@ from matplotlib.ticker import MaxNLocator
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.evaluation import calibration
 from bencox.evaluation.curves import decision_curves, time_curves
-from bencox.evaluation.followup import EVENT, FollowUp, kaplan_meier, log_log_interval
+from bencox.evaluation.followup import (
+    EVENT,
+    FollowUp,
+    anyone_event_free,
+    kaplan_meier,
+    log_log_interval,
+)
 from bencox.evaluation.metrics import resample
 from bencox.evaluation.predictions import Predictions
 from bencox.figures.style import (
@@ -30,6 +36,8 @@ BAND_REPLICATES, EVENTS_FOR_A_CURVE = 200, 30
 
 def risk_groups(predictions: Predictions, groups: int) -> Figure:
     """Kaplan-Meier curves by quantile of the model's ranking, with the numbers at risk."""
+    if np.isnan(predictions.ranking).any():
+        return nothing_to_show("There are no risk groups: the model gives some patients no risk.")
     years, event = predictions["time_days"] / DAYS_PER_YEAR, predictions["status"] == EVENT
     group = calibration.quantile_groups(predictions.ranking, groups)[0]
     present = np.unique(group)
@@ -103,7 +111,11 @@ def calibration_plot(predictions: Predictions) -> Figure:
         predictions.horizon,
     )
     years = predictions.about["horizon_years"]
-    if time.max() <= day:
+    if np.isnan(risk).any():
+        return nothing_to_show(
+            f"Calibration is undefined: the model gives some patients no {years:g}-year risk."
+        )
+    if not anyone_event_free(time, status, day):
         return nothing_to_show(
             f"Calibration is undefined: no patient is followed beyond {years:g} years."
         )

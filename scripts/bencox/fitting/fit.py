@@ -6,32 +6,45 @@ from typing import Any
 
 import numpy as np
 
-from bencox.arrays import DAYS_PER_YEAR, Array, chunks, evenly_spaced, stream_seed
+from bencox.arrays import DAYS_PER_YEAR, Array, chunks, evenly_spaced
 from bencox.cohort.cohort import Cohort
-from bencox.errors import BencoxError, listing
+from bencox.errors import CannotFit, listing
 from bencox.fitting import signature
 from bencox.fitting.cox import fit_cox
 from bencox.fitting.likelihood import Design, RiskSets
 from bencox.fitting.summary import summarise_draws, summarise_estimate
-from bencox.model.fitted import Baseline, Component, Model, linear_predictors
+from bencox.inputs.columns import Columns
+from bencox.model.baseline import AtRisk, Baseline, Breslow, shareable_baseline, weighed_draws
+from bencox.model.fitted import Component, Model, linear_predictors
+from bencox.prepare.covariates import level_warnings
 from bencox.prepare.predictors import Predictors
 
 UNBOUNDED_SD = 20
 
 
-def baseline_hazards(design: Design, draws: Array) -> Baseline:
-    """Breslow's estimate on the training patients, once for each draw."""
+def baseline_hazards(design: Design, draws: Array) -> dict[int, Baseline]:
+    """Breslow's estimate on the training patients, for each draw, by stratum."""
     risk_sets, x = RiskSets(design.time, design.event, design.stratum), design.predictors
-    increments = np.hstack(
+    log_increments = np.hstack(
         [
-            risk_sets.breslow(linear_predictors(x, draws[rows])).astype(np.float32)
+            risk_sets.log_breslow(linear_predictors(x, draws[rows]))
             for rows in chunks(len(draws), len(x))
         ]
     )
-    closing = risk_sets.closing
-    return Baseline(
-        risk_sets.stratum[closing], risk_sets.time[closing], risk_sets.counts, increments
-    )
+    eta = linear_predictors(x, draws[weighed_draws(len(draws))])
+    strata, times = risk_sets.stratum[risk_sets.closing], risk_sets.time[risk_sets.closing]
+    baselines = {}
+    for stratum in np.unique(strata).tolist():
+        sets, members = np.flatnonzero(strata == stratum)[::-1], design.stratum == stratum
+        exact = Breslow(times[sets], risk_sets.counts[sets], log_increments[sets])
+        follow_up = float(design.time[members].max())
+        if len(draws) == 1:
+            baselines[stratum] = exact.of_point_estimate(follow_up)
+        else:
+            last_time = np.searchsorted(exact.time, design.time[members], "right") - 1
+            at_risk = AtRisk(eta[members], last_time, np.ones(members.sum()))
+            baselines[stratum] = shareable_baseline(exact, at_risk, follow_up)
+    return baselines
 
 
 def component_from_draws(
@@ -65,6 +78,9 @@ def fit_point_estimate(
 ) -> Component:
     """Cox, ridge, lasso or elastic net. Without genes there is nothing to penalise."""
     method, genes = settings["method"], design.genes.shape[1]
+    if genes and method != "cox":  # the penalty does not reach the covariates
+        risk_sets = RiskSets(design.time, design.event, design.stratum)
+        fit_cox(design.covariates, risk_sets, terms=predictors.terms[genes:])
     if genes and method == "ridge":
         from bencox.fitting.ridge import fit_ridge
 
@@ -79,12 +95,14 @@ def fit_point_estimate(
             cause, predictors, design, *fit_coxnet(design, settings["seed"], l1_ratio)
         )
     if genes >= (events := design.event.sum()):
-        raise BencoxError(
+        raise CannotFit(
             f"method cox cannot fit {genes:,} genes to {events:,} events. Set `genes: false`, or"
             " use ridge or ben."
         )
     estimate, covariance = fit_cox(
-        design.predictors, RiskSets(design.time, design.event, design.stratum)
+        design.predictors,
+        RiskSets(design.time, design.event, design.stratum),
+        terms=predictors.terms,
     )
     unbounded = [
         term
@@ -127,6 +145,13 @@ def fit_signature(
     return project_component(full, design, genes, posterior)
 
 
+def _with_level_warnings(part: Component, clinical: Columns) -> Component:
+    notes = list(part.details.get("warnings", []))
+    for item in part.predictors.covariates + part.predictors.strata:
+        notes += level_warnings(item, clinical)
+    return replace(part, details={**part.details, "warnings": list(dict.fromkeys(notes))})
+
+
 def assemble(
     name: str,
     components: Sequence[Component],
@@ -138,7 +163,7 @@ def assemble(
         "patients": len(train),
         "events": int(train.event.sum()),
         "follow_up_years": float(train.time.max() / DAYS_PER_YEAR),
-        **{key: train.record[key] for key in ("event", "transform", "id")},
+        **{key: train.record[key] for key in ("event", "status", "transform", "id")},
     }
-    posterior, seed = converged is not None, stream_seed(settings.get("seed", 0), "baseline") // 2
-    return Model(name, list(components), posterior, converged, training, dict(settings), seed)
+    parts = [_with_level_warnings(part, train.patients.clinical) for part in components]
+    return Model(name, parts, converged is not None, converged, training, dict(settings))

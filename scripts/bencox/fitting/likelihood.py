@@ -80,7 +80,7 @@ class RiskSets:
         exposure = hazard * self.accumulated(counts / self.sums(hazard))
         return (rows.T * exposure) @ rows - (means.T * counts) @ means
 
-    def breslow(self, eta: Array) -> Array:
-        """Baseline hazard increments (risk sets x draws) for eta (patients x draws)."""
-        hazard, shift = self._hazards(eta)
-        return self.counts[:, None] / self.sums(hazard) * np.exp(-shift)
+    def log_breslow(self, eta: Array) -> Array:
+        """Log baseline hazard increments (risk sets x draws) for eta (patients x draws)."""
+        running = [np.logaddexp.accumulate(eta[self.order[rows]]) for rows in self.strata]
+        return np.log(self.counts)[:, None] - np.concatenate(running)[self.closing]

@@ -1,5 +1,6 @@
 """Clinical columns, kept as text until a model or an outcome says what they hold."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -37,12 +38,22 @@ class Columns:
         )
 
 
+def numbers_its_rows(table: Table) -> bool:
+    """Whether the first column counts up from 0 or 1."""
+    labels = [cells[0] for _, cells in table.sample]
+    return labels in ([str(i + start) for i in range(len(labels))] for start in (0, 1))
+
+
+def could_be_ids(cells: Sequence[str]) -> bool:
+    """Whether these are all there and distinct, and are no measurements."""
+    measured = any(re.fullmatch(r"[+-]?\d*[.,]\d+", cell) for cell in cells)
+    return not measured and len(set(cells)) == len(cells) and not any(map(is_missing, cells))
+
+
 def id_column(table: Table, name: str) -> int:
     """The column of patient ids: `name`, or else unnamed row names as R and pandas write them."""
-    if table.find(name) is None and not table.header[0]:
-        labels = [cells[0] for _, cells in table.sample]
-        if labels not in ([str(i + start) for i in range(len(labels))] for start in (0, 1)):
-            return 0
+    if table.find(name) is None and not table.header[0] and not numbers_its_rows(table):
+        return 0
     return table.column(name)
 
 

@@ -191,14 +191,17 @@ def open_text_table(
         text.close()
 
 
-def _as_text(values: Iterable[object]) -> list[str]:
+def _as_text(values: Iterable[object], decimal: str) -> list[str]:
+    """Stored numbers are spelt with the same decimal mark as numbers that were typed as text."""
     return [
-        "" if value is None else str(value).removesuffix(".0" if isinstance(value, float) else "")
+        str(value).removesuffix(".0").replace(".", decimal)
+        if isinstance(value, float)
+        else ("" if value is None else str(value))
         for value in values
     ]
 
 
-def _excel_rows(path: Path) -> Iterator[Row]:
+def _excel_rows(path: Path, decimal: str) -> Iterator[Row]:
     import openpyxl
 
     try:
@@ -216,12 +219,12 @@ def _excel_rows(path: Path) -> Iterator[Row]:
         # A sheet's cells have fixed columns, so a short header must not pass for one of R's.
         width = max(map(len, itertools.islice(sheet.values, HEADER_WITHIN_ROWS)), default=0)
         for number, row in enumerate(sheet.values, 1):
-            yield number, _as_text(row) + [""] * (width - len(row))
+            yield number, _as_text(row, decimal) + [""] * (width - len(row))
     finally:
         book.close()
 
 
-def _parquet_rows(path: Path) -> Iterator[Row]:
+def _parquet_rows(path: Path, decimal: str) -> Iterator[Row]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -238,7 +241,7 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
                 for batch in batches
                 for row in zip(*(batch[name].to_pylist() for name in names), strict=True)
             )
-            yield from enumerate(map(_as_text, rows), 2)
+            yield from enumerate((_as_text(row, decimal) for row in rows), 2)
     except pa.ArrowException as error:
         raise BencoxError(
             f"{path} is not a readable Parquet file ({error}). Save it again."
@@ -255,9 +258,10 @@ def open_table(
         raise BencoxError(f"{path} is not a file. Check the path.")
     check_limit(str(path), "bytes in a table", path.stat().st_size)
     if ending in (".xlsx", ".parquet"):
-        yield _assemble(
-            str(path), (_excel_rows if ending == ".xlsx" else _parquet_rows)(path), expected, ""
-        )
+        rows = (_excel_rows if ending == ".xlsx" else _parquet_rows)(path, decimal or ".")
+        table = _assemble(str(path), rows, expected, "")
+        table.decimal = decimal or table.decimal
+        yield table
         return
     opener: Any = gzip.open if ending == ".gz" else open
     with opener(path, "rb") as stream, open_text_table(stream, str(path), expected) as table:

@@ -1,6 +1,7 @@
 """The .bencox file: a zip of one JSON document and plain arrays. See docs/model-file.md."""
 
 import json
+import math
 import zipfile
 import zlib
 from dataclasses import asdict
@@ -8,18 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from bencox.arrays import Array
+from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.errors import BencoxError
 from bencox.files import PathLike, whole
 from bencox.inputs.limits import check_limit
-from bencox.model.fitted import Baseline, Component, Model
+from bencox.model import format_1
+from bencox.model.baseline import Baseline
+from bencox.model.fitted import Component, Model
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.gene_filter import GeneScaling
 from bencox.prepare.predictors import Predictors
 
-FORMAT = 1
-MODEL_KEYS = ("name", "posterior", "converged", "training", "settings", "seed")
-BASELINE_ARRAYS = ("stratum", "time", "events", "increments")
+FORMAT = 2
+MODEL_KEYS = ("name", "posterior", "converged", "training", "settings")
+BASELINE_ARRAYS = ("time", "log_hazard", "piece", "deviation")
 
 
 def _describe(part: Component) -> dict[str, Any]:
@@ -28,12 +31,21 @@ def _describe(part: Component) -> dict[str, Any]:
         "scaling": part.predictors.scaling.to_json(),
         "covariates": [asdict(item) for item in part.predictors.covariates],
         "strata": [asdict(item) for item in part.predictors.strata],
+        "baselines": [
+            {
+                "stratum": stratum,
+                "follow_up_days": None if math.isnan(own.follow_up) else own.follow_up,
+            }
+            for stratum, own in part.baselines.items()
+        ],
         "summary": part.summary,
         "details": part.details,
     }
 
 
 def save_model(model: Model, path: PathLike) -> None:
+    """Write the current format, whichever the model was read from."""
+    model = format_1.migrated(model)
     document = {
         "format": FORMAT,
         **{key: getattr(model, key) for key in MODEL_KEYS},
@@ -48,7 +60,11 @@ def save_model(model: Model, path: PathLike) -> None:
         )
         for index, part in enumerate(model.components):
             arrays = {"mean": part.mean, "draws": part.draws}
-            arrays |= {f"baseline_{name}": getattr(part.baseline, name) for name in BASELINE_ARRAYS}
+            arrays |= {
+                f"baseline{stratum}/{name}": getattr(baseline, name)
+                for stratum, baseline in part.baselines.items()
+                for name in BASELINE_ARRAYS
+            }
             for name, array in arrays.items():
                 with archive.open(
                     zipfile.ZipInfo(f"{index}/{name}.npy"), "w", force_zip64=True
@@ -56,7 +72,9 @@ def save_model(model: Model, path: PathLike) -> None:
                     np.save(member, array, allow_pickle=False)
 
 
-def _read_component(archive: zipfile.ZipFile, index: int, stored: dict[str, Any]) -> Component:
+def _read_component(archive: zipfile.ZipFile, document: dict[str, Any], index: int) -> Component:
+    stored = document["components"][index]
+
     def array(name: str) -> Array:
         with archive.open(f"{index}/{name}.npy") as member:
             return np.lib.format.read_array(member, allow_pickle=False)
@@ -66,15 +84,29 @@ def _read_component(archive: zipfile.ZipFile, index: int, stored: dict[str, Any]
         [Covariate(**item) for item in stored["covariates"]],
         [Covariate(**item) for item in stored["strata"]],
     )
-    baseline = Baseline(*(array(f"baseline_{name}") for name in BASELINE_ARRAYS))
+    older = None
+    if document["format"] == 1:
+        longest = document["training"]["follow_up_years"] * DAYS_PER_YEAR
+        baselines, older = format_1.read_baselines(
+            array, math.nan if predictors.strata else longest, document["seed"] + index
+        )
+    else:
+        baselines = {
+            own["stratum"]: Baseline(
+                own["follow_up_days"] or math.nan,
+                *(array(f"baseline{own['stratum']}/{name}") for name in BASELINE_ARRAYS),
+            )
+            for own in stored["baselines"]
+        }
     return Component(
         stored["cause"],
         predictors,
         array("mean"),
         array("draws"),
-        baseline,
+        baselines,
         stored["summary"],
         stored["details"],
+        older,
     )
 
 
@@ -92,7 +124,7 @@ def load_model(path: PathLike) -> Model:
                     " Upgrade bencox."
                 )
             components = [
-                _read_component(archive, *entry) for entry in enumerate(document["components"])
+                _read_component(archive, document, k) for k in range(len(document["components"]))
             ]
             return Model(components=components, **{key: document[key] for key in MODEL_KEYS})
     except OSError as error:

@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from bencox.arrays import Array, chunks
+from bencox.arrays import DAYS_PER_YEAR, Array, chunks
+from bencox.cohort.outcome import ALL
+from bencox.inputs.columns import Columns
 from bencox.inputs.genes import Gene
+from bencox.model.baseline import Baseline, Breslow
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.predictors import Predictors
 
 
 @dataclass(frozen=True)
-class Baseline:
-    """Breslow's hazard, one entry for each stratum and time with an event."""
+class Format1Baselines:
+    """What only a format 1 file has, by stratum. Its mean risks leave the baseline's noise out."""
 
-    stratum: Array
-    time: Array
-    events: Array
-    increments: Array  # entries x draws
+    exact: dict[int, Breslow]
+    with_noise: dict[int, Baseline]
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,14 @@ class Component:
     predictors: Predictors
     mean: Array  # of the standardised coefficients, over all the sampler's draws
     draws: Array  # draws x terms
-    baseline: Baseline
+    baselines: dict[int, Baseline]  # by stratum, for those that had events
     summary: dict[str, list[Any]]  # the columns of tables/coefficients.tsv
     details: dict[str, Any]  # tuned penalties, the signature's path, warnings
+    format_1: Format1Baselines | None = None
+
+    @property
+    def interval_baselines(self) -> dict[int, Baseline]:
+        return self.format_1.with_noise if self.format_1 else self.baselines
 
     def linear_predictors(self, x: Array) -> Array:
         """Patients x draws."""
@@ -53,7 +59,34 @@ class Model:
     converged: bool | None  # None without MCMC
     training: dict[str, Any]  # counts, follow-up, the outcome, and how expression was read
     settings: dict[str, Any]
-    seed: int  # of the baseline hazard's own uncertainty
+
+    @property
+    def format(self) -> int:
+        """Of the file that holds this model as it is."""
+        return 1 if any(part.format_1 for part in self.components) else 2
+
+    @property
+    def follow_up_days(self) -> float:
+        return self.training["follow_up_years"] * DAYS_PER_YEAR
+
+    @property
+    def causes(self) -> list[str]:
+        """What it predicts: any event, and then each competing cause."""
+        return list(dict.fromkeys([ALL, *(part.cause for part in self.components)]))
+
+    @property
+    def warnings(self) -> list[str]:
+        """What its fit gave cause for."""
+        notes = [note for part in self.components for note in part.details.get("warnings", [])]
+        return [f"Model {self.name}: {note}." for note in dict.fromkeys(notes)]
+
+    def strata_of(self, clinical: Columns) -> dict[tuple[int, ...], Array]:
+        """The rows of the patients who share their stratum in every component."""
+        strata = np.column_stack([part.predictors.stratum(clinical) for part in self.components])
+        return {
+            tuple(shared.tolist()): np.flatnonzero((strata == shared).all(axis=1))
+            for shared in np.unique(strata, axis=0)
+        }
 
     @property
     def genes(self) -> list[Gene]:

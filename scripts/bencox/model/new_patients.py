@@ -11,6 +11,13 @@ from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
+from bencox.model.patient_checks import (
+    TYPICAL_LIMIT,
+    covariate_warnings,
+    gene_warnings,
+    typical_distances,
+)
+from bencox.prepare import unusual_values
 from bencox.prepare.covariates import Covariate, covariate_cells
 from bencox.prepare.gene_filter import GeneScaling, moments
 
@@ -26,9 +33,10 @@ class Aligned:
     absent: list[str]
     absent_weight: float
     warnings: list[str]
+    patient_warnings: list[list[str]]  # for each patient, the values that look wrong
 
 
-def _gene_table(model: Model) -> tuple[GeneScaling, Array]:
+def gene_table(model: Model) -> tuple[GeneScaling, Array]:
     """The scaling of all the model's genes, and each one's share of its weight."""
     position = {gene: index for index, gene in enumerate(model.genes)}
     mean, sd, weight = np.zeros((3, len(position)))
@@ -42,6 +50,9 @@ def _gene_table(model: Model) -> tuple[GeneScaling, Array]:
 
 def _scale_mismatch(z: Array) -> str | None:
     """Why these z-scores cannot be on the training scale, if so. The limits allow for chance."""
+    # A few wild patients are flagged one by one, and must not speak for the rest.
+    if 0 < (wild := typical_distances(z) > TYPICAL_LIMIT).mean() < 0.5:
+        z = z[~wild]
     known = z[~np.isnan(z)]
     typical = float(np.median(np.abs(known)))
     if typical > 1.5 + 3 / np.sqrt(len(z)) / min(z.shape[1], 3) or (
@@ -132,7 +143,7 @@ def align(
     declared: Mapping[str, Any] | None = None,
 ) -> Aligned:
     """`declared` holds the covariates as the patients' own cohort declares them, if it does."""
-    scaling, weight = _gene_table(model)
+    scaling, weight = gene_table(model)
     origin, values = patients.expression.origin, scaling.columns_of(patients.expression)
     warnings: list[str] = []
     unknown = np.isnan(values)
@@ -150,6 +161,11 @@ def align(
             f" {listing(names, 50)}. Add them, or pass --allow-missing-genes to use their training"
             " means."
         )
+    if standardise == "cohort":  # their own SDs would hide a wild value
+        distances = unusual_values.distances_from_the_rest(values)
+        flags = gene_warnings(values, distances, scaling, unusual_values.GENE_LIMIT)
+    else:
+        flags = gene_warnings(values, (values - scaling.mean) / scaling.sd, scaling)
     if values.size:
         values, warnings = _onto_training_scale(values, scaling, standardise, origin)
     unknown = np.isnan(values)
@@ -185,13 +201,5 @@ def align(
         [scaling.genes[i].name for i in np.flatnonzero(absent)],
         float(weight[absent].sum()),
         warnings,
+        [a + b for a, b in zip(flags, covariate_warnings(model, clinical), strict=True)],
     )
-
-
-def follow_up_warnings(model: Model, years: float) -> list[str]:
-    if years <= (longest := model.training["follow_up_years"]):
-        return []
-    return [
-        f"{years:g} years is beyond the training follow-up of {longest:.1f} years. "
-        "The risk stays flat from there, and is too low."
-    ]

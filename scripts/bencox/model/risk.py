@@ -1,123 +1,186 @@
-"""The one prediction path: risk scores, and risks over time, in bounded memory."""
+"""The one prediction path: risk scores, and risks over time, in bounded memory.
+
+Linear predictors and baselines are added on the log scale, since either alone may overflow.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
 from bencox.arrays import Array, chunks
 from bencox.cohort.outcome import ALL
 from bencox.inputs.patients import Patients
-from bencox.model.fitted import Baseline, Model
+from bencox.model.baseline import Baseline
+from bencox.model.fitted import Model
+from bencox.model.support import supported
 
-CACHED_CELLS = 100_000
-LARGEST_ETA = 60  # exp of this is finite in single precision, and the risk is 1 long before
+CACHED_CELLS = 50_000
+# Past these, a risk is 0 or 1 in single precision, and exp would leave its range.
+LOG_HAZARD_RANGE = (-80, 80)
+# Competing causes are integrated over time, in steps that must not multiply with the training
+# patients. A step of several event times only approximates which cause came first within it.
+MOST_STEPS_OF_A_POSTERIOR, MOST_STEPS_OF_AN_ESTIMATE = 64, 1000
 
 
 @dataclass(frozen=True)
 class Risks:
-    """Of one cause. The score is NaN for all causes together, and intervals without a posterior."""
+    """Of one cause. NaN stands for a risk that the training data do not support, for the score
+    of all causes together, and for intervals without a posterior."""
 
-    score: Array
+    score: Array  # patients
     mean: Array  # patients x times
     lower: Array  # patients x interval times
     upper: Array
 
 
-def _uncertain_increments(baseline: Baseline, seed: int) -> Array:
-    """Gamma(events, risk-set sum) draws, whose means are Breslow's increments."""
-    # NumPy has frozen RandomState's stream, so a stored model keeps its intervals.
-    events = baseline.events[:, None]
-    factors = np.random.RandomState(seed).standard_gamma(events, baseline.increments.shape) / events
-    return baseline.increments * factors.astype(np.float32)
+def _hazard(eta: Array, log_baseline: Array) -> Array:
+    """exp(eta + log_baseline), as patients x draws. An empty baseline gives exactly zero."""
+    if log_baseline[0] == -np.inf:
+        return np.zeros(eta.shape, np.float32)
+    log_hazard = eta + log_baseline
+    return np.exp(log_hazard.clip(*LOG_HAZARD_RANGE, out=log_hazard), out=log_hazard)
 
 
-Hazard = tuple[Array, Array]  # ascending times, and increments (times x draws)
+def _log_difference(later: Array, earlier: Array) -> Array:
+    """log(exp(later) - exp(earlier)) in single precision, and -inf where they are equal."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        difference = np.maximum(later + np.log(-np.expm1(earlier - later)), -1e30)
+    grows = (later > earlier).any(axis=1, keepdims=True)
+    return np.where(grows, np.nan_to_num(difference, nan=-1e30), -np.inf).astype(np.float32)
 
 
-def _within(baseline: Baseline, increments: Array, stratum: int) -> Hazard:
-    entries = np.flatnonzero(baseline.stratum == stratum)
-    entries = entries[np.argsort(baseline.time[entries])]
-    return baseline.time[entries], increments[entries]
+class _SingleCause:
+    """Per-draw risks at fixed times, for patients who share their stratum."""
+
+    def __init__(self, baseline: Baseline, days: Array) -> None:
+        self.log_cumulative = baseline.log_cumulative(days).astype(np.float32)
+
+    def risks(self, etas: Sequence[Array]) -> Iterator[tuple[int, list[Array]]]:
+        for position, log_cumulative in enumerate(self.log_cumulative):
+            yield position, [-np.expm1(-_hazard(etas[0], log_cumulative))]
 
 
-class _Curves:
-    """Per-draw risks at fixed times, for patients who share their strata."""
+def _step_ends(baselines: Sequence[Baseline], most: int | None) -> Array:
+    """Every event time or, if those are too many, some that share out the events and the hazard.
+    They depend on the model alone, so one time's risk never depends on the others asked for."""
+    times = np.unique(np.concatenate([baseline.time for baseline in baselines]))
+    if most is None or len(times) <= most:
+        return times
+    progress = np.arange(1, len(times) + 1) / len(times)
+    for baseline in baselines:
+        hazard = np.cumsum(np.exp(baseline.log_hazard - baseline.log_hazard.max()))
+        reached = np.r_[0, hazard / hazard[-1]][np.searchsorted(baseline.time, times, "right")]
+        progress += reached / len(baselines)
+    return times[np.unique(np.searchsorted(progress, np.arange(1, most) * 2 / most))]
 
-    def __init__(self, hazards: Sequence[Hazard], times: Array) -> None:
-        self.hazards, self.times = hazards, times
-        if len(hazards) == 1:
-            at, increments = hazards[0]
-            cumulative = np.pad(np.cumsum(increments, axis=0, dtype=float), [(1, 0), (0, 0)])
-            self.cumulative = cumulative[np.searchsorted(at, times, "right")].astype(np.float32)
-        else:
-            self.steps: dict[float, list[tuple[int, Array]]] = {}
-            for cause, (at, increments) in enumerate(hazards):
-                for time, increment in zip(at, increments, strict=True):
-                    self.steps.setdefault(time, []).append((cause, increment))
 
-    def risks(self, relative: Sequence[Array]) -> Iterator[tuple[int, list[Array]]]:
-        """For each time, its position and the risks (patients x draws): overall, then by cause."""
-        if len(self.hazards) == 1:
-            for position, cumulative in enumerate(self.cumulative):
-                yield position, [-np.expm1(relative[0] * -cumulative)]
-            return
-        alive, incidence = np.ones_like(relative[0]), [np.zeros_like(part) for part in relative]
-        pending = sorted(self.steps, reverse=True)
-        for position in np.argsort(self.times):
-            while pending and pending[-1] <= self.times[position]:
-                # Those who leave at a time are shared among its causes, so the risks sum to 1 - S.
-                jumps = {cause: relative[cause] * step for cause, step in self.steps[pending.pop()]}
-                total = reduce(np.add, jumps.values())
-                leaving = alive * -np.expm1(-total)
-                alive -= leaving
-                for cause, jump in jumps.items():
-                    incidence[cause] += (
-                        leaving if len(jumps) == 1 else leaving * (jump / (total + 1e-37))
-                    )
-            yield int(position), [np.minimum(reduce(np.add, incidence), 1), *incidence]
+class _CompetingCauses:
+    """The same for several causes: overall, then each one's cumulative incidence."""
+
+    def __init__(self, baselines: Sequence[Baseline], days: Array, most_steps: int | None) -> None:
+        ends = _step_ends(baselines, most_steps)
+        ends = np.r_[-1, ends[ends <= days.max(initial=0)]]
+        self.steps_before = np.searchsorted(ends, days, "right") - 1
+        self.steps, self.remainders = [], []  # for each cause, log hazards as rows x draws
+        for baseline in baselines:
+            at_ends, at_days = baseline.log_cumulative(ends), baseline.log_cumulative(days)
+            self.steps.append(_log_difference(at_ends[1:], at_ends[:-1]))
+            self.remainders.append(_log_difference(at_days, at_ends[self.steps_before]))
+
+    @staticmethod
+    def _advance(
+        incidence: list[Array], etas: Sequence[Array], log_hazards: Sequence[Array]
+    ) -> list[Array]:
+        """Those who leave in a step are shared among its causes, so the risks sum to 1 - S."""
+        hazards = {
+            cause: _hazard(etas[cause], log_hazard)
+            for cause, log_hazard in enumerate(log_hazards)
+            if log_hazard[0] > -np.inf
+        }
+        if not hazards:
+            return incidence
+        total = sum(hazards.values())
+        leaving = np.maximum(1 - sum(incidence), 0) * -np.expm1(-total)
+        return [
+            so_far + leaving * (hazards[cause] / total) if cause in hazards else so_far
+            for cause, so_far in enumerate(incidence)
+        ]
+
+    def risks(self, etas: Sequence[Array]) -> Iterator[tuple[int, list[Array]]]:
+        incidence, done = [np.zeros_like(eta) for eta in etas], 0
+        for position in np.argsort(self.steps_before, kind="stable"):
+            for step in range(done, self.steps_before[position]):
+                incidence = self._advance(incidence, etas, [rows[step] for rows in self.steps])
+            done = self.steps_before[position]
+            now = self._advance(incidence, etas, [rows[position] for rows in self.remainders])
+            yield int(position), [np.minimum(sum(now), 1), *now]
+
+
+def _curves(
+    model: Model, baselines: Sequence[Baseline], days: Array
+) -> _SingleCause | _CompetingCauses:
+    if len(baselines) == 1:
+        return _SingleCause(baselines[0], days)
+    most_steps = MOST_STEPS_OF_A_POSTERIOR if model.posterior else MOST_STEPS_OF_AN_ESTIMATE
+    # A format 1 file keeps the results that it was stored with.
+    return _CompetingCauses(baselines, days, None if model.format == 1 else most_steps)
+
+
+def _predict_within_strata(
+    model: Model, strata: Sequence[int], patients: Patients, days: Array, interval_days: Array
+) -> tuple[Array, Array]:
+    """Means (causes x patients x days) and limits (causes x 2 x patients x interval days)."""
+    parts, count = model.components, len(patients.ids)
+    means = np.full((len(model.causes), count, len(days)), np.nan)
+    limits = np.full((len(model.causes), 2, count, len(interval_days)), np.nan)
+    if not supported(model, strata, np.zeros(1)).all():
+        return means, limits
+    pairs = list(zip(parts, strata, strict=True))
+    expected = _curves(model, [part.baselines[stratum] for part, stratum in pairs], days)
+    varied = _curves(
+        model, [part.interval_baselines[stratum] for part, stratum in pairs], interval_days
+    )
+    for batch in chunks(count, max(max(part.draws.shape) for part in parts)):
+        members = patients.take(range(count)[batch])
+        etas = [
+            part.linear_predictors(part.predictors.matrix(members)).astype(np.float32)
+            for part in parts
+        ]
+        for few in chunks(len(members.ids), len(parts[0].draws), CACHED_CELLS):
+            rows, own = np.arange(count)[batch][few], [eta[few] for eta in etas]
+            for position, risks in expected.risks(own):
+                means[:, rows, position] = [risk.mean(axis=1, dtype=float) for risk in risks]
+            for position, risks in varied.risks(own) if model.posterior else ():
+                for cause, risk in enumerate(risks):
+                    limits[cause][:, rows, position] = np.quantile(risk, [0.025, 0.975], axis=1)
+
+    means[..., ~supported(model, strata, days)] = np.nan
+    limits[..., ~supported(model, strata, interval_days)] = np.nan
+    first_events = [part.baselines[stratum].time[0] for part, stratum in pairs]
+    if len(parts) > 1:
+        first_events.insert(0, min(first_events))
+    for cause, first in enumerate(first_events):  # 0 to 0 would claim a certainty
+        limits[cause][..., (interval_days > 0) & (interval_days < first)] = np.nan
+    return means, limits
 
 
 def predict_risks(
     model: Model, patients: Patients, days: Array, interval_days: Array
 ) -> dict[str, Risks]:
     """Posterior mean risks at `days` and 95% intervals at `interval_days`, overall and by cause."""
-    parts, count = model.components, len(patients.ids)
-    causes = [ALL] if len(parts) == 1 else [ALL, *(part.cause for part in parts)]
-    scores = np.full((len(causes), count), np.nan)
-    means = np.empty((len(causes), count, len(days)))
-    bounds = np.full((len(causes), 2, count, len(interval_days)), np.nan)
-    uncertain = [
-        _uncertain_increments(part.baseline, model.seed + k)
-        for k, part in enumerate(parts)
-        if model.posterior
-    ]
-    strata = np.column_stack([part.predictors.stratum(patients.clinical) for part in parts])
-
-    for combination in np.unique(strata, axis=0):
-        members = np.flatnonzero((strata == combination).all(axis=1))
-        baselines = [part.baseline for part in parts]
-        expected = _Curves(
-            list(map(_within, baselines, [b.increments for b in baselines], combination)), days
+    count = len(patients.ids)
+    means = np.empty((len(model.causes), count, len(days)))
+    limits = np.empty((len(model.causes), 2, count, len(interval_days)))
+    for strata, rows in model.strata_of(patients.clinical).items():
+        means[:, rows], limits[:, :, rows] = _predict_within_strata(
+            model, strata, patients.take(rows), days, interval_days
         )
-        varied = _Curves(list(map(_within, baselines, uncertain, combination)), interval_days)
-        for batch in chunks(len(members), max(max(part.draws.shape) for part in parts)):
-            rows, relative = members[batch], []
-            for k, part in enumerate(parts, len(causes) - len(parts)):
-                x = part.predictors.matrix(patients.take(rows))
-                scores[k, rows] = np.round(x @ part.mean, 10)
-                eta = np.clip(part.linear_predictors(x), -LARGEST_ETA, LARGEST_ETA)
-                relative.append(np.exp(eta).astype(np.float32))
-            for few in chunks(len(rows), len(parts[0].draws), CACHED_CELLS):
-                hazards = [values[few] for values in relative]
-                for position, risks in expected.risks(hazards):
-                    means[:, rows[few], position] = [
-                        risk.mean(axis=1, dtype=float) for risk in risks
-                    ]
-                for position, risks in varied.risks(hazards) if model.posterior else ():
-                    for k, risk in enumerate(risks):
-                        bounds[k][:, rows[few], position] = np.quantile(
-                            risk, [0.025, 0.975], axis=1
-                        )
-    return {cause: Risks(scores[k], means[k], *bounds[k]) for k, cause in enumerate(causes)}
+    scores = {ALL: np.full(count, np.nan)}
+    for part in model.components:
+        batches = (patients.take(range(count)[rows]) for rows in chunks(count, len(part.mean)))
+        score = np.concatenate([part.predictors.matrix(batch) @ part.mean for batch in batches])
+        scores[part.cause] = score.round(10)
+    return {
+        cause: Risks(scores[cause], means[k], *limits[k]) for k, cause in enumerate(model.causes)
+    }

@@ -13,7 +13,7 @@ import pandas as pd
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.errors import BencoxError, BencoxWarning, listing
 from bencox.files import PathLike
-from bencox.inputs.columns import Columns, id_column, read_columns
+from bencox.inputs.columns import Columns, could_be_ids, id_column, numbers_its_rows, read_columns
 from bencox.inputs.expression import (
     header_holds,
     read_gene_rows,
@@ -26,11 +26,14 @@ from bencox.inputs.patients import Patients, join
 from bencox.inputs.table import Table, open_table, open_text_table
 from bencox.model.file import load_model
 from bencox.model.fitted import Model
-from bencox.model.new_patients import Aligned, align, follow_up_warnings
+from bencox.model.new_patients import Aligned, align
+from bencox.model.patient_checks import name_flagged, time_warnings
 from bencox.model.risk import predict_risks
 
 Source: TypeAlias = PathLike | pd.DataFrame
 ID_COLUMNS = ("patient_id", "patient id", "id", "patient", "sample_id", "sample")
+# What R, pandas and spreadsheets put above row numbers.
+ROW_NUMBER_HEADINGS = ("", "x", "...1", "unnamed: 0", "index", "row", "#")
 
 
 @contextmanager
@@ -45,20 +48,57 @@ def _open(source: Source, expected: Sequence[str], decimal: str | None) -> Itera
         yield table
 
 
-def _id_name(table: Table, model: Model, chosen: str | None) -> str:
+def _id_column(table: Table, model: Model, chosen: str | None) -> int:
     """The chosen column, a column with a usual name, or else the first if it is no predictor."""
-    found = table.find(model.training["id"], *ID_COLUMNS)
-    if chosen or found is not None:
-        return chosen or table.header[found or 0]
-    predictors = [gene.name for gene in model.genes] + [
+    if chosen:
+        return id_column(table, chosen)
+    if (found := table.find(model.training["id"], *ID_COLUMNS)) is not None:
+        return found
+    names = [gene.name for gene in model.genes] + [
         name for item in model.covariates for name in (item.name, item.declared["column"])
     ]
-    if name_key(table.header[0]) in map(name_key, predictors):
+    predictors = set(map(name_key, names))
+    if name_key(table.header[0]) in predictors:
         raise BencoxError(
             f"{table.origin} has no column of patient ids. Add one named patient_id, or name it"
             " with --id."
         )
-    return table.header[0]
+    if name_key(table.header[0]) in ROW_NUMBER_HEADINGS and numbers_its_rows(table):
+        candidates = [
+            name
+            for index, name in enumerate(table.header[1:], 1)
+            if name_key(name) not in predictors
+            and could_be_ids([cells[index] for _, cells in table.sample])
+        ]
+        if candidates:
+            raise BencoxError(
+                f"{table.origin}: the first column only numbers the rows. Name the column of"
+                f" patient ids with --id; it may be {listing(candidates, 3)}."
+            )
+    return 0
+
+
+def _require_covariates(model: Model, header: list[str] | None, origin: str) -> None:
+    """`header` is None for a matrix with genes in its rows."""
+    keys = set(map(name_key, header or []))
+    lacking = [
+        item.declared["column"]
+        for item in model.covariates
+        if not keys & {name_key(item.name), name_key(item.declared["column"])}
+    ]
+    if lacking and header is None:
+        raise BencoxError(
+            f"{origin} has genes in its rows, and so no column for the covariates"
+            f" {listing(lacking)}. Give them in a table of their own, with --clinical."
+        )
+    if lacking:
+        genes = {name_key(gene.name) for gene in model.genes}
+        others = [name for name in header or [] if name_key(name) not in genes]
+        raise BencoxError(
+            f"{origin} has no column {listing(lacking)}, which the model needs. Apart from the"
+            f" model's genes, its columns are {listing(others, 20)}. Rename or add the column, or"
+            " give a table that has it with --clinical."
+        )
 
 
 def _read_patients(
@@ -84,12 +124,14 @@ def _read_patients(
             )
         else:
             genes_in_rows = orientation == "genes_in_rows"
+        if clinical is None:
+            _require_covariates(model, None if genes_in_rows else table.header, table.origin)
         if genes_in_rows:
             expression = read_gene_rows(table, model.genes)
             places = [f"patient {patient}" for patient in expression.ids]
             patients = Patients(expression, Columns(table.origin, [], [[] for _ in places], places))
         else:
-            identifier = id_column(table, _id_name(table, model, id))
+            identifier = _id_column(table, model, id)
             columns = [i for i in range(len(table.header)) if i != identifier]
             text = sorted({i for name in needed if (i := table.find(name)) is not None})
             patients = Patients(*read_patient_rows(table, identifier, columns, model.genes, text))
@@ -98,7 +140,9 @@ def _read_patients(
     if clinical is None:
         return patients
     with _open(clinical, [*ids, *needed], decimal) as table:
-        joined = join(patients.expression, *read_columns(table, _id_name(table, model, id)))
+        _require_covariates(model, table.header, table.origin)
+        id_name = table.header[_id_column(table, model, id)]
+        joined = join(patients.expression, *read_columns(table, id_name))
     if lost := sorted(set(patients.ids) - set(joined.ids)):
         raise BencoxError(
             f"{joined.clinical.origin} has no row for the patients {listing(lost)}. Add them."
@@ -150,7 +194,12 @@ def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -
     times, patients = np.atleast_1d(np.array(years, dtype=float)), aligned.patients
     if not times.size or not (np.isfinite(times) & (times >= 0)).all():
         raise BencoxError(f"years must be zero or more, not {listing(times)}.")
-    notes = [*follow_up_warnings(model, times.max()), *aligned.warnings]
+    days, row = times * DAYS_PER_YEAR, np.repeat(np.arange(len(patients.ids)), len(times))
+    notes = [
+        *time_warnings(model, patients.clinical, days)[1],
+        *aligned.warnings,
+        *name_flagged(patients.ids, aligned.patient_warnings, patients.expression.origin),
+    ]
     if model.converged is False:
         notes.append(
             f"Model {model.name} did not converge, so its risks and intervals may be wrong."
@@ -160,7 +209,12 @@ def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -
     for note in notes:
         warnings.warn(note, BencoxWarning, stacklevel=3)
 
-    days, row = times * DAYS_PER_YEAR, np.repeat(np.arange(len(patients.ids)), len(times))
+    by_time = [time_warnings(model, patients.clinical, np.array([day]))[0] for day in days]
+    flags = [
+        "; ".join(own + at_time[patient])
+        for patient, own in enumerate(aligned.patient_warnings)
+        for at_time in by_time
+    ]
     tables = [
         pd.DataFrame(
             {
@@ -174,6 +228,7 @@ def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -
                 "missing_genes": aligned.missing_genes[row],
                 "missing_weight": aligned.missing_weight[row],
                 "imputed_covariates": aligned.imputed_covariates[row],
+                "warnings": flags,
             },
             index=row,
         )

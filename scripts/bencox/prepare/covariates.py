@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bencox.arrays import Array
-from bencox.errors import BencoxError, listing
+from bencox.errors import BencoxError, CannotFit, counted, listing
 from bencox.inputs.columns import Columns
 from bencox.inputs.labels import is_missing, label_key
 from bencox.inputs.patients import natural_order
@@ -123,7 +123,7 @@ def _learn_levels(name: str, declared: Mapping[str, Any], clinical: Columns) -> 
             f"{where} has {len(keys)} levels, past the limit of {MOST_LEVELS}. Is '{name}' numeric?"
         )
     if reference not in keys:
-        raise BencoxError(
+        raise CannotFit(
             f"{where}: no training patient has the `reference` '{declared['reference']}'. Choose"
             f" from {listing(spelling.values())}."
         )
@@ -135,7 +135,7 @@ def _learn_numbers(name: str, declared: Mapping[str, Any], clinical: Columns) ->
     values = covariate_numbers(clinical, declared)
     values, where = values[~np.isnan(values)], f"{clinical.origin}, column '{declared['column']}'"
     if values.min() == values.max():
-        raise BencoxError(
+        raise CannotFit(
             f"{where} is constant in the training patients. Drop the covariate '{name}'."
         )
     covariate = Covariate(name, dict(declared), float(np.median(values)))
@@ -143,7 +143,7 @@ def _learn_numbers(name: str, declared: Mapping[str, Any], clinical: Columns) ->
         return covariate
     knots = spline_knots(values, declared["knots"])
     if len(set(knots)) < len(knots):
-        raise BencoxError(
+        raise CannotFit(
             f"{where} has too few distinct values for a spline with {len(knots)} knots. Change the"
             f" `transform` of '{name}'."
         )
@@ -152,7 +152,7 @@ def _learn_numbers(name: str, declared: Mapping[str, Any], clinical: Columns) ->
 
 def learn_covariate(name: str, declared: Mapping[str, Any], clinical: Columns) -> Covariate:
     if not any(covariate_cells(clinical, declared)):
-        raise BencoxError(
+        raise CannotFit(
             f"{clinical.origin}, column '{declared['column']}' is missing for every training"
             f" patient. Drop the covariate '{name}'."
         )
@@ -161,6 +161,31 @@ def learn_covariate(name: str, declared: Mapping[str, Any], clinical: Columns) -
     basis = covariate.basis(clinical)
     scale = np.ones(basis.shape[1]) if covariate.levels else basis.std(axis=0, ddof=1)
     return replace(covariate, centre=basis.mean(axis=0).tolist(), scale=scale.tolist())
+
+
+def level_warnings(covariate: Covariate, clinical: Columns) -> list[str]:
+    """Why a categorical covariate may not be what the user takes it for."""
+    notes, column = [], covariate.declared["column"]
+    codes = {label_key(code) for code in covariate.declared.get("missing", [])}
+    words = Counter(
+        cell
+        for cell in clinical.text(column)
+        if cell and is_missing(cell) and label_key(cell) not in codes
+    )
+    # "null" is a genotype too. Other words for missing are suspect only if one level is left.
+    for word, count in words.items() if covariate.levels else ():
+        if label_key(word) == "null" or len(covariate.levels) == 1:
+            notes.append(
+                f"'{word}' in the column '{column}' is read as missing, for"
+                f" {counted(count, 'training patient')}. If it is a level, rename it in the file;"
+                " if not, list it in quotes under the covariate's `missing`"
+            )
+    if len(covariate.levels) == 1:
+        notes.append(
+            f"the covariate {covariate.name} is '{covariate.levels[0]}' for every training patient"
+            " who has it, so it is left out"
+        )
+    return notes
 
 
 def encode_all(covariates: Sequence[Covariate], clinical: Columns) -> Array:

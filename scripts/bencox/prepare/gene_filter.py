@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bencox.arrays import Array, chunks
-from bencox.errors import BencoxError, listing
+from bencox.errors import CannotFit, listing
 from bencox.files import PathLike, read_json
 from bencox.inputs.expression import Expression
 from bencox.inputs.genes import Gene, match_genes
@@ -86,7 +86,7 @@ def filter_genes(
     constant = ~incomplete & (sd <= 1e-7 * np.abs(mean))
     usable = np.flatnonzero(~incomplete & ~constant)
     if not len(usable):
-        raise BencoxError(
+        raise CannotFit(
             f"{expression.origin}: no gene is left, since {incomplete.sum()} have missing values"
             f" and {constant.sum()} are constant. Set filter.missing to impute, or check the data."
         )

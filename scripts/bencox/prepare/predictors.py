@@ -9,7 +9,7 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.cohort.cohort import Cohort
 from bencox.cohort.outcome import ALL, events_by_cause
-from bencox.errors import BencoxError
+from bencox.errors import CannotFit
 from bencox.fitting.likelihood import Design
 from bencox.inputs.columns import Columns
 from bencox.inputs.patients import Patients
@@ -35,6 +35,14 @@ class Predictors:
         for item in self.strata:
             number = number * len(item.levels) + item.filled_codes(clinical)
         return number
+
+    def stratum_name(self, number: int) -> str:
+        """As in "stage = III, er = negative". Empty without strata."""
+        names = []
+        for item in reversed(self.strata):
+            number, level = divmod(number, len(item.levels))
+            names.append(f"{item.name} = {item.levels[level]}")
+        return ", ".join(reversed(names))
 
     def matrix(self, patients: Patients) -> Array:
         """Standardised genes, then covariates."""
@@ -75,7 +83,7 @@ def prepare(
     predictors = Predictors(scaling if component["genes"] else scaling.take([]), covariates, strata)
     event = cause_events(train, component)
     if not event.any():
-        raise BencoxError(
+        raise CannotFit(
             f"no training patient had an event of the cause '{component['cause']}'. Merge it with"
             " another cause."
         )

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from bencox.arrays import Array, stream
 from bencox.cohort.cohort import Cohort, load_cohort
-from bencox.errors import BencoxError, listing
+from bencox.errors import BencoxError, CannotFit, listing
 from bencox.files import PathLike, unescape_formula, whole
 from bencox.inputs.columns import read_columns
 from bencox.inputs.labels import is_missing, label_key
@@ -101,7 +101,7 @@ def make_split(cohort: Cohort, plan: Mapping[str, Any]) -> Array:
             )
         labels = np.where(test, "test", "train")
     if (events := cohort.event[labels == "train"].sum()) < 2:
-        raise BencoxError(
+        raise CannotFit(
             f"the split {dict(plan)} leaves {events} events to train on. Hold out fewer patients."
         )
     return labels

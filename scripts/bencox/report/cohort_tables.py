@@ -8,9 +8,11 @@ import pandas as pd
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.cohort import Cohort
-from bencox.cohort.outcome import events_by_cause
+from bencox.cohort.outcome import event_in_words, events_by_cause
 from bencox.evaluation.followup import median_follow_up
-from bencox.prepare.covariates import covariate_numbers, learn_covariate
+from bencox.inputs.labels import label_key
+from bencox.inputs.patients import natural_order
+from bencox.prepare.covariates import covariate_cells, covariate_numbers
 
 
 def cohort_table(
@@ -44,8 +46,13 @@ def cohort_table(
 
 
 def _characteristics(
-    cohort: Cohort, rows: Array, covariates: Mapping[str, Any]
+    cohort: Cohort,
+    rows: Array,
+    covariates: Mapping[str, Any],
+    spellings: dict[tuple[str, str], str],
 ) -> Iterator[tuple[str, str]]:
+    """`spellings` gathers the levels' names, so that one level is one row in every cohort."""
+
     def share(mask: Array) -> str:
         return f"{mask[rows].sum():,} ({mask[rows].mean():.1%})"
 
@@ -54,37 +61,47 @@ def _characteristics(
         median_follow_up(cohort.time[rows], cohort.event[rows]),
     )
     yield "Patients", f"{rows.sum():,}"
+    yield "Event", event_in_words(cohort.record)
     yield "Events", share(cohort.event)
     yield (
         "Median follow-up, years",
         ("not reached" if np.isnan(follow_up) else f"{follow_up / DAYS_PER_YEAR:.1f}"),
     )
     for name, declared in covariates.items():
-        covariate = learn_covariate(name, declared, clinical)
-        codes, gaps = covariate.codes(clinical), covariate.gaps(clinical)
-        for code, level in enumerate(covariate.levels):
-            yield f"{name}: {level}", share(codes == code)
-        if not covariate.levels:
-            known = covariate_numbers(clinical, declared)[rows & ~gaps]
-            summary = (
-                "{:.4g} ({:.4g} to {:.4g})".format(*np.quantile(known, [0.5, 0.25, 0.75]))
-                if len(known)
-                else ""
-            )
-            yield f"{name}, median (quartiles)", summary
+        cells = covariate_cells(clinical, declared)
+        gaps, keys = np.array([not cell for cell in cells]), np.array(list(map(label_key, cells)))
+        if declared["type"] == "categorical":
+            spelling = {label_key(cell): cell for cell in sorted(cells, reverse=True) if cell}
+            for key in sorted(spelling, key=natural_order):
+                yield (
+                    f"{name}: {spellings.setdefault((name, key), spelling[key])}",
+                    share(keys == key),
+                )
+        elif len(known := covariate_numbers(clinical, declared)[rows & ~gaps]):
+            quartiles = np.quantile(known, [0.5, 0.25, 0.75])
+            yield f"{name}, median (quartiles)", "{:.4g} ({:.4g} to {:.4g})".format(*quartiles)
         if gaps.any():
             yield f"{name}, missing and imputed", share(gaps)
 
 
 def characteristics_table(
-    cohort: Cohort, labels: Array, covariates: Mapping[str, Any]
+    cohort: Cohort,
+    labels: Array,
+    covariates: Mapping[str, Any],
+    external: Mapping[str, tuple[Cohort, Mapping[str, Any]]],
 ) -> pd.DataFrame:
+    """`external` has each external cohort by its name, with the covariates as it declares them."""
+    spellings: dict[tuple[str, str], str] = {}
     groups = {
         "all": np.ones(len(labels), bool),
         "train": labels == "train",
         "test": labels == "test",
     }
     columns = {
-        name: dict(_characteristics(cohort, rows, covariates)) for name, rows in groups.items()
+        name: dict(_characteristics(cohort, rows, covariates, spellings))
+        for name, rows in groups.items()
     }
+    for name, (other, declared) in external.items():
+        everyone = np.ones(len(other), bool)
+        columns[f"external: {name}"] = dict(_characteristics(other, everyone, declared, spellings))
     return pd.DataFrame(columns).reset_index(names="characteristic")

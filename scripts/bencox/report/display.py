@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from bencox.errors import p_value
+
 METRICS = {
     "c_index": "Harrell's C",
     "uno_c": "Uno's C",
@@ -15,7 +17,8 @@ METRICS = {
     "scaled_brier": "Scaled Brier score",
     "observed_expected": "Observed / expected",
     "calibration_slope": "Calibration slope",
-    "calibration_intercept": "Calibration intercept",
+    "calibration_intercept": "Intercept fitted jointly with that slope",
+    "calibration_in_the_large": "Calibration-in-the-large",
     "ici": "Integrated calibration index",
     "gnd": "GND test, χ²",
     "gnd_df": "GND test, df",
@@ -62,6 +65,7 @@ DIGITS = {
     "gnd_df": 0,
     "calibration_slope": 2,
     "calibration_intercept": 2,
+    "calibration_in_the_large": 2,
     "observed_expected": 2,
 }
 
@@ -93,6 +97,8 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
         for name in ("cause", "note")
         if name in table and table[name].fillna("all").eq("all").all()
     ]
+    if "p_value" in table:
+        table = table.assign(p_value=table["p_value"].map(p_value, na_action="ignore"))
     return table.drop(columns=dull).rename(columns=words)
 
 
@@ -116,9 +122,10 @@ def metric_grid(table: pd.DataFrame) -> pd.DataFrame:
         )
         for row in rows:
             model = row["model"] + " (not converged)" * (row.get("converged") is False)
-            grid.setdefault(model, {})[label] = with_interval(
-                row["estimate"], row["lower"], row["upper"], DIGITS.get(metric, 3)
-            )
+            text = with_interval(row["estimate"], row["lower"], row["upper"], DIGITS.get(metric, 3))
+            if metric == "gnd_p" and not math.isnan(row["estimate"]):
+                text = p_value(row["estimate"])
+            grid.setdefault(model, {})[label] = text
     return pd.DataFrame(grid).reset_index(names="Metric")
 
 
@@ -137,17 +144,28 @@ def difference_grid(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(grid).reset_index(names="Models")
 
 
-def undefined_notes(table: pd.DataFrame, replicates: int) -> list[str]:
-    """Why a metric is empty, and how many replicates an interval had to do without."""
+def metric_notes(table: pd.DataFrame, opening: str) -> list[str]:
+    """The rows' notes, each once, with the models and metrics that it is about."""
     notes, names = [], METRICS | dict.fromkeys(["gnd", "gnd_df", "gnd_p"], "GND test")
-    for reason, rows in table[table["estimate"].isna()].groupby("note", sort=False):
-        metrics = ", ".join(rows["metric"].map(names).unique())
-        notes.append(
-            f"Undefined for {', '.join(rows['model'].unique())}, since {reason}: {metrics}."
-        )
-    for model, rows in table[
-        table["estimate"].notna() & (table["undefined_replicates"] > 0)
-    ].groupby("model", sort=False):
+    for reason, rows in table.groupby("note", sort=False):
+        models: dict[str, list[str]] = {}
+        for model, own in rows.groupby("model", sort=False):
+            models.setdefault(", ".join(own["metric"].map(names).unique()), []).append(str(model))
+        notes += [
+            f"{opening} for {', '.join(those)}, since {reason}: {metrics}."
+            for metrics, those in models.items()
+        ]
+    return notes
+
+
+def undefined_notes(table: pd.DataFrame, replicates: int) -> list[str]:
+    """Why a metric or its interval is empty, and how many replicates had to be left out."""
+    notes = metric_notes(table[table["estimate"].isna()], "Undefined")
+    resampled = table["estimate"].notna() & table["undefined_replicates"].notna()
+    notes += metric_notes(table[resampled], "No interval")
+    for model, rows in table[table["lower"].notna() & (table["undefined_replicates"] > 0)].groupby(
+        "model", sort=False
+    ):
         counts = "; ".join(
             f"{METRICS[m]} {n:,.0f}"
             for m, n in zip(rows["metric"], rows["undefined_replicates"], strict=True)

@@ -6,8 +6,18 @@ from typing import Any
 
 import pandas as pd
 
+from bencox.errors import counted, listing
+from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL, SAME_RISK
+from bencox.evaluation.resampling import skipped_folds
+from bencox.report.display import METRICS, metric_notes
+
 Tables = Mapping[str, pd.DataFrame]
 FEW_EVENTS = 100
+SCHEMES = {
+    "cross_validation": "in cross-validation",
+    "leave_group_out": "on groups left out in turn",
+}
+NO_INTERVAL = "too few events for an interval"
 
 
 def gene_pairs(models: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -58,28 +68,27 @@ def _difference(
     return -row["difference"], -row["upper"], -row["lower"]
 
 
-def _signed(values: tuple[float, float, float], digits: int = 3) -> str:
-    if math.isnan(values[1]):
-        return "an amount that these patients cannot tell"
-    return "{0:+.{3}f} (95% interval {1:+.{3}f} to {2:+.{3}f})".format(*values, digits).replace(
-        "-", "−"
-    )
+def _change(what: str, values: tuple[float, float, float], digits: int = 3) -> str:
+    """As in "the change in C is +0.010 (95% interval ...)"."""
+    change, lower, upper = (f"{value:+.{digits}f}".replace("-", "−") for value in values)
+    if math.isnan(values[0]):
+        return f"the change in {what} is undefined"
+    interval = NO_INTERVAL if math.isnan(values[1]) else f"95% interval {lower} to {upper}"
+    return f"the change in {what} is {change} ({interval})"
 
 
 def _estimate(row: Any) -> str:
     if math.isnan(row["estimate"]):
         return "undefined"
-    return f"{row['estimate']:.3f}" + (
-        "" if math.isnan(row["lower"]) else f" ({row['lower']:.3f} to {row['upper']:.3f})"
+    interval = (
+        NO_INTERVAL if math.isnan(row["lower"]) else f"{row['lower']:.3f} to {row['upper']:.3f}"
     )
+    return f"{row['estimate']:.3f} ({interval})"
 
 
 def _evidence(tables: Tables) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     """Cross-validation if there is one, since a single split is much noisier."""
-    for scheme, words in (
-        ("cross_validation", "in cross-validation"),
-        ("leave_group_out", "on groups left out in turn"),
-    ):
+    for scheme, words in SCHEMES.items():
         if scheme in tables:
             return tables[scheme], tables[f"{scheme}_comparisons"], words
     return _overall(tables["performance"]), _overall(tables["comparisons"]), "on the test patients"
@@ -96,37 +105,41 @@ def _added_value(resolved: Mapping[str, Any], tables: Tables) -> Iterator[str]:
             part["covariates"] or part["strata"]
             for part in resolved["models"][reference]["components"]
         )
-        by_cause = " in the models by cause" * (
-            len(resolved["models"][reference]["components"]) > 1
-        )
-        base = f"the clinical variables{by_cause}" if clinical else "knowing nothing of the patient"
+        by_cause = len(resolved["models"][reference]["components"]) > 1
+        ending = " in the models by cause" if by_cause else ""
+        base = f"the clinical variables{ending}" if clinical else "knowing nothing of the patient"
         gain = _difference(comparisons, model, reference, "c_index")
-        verdict = (
-            "rank patients better than"
-            if gain[1] > 0
-            else (
-                "rank patients worse than"
-                if gain[2] < 0
-                else "do not clearly rank patients better than"
+        if math.isnan(gain[0]):
+            yield f"What the genes add to {base} is not known: C is undefined {where}."
+            continue
+        if math.isnan(gain[1]):
+            yield (
+                f"What the genes add to {base} is not known: there are too few events {where} for"
+                f" a verdict, which needs {FEWEST_FOR_AN_INTERVAL}."
             )
-        )
+            continue
+        verdict = "do not clearly rank patients better than"
+        if gain[1] > 0:
+            verdict = "rank patients better than"
+        elif gain[2] < 0:
+            verdict = "rank patients worse than"
+        subject = f"Genes alone {verdict} chance"
+        if clinical:
+            subject = (
+                f"Genes and clinical variables together {verdict} the clinical variables"
+                f" alone{ending}"
+            )
         ours, theirs = (
             _row(means, model=name, metric="c_index")["estimate"] for name in (model, reference)
         )
-        if math.isnan(ours):
-            yield f"What the genes add to {base} cannot be told: C is undefined {where}."
-            continue
-        subject = (
-            f"Genes and clinical variables together {verdict} the clinical variables"
-            f" alone{by_cause}"
-            if clinical
-            else f"Genes alone {verdict} chance"
+        brier = _change(
+            f"the {years:g}-year integrated Brier score, where lower is better,",
+            _difference(comparisons, model, reference, "ibs"),
+            digits=4,
         )
         yield (
-            f"{subject}. Adding the genes changes C by {_signed(gain)} {where}, from {theirs:.3f}"
-            f" ({reference}) to {ours:.3f} ({model}), and the {years:g}-year integrated Brier"
-            " score, where lower is better, by"
-            f" {_signed(_difference(comparisons, model, reference, 'ibs'), 4)}."
+            f"{subject}. With the genes, {_change('C', gain)} {where}, from {theirs:.3f}"
+            f" ({reference}) to {ours:.3f} ({model}), and {brier}."
         )
     if not told:
         yield (
@@ -143,18 +156,24 @@ def _other_findings(resolved: Mapping[str, Any], tables: Tables) -> Iterator[str
             _row(_overall(tables["performance"], dataset), model=featured, metric=m)
             for m in ("c_index", "observed_expected")
         )
-        place = "On the test patients" if dataset == "test" else f"In the external cohort {dataset}"
+        place = "On the test patients"
+        if dataset != "test":
+            own = _row(tables["external"], model=featured, dataset=dataset)
+            place = (
+                f"In the external cohort {dataset}, where the event is that {own['event']} (in"
+                f" training, that {own['training_event']})"
+            )
         yield (
-            f"{place}, {featured} has a C of {_estimate(c_index)}, and its observed over expected"
+            f"{place}, the C of {featured} is {_estimate(c_index)}, and its observed over expected"
             f" {ratio['years']:g}-year risk is {_estimate(ratio)}."
         )
     for name, model in models.items():
         genes = tables["coefficients"].query("model == @name and kind == 'gene'")
         if model["method"] == "signature":
-            loss = _signed(_difference(comparisons, name, model["of"], "c_index"))
+            loss = _change("C", _difference(comparisons, name, model["of"], "c_index"))
             yield (
-                f"Model {name} keeps {genes['term'].nunique()} genes, and its C differs"
-                f" from that of {model['of']} by {loss} {where}."
+                f"Model {name} keeps {genes['term'].nunique()} genes. From"
+                f" {model['of']} to it, {loss} {where}."
             )
         if model["method"] != "ben" or genes.empty:
             continue
@@ -164,8 +183,8 @@ def _other_findings(resolved: Mapping[str, Any], tables: Tables) -> Iterator[str
             if value["method"] == "ridge" and value["components"] == model["components"]
         ):
             yield (
-                f"Against {other}, {name} changes C by"
-                f" {_signed(_difference(comparisons, name, other, 'c_index'))} {where}."
+                f"From {other} to {name},"
+                f" {_change('C', _difference(comparisons, name, other, 'c_index'))} {where}."
             )
         count = genes[genes["selected"].astype(bool)]["term"].nunique()
         normal = " That is usual when many genes each carry a little of the signal." * (
@@ -182,20 +201,52 @@ def findings(resolved: Mapping[str, Any], tables: Tables) -> tuple[list[str], li
     return list(_added_value(resolved, tables)), list(_other_findings(resolved, tables))
 
 
+def _undefined_metrics(tables: Tables) -> Iterator[str]:
+    """But for those of a model without predictors, which never has a slope."""
+    performance = tables["performance"]
+    has_terms = performance["model"].isin(tables["coefficients"]["model"])
+    undefined = performance[
+        performance["estimate"].isna() & (has_terms | (performance["note"] != SAME_RISK))
+    ]
+    for (dataset, cause), rows in undefined.groupby(["dataset", "cause"], sort=False):
+        place = "on the test patients" if dataset == "test" else f"in {dataset}"
+        yield from metric_notes(
+            rows, f"Undefined {place}" + ("" if cause == "all" else f" ({cause})")
+        )
+    for scheme, place in SCHEMES.items():
+        if (means := tables.get(scheme)) is None:
+            continue
+        rows = means[means["estimate"].isna() & means["metric"].isin(METRICS)]
+        rows = rows[rows["model"].isin(tables["coefficients"]["model"])]
+        reason = f"fewer than two folds have a value (tables/{scheme}_folds.tsv says why)"
+        yield from metric_notes(rows.assign(note=reason), f"Undefined {place}")
+
+
 def cautions(tables: Tables) -> Iterator[str]:
     """Warnings that follow from the tables."""
     counts = dict(tables["cohort"].itertuples(index=False))
     if counts["test_events"] < FEW_EVENTS:
+        consequence = "the figures on them are imprecise: read the intervals"
+        if counts["test_events"] < FEWEST_FOR_AN_INTERVAL:
+            consequence = "the figures on them may be pure chance, and get no intervals"
         yield (
-            f"The {counts['test']:,.0f} test patients have only {counts['test_events']:.0f} events,"
-            " so the figures on them are imprecise: read the intervals."
+            f"The {counts['test']:,.0f} test patients have only"
+            f" {counted(counts['test_events'], 'event')}, so {consequence}."
+        )
+    yield from _undefined_metrics(tables)
+    if len(unusual := tables["unusual_values"]):
+        yield (
+            f"Values far from all the other patients' can distort a model. There are"
+            f" {len(unusual):,}, of {listing(unusual['term'].unique(), 5)};"
+            " tables/unusual_values.tsv names them."
         )
     if unused := counts["patients_not_in_split"]:
         yield f"Patients left out, as the split file does not list them: {unused:,.0f}."
     if unknown := counts.get("events_unknown_cause"):
         yield f"Events of unknown cause: {unknown:,.0f}. The methods say how they count."
-    for scheme in ("cross_validation", "leave_group_out"):
+    for scheme in SCHEMES:
         if (folds := tables.get(f"{scheme}_folds")) is not None:
+            yield from skipped_folds(folds)
             for model, failed in folds[folds["converged"].eq(False)].groupby("model", sort=False)[
                 "fold"
             ]:
@@ -204,9 +255,10 @@ def cautions(tables: Tables) -> Iterator[str]:
                     " They are part of its means."
                 )
     checks = tables["proportional_hazards"]
-    if len(failed_checks := checks[(checks["term"] == "global") & (checks["p_value"] < 0.01)]):
+    overall = checks["term"].isin(["global", "gene score"])
+    if len(failed_checks := checks[overall & (checks["p_value"] < 0.01)]):
         yield (
-            "Hazards may not be proportional (Schoenfeld's global p < 0.01) in"
+            "Hazards may not be proportional (Schoenfeld's p < 0.01) in"
             f" {', '.join(failed_checks['model'].unique())}. Read their hazard ratios as averages"
             " over time."
         )

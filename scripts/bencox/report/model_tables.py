@@ -28,6 +28,8 @@ SAMPLING = [
     "at_max_tree_depth",
     "thin",
     "adapt_delta",
+    "refusals",
+    "jumps",
 ]
 # The symbols under which Parker et al. (2009) listed NUF2, NDC80 and ORC6.
 FORMER_SYMBOLS = {"cdca1", "kntc2", "orc6l"}
@@ -123,12 +125,18 @@ def pam50_table(models: Sequence[Model], kept: GeneScaling) -> pd.DataFrame:
 
 
 def proportional_hazards_tables(
-    models: Sequence[Model], train: Cohort
+    models: Sequence[Model], train: Cohort, test: Cohort
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     checks = [
         (
             (model.name, part.cause),
-            check_component(part, part.predictors.design(train, cause_events(train, settings))),
+            check_component(
+                part,
+                *(
+                    part.predictors.design(own, cause_events(own, settings))
+                    for own in (train, test)
+                ),
+            ),
         )
         for model in models
         for part, settings in zip(model.components, model.settings["components"], strict=True)

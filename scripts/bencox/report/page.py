@@ -12,6 +12,7 @@ import yaml
 
 import bencox
 from bencox.files import read_tsv
+from bencox.model.fitted import Model
 from bencox.project import WORKFLOW
 from bencox.report import display
 from bencox.report.findings import cautions, findings
@@ -46,6 +47,7 @@ def render(
     counted: str,
     verdicts: Sequence[Mapping[str, Any]],
     warnings: Sequence[str],
+    fitted: Sequence[Model],
 ) -> str:
     tables = {Path(path).stem: read_tsv(path, text=("fold", "gene")) for path in table_files}
     counts = dict(tables["cohort"].itertuples(index=False))
@@ -74,7 +76,7 @@ def render(
         findings=other_findings,
         failed=[found for found in verdicts if not found["converged"]],
         warnings=list(dict.fromkeys([*warnings, *cautions(tables)])),
-        methods=methods(provenance, counts, counted, tables["sampling"]["thin"]),
+        methods=methods(provenance, counts, counted, fitted, tables["sampling"]),
         record=yaml.safe_dump(
             {key: provenance[key] for key in ("settings", "seeds", "cohorts", "checksums")},
             sort_keys=False,

@@ -23,6 +23,7 @@ STATISTICS = (
     "acceptance_rate",
     "refusals",
     "jumps",
+    "divergences",  # like the two above, counted over the iterations since the last stored draw
     "step_size",
     "tree_depth",
     "n_steps",

@@ -38,7 +38,7 @@ def chain_diagnostics(draws: Draws, max_treedepth: int) -> pd.DataFrame:
             "chain": np.arange(len(draws.beta)) + 1,
             "seconds": statistics["seconds"].round(2),
             "gradients": statistics["gradients"],
-            "divergences": statistics["diverging"].sum(axis=1),
+            "divergences": statistics["divergences"].sum(axis=1, dtype=int),
             "bfmi": bfmi(statistics["energy"]),
             "draws": draws.beta.shape[1],
             "step_size": statistics["step_size"][:, -1].astype(float),
@@ -46,6 +46,8 @@ def chain_diagnostics(draws: Draws, max_treedepth: int) -> pd.DataFrame:
             "at_max_tree_depth": (statistics["tree_depth"] >= max_treedepth).sum(axis=1),
             "thin": statistics["thin"],
             "adapt_delta": statistics["adapt_delta"],
+            "refusals": statistics["refusals"].sum(axis=1, dtype=int),
+            "jumps": statistics["jumps"].sum(axis=1, dtype=int),
         }
     )
 
@@ -87,10 +89,11 @@ def verdict(
                 f" {worst['parameter']}, {value}): {fix}"
             )
     if (divergent := chains["divergences"].sum()) > MOST_DIVERGENT * (
-        total := chains["draws"].sum()
+        total := (chains["draws"] * chains["thin"]).sum()
     ):
         problems.append(
-            f"{divergent:,} of {total:,} draws diverged: raise sampler.adapt_delta towards 0.99"
+            f"{divergent:,} of {total:,} iterations diverged: raise sampler.adapt_delta towards"
+            " 0.99"
         )
     if saturated := chains["at_max_tree_depth"].sum():
         notes.append(

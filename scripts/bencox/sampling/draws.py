@@ -30,7 +30,7 @@ def merge_chains(
     rest = {
         name: np.stack([chain[name] for chain in chains]) for name in chains[0] if name != "beta"
     }
-    rest["diverging"] = rest["diverging"].astype(np.int8)
+    rest["diverging"] = (rest["divergences"] > 0).astype(np.int8)
     both = rest.pop("penalties")
     return Draws(
         terms,

@@ -98,5 +98,8 @@ def as_cohort(x: Array, time: Array, event: Array) -> Cohort:
     )
     patients = Patients(expression, Columns("simulated", [], [[] for _ in ids], ids))
     return Cohort(
-        patients, time, event, {"event": "simulated", "transform": "none", "id": "patient_id"}
+        patients,
+        time,
+        event,
+        {"event": "simulated", "status": "status", "transform": "none", "id": "patient_id"},
     )

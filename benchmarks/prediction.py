@@ -1,0 +1,42 @@
+"""The cost of predicting with competing causes, on simulated cohorts of two sizes."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from bencox.arrays import DAYS_PER_YEAR, stream
+from bencox.evaluation.predictions import time_grid
+from bencox.fitting.fit import assemble, component_from_draws
+from bencox.model.risk import predict_risks
+from bencox.prepare.gene_filter import GeneScaling
+from bencox.prepare.predictors import Predictors
+from bencox.studies.simulate import as_cohort, simulate_genes, simulate_outcome
+
+GENES, DRAWS = 20, 2000
+
+
+def prediction_seconds(patients: int) -> float:
+    """CPU time to evaluate a fifth of a cohort. Draws are made up, since they do not affect it."""
+    random = stream(1, "prediction", patients)
+    x = simulate_genes(random, patients, GENES)
+    days, event = simulate_outcome(random, x[:, 0] / 2)
+    cohort = as_cohort(x, days + random.random(patients), event)  # no ties: the dearest case
+    train, test = cohort.take(range(patients // 5, patients)), cohort.take(range(patients // 5))
+    scaling = GeneScaling(cohort.patients.expression.genes, np.zeros(GENES), np.ones(GENES))
+    predictors, first = Predictors(scaling, [], []), random.random(len(train)) < 0.6
+    design = predictors.design(train, train.event)
+    parts = [
+        component_from_draws(
+            cause,
+            predictors,
+            replace(design, event=train.event & own),
+            random.normal(0, 0.1, (DRAWS, GENES)),
+            DRAWS,
+        )
+        for cause, own in (("first", first), ("second", ~first))
+    ]
+    model, horizon = assemble("simulated", parts, train, {}, True), np.array([5 * DAYS_PER_YEAR])
+    started = time.process_time()
+    predict_risks(model, test.patients, np.r_[horizon, time_grid(10)], horizon)
+    return time.process_time() - started

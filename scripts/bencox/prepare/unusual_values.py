@@ -1,0 +1,80 @@
+"""Single values so far from the other patients' that they are probably mistakes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bencox.arrays import Array, chunks
+from bencox.inputs.patients import Patients
+from bencox.prepare.covariates import Covariate, covariate_numbers
+from bencox.prepare.gene_filter import GeneScaling
+
+# In SDs of the central 95% of patients. Real expression has long tails: METABRIC's reach 47.
+GENE_LIMIT, COVARIATE_LIMIT = 50, 20
+MOST_NAMED = 5
+
+
+class UnusualValue(NamedTuple):
+    patient_id: str
+    term: str
+    value: float
+    distance: float  # in SDs
+
+
+def distances_from_the_rest(values: Array) -> Array:
+    """How far each value (patients x terms) is from its median, in SDs of the central 95%.
+
+    The plain SD would hide a wild value, since it grows with it. A term that is constant in that
+    share, such as a rare mutation, gets zeros.
+    """
+    known, distance = ~np.isnan(values), np.zeros(values.shape)
+    columns = np.flatnonzero(known.sum(axis=0) > 2)
+    complete = known[:, columns].all()
+    median, quantile = (np.median, np.quantile) if complete else (np.nanmedian, np.nanquantile)
+    away = np.abs(values[:, columns] - median(values[:, columns], axis=0), dtype=float)
+    central = away <= quantile(away, 0.95, axis=0, method="lower")
+    spread = np.sqrt((away**2).mean(axis=0, where=central))
+    distance[:, columns] = np.nan_to_num(away / np.where(spread > 0, spread, np.inf))
+    return distance
+
+
+def unusual_values(
+    patients: Patients, scaling: GeneScaling, covariates: Sequence[Covariate]
+) -> list[UnusualValue]:
+    """Among these genes and covariates, the farthest first."""
+    found, values = [], scaling.columns_of(patients.expression)
+    for columns in chunks(values.shape[1], len(values)):
+        distance, genes = distances_from_the_rest(values[:, columns]), scaling.genes[columns]
+        found += [
+            UnusualValue(
+                patients.ids[i], genes[j].name, float(values[i, columns][j]), distance[i, j]
+            )
+            for i, j in np.argwhere(distance > GENE_LIMIT)
+        ]
+    for item in covariates:
+        if item.levels:
+            continue
+        numbers = covariate_numbers(patients.clinical, item.declared)
+        term = np.where(np.isnan(numbers), np.nan, item.basis(patients.clinical)[:, 0])
+        distance = distances_from_the_rest(term[:, None])[:, 0]
+        found += [
+            UnusualValue(patients.ids[i], item.name, numbers[i], distance[i])
+            for i in np.flatnonzero(distance > COVARIATE_LIMIT)
+        ]
+    return sorted(found, key=lambda cell: -cell.distance)
+
+
+def describe_unusual(cells: Sequence[UnusualValue], origin: str) -> list[str]:
+    """A warning for the terminal. It names patients, so it goes into no report or model file."""
+    if not cells:
+        return []
+    named = "; ".join(
+        f"patient '{cell.patient_id}', {cell.term} = {cell.value:g} ({cell.distance:,.0f} SDs out)"
+        for cell in cells[:MOST_NAMED]
+    )
+    rest = f"; and {len(cells) - MOST_NAMED:,} more" if len(cells) > MOST_NAMED else ""
+    return [
+        f"{origin} has values far from all the other patients', which can distort a model:"
+        f" {named}{rest}. Correct them, or leave them empty."
+    ]

@@ -1,0 +1,68 @@
+"""The report's sentences say what happened, and no more."""
+
+import pandas as pd
+import pytest
+
+from bencox.errors import p_value
+from bencox.evaluation.metrics import bootstrap_shard
+from bencox.evaluation.performance import performance_tables
+from bencox.fitting.fit import assemble, fit_signature
+from bencox.report.findings import findings
+from bencox.report.methods import describe_model
+from helpers import fit, simulated_predictions, table_cohort
+
+
+def answer(events, years=10.0):
+    pair = [
+        simulated_predictions(model=name, slope=slope, years=years)
+        for name, slope in (("null", 0), ("genes", 1))
+    ]
+    for part in pair:
+        part["status"][part["status"].cumsum() > events] = 0
+    tables = performance_tables(pair, [pd.DataFrame(bootstrap_shard(pair, 1, 100, 1, 1))])
+    resolved = {
+        "featured": "genes",
+        "settings": {"evaluation": {"ibs_years": years}},
+        "models": {
+            name: {
+                "method": "ridge",
+                "components": [
+                    {"cause": "all", "genes": name == "genes", "covariates": {}, "strata": {}}
+                ],
+            }
+            for name in ("null", "genes")
+        },
+    }
+    named = dict(zip(("performance", "comparisons"), tables, strict=True))
+    return findings(resolved, named | {"coefficients": pd.DataFrame(columns=["model", "kind"])})[0][
+        0
+    ]
+
+
+@pytest.mark.parametrize("events", [1, 9])
+def test_a_handful_of_events_gives_no_verdict(events):
+    assert "too few events" in answer(events) and "better" not in answer(events)
+
+
+def test_an_undefined_metric_is_called_undefined():
+    assert "better than chance" in (text := answer(200, years=40))
+    assert "Brier score, where lower is better, is undefined" in text
+
+
+def test_the_methods_give_the_share_that_a_signature_reached(table_file):
+    full, train = fit(table_cohort(table_file), {"method": "ridge", "penalty": 100})
+    settings = {"method": "signature", "of": "ridge", "max_genes": 1, "fidelity": 0.95}
+    design = full.components[0].predictors.design(train, train.event)
+    part = fit_signature(full.components[0], design, settings, False)
+    assert part.details["fidelity"] < 0.9
+    text = describe_model(assemble("short", [part], train, settings, None))
+    assert f"1 gene, reproducing {int(100 * part.details['fidelity'])}% of the variance" in text
+
+
+def test_no_p_value_prints_as_zero():
+    assert [p_value(p) for p in (0, 0.0004, 0.001, 0.25)] == [
+        "< 0.001",
+        "< 0.001",
+        "0.001",
+        "0.250",
+    ]

@@ -1,0 +1,111 @@
+"""What a run presents as current is current, and a fold that cannot be fitted is only reported."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from bencox.config.load import merged
+from bencox.files import checksum, read_json, read_tsv
+from helpers import CAUSES, OFFLINE, jobs, run, simulated_table, small_analysis
+
+pytestmark = pytest.mark.xdist_group("small")
+
+
+@pytest.fixture
+def copy(small, tmp_path):
+    shutil.copytree(small[0], tmp_path, dirs_exist_ok=True)
+    return tmp_path, small[1]
+
+
+def bencox_run(folder, config, *arguments):
+    (folder / "bencox.yaml").write_text(yaml.safe_dump(merged(OFFLINE, config), sort_keys=False))
+    command = [sys.executable, "-m", "bencox", "run", *arguments, "--directory", folder]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-4000:]
+    return done.stdout + done.stderr
+
+
+def test_a_column_that_nothing_uses_reruns_only_the_report(copy):
+    folder, _ = copy
+    simulated_table().assign(site="elsewhere", remark="new").to_csv(
+        folder / "patients.csv", index=False
+    )
+    assert jobs(run(*copy)) == {"report", "gate_run"}
+    recorded = read_json(folder / "results/mine/provenance.json")["checksums"]
+    assert recorded == {"patients.csv": checksum(folder / "patients.csv")}
+    # Once something uses the column, the cohort is read again.
+    grouped = merged(copy[1], {"analyses": {"mine": {"cross_validation": {"group": "site"}}}})
+    assert "cohort" in jobs(run(folder, grouped, "--dry-run"))
+
+
+def test_only_what_a_run_brought_up_to_date_is_presented(copy):
+    folder, config = copy
+    results = folder / "results/mine"
+    assert f"Report: {results / 'report.html'}" in bencox_run(folder, config)
+
+    simulated_table()[:100].to_csv(folder / "patients.csv", index=False)
+    os.utime(folder / "patients.csv", (1e9, 1e9))
+    assert "Report:" not in bencox_run(folder, config, "data")
+    assert "\npatients\t100\n" in (results / "tables/cohort.tsv").read_text()
+
+    dropped = (results / "models/ben.bencox").read_bytes()
+    (results / "models/shared.bencox").write_text("the user's own")
+    config = merged(config, {"analyses": {"mine": {"models": ["clinical"]}}})
+    assert "no longer makes models/ben.bencox" in bencox_run(folder, config, "models")
+    assert {path.stem for path in (results / "models").iterdir()} == {"clinical", "shared"}
+    assert (results / "outdated/1/models/ben.bencox").read_bytes() == dropped
+    assert (results / "work/holdout/ben/OUTDATED.txt").exists()
+
+
+@pytest.mark.xdist_group("features")
+def test_a_skipped_fold_and_one_test_event_are_reported_as_such(tmp_path):
+    config, table = small_analysis(tmp_path), simulated_table()
+    table["site"] = ["north", "south", "west"] * 50
+    table.loc[(table["site"] != "north") & (table["cause"] == "other"), "cause"] = "cancer"
+    table.assign(er="pos").to_csv(tmp_path / "p{final}.csv", index=False)
+    dead, alive = (table.index[table["status"] == status] for status in ("dead", "alive"))
+    held_out = table.index.isin([dead[0], *alive[:20]])
+    table[["patient_id"]].assign(set=["test" if out else "train" for out in held_out]).to_csv(
+        tmp_path / "split.csv", index=False
+    )
+    changes = {
+        "cohorts": {"mine": {"table": "p{final}.csv", "outcome": {"causes": CAUSES}}},
+        "models": {
+            "c": {
+                "method": "cox",
+                "genes": False,
+                "covariates": True,
+                "causes": {"cancer": {}, "other": {}},
+            }
+        },
+        "analyses": {
+            "mine": {
+                "models": ["c"],
+                "cross_validation": {"group": "site"},
+                "split": {"file": "split.csv"},
+                "evaluation": {"ibs_years": 40},
+            }
+        },
+    }
+    reported = (
+        "Model c could not be fitted in the fold north, which its means leave out: no training"
+    )
+    assert reported in run(tmp_path, merged(config, changes))
+    page, tables = (
+        (tmp_path / "results/mine/report.html").read_text(),
+        tmp_path / "results/mine/tables",
+    )
+    warnings = page.partition("<b>Warnings</b>")[2].partition("</div>")[0]
+    assert (
+        reported in warnings
+        and "only 1 event, so" in warnings
+        and "Undefined on the test patients" in warnings
+    )
+    assert "age (restricted cubic spline, 3 knots) and log size." in page
+    assert read_tsv(tables / "performance.tsv")["lower"].isna().all()
+    c_index = read_tsv(tables / "leave_group_out.tsv").query("metric == 'c_index'")
+    assert c_index[["folds", "undefined_folds"]].to_numpy().tolist() == [[2, 1]]
