@@ -95,6 +95,7 @@ def write_cohorts(folder: Path, metabric_archive: str | None, peer_python: Path)
         },
         "defaults": {"sampler": {"require_convergence": False}},
         "analyses": {
+            "metabric": {"sampler": {"engine": "native"}},
             "dbcd": {"cohort": "dbcd", **whole},
             "metabric_transcriptome": labelled,
             "tall": {"cohort": "tall", "sampler": {"draws": 750}, **labelled},

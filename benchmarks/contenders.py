@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from bencox.arrays import Array
-from bencox.fitting.likelihood import Design, RiskSets
+from bencox.prepare.design import Design
 from bencox.sampling.build import compile_program
 from bencox.sampling.diagnostics import parameter_diagnostics, verdict
 from bencox.sampling.draws import Draws
-from environments import peer_python, rscript
+from environments import brms_rscript, glmnet_rscript, numpyro_python
 from measure import CORES, Row, Run, sampler_row, timed
 
 PEERS = Path(__file__).parent / "peers"
@@ -24,17 +24,17 @@ BRMS_CAP_SECONDS, GLMNET_CAP_SECONDS = 75, 45  # a chain, and a cross-validation
 
 
 def _sorted(design: Design) -> dict[str, Array]:
-    risk_sets = RiskSets(design.time, design.event)
+    risk_sets = design.risk_sets
     return {
-        "X": design.genes[risk_sets.order],
+        "X": design.features[risk_sets.order],
         "event": risk_sets.event,
         "events_closed": risk_sets.events_closed,
     }
 
 
 def _write_for_r(design: Design, folder: Path) -> None:
-    np.ascontiguousarray(design.genes, np.float32).tofile(folder / "x.f32")
-    pd.DataFrame({"time": design.time, "event": design.event.astype(int)}).to_csv(
+    np.ascontiguousarray(design.features, np.float32).tofile(folder / "x.f32")
+    pd.DataFrame({"time": design.outcome.time, "event": design.outcome.event.astype(int)}).to_csv(
         folder / "outcome.csv"
     )
 
@@ -78,7 +78,7 @@ def _judge(chains: list[Array], divergences: int) -> tuple[float, bool]:
         },
         index=CHAINS,
     )
-    return parameters["ess_bulk"].min(), verdict(parameters, totals)["converged"]
+    return parameters["ess_bulk"].min(), verdict(parameters, totals).converged
 
 
 def _stan(program: Path, data: Path, parameters: str, iterations: int, cap: float = np.inf) -> Row:
@@ -112,17 +112,16 @@ def _stan(program: Path, data: Path, parameters: str, iterations: int, cap: floa
         converged,
         max(run.peak_mb for run in runs),
     )
-    capped = (
-        f"; stopped at {cap:g} s a chain, after {'/'.join(str(len(table)) for table in tables)}"
-        " iterations" * any(run.capped for run in runs)
-    )
+    capped, lengths = "", "/".join(str(len(table)) for table in tables)
+    if any(run.capped for run in runs):
+        capped = f"; stopped at {cap:g} s per chain, after {lengths} iterations"
     return row | {"note": f"4 x ({iterations} + {iterations}){capped}"}
 
 
 def plain_stan(design: Design, folder: Path) -> Row:
     data = {
-        "n": len(design.time),
-        "p": design.genes.shape[1],
+        "n": len(design.outcome.time),
+        "p": design.feature_count,
         **{key: values.tolist() for key, values in _sorted(design).items()},
     }
     (folder / "plain.json").write_text(json.dumps(data))
@@ -131,7 +130,7 @@ def plain_stan(design: Design, folder: Path) -> Row:
 
 def brms(design: Design, folder: Path) -> Row:
     _write_for_r(design, folder)
-    timed([rscript(), PEERS / "brms_model.R", folder], folder / "brms.log")
+    timed([brms_rscript(), PEERS / "brms_model.R", folder], folder / "brms.log")
     return _stan(
         folder / "brms.stan", folder / "brms.json", r"^(b\.|hs_global)", 500, BRMS_CAP_SECONDS
     )
@@ -139,7 +138,7 @@ def brms(design: Design, folder: Path) -> Row:
 
 def numpyro(design: Design, folder: Path) -> Row:
     np.savez(folder / "design.npz", allow_pickle=False, **_sorted(design))
-    python = peer_python()
+    python = numpyro_python()
     runs = _run_chains(
         lambda k: [
             python,
@@ -166,7 +165,7 @@ def numpyro(design: Design, folder: Path) -> Row:
 def cv_glmnet(design: Design, folder: Path) -> Row:
     _write_for_r(design, folder)
     run = timed(
-        [rscript(), PEERS / "cv_glmnet.R", folder], folder / "glmnet.log", GLMNET_CAP_SECONDS
+        [glmnet_rscript(), PEERS / "cv_glmnet.R", folder], folder / "glmnet.log", GLMNET_CAP_SECONDS
     )
     if run.capped:
         return {"peak_mb": run.peak_mb, "note": f"stopped at {GLMNET_CAP_SECONDS} s"}

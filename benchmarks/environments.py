@@ -6,21 +6,29 @@ from pathlib import Path
 
 from bencox.sampling.toolchain import cache_folder, conda_prefix
 
-PYTHON_PACKAGES = ("numpyro==0.22.0", "jax==0.10.2", "survset==0.2.11")
-R_PACKAGES = ("r-brms>=2.22", "r-splines2", "r-glmnet>=5", "r-jsonlite")
 
-
-def peer_python() -> Path:
-    folder = cache_folder() / "peers-python"
+def _python_with(name: str, *packages: str) -> Path:
+    folder = cache_folder() / name
+    python = folder / "bin" / "python"
     if not (folder / "complete").exists():
         subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        subprocess.run(
-            [folder / "bin" / "python", "-m", "pip", "install", "--quiet", *PYTHON_PACKAGES],
-            check=True,
-        )
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
         (folder / "complete").touch()
-    return folder / "bin" / "python"
+    return python
 
 
-def rscript() -> Path:
-    return conda_prefix(cache_folder() / "peers-r", R_PACKAGES) / "bin" / "Rscript"
+def numpyro_python() -> Path:
+    return _python_with("peers-python", "numpyro==0.22.0", "jax==0.10.2")
+
+
+def survset_python() -> Path:
+    return _python_with("peers-survset", "survset==0.2.11")
+
+
+def glmnet_rscript() -> Path:
+    return conda_prefix(cache_folder() / "peers-glmnet", ["r-glmnet>=5"]) / "bin" / "Rscript"
+
+
+def brms_rscript() -> Path:
+    packages = ["r-brms>=2.22", "r-splines2", "r-jsonlite"]
+    return conda_prefix(cache_folder() / "peers-r", packages) / "bin" / "Rscript"

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from bencox.files import read_json, read_tsv
-from bencox.fitting.likelihood import Design
-from bencox.prepare.gene_filter import load_scaling
+from bencox.prepare.design import Design
+from bencox.prepare.gene_filter import load_filtered
 from bencox.prepare.predictors import prepare
 from bencox.prepare.split import load_part
-from bencox.studies.small_fits import GENES_ONLY
+from bencox.settings.resolved import ComponentSettings
 from measure import CORES, Row, sampler_row, timed
 
 
@@ -76,4 +76,6 @@ def training_design(folder: Path, analysis: str) -> Design:
         results / "work/holdout/split.parquet",
         "train",
     )
-    return prepare(train, load_scaling(results / "work/holdout/genes.json"), GENES_ONLY)[1]
+    return prepare(
+        train, load_filtered(results / "work/holdout/genes.json").blocks, ComponentSettings()
+    )[1]

@@ -14,7 +14,7 @@ import summary
 from bencox.figures.style import save
 from bencox.files import write_tsv
 from cohorts import write_cohorts
-from environments import peer_python, rscript
+from environments import survset_python
 from measure import Row, floor_microseconds
 from prediction import prediction_seconds
 
@@ -31,7 +31,7 @@ PEERS = {
 def measurements(work: Path, analyses: list[str]) -> Iterator[Row]:
     product.build(
         work,
-        "resources/stan/ben_cox",
+        "resources/stan/native.txt",
         "resources/stan/mixture.npy",
         "resources/cohorts/panel_of_simulated_study.parquet",
     )
@@ -53,9 +53,13 @@ def measurements(work: Path, analyses: list[str]) -> Iterator[Row]:
             product.measure_workflow(work, analysis),
             product.training_design(work, analysis),
         )
-        where = {"analysis": analysis, "patients": len(design.time), "genes": design.genes.shape[1]}
+        where = {
+            "analysis": analysis,
+            "patients": len(design.outcome.time),
+            "genes": design.feature_count,
+        }
         yield {**where, "tool": "bencox", **row}
-        yield {**where, "tool": "floor", "us_per_gradient": floor_microseconds(design.genes)}
+        yield {**where, "tool": "floor", "us_per_gradient": floor_microseconds(design.features)}
         for peer in PEERS[analysis]:
             (folder := work / "peers" / analysis / peer.__name__).mkdir(parents=True)
             yield {**where, "tool": peer.__name__, **peer(design, folder)}
@@ -70,9 +74,8 @@ def main() -> None:
     work = options.output.resolve() / "benchmark_work"
     shutil.rmtree(work, ignore_errors=True)
     work.mkdir(parents=True)
-    rscript()  # install the peers before anything is timed
     config = write_cohorts(
-        work, options.archive and str(Path(options.archive).resolve()), peer_python()
+        work, options.archive and str(Path(options.archive).resolve()), survset_python()
     )
     (work / "bencox.yaml").write_text(yaml.safe_dump(config))
     if "metabric" in options.only and not options.archive:

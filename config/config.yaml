@@ -62,27 +62,10 @@ models:
     covariates: true
     causes: { cancer: { strata: [er] }, other: { genes: false } }
 
-defaults: # each key can be overridden in an analysis
-  models: [null_cox, ridge, ben]
-  seed: 1
-  filter: { variance_quantile: 0.1, patients: all, missing: drop }
-  split: { test_fraction: 0.2 }
-  sampler:
-    chains: 4
-    warmup: 300
-    draws: 1500
-    max_treedepth: 10
-    keep: 2000 # draws kept in the model file, for prediction
-    require_convergence: true
-  evaluation: { horizon_years: 5, ibs_years: 10 }
-  bootstrap: { replicates: 2000, shards: 2 }
-  cross_validation: { folds: 0, repeats: 1 } # 0 folds: none
-  external: []
-  refit_all: false
-  figures: { dpi: 300, forest_terms: 30, risk_groups: 5 }
+# `defaults` holds settings for every analysis. config/README.md lists them, with their values.
 
 analyses:
-  metabric: { cohort: metabric }
+  metabric: { cohort: metabric, sampler: { engine: cmdstan } }
   demo:
     cohort: gse7390
     models: [null_cox, ridge, ben, clinical, ben_clinical]
@@ -99,5 +82,3 @@ analyses:
   metabric_transcriptome:
     cohort: metabric_transcriptome
     filter: { variance_quantile: 0 }
-
-download: { timeout_seconds: 60, attempts: 4 }

@@ -5,7 +5,7 @@ run: [mine]
 
 cohorts:
   mine:
-    table: patients.csv # one row a patient: CSV, TSV, xlsx or Parquet
+    table: patients.csv # one row per patient: CSV, TSV, xlsx or Parquet
     id: patient_id
 
     # Where the genes are. Either a range of the table's columns ...

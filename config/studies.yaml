@@ -1,4 +1,4 @@
-# Shipped settings of the targets paper_audit and simulation_study, merged like config.yaml.
+# Shipped settings of the target paper_audit, merged like config.yaml.
 
 cohorts:
   metabric_inverted:
@@ -38,8 +38,3 @@ paper_audit:
   inverted: [audit_inverted_1, audit_inverted_2, audit_inverted_3, audit_inverted_4, audit_inverted_5]
   death: [audit_death_1, audit_death_2, audit_death_3, audit_death_4, audit_death_5]
   priors: metabric_priors
-
-simulation_study:
-  seed: 1
-  shards: 2
-  cohorts: { calibration: 200, coverage: 100, contraction: 5, comparison: 20, grouping: 10 } # per setting

@@ -9,6 +9,8 @@ dependencies:
   - tbb-devel=2023.1.0
   - make=4.4.1
   - pip:
+      - arviz==0.23.4
+      - cmdstanpy==2.0.0
       - h5netcdf==1.9.0
       - h5py==3.16.0
       - jinja2==3.1.6
@@ -17,6 +19,7 @@ dependencies:
       - openpyxl==3.1.5
       - pandas==3.1.2
       - pyarrow==27.0.0
+      - pydantic==2.14.4
       - pyyaml==6.0.5
       - scikit-learn==1.9.1
       - scikit-survival==0.28.0

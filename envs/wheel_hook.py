@@ -13,6 +13,6 @@ class IncludeWorkflow(BuildHookInterface):
         root = Path(self.root)
         for path in [
             *(root / name for name in ("workflow", "config", "stan", "envs")),
-            *root.glob("scripts/*.py"),
+            *(path for path in root.glob("scripts/*/*.py") if path.parent.name != "bencox"),
         ]:
             build_data["force_include"][str(path)] = f"bencox/_project/{path.relative_to(root)}"

@@ -12,15 +12,17 @@ data {
   // The predictors stay in a binary file. Stan has no strings, so its path comes as bytes.
   int<lower=1> path_length;
   array[path_length] int design_path;
-  int<lower=0, upper=1> rounded; // see kernel/chain.hpp
-  array[3] int<lower=1> tiling; // panels, columns a panel, rows a block
+  int<lower=0, upper=1> rounded; // see native/chain.hpp
+  array[3] int<lower=1> tiling; // panels, columns per panel, rows per block
+  int<lower=0, upper=1> fused; // whether to take the single pass over X
+  int<lower=1> threads;
   array[3, patients] int<lower=0> risk_sets; // event, events closed at this row, starts a stratum
 
   int<lower=4> score_knots;
   int<lower=4> shape_knots;
   matrix[score_knots, shape_knots] quantile_spline;
   vector[4] quantile_grid;
-  real<lower=0> precision_bump;
+  real<lower=0> peak_excess;
 
   array[2] int<lower=0, upper=1> learned;
   vector<lower=0>[2] fixed_penalties;
@@ -31,14 +33,17 @@ data {
   matrix[covariates, covariates] covariate_whitening;
   real<lower=0> covariate_prior_sd;
 }
+transformed data {
+  array[5] int layout = append_array(tiling, {fused, threads});
+}
 parameters {
-  vector[sum(learned)] penalty_raw;
+  vector[sum(learned)] hyper_raw;
   vector[covariates] covariate_raw;
   vector[genes] gene_raw;
 }
 model {
-  vector[3] penalty = log_penalties(penalty_raw, learned, fixed_penalties, precision_bump);
-  vector[3] geometry = prior_geometry(penalty[1], penalty[2], precision_bump, information);
+  vector[3] penalty = log_penalties(hyper_raw, learned, fixed_penalties, peak_excess);
+  vector[3] geometry = prior_geometry(penalty[1], penalty[2], peak_excess, information);
   vector[covariates] gamma = covariate_centre + covariate_whitening * covariate_raw;
 
   for (k in 1 : 2) {
@@ -48,15 +53,17 @@ model {
   }
   target += penalty[3];
   gamma ~ normal(0, covariate_prior_sd);
-  target += cox_with_gene_prior(gene_raw, geometry, gamma, design_path, rounded, tiling, risk_sets,
+  target += cox_with_gene_prior(gene_raw, geometry, gamma, design_path, rounded, layout, risk_sets,
                                 quantile_spline, quantile_grid);
 }
 generated quantities {
-  vector[2] lambda = exp(log_penalties(penalty_raw, learned, fixed_penalties, precision_bump)[1 : 2]);
+  vector[2] hyperparameters // lambda1 and lambda2
+      = exp(log_penalties(hyper_raw, learned, fixed_penalties, peak_excess)[1 : 2]);
   vector[genes] beta;
   vector[covariates] gamma = covariate_centre + covariate_whitening * covariate_raw;
   {
-    vector[3] geometry = prior_geometry(log(lambda[1]), log(lambda[2]), precision_bump, information);
+    vector[3] geometry = prior_geometry(log(hyperparameters[1]), log(hyperparameters[2]), peak_excess,
+                                        information);
     beta = gene_coefficients(gene_raw, geometry, quantile_spline, quantile_grid);
   }
 }

@@ -1,12 +1,13 @@
 import pytest
 
-from bencox.sampling.build import compile_program
+from bencox.sampling.build import compile_engine
 from helpers import simulated_table
 
 
 @pytest.fixture(scope="session")
 def binary():
-    return compile_program()
+    """Compiled before any workflow starts, so that no test's output depends on the cache."""
+    return compile_engine("native")
 
 
 @pytest.fixture

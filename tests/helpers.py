@@ -17,16 +17,18 @@ import yaml
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.cohort.read import read_cohort
-from bencox.config.cohorts import source_of
-from bencox.config.load import merged
-from bencox.config.plan import Plan
+from bencox.cohort.sources import source_of
 from bencox.evaluation.predictions import Predictions, time_grid
-from bencox.fitting.cox import fit_cox
-from bencox.fitting.fit import assemble, component_from_draws, fit_point_estimate
-from bencox.fitting.likelihood import RiskSets
-from bencox.prepare.gene_filter import filter_genes
-from bencox.prepare.predictors import cause_events, prepare
+from bencox.fitting import fit as library
+from bencox.fitting.finish import finish_model
+from bencox.sampling.gate import Verdict
+from bencox.settings.analyses import PosteriorSettings
+from bencox.settings.config import merged
+from bencox.settings.models import Ben
+from bencox.settings.plan import Plan
+from bencox.settings.resolved import FitSettings
 from bencox.studies.simulate import simulate_genes, simulate_outcome, true_risk
+from bencox.survival.cox import fit_cox
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -96,8 +98,8 @@ def table_cohort(path, **changes):
 
 def read(cohort):
     """A cohort, from settings as a user writes them."""
-    settings = Plan({"cohorts": {"mine": cohort}}).config["cohorts"]["mine"]
-    return read_cohort(*source_of("mine", settings, None))
+    settings = Plan({"cohorts": {"mine": cohort}}).config.cohorts["mine"]
+    return read_cohort(*source_of("mine", settings))
 
 
 def fit(cohort, model, rows=None):
@@ -105,17 +107,13 @@ def fit(cohort, model, rows=None):
     config = {
         "cohorts": {"mine": cohort},
         "models": {"m": model},
-        "analyses": {"mine": {"cohort": "mine", "models": ["m"]}},
+        "analyses": {
+            "mine": {"cohort": "mine", "models": ["m"], "filter": {"variance_quantile": 0}}
+        },
     }
     settings, train = Plan(config)["mine"].fit_settings("m", "all"), read(cohort)
     train = train if rows is None else train.take(rows)
-    keep_all = {"variance_quantile": 0, "patients": "train", "missing": "drop"}
-    scaling, _ = filter_genes(train.patients.expression, np.ones(len(train), bool), keep_all)
-    parts = [
-        fit_point_estimate(part["cause"], *prepare(train, scaling, part), settings)
-        for part in settings["components"]
-    ]
-    return assemble("m", parts, train, settings, None), train
+    return library.fit("m", train, settings).model, train
 
 
 def command(folder, config, *arguments, root=ROOT):
@@ -131,6 +129,19 @@ def command(folder, config, *arguments, root=ROOT):
     return list(
         map(str, [sys.executable, "-m", "snakemake", *location, "--cores", "2", *arguments])
     )
+
+
+def bencox_run(folder, config, *arguments, succeeds=True):
+    """What `bencox run` printed, in its order."""
+    (folder / "bencox.yaml").write_text(yaml.safe_dump(merged(OFFLINE, config), sort_keys=False))
+    done = subprocess.run(
+        [sys.executable, "-m", "bencox", "run", *arguments, "--directory", folder],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert (done.returncode == 0) == succeeds, done.stdout[-4000:]
+    return done.stdout
 
 
 def run(folder, config, *arguments, succeeds=True, root=ROOT):
@@ -210,16 +221,22 @@ def serving(*answers):
             server.shutdown()
 
 
+def with_draws(point, train, draws):
+    """A model of the same predictors, finished from these draws of each component."""
+    sampler = PosteriorSettings(keep=max(40, len(draws[0])))
+    settings = point.fit_settings.only(FitSettings, method=Ben(), sampler=sampler)
+    blocks = point.components[0].predictors.blocks
+    return finish_model("m", train, blocks, settings, draws=draws, verdicts=[Verdict(True, [], [])])
+
+
 def with_posterior(point, train, draws=2000, spread=1.0):
     """A Cox model whose estimates have become normal draws, with `spread` times their errors."""
-    parts, random = [], np.random.default_rng(0)
-    for part, settings in zip(point.components, point.settings["components"], strict=True):
-        design = part.predictors.design(train, cause_events(train, settings))
-        risk_sets = RiskSets(design.time, design.event, design.stratum)
-        mean, covariance = fit_cox(design.predictors, risk_sets)
-        beta = random.multivariate_normal(mean, spread**2 * covariance, draws)
-        parts.append(component_from_draws(part.cause, part.predictors, design, beta, draws))
-    return assemble("m", parts, train, point.settings, True)
+    betas, random = [], np.random.default_rng(0)
+    for part, settings in zip(point.components, point.fit_settings.components, strict=True):
+        design = part.predictors.design(train, settings)
+        mean, covariance = fit_cox(design.predictors, design.risk_sets)
+        betas.append(random.multivariate_normal(mean, spread**2 * covariance, draws))
+    return with_draws(point, train, betas)
 
 
 def simulated_predictions(patients=200, seed=0, slope=1.0, years=10.0, tied=True, model="m"):

@@ -1,19 +1,19 @@
 """The compiled model's density, and its change of coordinates written out again."""
 
 import json
-import os
 import subprocess
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import special, stats
 
-from bencox.fitting.likelihood import Design
-from bencox.sampling import prior
-from bencox.sampling.data_file import write_data_file
-from bencox.sampling.design_file import write_matrix
-from bencox.sampling.stan_data import stan_data
-from bencox.studies.small_fits import spline_of
+from bencox.prepare.design import Design
+from bencox.sampling import prior_table as prior
+from bencox.sampling.build import compile_engine
+from bencox.sampling.mixing import median_rhat_and_ess
+from bencox.sampling.problem import make_problem
+from bencox.settings.models import Ben
+from bencox.survival.outcome import Outcome
 
 TO_POWERS = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
@@ -43,13 +43,12 @@ def design_of(patients, genes, covariates=0, strata=1, size=1.0):
     return Design(
         x[:, :genes],
         x[:, genes:],
-        tied_times,
-        random.random(patients) < 0.6,
+        Outcome(tied_times, random.random(patients) < 0.6),
         random.integers(strata, size=patients),
     )
 
 
-def log_prob(binary, data_file, points, threads=1):
+def log_prob(binary, data_file, points):
     """The log density and its gradient at each unconstrained point."""
     folder = data_file.parent
     (folder / "points.json").write_text(json.dumps({"params_r": np.atleast_2d(points).tolist()}))
@@ -61,7 +60,6 @@ def log_prob(binary, data_file, points, threads=1):
         [binary, *arguments.split()],
         check=True,
         capture_output=True,
-        env=os.environ | {"BENCOX_CHAIN_THREADS": str(threads)},
     )
     found = pd.read_csv(folder / "lp.csv", comment="#").to_numpy()
     return found[:, 0], found[:, 1:]
@@ -70,27 +68,24 @@ def log_prob(binary, data_file, points, threads=1):
 class Fast:
     """The fast model, with its change of coordinates written out again."""
 
-    def __init__(self, binary, folder, design, **settings):
-        self.settings = {"prior": "mixture", "hyperprior_scale": 5, **settings}
-        self.binary, self.file, self.spline = (
-            binary,
-            folder / "fast.json",
-            spline_of(self.settings["prior"]),
+    def __init__(self, folder, design, **settings):
+        self.settings, self.file = Ben(**settings), folder / "fast.json"
+        self.spline, terms = prior.tabulate(self.settings.prior), [""] * len(design.penalised)
+        self.problem = make_problem(
+            design, terms, self.settings, self.spline, folder / "design.bin"
         )
-        self.data = stan_data(design, self.settings, self.spline)
-        self.matrix = folder / "design.bin"
-        write_matrix(design, self.matrix)
+        self.data = self.problem.data
 
-    def __call__(self, points, threads=1, rounded=0):
-        write_data_file(self.data | {"rounded": rounded}, self.matrix, self.file)
-        return log_prob(self.binary, self.file, points, threads)
+    def __call__(self, points, **changes):
+        self.file.write_text(json.dumps(self.problem.stan_data() | changes))
+        return log_prob(compile_engine("cmdstan"), self.file, points)
 
     def natural(self, point):
         """(log lambda1, log lambda2, gamma, beta)."""
         data, free = self.data, sum(self.data["learned"])
 
         def excess(shape):
-            return np.log1p(data["precision_bump"] / np.cosh(shape / 2))
+            return np.log1p(data["peak_excess"] / np.cosh(shape / 2))
 
         logs = np.where(data["learned"], point[0], np.log(data["fixed_penalties"]))
         if free == 2:
@@ -135,3 +130,17 @@ def derivative(function, point, step=1e-3):
             for e in step * np.eye(len(point))
         ]
     )
+
+
+def assert_same_posterior(ours, theirs):
+    """Two sets of draws (chains x draws x parameters) differ by no more than Monte Carlo error,
+    in every parameter's mean and in its mean distance from that."""
+    centre = np.concatenate([own.mean(axis=1) for own in (ours, theirs)]).mean(axis=0)
+    for first, second in ((ours, theirs), (np.abs(ours - centre), np.abs(theirs - centre))):
+        variance = sum(
+            own.var(axis=(0, 1)) / median_rhat_and_ess(own.transpose(2, 0, 1))[:, 2]
+            for own in (first, second)
+        )
+        z = (first.mean(axis=(0, 1)) - second.mean(axis=(0, 1))) / np.sqrt(variance)
+        assert np.abs(z).max() < stats.norm.isf(1e-4 / len(z))
+        assert len(z) < 100 or np.sqrt((z**2).mean()) < 1.25

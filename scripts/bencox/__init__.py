@@ -1,6 +1,6 @@
 """Bayesian elastic-net Cox models for omics survival data.
 
-The public interface is `predict`, `load_model`, `BencoxError` and `BencoxWarning`.
+The public interface is `BenCox`, `predict`, `load_model`, `BencoxError` and `BencoxWarning`.
 """
 
 from importlib import import_module
@@ -9,10 +9,14 @@ from typing import Any
 from bencox.errors import BencoxError, BencoxWarning
 
 __version__ = "1.0.0"
-__all__ = ["BencoxError", "BencoxWarning", "load_model", "predict"]  # noqa: F822
+__all__ = ["BenCox", "BencoxError", "BencoxWarning", "load_model", "predict"]  # noqa: F822
 
 # Imported on first use, since every job of the workflow imports this package.
-_LAZY = {"load_model": "bencox.model.file", "predict": "bencox.model.scoring"}
+_LAZY = {
+    "BenCox": "bencox.estimator",
+    "load_model": "bencox.model.file",
+    "predict": "bencox.model.scoring",
+}
 
 
 def __getattr__(name: str) -> Any:

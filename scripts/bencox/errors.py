@@ -1,10 +1,22 @@
-"""The one error that users are meant to read, and helpers for wording it."""
+"""The errors that users are meant to read, and helpers for wording messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class BencoxError(Exception):
     """A fault that the user can fix. Its message names the place and the fix."""
+
+
+class InputError(BencoxError, ValueError):
+    """A bad argument of the estimator, for which scikit-learn expects a ValueError."""
+
+
+class ConfigError(BencoxError):
+    """A fault at a place in the config, such as analyses.mine.split, or in one `key` there."""
+
+    def __init__(self, place: str, problem: str, key: str = "") -> None:
+        super().__init__(f"config, {place or 'the top level'}: {problem}")
+        self.path, self.problem = [*filter(None, [*place.split("."), key])], problem
 
 
 class CannotFit(BencoxError):
@@ -25,6 +37,11 @@ def listing(values: Iterable[object], most: int = 12) -> str:
 def counted(count: float, noun: str) -> str:
     """As in "1 event" and "1,103 events"."""
     return f"{count:,.0f} {noun}" if count == 1 else f"{count:,.0f} {noun}s"
+
+
+def joined(items: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def p_value(value: float) -> str:

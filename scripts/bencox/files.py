@@ -18,7 +18,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
-def whole(path: PathLike) -> Iterator[Path]:
+def atomic_write(path: PathLike) -> Iterator[Path]:
     """Yield a hidden path beside `path`, and move it into place if the block succeeds."""
     final = Path(path)
     final.parent.mkdir(parents=True, exist_ok=True)
@@ -36,7 +36,7 @@ def checksum(path: PathLike) -> str:
 
 
 def write_text(text: str, path: PathLike) -> None:
-    with whole(path) as partial:
+    with atomic_write(path) as partial:
         partial.write_text(text, encoding="utf-8")
 
 
@@ -49,7 +49,7 @@ def read_json(path: PathLike) -> Any:
 
 
 def write_parquet(table: pd.DataFrame, path: PathLike) -> None:
-    with whole(path) as partial:
+    with atomic_write(path) as partial:
         table.to_parquet(partial, index=False)
 
 
@@ -81,7 +81,7 @@ def write_tsv(table: pd.DataFrame, path: PathLike) -> None:
 def write_workbook(table: pd.DataFrame, path: PathLike) -> None:
     import pandas as pd
 
-    with whole(path) as partial, pd.ExcelWriter(partial, engine="openpyxl") as writer:
+    with atomic_write(path) as partial, pd.ExcelWriter(partial, engine="openpyxl") as writer:
         table.to_excel(writer, index=False)
         for row in writer.book.active.rows:
             for cell in row:

@@ -7,7 +7,7 @@
  * design's 16-bit copy.
  */
 real cox_with_gene_prior(vector gene_raw, vector geometry, vector gamma, data array[] int design_path,
-                         data int rounded, data array[] int tiling, data array[,] int risk_sets,
+                         data int rounded, data array[] int layout, data array[,] int risk_sets,
                          data matrix quantile_spline, data vector quantile_grid);
 
 /** The coefficients that cox_with_gene_prior uses. */

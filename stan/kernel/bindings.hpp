@@ -1,55 +1,12 @@
 // The functions that functions/kernel.stan declares. Prior and likelihood are one autodiff node.
 #pragma once
 
-#include <cstdlib>
 #include <stan/math.hpp>
 
-#include "cox.hpp"
 #include "gene_prior.hpp"
+#include "likelihood.hpp"
 
 namespace bencox {
-
-inline long gradient_count = 0;
-
-// One per process, which runs one chain on one data set.
-class Likelihood {
- public:
-  explicit Likelihood(Design design)
-      : design_(std::move(design)), storage_(3 * design_.columns() + 16) {
-    void* start = storage_.data();
-    std::size_t room = storage_.size() * sizeof(float);
-    beta = static_cast<float*>(std::align(64, 3 * design_.columns() * sizeof(float), start, room));
-    by_beta = beta + design_.columns();
-    const char* wanted = std::getenv("BENCOX_CHAIN_THREADS");
-    threads_ = std::clamp(wanted ? std::atoi(wanted) : 1, 1, design_.panels);
-  }
-
-  // Uses up beta, and leaves the gradient in by_beta.
-  double evaluate(bool rounded) {
-    if (rounded) times_units(beta);
-    const double value = log_partial_likelihood(design_, rounded, beta, by_beta,
-                                                by_beta + design_.columns(), threads_);
-    if (rounded) times_units(by_beta);
-    return value;
-  }
-
-  float *beta, *by_beta;
-
- private:
-  void times_units(float* values) const {
-    for (int j = 0; j < design_.columns(); ++j) values[j] *= design_.units[j];
-  }
-
-  const Design design_;
-  std::vector<float> storage_;
-  int threads_;
-};
-
-inline Likelihood& likelihood(const std::vector<int>& path, const std::vector<int>& tiling,
-                              const std::vector<std::vector<int>>& risk_sets) {
-  static Likelihood only(Design(path, tiling, risk_sets));
-  return only;
-}
 
 template <typename Spline, typename Grid>
 GenePrior gene_prior(const double* values, int genes, const Spline& spline, const Grid& grid) {
@@ -63,7 +20,7 @@ GenePrior gene_prior(const double* values, int genes, const Spline& spline, cons
 template <typename Raw, typename Geometry, typename Gamma, typename Spline, typename Grid>
 stan::return_type_t<Raw, Geometry, Gamma> cox_with_gene_prior(
     const Raw& gene_raw, const Geometry& geometry, const Gamma& gamma,
-    const std::vector<int>& design_path, int rounded, const std::vector<int>& tiling,
+    const std::vector<int>& design_path, int rounded, const std::vector<int>& layout,
     const std::vector<std::vector<int>>& risk_sets, const Spline& spline, const Grid& grid,
     std::ostream*) {
   using namespace stan::math;
@@ -72,14 +29,14 @@ stan::return_type_t<Raw, Geometry, Gamma> cox_with_gene_prior(
   Eigen::VectorXd values(size);
   values << value_of(gene_raw), value_of(geometry), value_of(gamma);
 
-  auto& likelihood = bencox::likelihood(design_path, tiling, risk_sets);
+  auto& likelihood = bencox::likelihood(design_path, layout, risk_sets);
   auto prior = bencox::gene_prior(values.data(), genes, spline, grid);
   double density = prior.forward(likelihood.beta);
   std::copy_n(values.data() + genes + 3, covariates, likelihood.beta + genes);
   density += likelihood.evaluate(rounded);
 
   if constexpr (stan::is_var<stan::return_type_t<Raw, Geometry, Gamma>>::value) {
-    ++bencox::gradient_count;
+    ++likelihood.gradients;
     stan::arena_t<Eigen::VectorXd> gradient(size);
     prior.backward(likelihood.by_beta, gradient.data());
     std::copy_n(likelihood.by_beta + genes, covariates, gradient.data() + genes + 3);

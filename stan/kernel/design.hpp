@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -31,12 +32,14 @@ inline const float* map_file(const std::string& path, std::size_t bytes) {
 }
 
 struct Design {
-  Design(const std::vector<int>& path, const std::vector<int>& tiling,
+  Design(const std::vector<int>& path, const std::vector<int>& layout,
          const std::vector<std::vector<int>>& risk_sets)
       : rows(risk_sets[0].size()),
-        panels(tiling[0]),
-        width(tiling[1]),
-        block_rows(tiling[2]),
+        panels(layout[0]),
+        width(layout[1]),
+        block_rows(layout[2]),
+        fused(layout[3]),
+        threads(std::min(layout[4], panels)),
         event(risk_sets[0]),
         events_closed(risk_sets[1]),
         starts_stratum(risk_sets[2]) {
@@ -50,14 +53,16 @@ struct Design {
   }
 
   int columns() const { return panels * width; }
+  int padded_rows() const { return (rows + block_rows - 1) / block_rows * block_rows; }
 
   // Both copies run [panel][row][column], padded with zeros to whole blocks.
   std::size_t offset(int panel, int row) const {
-    const int padded_rows = (rows + block_rows - 1) / block_rows * block_rows;
-    return (std::size_t(panel) * padded_rows + row) * width;
+    return (std::size_t(panel) * padded_rows() + row) * width;
   }
 
   const int rows, panels, width, block_rows;
+  const bool fused;
+  const int threads;
   const std::vector<int> event, events_closed, starts_stratum;
   const float *exact, *units;  // a rounded cell, as tiles.hpp unpacks it, is in its column's units
   const std::int16_t* rounded;

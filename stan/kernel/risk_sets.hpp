@@ -44,9 +44,8 @@ template <typename... Terms>
 // Each loop is either vectorised or a short dependency chain, which is why there are several.
 class RiskSetScan {
  public:
-  [[gnu::always_inline]] void advance(const Design& design, int first, const float* eta,
+  [[gnu::always_inline]] void advance(const Design& design, int first, int count, const float* eta,
                                       BlockWeights& weights) {
-    const int count = std::min(design.block_rows, design.rows - first);
     const int *event = &design.event[first], *closed = &design.events_closed[first];
     const int* starts = &design.starts_stratum[first];
     using Column = float[kMostBlockRows];
@@ -97,5 +96,25 @@ class RiskSetScan {
   float largest_ = 0;
   double sum_ = 0, log_likelihood_ = 0;
 };
+
+// The log partial likelihood under Breslow's ties, and its gradient in eta: the martingale residuals.
+[[gnu::always_inline]] inline double breslow_residuals(const Design& design, const float* eta,
+                                                       float* residuals) {
+  const auto rows_from = [&](int first) { return std::min(kMostBlockRows, design.rows - first); };
+  std::vector<BlockWeights> blocks((design.rows + kMostBlockRows - 1) / kMostBlockRows);
+  RiskSetScan scan;
+  for (int block = 0, first = 0; first < design.rows; ++block, first += kMostBlockRows)
+    scan.advance(design, first, rows_from(first), eta + first, blocks[block]);
+
+  float later = 0;  // the weight that all later blocks give to the mean over the rows so far
+  for (int block = blocks.size() - 1; block >= 0; --block) {
+    const BlockWeights& weights = blocks[block];
+    const int first = block * kMostBlockRows, count = rows_from(first);
+    for (int i = 0; i < count; ++i)
+      residuals[first + i] = weights.row_in_gradient[i] + later * weights.row_in_mean[i];
+    later = weights.old_mean_in_gradient + later * weights.old_mean_in_mean;
+  }
+  return scan.log_likelihood();
+}
 
 }  // namespace bencox

@@ -1,4 +1,4 @@
-// The two products with a tile of the design, for either copy of it and any width of vector.
+// The products with a tile of the design, for either copy of it and any width of vector.
 #pragma once
 
 #include "risk_sets.hpp"
@@ -75,6 +75,26 @@ template <typename Lanes, typename Cell>
       }
     }
     *reinterpret_cast<Floats8*>(eta + row) = lane_totals(sum);
+  }
+}
+
+// Adds a group of rows to the gradient, each times its weight.
+template <typename Lanes, typename Cell>
+[[gnu::always_inline]] inline void add_rows(const Cell* rows, int width, const float* weights,
+                                            float* gradient) {
+  Lanes weight[kRowGroup];
+#pragma GCC unroll 8
+  for (int i = 0; i < kRowGroup; ++i) weight[i] = weights[i] - Lanes{};
+  for (int pair = 0; pair < width / 2; pair += kLanes<Lanes>) {
+    auto sum = load<Lanes>(gradient, pair);
+#pragma GCC unroll 8
+    for (int i = 0; i < kRowGroup; ++i) {
+      const auto x = load<Lanes>(rows + i * width, pair);
+      sum.left += weight[i] * x.left;
+      sum.right += weight[i] * x.right;
+    }
+    *reinterpret_cast<Lanes*>(gradient + column_of(pair)) = sum.left;
+    *reinterpret_cast<Lanes*>(gradient + column_of(pair) + 16) = sum.right;
   }
 }
 

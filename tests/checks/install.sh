@@ -55,16 +55,17 @@ check_old-cpu() { # needs Debian's qemu-user; the binary built here must run wit
   python -m bencox run demo --quiet all
   python - <<'PYTHON'
 from pathlib import Path
-from bencox.files import read_json
-from bencox.sampling.chain import run_chain
-from bencox.studies.small_fits import SAMPLER
+from bencox.sampling import chain
+from bencox.sampling.problem import load_problem
+from bencox.settings.analyses import ChainSettings
 work = Path("results/demo/work/holdout/ben/all")
-data, short = read_json(work / "design.json")["data"], {"seed": 1, "warmup": 20, "draws": 20}
+problem, binary = load_problem(work / "design.json", work / "design.bin"), chain.compile_engine("native")
 for cpu in ("core2duo", "Haswell"):
     emulated = Path(cpu)
-    emulated.write_text(f'#!/bin/sh\nexec qemu-x86_64 -cpu {cpu} resources/stan/ben_cox "$@"\n')
+    emulated.write_text(f'#!/bin/sh\nexec qemu-x86_64 -cpu {cpu} {binary} "$@"\n')
     emulated.chmod(0o755)
-    draws = run_chain(emulated, data, work / "design.bin", SAMPLER | short, 1)
+    chain.compile_engine = lambda _: emulated.resolve()
+    draws = chain.run_chain(problem, ChainSettings(warmup=20, draws=20), "all", 1)
     assert draws["acceptance_rate"].mean() > 0.5 and not draws["refusals"].any(), cpu
 PYTHON
 }

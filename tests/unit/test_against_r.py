@@ -8,13 +8,15 @@ import pytest
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.evaluation.accuracy import net_benefit
-from bencox.evaluation.followup import median_follow_up
 from bencox.evaluation.metrics import estimates
 from bencox.evaluation.predictions import GRID_POINTS, Predictions
 from bencox.evaluation.proportional_hazards import check_component
-from bencox.fitting.likelihood import Design
 from bencox.fitting.ridge import fit_ridge
 from bencox.model.risk import predict_risks
+from bencox.prepare.design import Design
+from bencox.settings.resolved import ComponentSettings
+from bencox.survival.followup import median_follow_up
+from bencox.survival.outcome import Outcome
 from helpers import ROOT, fit
 
 R = json.loads((ROOT / "tests/oracle/values.json").read_text())
@@ -49,7 +51,7 @@ def risks_of(**settings):
 def test_stratified_coefficients_errors_and_risks():
     model, risks = risks_of(covariates=["age", "grade"], strata=["er"])
     part = model.components[0]
-    per_unit = np.r_[part.predictors.scaling.sd, 1, 1, 1]
+    per_unit = np.r_[part.predictors.blocks["expression"].sd, 1, 1, 1]
     np.testing.assert_allclose(part.summary["mean"] / per_unit, R["stratified"]["coef"], atol=1e-6)
     np.testing.assert_allclose(part.summary["sd"] / per_unit, R["stratified"]["se"], rtol=1e-4)
     np.testing.assert_allclose(risks["all"], R["stratified"]["risk"], atol=1e-6)
@@ -81,7 +83,7 @@ def test_schoenfeld_tests_match_cox_zph():
     model, cohort = fit(
         COHORT, {"method": "cox", "genes": False, "covariates": ["age", "grade"], "strata": ["er"]}
     )
-    design = model.components[0].predictors.design(cohort, cohort.event)
+    design = model.components[0].predictors.design(cohort, ComponentSettings())
     tests, _ = check_component(model.components[0], design, design)
     assert tests["term"].tolist() == ["age", "grade", "global"]
     np.testing.assert_allclose(tests["chi_square"], R["schoenfeld"]["chi_square"], rtol=1e-4)
@@ -96,8 +98,9 @@ def test_ridge_with_a_covariate_and_strata():
         DATA["event"] == 1,
         (DATA["er"] == "pos").astype(int),
     )
+    genes, age, days, event, stratum = (column.to_numpy() for column in columns)
     np.testing.assert_allclose(
-        fit_ridge(Design(*(column.to_numpy() for column in columns)), 1, 50)[0],
+        fit_ridge(Design(genes, age, Outcome(days, event), stratum), 1, 50)[0],
         R["ridge"],
         atol=1e-6,
     )

@@ -8,6 +8,7 @@ import pytest
 from bencox.cohort.cbioportal import open_study, read_clinical
 from bencox.cohort.outcome import read_outcome
 from bencox.errors import BencoxError
+from bencox.settings.cohorts import OutcomeSettings
 from helpers import OFFLINE, SHARED, needs_shared, read
 
 SURVIVAL = {
@@ -82,7 +83,7 @@ def test_one_sample_a_patient_primary_first_and_then_the_lowest_id(tmp_path):
     cohort = study(archive_of(tmp_path, study_files()))
     assert cohort.patients.ids == PATIENTS
     assert cohort.patients.expression.values[:3, 0].tolist() == [0, 13, 2]
-    assert cohort.event.tolist() == [False, True, True] * 4
+    assert cohort.outcome.event.tolist() == [False, True, True] * 4
     counts = cohort.record["counts"]
     assert (
         counts["samples_extra_per_patient"],
@@ -184,8 +185,10 @@ def test_the_papers_table_and_the_archive_are_the_same_cohort():
     assert [gene.name.upper() for gene in table.patients.expression.genes] == [
         gene.name.upper() for gene in archive.patients.expression.genes
     ]
-    np.testing.assert_array_equal(table.event, archive.event)
-    np.testing.assert_allclose(table.time / 30.4375, archive.time / 30.4375, atol=1e-6, rtol=0)
+    np.testing.assert_array_equal(table.outcome.event, archive.outcome.event)
+    np.testing.assert_allclose(
+        table.outcome.time / 30.4375, archive.outcome.time / 30.4375, atol=1e-6, rtol=0
+    )
     np.testing.assert_array_equal(
         table.patients.expression.values, archive.patients.expression.values
     )
@@ -196,7 +199,7 @@ def test_the_older_metabric_clinical_files():
     folder = SHARED / "data/cbioportal/brca_metabric_old"
     with open_study(folder) as opened:
         _, clinical, _ = read_clinical(opened)
-    days, status = read_outcome(clinical, SURVIVAL)
+    days, status = read_outcome(clinical, OutcomeSettings(**SURVIVAL))
     plain = pd.read_csv(
         folder / "data_clinical_patient.txt", sep="\t", skiprows=4, index_col=0
     ).reindex(clinical.text("PATIENT_ID"))
@@ -227,7 +230,7 @@ def test_study_es_0():
         & plain["OS_STATUS"].notna()
     ]
     assert sorted(cohort.patients.ids) == sorted(plain.index)
-    assert cohort.event.sum() == (plain["OS_STATUS"] == "1:DECEASED").sum()
+    assert cohort.outcome.events == (plain["OS_STATUS"] == "1:DECEASED").sum()
     np.testing.assert_allclose(
         cohort.patients.expression.values.T,
         matrix[[f"{patient}-01" for patient in cohort.patients.ids]],

@@ -4,12 +4,13 @@ import pytest
 import yaml
 
 from bencox.cli import main
-from bencox.config.cohorts import download_of
-from bencox.config.files import check_config_file
-from bencox.config.plan import Plan
-from bencox.config.resources import Size, chain_threads, memory_mb, minutes
+from bencox.cli.launch import with_bundled_profile
+from bencox.cohort.sources import download_of
 from bencox.errors import BencoxError
-from bencox.launch import with_bundled_profile
+from bencox.jobs.resources import Size, chain_threads, memory_mb, minutes
+from bencox.settings.files import check_config_file, with_line
+from bencox.settings.plan import Plan
+from bencox.settings.schema import SCHEMA_FILE, schema_text
 from helpers import ROOT, read, table_cohort
 
 
@@ -24,6 +25,28 @@ def with_model(**model):
             {"defaults": {"sampler": {"chain": 2}}},
             "defaults.sampler: unknown key 'chain'. Did you mean 'chains'",
         ),
+        ({"defaults": {"sampler": {"cores": 2}}}, "unknown key 'cores'. The keys there are"),
+        ({"defaults": {"models": ["rigde"]}}, "there is no model 'rigde'. Did you mean 'ridge'?"),
+        ({"defaults": {"seed": True}}, "defaults.seed: true is no number"),
+        ({"defaults": {"sampler": 3}}, "defaults.sampler: 3 should be a section"),
+        (
+            {"defaults": {"external": [{"cohort": "a", "years": 3}]}},
+            "external.0: unknown key 'years'",
+        ),
+        (
+            {"cohorts": {"metabric": {"genes": {"first": "A"}}}},
+            "metabric.genes: `last` is required",
+        ),
+        (
+            {"cohorts": {"metabric": {"covariates": {"age": {"knot": 3}}}}},
+            "covariates.age: unknown key 'knot'",
+        ),
+        (
+            with_model(method="cox", causes={"cancer": {"gene": False}}),
+            "m.causes.cancer: unknown key 'gene'",
+        ),
+        (with_model(method="bayes"), "models.m: there is no method 'bayes'"),
+        (with_model(method="ben", lambda1=-1), "models.m.lambda1: -1 should be greater than 0"),
         ({"cohort": {}}, "the top level: unknown key 'cohort'"),
         ({"run": ["nope"]}, "there is no analysis 'nope'"),
         ({"analyses": {"a": {"cohort": "nope"}}}, "analyses.a.cohort: there is no cohort 'nope'"),
@@ -62,13 +85,13 @@ def test_a_faulty_config_is_refused_by_name(config, message):
 
 def test_every_shipped_analysis_and_the_starter_resolve():
     plan = Plan(yaml.safe_load((ROOT / "config/starter.yaml").read_text()))
-    assert all(plan[name].resolved()["models"] for name in plan.config["analyses"])
+    assert all(plan[name].resolved().models for name in plan.config.analyses)
 
 
 def test_a_shipped_name_is_amended_and_like_follows_it():
     plan = Plan({"cohorts": {"metabric": {"cbioportal": {"archive": "http://127.0.0.1/a.tar.gz"}}}})
     ours, whole = plan["metabric"].cohort, plan["metabric_transcriptome"].cohort
-    assert (ours["cbioportal"]["study"], whole["cbioportal"]["profile"]) == (
+    assert (ours.cbioportal.study, whole.cbioportal.profile) == (
         "brca_metabric",
         "mrna",
     )
@@ -83,14 +106,13 @@ def test_values_from_the_command_line_get_their_types():
         }
     )["demo"]
     assert (settings.seed("split"), settings.seed("sampler")) == (7, 9)
-    assert settings.settings["sampler"]["require_convergence"] is False
+    assert settings.settings.sampler.require_convergence is False
 
 
 def test_folds_always_filter_on_their_training_patients():
     analysis = Plan({})["metabric_clinical"]
     assert [
-        analysis.filter_settings(split)["patients"]
-        for split in ("holdout", "repeat1_fold2", "group1")
+        analysis.filter_settings(split).patients for split in ("holdout", "repeat1_fold2", "group1")
     ] == ["all", "train", "train"]
 
 
@@ -107,9 +129,8 @@ def test_resources_follow_the_data(monkeypatch):
 def schema_keys(schema):
     for key, value in schema.get("properties", {}).items():
         yield from (key, *schema_keys(value))
-    for key in ("additionalProperties", "items"):
-        if isinstance(schema.get(key), dict):
-            yield from schema_keys(schema[key])
+    for part in schema.get("$defs", {}).values():
+        yield from schema_keys(part)
 
 
 def test_every_key_is_documented():
@@ -159,3 +180,34 @@ def test_a_folder_is_no_table(tmp_path):
 def test_the_bundled_profile_replaces_only_the_profiles_name(spelling):
     found = with_bundled_profile([*spelling, "--executor", "slurm"])
     assert found == ["--profile", str(ROOT / "workflow/profiles/slurm"), "--executor", "slurm"]
+
+
+def test_the_schema_is_the_one_that_the_settings_generate():
+    assert SCHEMA_FILE.read_text() == schema_text(), "run: python -m bencox.settings.schema"
+
+
+@pytest.mark.parametrize(
+    ("last_line", "message"),
+    [
+        ("      chain: 2", "line 6, analyses.mine.sampler: unknown key 'chain'"),
+        (
+            "      draws: many",
+            "line 6, analyses.mine.sampler.draws: 'many' should be a valid integer",
+        ),
+        ("    models: [nope]", "line 6, analyses.mine.models: there is no model 'nope'"),
+    ],
+)
+def test_a_fault_is_given_with_its_line(tmp_path, last_line, message):
+    text = (
+        f"analyses:\n  mine:\n    cohort: gse7390\n    sampler:\n      warmup: 100\n{last_line}\n"
+    )
+    (file := tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(BencoxError) as caught:
+        Plan(yaml.safe_load(text))
+    assert with_line(caught.value, [file]).startswith(f"{file}, {message}")
+
+
+def test_the_papers_analysis_uses_cmdstan_and_still_takes_a_users_defaults():
+    samplers = [Plan({})[name].chain_settings() for name in ("metabric", "demo")]
+    assert [(own.engine, own.draws) for own in samplers] == [("cmdstan", 1000), ("native", 1500)]
+    assert Plan({"defaults": {"sampler": {"draws": 70}}})["metabric"].chain_settings().draws == 70

@@ -8,8 +8,8 @@ import pytest
 
 import bencox
 from bencox.cli import main
-from bencox.fitting.likelihood import RiskSets
 from bencox.model.file import save_model
+from bencox.survival.risk_sets import RiskSets
 from helpers import fit, simulated_table, table_cohort, with_posterior
 
 
@@ -18,7 +18,8 @@ def write_format_1(model, train, path):
     save_model(model, path)
     with zipfile.ZipFile(path) as archive:
         document = json.loads(archive.read("model.json")) | {"format": 1, "seed": 1}
-    part, risk_sets = model.components[0], RiskSets(train.time, train.event)
+    document["components"][0]["scaling"] = document["components"][0]["blocks"]["expression"]
+    part, risk_sets = model.components[0], RiskSets(train.outcome)
     eta = part.linear_predictors(part.predictors.matrix(train.patients))
     arrays = {
         "mean": part.mean,
@@ -53,7 +54,7 @@ def reconstruct(path, events):
 def recovered(path, model, train):
     """How many patients some profile matches, to a tenth of that patient's own size."""
     x = model.components[0].predictors.matrix(train.patients)
-    profiles = reconstruct(path, RiskSets(train.time, train.event).counts[::-1])
+    profiles = reconstruct(path, RiskSets(train.outcome).counts[::-1])
     errors = np.linalg.norm(x[:, None] - profiles, axis=2).min(axis=1)
     return int((errors < 0.1 * np.linalg.norm(x, axis=1)).sum())
 

@@ -6,9 +6,12 @@ import pytest
 from bencox.errors import p_value
 from bencox.evaluation.metrics import bootstrap_shard
 from bencox.evaluation.performance import performance_tables
-from bencox.fitting.fit import assemble, fit_signature
+from bencox.fitting import fit as library
 from bencox.report.findings import findings
 from bencox.report.methods import describe_model
+from bencox.settings.models import Signature
+from bencox.settings.plan import Plan
+from bencox.settings.resolved import FitSettings
 from helpers import fit, simulated_predictions, table_cohort
 
 
@@ -20,19 +23,11 @@ def answer(events, years=10.0):
     for part in pair:
         part["status"][part["status"].cumsum() > events] = 0
     tables = performance_tables(pair, [pd.DataFrame(bootstrap_shard(pair, 1, 100, 1, 1))])
-    resolved = {
-        "featured": "genes",
-        "settings": {"evaluation": {"ibs_years": years}},
-        "models": {
-            name: {
-                "method": "ridge",
-                "components": [
-                    {"cause": "all", "genes": name == "genes", "covariates": {}, "strata": {}}
-                ],
-            }
-            for name in ("null", "genes")
-        },
+    config = {
+        "models": {"null": {"method": "cox", "genes": False}, "genes": {"method": "ridge"}},
+        "analyses": {"demo": {"models": ["null", "genes"], "evaluation": {"ibs_years": years}}},
     }
+    resolved = Plan(config)["demo"].resolved()
     named = dict(zip(("performance", "comparisons"), tables, strict=True))
     return findings(resolved, named | {"coefficients": pd.DataFrame(columns=["model", "kind"])})[0][
         0
@@ -51,11 +46,10 @@ def test_an_undefined_metric_is_called_undefined():
 
 def test_the_methods_give_the_share_that_a_signature_reached(table_file):
     full, train = fit(table_cohort(table_file), {"method": "ridge", "penalty": 100})
-    settings = {"method": "signature", "of": "ridge", "max_genes": 1, "fidelity": 0.95}
-    design = full.components[0].predictors.design(train, train.event)
-    part = fit_signature(full.components[0], design, settings, False)
+    settings = full.fit_settings.only(FitSettings, method=Signature(of="ridge", max_genes=1))
+    short = library.fit("short", train, settings, full=full).model
+    part, text = short.components[0], describe_model(short)
     assert part.details["fidelity"] < 0.9
-    text = describe_model(assemble("short", [part], train, settings, None))
     assert f"1 gene, reproducing {int(100 * part.details['fidelity'])}% of the variance" in text
 
 

@@ -10,12 +10,14 @@ from sksurv.util import Surv
 from bencox.errors import BencoxError
 from bencox.fitting import signature
 from bencox.fitting.coxnet import fit_coxnet
-from bencox.fitting.fit import assemble, component_from_draws
-from bencox.fitting.likelihood import Design, RiskSets
 from bencox.fitting.ridge import fit_ridge
 from bencox.model.risk import predict_risks
+from bencox.prepare.design import Design
+from bencox.settings.resolved import ComponentSettings
 from bencox.studies.simulate import simulate_genes, simulate_outcome
-from helpers import COVARIATES, fit, table_cohort
+from bencox.survival.outcome import Outcome
+from bencox.survival.risk_sets import RiskSets
+from helpers import COVARIATES, fit, table_cohort, with_draws
 
 
 def design_of(patients, genes, covariates=0):
@@ -27,7 +29,7 @@ def design_of(patients, genes, covariates=0):
     return Design(
         x,
         clinical,
-        *simulate_outcome(random, x[:, 0] + clinical.sum(axis=1) / 2),
+        Outcome(*simulate_outcome(random, x[:, 0] + clinical.sum(axis=1) / 2)),
         np.zeros(patients, int),
     )
 
@@ -36,18 +38,16 @@ def design_of(patients, genes, covariates=0):
 def test_ridge_matches_scikit_survival(patients, genes, penalty):
     design = design_of(patients, genes)
     theirs = CoxPHSurvivalAnalysis(alpha=penalty, tol=1e-14).fit(
-        design.genes, Surv.from_arrays(design.event, design.time)
+        design.features, Surv.from_arrays(design.outcome.event, design.outcome.time)
     )
     np.testing.assert_allclose(fit_ridge(design, 1, penalty)[0], theirs.coef_, atol=1e-5)
 
 
 def test_ridge_copes_with_collinear_genes_few_events_and_a_small_penalty():
     design = design_of(40, 150)
-    design.genes[:, 1] = design.genes[:, 0]
+    design.features[:, 1] = design.features[:, 0]
     beta, _ = fit_ridge(design, 1, 1e-3)
-    gradient = (
-        RiskSets(design.time, design.event).log_likelihood(design.genes @ beta)[1] @ design.genes
-    )
+    gradient = design.risk_sets.log_likelihood(design.features @ beta)[1] @ design.features
     np.testing.assert_allclose(gradient, 1e-3 * beta, atol=1e-5)
     assert beta[0] == pytest.approx(beta[1])
 
@@ -62,10 +62,7 @@ def test_ridge_tuning_finds_an_optimum_inside_its_grid():
 def test_coxnet_is_optimal_and_leaves_covariates_unpenalised(l1_ratio):
     design = design_of(300, 30, covariates=2)
     beta, details = fit_coxnet(design, 1, l1_ratio)
-    gradient = (
-        RiskSets(design.time, design.event).log_likelihood(design.predictors @ beta)[1]
-        @ design.predictors
-    )
+    gradient = design.risk_sets.log_likelihood(design.predictors @ beta)[1] @ design.predictors
     penalty, active = details["penalty"], np.flatnonzero(beta[:30])
     assert 0 in active and len(active) < 30
     np.testing.assert_allclose(gradient[30:], 0, atol=0.02 * penalty)
@@ -80,29 +77,23 @@ def posterior_model(table_file, spread):
     point, train = fit(table_cohort(table_file), {"method": "cox"})
     part = point.components[0]
     design, draws = (
-        part.predictors.design(train, train.event),
+        part.predictors.design(train, ComponentSettings()),
         part.mean + spread * np.random.default_rng(0).standard_normal((4000, 12)),
     )
-    return (
-        train,
-        design,
-        lambda keep: assemble(
-            "m",
-            [component_from_draws("all", part.predictors, design, draws, keep)],
-            train,
-            {},
-            True,
-        ),
-    )
+    return train, design, lambda keep: with_draws(point, train, [draws[:keep]])
 
 
 def test_each_draws_increments_are_scikit_survivals(table_file):
     train, design, model_with = posterior_model(table_file, 0.2)
     etas = model_with(20).components[0].linear_predictors(design.predictors)
-    risk_sets = RiskSets(train.time, train.event)
+    risk_sets = RiskSets(train.outcome)
     ours = np.exp(risk_sets.log_breslow(etas))[::-1].cumsum(axis=0)
     for eta, cumulative in zip(etas.T, ours.T, strict=True):
-        theirs = BreslowEstimator().fit(eta, train.event, train.time).cum_baseline_hazard_
+        theirs = (
+            BreslowEstimator()
+            .fit(eta, train.outcome.event, train.outcome.time)
+            .cum_baseline_hazard_
+        )
         np.testing.assert_allclose(cumulative, theirs(risk_sets.time[risk_sets.closing][::-1]))
 
 
@@ -111,7 +102,7 @@ def test_risk_is_the_mean_of_each_draws_curve_under_gamma_increments(table_file)
     train, design, model_with = posterior_model(table_file, 0.1)
     model, days = model_with(1000), np.array([400.0, 1826.25, 4000])
     etas = model.components[0].linear_predictors(design.predictors)
-    risk_sets = RiskSets(train.time, train.event)
+    risk_sets = RiskSets(train.outcome)
     events, times = risk_sets.counts[:, None], risk_sets.time[risk_sets.closing]
     scales = np.exp(etas[:, None] + risk_sets.log_breslow(etas)) / events
     survival = [
@@ -126,10 +117,10 @@ def test_risk_is_the_mean_of_each_draws_curve_under_gamma_increments(table_file)
 
 def test_intervals_carry_the_baselines_gamma_uncertainty(table_file):
     train, _, model_with = posterior_model(table_file, 0)
-    model, first = model_with(4000), train.time[train.event].min()
+    model, first = model_with(4000), train.outcome.time[train.outcome.event].min()
     days = np.array([first - 1, first])
     risks = predict_risks(model, train.patients.take([0]), days, days)["all"]
-    events = (train.time[train.event] == first).sum()
+    events = (train.outcome.time[train.outcome.event] == first).sum()
     assert risks.mean[0, 0] == 0
     assert np.log1p(-risks.upper[0, 1]) / np.log1p(-risks.mean[0, 1]) == pytest.approx(
         stats.gamma.ppf(0.975, events) / events, rel=0.08

@@ -9,12 +9,12 @@ from sksurv.util import Surv
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.evaluation.calibration import gnd_groups
-from bencox.evaluation.concordance import concordance
-from bencox.evaluation.followup import FollowUp
 from bencox.evaluation.metrics import bootstrap_shard, estimates, resample, weighted_metrics
 from bencox.evaluation.performance import performance_tables
 from bencox.evaluation.predictions import Predictions
 from bencox.evaluation.resampling import corrected_interval, fold_table, summarise_folds
+from bencox.survival.concordance import concordance
+from bencox.survival.followup import FollowUp
 from helpers import simulated_predictions
 
 

@@ -11,6 +11,7 @@ from bencox.errors import BencoxError
 from bencox.inputs import limits
 from bencox.inputs.genes import Gene, read_gene_list
 from bencox.prepare.split import make_split
+from bencox.settings.resolved import SplitPlan
 from helpers import HOSTILE, OUTCOME, read, table_cohort
 
 
@@ -53,7 +54,9 @@ def content(cohort):
         expression.values, expression.ids, [gene.name.upper() for gene in expression.genes]
     ).sort_index(axis=1)
     return genes.assign(
-        time=cohort.time, event=cohort.event, size=cohort.patients.clinical.numbers("size")
+        time=cohort.outcome.time,
+        event=cohort.outcome.event,
+        size=cohort.patients.clinical.numbers("size"),
     )
 
 
@@ -104,7 +107,7 @@ def test_forms_of_a_split_file_and_a_gene_list(table, table_file, tmp_path, form
         {"patient_id": cohort.patients.ids, "set": ["Train", "TEST", "train"] * 50}
     )
     path.write_bytes(FORMS[form](split).encode())
-    assert make_split(cohort, {"file": str(path)}).tolist() == ["train", "test", "train"] * 50
+    assert make_split(cohort, SplitPlan(file=str(path))).tolist() == ["train", "test", "train"] * 50
     path.write_bytes(
         FORMS[form](pd.DataFrame({"Symbol": ["TP53", "MYC"], "entrez_id": [7157, 4609]})).encode()
     )
@@ -194,7 +197,7 @@ def test_numbers_that_could_be_thousands_need_a_declared_mark(table, tmp_path):
     )
     with pytest.raises(BencoxError, match="'1.234'.*thousands separator"):
         read(cohort)
-    assert read({**cohort, "decimal": "."}).time[0] == pytest.approx(1.234 * 30.4375)
+    assert read({**cohort, "decimal": "."}).outcome.time[0] == pytest.approx(1.234 * 30.4375)
 
 
 def test_an_unclosed_quote_does_not_swallow_patients(table, tmp_path):
@@ -275,3 +278,19 @@ def test_input_past_a_limit_is_refused(table_file, monkeypatch, what):
 def test_a_wrong_unit_of_time_is_warned_of(table_file, unit):
     cohort = read(table_cohort(table_file, outcome={**OUTCOME, "unit": unit}))
     assert f"`unit` is really {unit}" in cohort.record["warnings"][0]
+
+
+def test_a_parquet_files_measurements_never_pass_through_text(
+    table, table_file, tmp_path, monkeypatch
+):
+    table.to_parquet(tmp_path / "a.parquet")
+    expected = content(read(table_cohort(table_file)))
+    monkeypatch.delattr("bencox.inputs.expression.parse_numbers")
+    pd.testing.assert_frame_equal(content(read(table_cohort(tmp_path / "a.parquet"))), expected)
+
+
+def test_a_bad_cell_of_a_parquet_file_is_named(table, tmp_path):
+    table.loc[10, "G5"] = np.inf
+    table.to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(BencoxError, match="line 12, column 'G5': 'inf' is not a finite number"):
+        read(table_cohort(tmp_path / "a.parquet"))

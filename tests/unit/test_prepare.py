@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from bencox.errors import BencoxError
+from bencox.inputs.patients import Patients
 from bencox.prepare.gene_filter import filter_genes
 from bencox.prepare.split import fold_numbers, holdout, make_split
+from bencox.settings.analyses import FilterSettings
+from bencox.settings.resolved import SplitPlan
 from helpers import read, table_cohort
 
 DEFAULTS = {"variance_quantile": 0, "patients": "all", "missing": "drop"}
@@ -35,7 +38,14 @@ def test_splits_are_seeded_and_stratified(seed):
 def test_a_faulty_split_file(table_file, tmp_path, rows, message):
     (tmp_path / "split.csv").write_text("patient_id,set\n" + rows)
     with pytest.raises(BencoxError, match=message):
-        make_split(read(table_cohort(table_file)), {"file": str(tmp_path / "split.csv")})
+        make_split(read(table_cohort(table_file)), SplitPlan(file=str(tmp_path / "split.csv")))
+
+
+def filtered(expression, settings):
+    found = filter_genes(
+        Patients.of_expression(expression, None), TRAIN, FilterSettings(**settings)
+    )
+    return found.blocks["expression"], found
 
 
 @pytest.fixture
@@ -44,7 +54,7 @@ def expression(table_file):
 
 
 def test_scaling_uses_the_training_patients_alone(expression):
-    z = filter_genes(expression, TRAIN, DEFAULTS)[0].standardise(expression)
+    z = filtered(expression, DEFAULTS)[0].standardise(expression)
     np.testing.assert_allclose(
         z,
         (expression.values - expression.values[:100].mean(axis=0))
@@ -55,11 +65,11 @@ def test_scaling_uses_the_training_patients_alone(expression):
 
 @pytest.mark.parametrize(("settings", "count"), [({"variance_quantile": 0.25}, 9), ({"top": 4}, 4)])
 def test_the_most_variable_genes_are_kept(expression, settings, count):
-    scaling, record = filter_genes(expression, TRAIN, DEFAULTS | settings)
+    scaling, record = filtered(expression, DEFAULTS | settings)
     assert set(scaling.genes) == {
         expression.genes[j] for j in np.argsort(expression.values.var(axis=0))[-count:]
     }
-    assert record["counts"]["genes_low_variance"] == 12 - count
+    assert record.counts["genes_low_variance"] == 12 - count
 
 
 @pytest.mark.parametrize(
@@ -69,18 +79,14 @@ def test_the_most_variable_genes_are_kept(expression, settings, count):
 def test_missing_and_constant_genes(expression, settings, dropped, imputed):
     expression.values[0, 0] = expression.values[149, 1] = np.nan
     expression.values[:100, 2] = 7.3
-    scaling, record = filter_genes(expression, TRAIN, DEFAULTS | settings)
+    scaling, record = filtered(expression, DEFAULTS | settings)
     assert [
-        record["counts"][key]
-        for key in ("genes_missing_values", "values_imputed", "genes_constant")
+        record.counts[key] for key in ("genes_missing_values", "values_imputed", "genes_constant")
     ] == [dropped, imputed, 1]
     assert (scaling.standardise(expression) == 0).sum() == imputed
 
 
 def test_filtering_z_scores_is_warned_of(expression):
-    assert filter_genes(expression, TRAIN, DEFAULTS | {"top": 5})[1]["warnings"] == []
+    assert filtered(expression, DEFAULTS | {"top": 5})[1].warnings == []
     expression.values[:] /= expression.values.std(axis=0)
-    assert (
-        "already standardised"
-        in filter_genes(expression, TRAIN, DEFAULTS | {"top": 5})[1]["warnings"][0]
-    )
+    assert "already standardised" in filtered(expression, DEFAULTS | {"top": 5})[1].warnings[0]

@@ -7,9 +7,10 @@ import pandas as pd
 
 from bencox.evaluation.proportional_hazards import check_component
 from bencox.figures.fit import MOST_TERMS_OVER_TIME, hazard_ratios_over_time
-from bencox.fitting.likelihood import Design
 from bencox.fitting.ridge import fit_ridge
+from bencox.prepare.design import Design
 from bencox.studies.simulate import simulate_genes, simulate_outcome
+from bencox.survival.outcome import Outcome
 
 
 def gene_score_p(seed, crossing=False):
@@ -24,7 +25,7 @@ def gene_score_p(seed, crossing=False):
             np.where(time < 1100, event, later_event),
         )
     train, test = (
-        Design(x[rows], x[rows, :0], time[rows], event[rows], np.zeros(200, int))
+        Design(x[rows], x[rows, :0], Outcome(time[rows], event[rows]), np.zeros(200, int))
         for rows in (slice(200), slice(200, None))
     )
     part = SimpleNamespace(

@@ -1,8 +1,14 @@
+import os
+import shutil
+import subprocess
+
 import pytest
 
 from bencox.errors import BencoxError
-from bencox.files import whole
-from bencox.sampling.toolchain import build_environment, conda_prefix
+from bencox.files import atomic_write
+from bencox.sampling import build
+from bencox.sampling.toolchain import build_environment, cache_folder, cmdstan_folder, conda_prefix
+from helpers import ROOT
 
 
 def test_an_interrupted_installation_starts_again(tmp_path, monkeypatch):
@@ -35,7 +41,95 @@ def test_a_wrong_cmdstan_is_named(tmp_path, monkeypatch):
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     (tmp_path / "table.tsv").write_text("old")
-    with pytest.raises(KeyboardInterrupt), whole(tmp_path / "table.tsv") as partial:
+    with pytest.raises(KeyboardInterrupt), atomic_write(tmp_path / "table.tsv") as partial:
         partial.write_text("half")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_old_cmdstan_is_named_and_passed_over(tmp_path, monkeypatch, capsys):
+    for version in ("2.34.1", "2.39.0"):
+        (tmp_path / version).mkdir()
+        (tmp_path / version / "makefile").write_text(f"CMDSTAN_VERSION := {version}\n")
+    monkeypatch.setenv("CMDSTAN", str(tmp_path / "2.34.1"))
+    assert cmdstan_folder().is_relative_to(cache_folder())
+    assert "CmdStan 2.34, and bencox needs 2.37" in capsys.readouterr().err
+    monkeypatch.setenv("CMDSTAN", str(tmp_path / "2.39.0"))
+    assert cmdstan_folder() == tmp_path / "2.39.0"
+
+
+def test_another_processor_is_named_before_anything_is_installed(tmp_path, monkeypatch):
+    monkeypatch.delenv("CMDSTAN", raising=False)
+    monkeypatch.setenv("BENCOX_CACHE", str(tmp_path))
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    with pytest.raises(BencoxError, match="x86-64 processors only, and this one is aarch64"):
+        build_environment()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_python_that_needs_a_missing_compiler_is_named_before_set_up(tmp_path):
+    shutil.copy(ROOT / "run", tmp_path)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    shutil.copytree(ROOT / "envs", tmp_path / "envs")
+    # It answers the script's questions as Python 3.13 would.
+    (python := tmp_path / "python").write_text(
+        '#!/bin/sh\ncase "$*" in --version) echo Python 3.13.1 ;; *">= (3, 13)"*) exit 1 ;; esac\n'
+    )
+    python.chmod(0o755)
+    done = subprocess.run(
+        [tmp_path / "run", "demo"],
+        env=os.environ | {"PYTHON": str(python)},
+        capture_output=True,
+        text=True,
+    )
+    assert (
+        done.returncode == 1 and "with Python 3.13.1" in done.stderr and "C compiler" in done.stderr
+    )
+    assert not (tmp_path / ".venv").exists()
+
+
+@pytest.mark.parametrize(
+    "condarc",
+    [
+        "channel_alias: http://127.0.0.1/mirror/",
+        "custom_channels: {conda-forge: 'http://127.0.0.1/mirror'}",
+        "mirrored_channels: {conda-forge: ['http://127.0.0.1/mirror/conda-forge']}",
+    ],
+)
+def test_a_mirror_is_used_and_downloads_stay_in_the_cache(tmp_path, monkeypatch, condarc):
+    asked = {}
+
+    async def solve(channels, *_, **__):
+        asked["channels"] = channels
+
+    async def install(records, target, cache_dir, **_):
+        asked["downloads"] = cache_dir
+        target.mkdir()
+
+    (tmp_path / "condarc").write_text(condarc)
+    for name in ("BENCOX_CONDA_CHANNEL", "CONDA_CHANNEL_ALIAS"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in (("HOME", ""), ("BENCOX_CACHE", ""), ("CONDARC", "condarc")):
+        monkeypatch.setenv(name, str(tmp_path / value))
+    monkeypatch.setattr("rattler.solve", solve)
+    monkeypatch.setattr("rattler.install", install)
+    conda_prefix(tmp_path / "tools", ["cmdstan"])
+    assert asked["channels"] == ["http://127.0.0.1/mirror/conda-forge"]
+    assert asked["downloads"].is_relative_to(tmp_path)
+
+
+def test_a_binary_whose_toolchain_was_deleted_is_made_again(tmp_path, monkeypatch):
+    made = []
+    monkeypatch.delenv("CMDSTAN", raising=False)
+    monkeypatch.setenv("BENCOX_CACHE", str(tmp_path))
+
+    def compile_and_install(program, folders, binary):
+        made.append(binary)
+        cmdstan_folder().mkdir(parents=True)
+        for path in (binary, cmdstan_folder().parent.parent / "complete"):
+            path.touch()
+
+    monkeypatch.setattr(build, "_compile", compile_and_install)
+    assert build.compile_engine("native") == build.compile_engine("native") and len(made) == 1
+    shutil.rmtree(cmdstan_folder().parent.parent)
+    assert build.compile_engine("native").exists() and len(made) == 2

@@ -1,5 +1,7 @@
 """Where the data cannot give a risk, or a patient's values look wrong, the result says so."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,13 +11,21 @@ from bencox import BencoxError, BencoxWarning
 from bencox.cli import main
 from bencox.evaluation.apply import apply_model
 from bencox.evaluation.metrics import estimates, metric_years, why_undefined
-from bencox.fitting.fit import assemble, component_from_draws
 from bencox.model import risk
 from bencox.model.file import save_model
-from bencox.prepare.gene_filter import GeneScaling
-from bencox.prepare.predictors import prepare
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
-from helpers import CAUSES, OUTCOME, fit, read, simulated_table, table_cohort, with_posterior
+from bencox.settings.cohorts import CovariateSettings
+from bencox.settings.resolved import ComponentSettings, FitSettings, PredictionSettings
+from helpers import (
+    CAUSES,
+    OUTCOME,
+    fit,
+    read,
+    simulated_table,
+    table_cohort,
+    with_draws,
+    with_posterior,
+)
 
 COVARIATES = {
     "age": {"type": "numeric"},
@@ -75,7 +85,7 @@ def test_a_stratum_gives_no_risk_past_its_own_follow_up(table, tmp_path):
     assert found["risk"].isna().equals(expected.rename("risk"))
     assert ((found["warnings"] != "") == expected).all()
 
-    settings = {"dataset": "test", "external": False, "horizon_years": 2, "ibs_years": 10}
+    settings = PredictionSettings(horizon_years=2, ibs_years=10)
     (predictions,), record = apply_model(model, read(cohort_of(table, tmp_path)), settings)
     metrics = estimates(predictions)
     assert np.isnan(metrics["ibs"]) and np.isfinite([metrics["brier"], metrics["c_index"]]).all()
@@ -98,18 +108,11 @@ def test_extreme_linear_predictors_give_the_closed_form(table, tmp_path, causes)
     point, train = fit(
         cohort_of(table, tmp_path), settings | ({"causes": BY_CAUSE} if causes > 1 else {})
     )
-    parts = []
-    for component in point.settings["components"]:
-        with_age = component | {
-            "covariates": {"age": {"column": "age", "type": "numeric", "transform": "none"}}
-        }
-        predictors, design = prepare(train, GeneScaling([], np.zeros(0), np.zeros(0)), with_age)
-        parts.append(
-            component_from_draws(
-                component["cause"], predictors, design, np.full((50, 1), 400.0), 50
-            )
-        )
-    found = bencox.predict(assemble("m", parts, train, {}, True), table, 5).query("cause == 'all'")
+    age = {"age": CovariateSettings(column="age", type="numeric")}
+    parts = [own.only(ComponentSettings, covariates=age) for own in point.fit_settings.components]
+    point = replace(point, settings=point.fit_settings.only(FitSettings, components=parts).plain())
+    model = with_draws(point, train, [np.full((50, 1), 400.0)] * causes)
+    found = bencox.predict(model, table, 5).query("cause == 'all'")
     months = table["months"].to_numpy()
     assert found["risk"][months < 54].min() > 0.9999 and found["risk"][months > 66].max() < 1e-4
 
@@ -157,7 +160,7 @@ def test_standardising_within_a_cohort_does_not_hide_a_wild_value(table, tmp_pat
 
 def test_wild_training_values_are_named_even_if_they_repeat(table, tmp_path):
     model, clean = fit(cohort_of(table, tmp_path), {"method": "cox", "covariates": ["age"]})
-    scaling = model.components[0].predictors.scaling
+    scaling = model.components[0].predictors.blocks
     assert unusual_values(clean.patients, scaling, model.covariates) == []
     table.loc[[5, 6, 7], "G5"], table.loc[8, "age"] = -500.0, 999.0
     cells = unusual_values(read(cohort_of(table, tmp_path)).patients, scaling, model.covariates)
@@ -192,7 +195,7 @@ def test_workbooks_take_a_decimal_mark_and_can_be_written(table, tmp_path, capsy
     typed = new.astype({"age": object})
     typed.loc[3, "age"] = str(new["age"][3]).replace(".", ",")
     typed.rename(columns={"=1+1": "placeholder"}).to_excel(tmp_path / "new.xlsx", index=False)
-    scaling = model.components[0].predictors.scaling
+    scaling = model.components[0].predictors.blocks["expression"]
     scaling.genes[1] = scaling.genes[1]._replace(name="placeholder")
     save_model(model, tmp_path / "m.bencox")
     command = ["predict", str(tmp_path / "m.bencox"), str(tmp_path / "new.xlsx"), "--decimal", ","]

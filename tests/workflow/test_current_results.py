@@ -2,15 +2,17 @@
 
 import os
 import shutil
-import subprocess
-import sys
 
+import numpy as np
+import pandas as pd
 import pytest
-import yaml
+from sksurv.util import Surv
 
-from bencox.config.load import merged
+import bencox
+from bencox import BenCox
 from bencox.files import checksum, read_json, read_tsv
-from helpers import CAUSES, OFFLINE, jobs, run, simulated_table, small_analysis
+from bencox.settings.config import merged
+from helpers import CAUSES, bencox_run, jobs, run, simulated_table, small_analysis
 
 pytestmark = pytest.mark.xdist_group("small")
 
@@ -19,14 +21,6 @@ pytestmark = pytest.mark.xdist_group("small")
 def copy(small, tmp_path):
     shutil.copytree(small[0], tmp_path, dirs_exist_ok=True)
     return tmp_path, small[1]
-
-
-def bencox_run(folder, config, *arguments):
-    (folder / "bencox.yaml").write_text(yaml.safe_dump(merged(OFFLINE, config), sort_keys=False))
-    command = [sys.executable, "-m", "bencox", "run", *arguments, "--directory", folder]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-4000:]
-    return done.stdout + done.stderr
 
 
 def test_a_column_that_nothing_uses_reruns_only_the_report(copy):
@@ -109,3 +103,19 @@ def test_a_skipped_fold_and_one_test_event_are_reported_as_such(tmp_path):
     assert read_tsv(tables / "performance.tsv")["lower"].isna().all()
     c_index = read_tsv(tables / "leave_group_out.tsv").query("metric == 'c_index'")
     assert c_index[["folds", "undefined_folds"]].to_numpy().tolist() == [[2, 1]]
+
+
+@pytest.mark.filterwarnings("ignore::bencox.BencoxWarning")
+def test_the_estimator_gives_the_workflows_model_from_the_same_data_and_seed(copy):
+    folder, config = copy
+    run(folder, config, file := "results/mine/models/ben.all.bencox")
+    table = simulated_table().set_index("patient_id")
+    x, y = table.loc[:, "<script>":], Surv.from_arrays(table["status"] == "dead", table["months"])
+    sampler = {key: config["defaults"]["sampler"][key] for key in ("chains", "draws")}
+    BenCox(time_unit="months", random_state=1, verbose=False, **sampler).fit(x, y).save(
+        folder / "m.bencox"
+    )
+    ours, theirs = (bencox.load_model(folder / name) for name in ("m.bencox", file))
+    assert ours.settings == theirs.settings
+    np.testing.assert_array_equal(ours.components[0].draws, theirs.components[0].draws)
+    pd.testing.assert_frame_equal(bencox.predict(ours, x), bencox.predict(theirs, x))

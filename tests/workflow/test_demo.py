@@ -18,6 +18,13 @@ def test_the_demo_converges_in_an_empty_folder_and_says_where_its_report_is(tmp_
     results = tmp_path / "results/demo"
     assert done.returncode == 0, done.stderr[-4000:]
     assert done.stdout.splitlines()[-1] == f"Report: {results / 'report.html'}"
+    assert (
+        done.stdout.startswith("Finding: demo: Genes and clinical")
+        and "Sampling: done" in done.stderr
+    )
+    assert (
+        len((done.stdout + done.stderr).splitlines()) < 60 and "Warning: The 40 test" in done.stderr
+    )
     assert (read_tsv(results / "tables/split.tsv")["set"] == "test").sum() == 40
     assert read_tsv(results / "tables/performance.tsv").query("model == 'ben'")["converged"].all()
     for name in ("model", "traces", "risk_groups", "calibration", "forest"):

@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from bencox.config.load import merged
-from helpers import command, jobs, run, tables_in
+from bencox.settings.config import merged
+from helpers import bencox_run, command, jobs, run, tables_in
 
 pytestmark = pytest.mark.xdist_group("small")
 
@@ -61,12 +61,13 @@ def test_killed_runs_resume_and_give_the_same_tables_on_other_cores_and_shards(s
 def test_a_fit_that_fails_the_gate_keeps_its_results_and_fails_the_run(small, tmp_path):
     finished, config = small
     shutil.copytree(finished, tmp_path, dirs_exist_ok=True)
-    output = run(
+    output = bencox_run(
         tmp_path,
         merged(config, {"defaults": {"sampler": {"require_convergence": True}}}),
         succeeds=False,
     )
     assert "a fit did not converge" in output and "raise sampler.draws" in output
+    assert output.endswith("set sampler.require_convergence to false.\n")
     results = tmp_path / "results/mine"
     assert "Not converged" in (results / "report.html").read_text()
     assert "\tfalse\t" in (results / "tables/performance.tsv").read_text()
@@ -76,7 +77,7 @@ def test_a_fit_that_fails_the_gate_keeps_its_results_and_fails_the_run(small, tm
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"defaults": {"sead": 1}}, "unknown key 'sead'"),
+        ({"defaults": {"sead": 1}}, "defaults: unknown key 'sead'. Did you mean 'seed'?"),
         ({"cohorts": {"mine": {"table": "absent.csv"}}}, "there is no absent.csv"),
         (
             {"cohorts": {"mine": {"outcome": {"event": ["died"]}}}},
@@ -87,5 +88,18 @@ def test_a_fit_that_fails_the_gate_keeps_its_results_and_fails_the_run(small, tm
 def test_bad_input_is_explained_on_the_terminal(small, tmp_path, change, message):
     finished, config = small
     shutil.copy(finished / "patients.csv", tmp_path)
-    output = run(tmp_path, merged(config, change), "data", succeeds=False)
-    assert message in output and "Traceback" not in output
+    output = bencox_run(tmp_path, merged(config, change), "data", succeeds=False).splitlines()
+    assert output[-1].startswith("Error: ") and message in output[-1] and len(output) < 10
+
+
+def test_a_failure_that_is_not_ours_ends_with_our_message_too(tmp_path):
+    output = bencox_run(tmp_path, {}, "no_such_target", succeeds=False)
+    assert "no_such_target" in output and output.splitlines()[-1].startswith(
+        "Error: the run stopped"
+    )
+
+
+def test_dry_runs_and_verbose_runs_show_snakemakes_output(small):
+    assert "Job stats" in bencox_run(small[0], {}, "demo", "--dry-run")
+    assert "Building DAG" in bencox_run(*small, "--verbose")
+    assert bencox_run(small[0], {}, "--help").startswith("usage: bencox run")

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import bencox
-from bencox.config.load import merged
 from bencox.files import read_tsv
+from bencox.settings.config import merged
 from helpers import CAUSES, HOSTILE, HOSTILE_IDS, jobs, run, simulated_table, small_analysis
 
 pytestmark = pytest.mark.xdist_group("features")

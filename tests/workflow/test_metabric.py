@@ -7,10 +7,14 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sksurv.util import Surv
 
+import bencox
 from bencox.files import checksum, read_json, read_tsv
-from bencox.sampling.draws import load_traces
+from bencox.prepare.split import load_part
+from bencox.sampling.draws import load_coefficients, load_traces
 from helpers import SHARED, needs_shared, run, serving
+from stan_helpers import assert_same_posterior
 
 pytestmark = [needs_shared, pytest.mark.xdist_group("metabric")]
 ARCHIVE = SHARED / "data/cbioportal/brca_metabric.tar.gz"
@@ -118,4 +122,29 @@ def test_predict_reproduces_the_test_predictions_from_the_papers_table(results):
     )
     np.testing.assert_allclose(
         scored.loc[expected["patient_id"], columns], expected[columns], atol=1e-6
+    )
+
+
+def test_the_native_engine_agrees_with_cmdstan(results):
+    assert read_json(results / "provenance.json")["settings"]["sampler"]["engine"] == "cmdstan"
+    cohort = results.parent.parent / "resources/cohorts/metabric.parquet"
+    train = load_part(cohort, results / "work/holdout/split.parquet", "train")
+    file = results / "work/holdout/ben/all/draws.nc"
+    model = bencox.load_model(results / "models/ben.bencox")
+    genes = [gene.name for gene in model.genes]
+    expression = train.patients.expression
+    x = pd.DataFrame(expression.values, columns=[gene.name for gene in expression.genes])[genes]
+    y = Surv.from_arrays(train.outcome.event, train.outcome.time)
+    native = bencox.BenCox(variance_quantile=0, random_state=1, verbose=False).fit(x, y)
+    posterior = native.inference_data_.posterior
+    theirs = load_traces(file, [])
+    assert_same_posterior(
+        np.dstack([np.log(posterior["lambda1"]), np.log(posterior["lambda2"]), posterior["beta"]]),
+        np.dstack(
+            [
+                np.log(theirs["lambda1"]),
+                np.log(theirs["lambda2"]),
+                load_coefficients(file).reshape(4, 1000, -1),
+            ]
+        ),
     )

@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-import yaml
 
-from bencox.config.load import merged
+from bencox.settings.analyses import Defaults
+from bencox.settings.config import merged
 from helpers import ROOT, jobs, run, simulated_table
 
 pytestmark = pytest.mark.xdist_group("small")
@@ -72,6 +72,7 @@ ANALYSIS_KEYS = {
     "split.file": ("patients.csv", SPLIT),
     "split.seed": (2, SPLIT),
     "sampler.chains": (3, MERGE | {"chain:ben:3"}),
+    "sampler.engine": ("cmdstan", CHAINS | {"compile_model"}),
     "sampler.warmup": (100, CHAINS),
     "sampler.draws": (100, CHAINS),
     "sampler.thin": (2, CHAINS),
@@ -128,13 +129,12 @@ def changed(config, key, value):
 
 
 def test_the_cases_cover_every_setting_of_an_analysis():
-    settings = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text())[
-        "properties"
-    ]["defaults"]["properties"]
+    sections = {
+        key: getattr(field.annotation, "model_fields", [""])
+        for key, field in Defaults.model_fields.items()
+    }
     assert set(ANALYSIS_KEYS) == {
-        f"{key}.{inner}".rstrip(".")
-        for key, part in settings.items()
-        for inner in part.get("properties", [""])
+        f"{key}.{inner}".rstrip(".") for key, keys in sections.items() for inner in keys
     }
 
 
@@ -166,9 +166,9 @@ def test_a_new_analysis_leaves_the_other_alone(small):
         ("scripts/bencox/figures/style.py", FIGURES),
         ("scripts/bencox/evaluation/calibration.py", EVALUATION | MODEL_RESULTS),
         ("scripts/bencox/sampling/diagnostics.py", MERGE),
-        ("scripts/bencox/cli.py", set()),
+        ("scripts/bencox/cli/commands.py", set()),
         ("workflow/report/report.html", REPORT),
-        ("stan/kernel/cox.hpp", CHAINS | {"compile_model"}),
+        ("stan/kernel/tiles.hpp", CHAINS | {"compile_model"}),
     ],
 )
 def test_a_code_change(small, tmp_path, file, expected):

@@ -13,18 +13,18 @@ rule download:
         mem_mb=growing(500),
         runtime=growing(120),
         # Resources, not params, so that more patience does not download again.
-        timeout_seconds=plan.config["download"]["timeout_seconds"],
-        attempts=plan.config["download"]["attempts"],
+        timeout_seconds=plan.config.download.timeout_seconds,
+        attempts=plan.config.download.attempts,
     params:
-        request=lambda w: DOWNLOADS[w.archive],
+        request=download_request,
     script:
-        "../../scripts/download.py"
+        "../../scripts/cohort/download.py"
 
 
 rule cohort:
     """Read any source into the one cohort type."""
     input:
-        plainly(cohort_inputs),
+        cohort_inputs,
     output:
         cohort="resources/cohorts/{cohort}.parquet",
         record="resources/cohorts/{cohort}.json",
@@ -39,9 +39,9 @@ rule cohort:
         mem_mb=per_input_mb(1000, 6),
         runtime=per_input_mb(10, 0.05),
     params:
-        settings=plainly(lambda w: cohort_source(w)[0]),
-        files=plainly(lambda w: cohort_source(w)[1]),
-        version=plainly(version_of_cohort),
-        code=code_of("cohort"),
+        settings=cohort_settings,
+        files=cohort_files,
+        version=version_of_cohort,
+        code=code_of("cohort/cohort"),
     script:
-        "../../scripts/cohort.py"
+        "../../scripts/cohort/cohort.py"

@@ -2,8 +2,8 @@ rule predict:
     """Predict for the held-out patients, or for an external cohort."""
     input:
         model=rules.fit.output.model,
-        cohort=of_analysis(lambda a, w: cohort_file(a, w.dataset)),
-        split=of_analysis(lambda a, w: only_if(w.dataset == TEST, rules.split.output.split, w)),
+        cohort=dataset_cohort,
+        split=dataset_split,
     output:
         predictions="results/{analysis}/work/{split}/{model}/predictions.{dataset}.parquet",
     log:
@@ -17,10 +17,10 @@ rule predict:
         mem_mb=memory("model"),
         runtime=runtime("model"),
     params:
-        settings=of_analysis(lambda a, w: a.prediction_settings(w.model, w.dataset)),
-        code=code_of("predict"),
+        settings=prediction_settings,
+        code=code_of("evaluate/predict"),
     script:
-        "../../scripts/predict.py"
+        "../../scripts/evaluate/predict.py"
 
 
 rule bootstrap:
@@ -41,10 +41,10 @@ rule bootstrap:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        settings=of_analysis(lambda a, _: {**a.settings["bootstrap"], "seed": a.seed("bootstrap")}),
-        code=code_of("bootstrap"),
+        settings=bootstrap_settings,
+        code=code_of("evaluate/bootstrap"),
     script:
-        "../../scripts/bootstrap.py"
+        "../../scripts/evaluate/bootstrap.py"
 
 
 rule cohort_tables:
@@ -53,7 +53,7 @@ rule cohort_tables:
         cohort=own_cohort,
         split=at_split(rules.split.output.split, HOLDOUT),
         genes=at_split(rules.filter_genes.output.genes, HOLDOUT),
-        external=of_analysis(lambda a, _: [cohort_file(a, name) for name in a.external]),
+        external=external_cohorts,
     output:
         **table_files("cohort", "split", "characteristics", "unusual_values"),
     log:
@@ -67,12 +67,11 @@ rule cohort_tables:
         mem_mb=memory("data"),
         runtime=runtime("data"),
     params:
-        covariates=of_analysis(lambda a, _: a.covariates),
-        causes=of_analysis(lambda a, _: a.causes),
-        external=of_analysis(lambda a, _: a.external_covariates),
-        code=code_of("cohort_tables"),
+        covariates=covariates_by_cohort,
+        causes=planned("causes"),
+        code=code_of("evaluate/cohort_tables"),
     script:
-        "../../scripts/cohort_tables.py"
+        "../../scripts/evaluate/cohort_tables.py"
 
 
 rule model_tables:
@@ -81,9 +80,9 @@ rule model_tables:
         cohort=own_cohort,
         split=at_split(rules.split.output.split, HOLDOUT),
         genes=at_split(rules.filter_genes.output.genes, HOLDOUT),
-        models=of_analysis(lambda a, _: work(rules.fit.output.model, a, model=a.models)),
-        parameters=of_analysis(lambda a, _: per_sampled_fit(rules.merge.output.parameters, a)),
-        chains=of_analysis(lambda a, _: per_sampled_fit(rules.merge.output.chains, a)),
+        models=per_model(rules.fit.output.model),
+        parameters=per_sampled_fit(rules.merge.output.parameters),
+        chains=per_sampled_fit(rules.merge.output.chains),
     output:
         **table_files(
             "coefficients",
@@ -106,23 +105,17 @@ rule model_tables:
         mem_mb=memory("model"),
         runtime=runtime("model"),
     params:
-        sampled=of_analysis(lambda a, _: a.sampled),
-        code=code_of("model_tables", "config/genes/pam50.tsv"),
+        sampled=planned("sampled"),
+        code=code_of("evaluate/model_tables", "config/genes/pam50.tsv"),
     script:
-        "../../scripts/model_tables.py"
+        "../../scripts/evaluate/model_tables.py"
 
 
 rule performance_tables:
     """Predictions and their metrics, with bootstrap intervals and paired differences."""
     input:
         predictions=per_model(rules.predict.output.predictions),
-        shards=of_analysis(
-            lambda a, _: work(
-                rules.bootstrap.output.replicates,
-                a,
-                shard=range(1, a.settings["bootstrap"]["shards"] + 1),
-            )
-        ),
+        shards=bootstrap_shards,
     output:
         **table_files(
             "performance",
@@ -143,6 +136,6 @@ rule performance_tables:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        code=code_of("performance_tables"),
+        code=code_of("evaluate/performance_tables"),
     script:
-        "../../scripts/performance_tables.py"
+        "../../scripts/evaluate/performance_tables.py"

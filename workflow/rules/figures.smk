@@ -4,11 +4,7 @@ rule model_figures:
         coefficients=rules.model_tables.output.coefficients,
         diagnostics=rules.model_tables.output.diagnostics,
         periods=rules.model_tables.output.hazard_ratios_over_time,
-        draws=of_analysis(
-            lambda a, _: work(
-                rules.merge.output.draws, a, model=a.featured, cause=a.sampled_causes(a.featured)
-            )
-        ),
+        draws=featured_draws,
     output:
         **figure_files("model", "traces", "forest", "proportional_hazards"),
     log:
@@ -23,24 +19,19 @@ rule model_figures:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        name=of_analysis(lambda a, _: a.featured),
-        method=of_analysis(lambda a, _: a.method(a.featured)),
-        components=of_analysis(lambda a, _: list(a.components[a.featured].values())),
-        terms=of_analysis(lambda a, _: a.settings["figures"]["forest_terms"]),
-        dpi=of_analysis(lambda a, _: a.settings["figures"]["dpi"]),
-        code=code_of("model_figures"),
+        name=planned("featured"),
+        model=featured_plan,
+        terms=setting("figures.forest_terms"),
+        dpi=setting("figures.dpi"),
+        code=code_of("figures/model_figures"),
     script:
-        "../../scripts/model_figures.py"
+        "../../scripts/figures/model_figures.py"
 
 
 rule test_figures:
     """Risk groups, calibration, accuracy over time and decision curves."""
     input:
-        predictions=of_analysis(
-            lambda a, w: work(
-                rules.predict.output.predictions, a, model=a.models, dataset=w.get("dataset", TEST)
-            )
-        ),
+        predictions=dataset_predictions,
     output:
         **figure_files("risk_groups", "calibration", "accuracy", "decision"),
     log:
@@ -55,12 +46,12 @@ rule test_figures:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        name=of_analysis(lambda a, _: a.featured),
-        groups=of_analysis(lambda a, _: a.settings["figures"]["risk_groups"]),
-        dpi=of_analysis(lambda a, _: a.settings["figures"]["dpi"]),
-        code=code_of("prediction_figures"),
+        name=planned("featured"),
+        groups=setting("figures.risk_groups"),
+        dpi=setting("figures.dpi"),
+        code=code_of("figures/test_figures"),
     script:
-        "../../scripts/prediction_figures.py"
+        "../../scripts/figures/test_figures.py"
 
 
 use rule test_figures as external_figures with:
@@ -90,10 +81,10 @@ rule resampling_figure:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        dpi=of_analysis(lambda a, _: a.settings["figures"]["dpi"]),
-        code=code_of("resampling_figure"),
+        dpi=setting("figures.dpi"),
+        code=code_of("figures/resampling_figure"),
     script:
-        "../../scripts/resampling_figure.py"
+        "../../scripts/figures/resampling_figure.py"
 
 
 rule signature_figure:
@@ -114,7 +105,7 @@ rule signature_figure:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        dpi=of_analysis(lambda a, _: a.settings["figures"]["dpi"]),
-        code=code_of("signature_figure"),
+        dpi=setting("figures.dpi"),
+        code=code_of("figures/signature_figure"),
     script:
-        "../../scripts/signature_figure.py"
+        "../../scripts/figures/signature_figure.py"

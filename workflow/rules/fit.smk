@@ -3,28 +3,10 @@ rule fit:
     input:
         cohort=own_cohort,
         split=rules.split.output.split,
-        genes=of_analysis(
-            lambda a, w: only_if(a.uses_genes(w.model), rules.filter_genes.output.genes, w)
-        ),
-        draws=of_analysis(
-            lambda a, w: work(
-                rules.merge.output.draws,
-                a,
-                w.split,
-                model=w.model,
-                cause=a.sampled_causes(w.model),
-            )
-        ),
-        verdicts=of_analysis(
-            lambda a, w: work(
-                rules.merge.output.verdict,
-                a,
-                w.split,
-                model=w.model,
-                cause=a.sampled_causes(w.model),
-            )
-        ),
-        full=of_analysis(full_model),
+        genes=genes_of_model,
+        draws=per_sampled_cause(rules.merge.output.draws),
+        verdicts=per_sampled_cause(rules.merge.output.verdict),
+        full=full_model,
     output:
         model="results/{analysis}/work/{split}/{model}/model.bencox",
     log:
@@ -40,10 +22,10 @@ rule fit:
         mem_mb=memory("model"),
         runtime=runtime("model"),
     params:
-        settings=of_analysis(lambda a, w: a.fit_settings(w.model, w.split)),
-        code=code_of("fit"),
+        settings=fit_settings,
+        code=code_of("fit/fit"),
     script:
-        "../../scripts/fit.py"
+        "../../scripts/fit/fit.py"
 
 
 rule export_model:

@@ -2,7 +2,7 @@ rule split:
     """Decide who trains and who is held out."""
     input:
         cohort=own_cohort,
-        listed=of_analysis(lambda a, w: by_content(split_files(a, w.split))),
+        listed=split_inputs,
     output:
         split="results/{analysis}/work/{split}/split.parquet",
     log:
@@ -16,11 +16,11 @@ rule split:
         mem_mb=memory("data"),
         runtime=runtime("data"),
     params:
-        plan=of_analysis(lambda a, w: a.split_plan(w.split)),
-        checksums=of_analysis(lambda a, w: checksums_of(split_files(a, w.split))),
-        code=code_of("split"),
+        plan=split_plan,
+        checksums=split_checksums,
+        code=code_of("prepare/split"),
     script:
-        "../../scripts/split.py"
+        "../../scripts/prepare/split.py"
 
 
 rule filter_genes:
@@ -41,7 +41,7 @@ rule filter_genes:
         mem_mb=memory("data"),
         runtime=runtime("data"),
     params:
-        settings=of_analysis(lambda a, w: a.filter_settings(w.split)),
-        code=code_of("filter_genes"),
+        settings=filter_settings,
+        code=code_of("prepare/filter_genes"),
     script:
-        "../../scripts/filter_genes.py"
+        "../../scripts/prepare/filter_genes.py"

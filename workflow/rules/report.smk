@@ -1,14 +1,12 @@
 rule report:
     """One self-contained page, and the record of how it was made."""
     input:
-        tables=of_analysis(lambda a, _: tables_of(a)),
-        figures=of_analysis(lambda a, _: figures_of(a)),
-        records=of_analysis(
-            lambda a, _: [cohort_file(a, dataset, "record") for dataset in a.datasets]
-        ),
+        tables=all_tables,
+        figures=all_figures,
+        records=cohort_records,
         genes=at_split(rules.filter_genes.output.genes, HOLDOUT),
-        models=of_analysis(lambda a, _: work(rules.fit.output.model, a, model=a.models)),
-        verdicts=of_analysis(lambda a, _: gated_verdicts(a)),
+        models=per_model(rules.fit.output.model),
+        verdicts=all_verdicts,
         predictions=per_model(rules.predict.output.predictions),
     output:
         page=report(
@@ -29,18 +27,18 @@ rule report:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        resolved=of_analysis(lambda a, _: a.resolved()),
-        checksums=of_analysis(input_checksums),
+        resolved=resolved_settings,
+        checksums=input_checksums,
         engine={"snakemake": version("snakemake")},
-        code=code_of("write_report", "workflow/report/*.html"),
+        code=code_of("report/report", "workflow/report/*.html"),
     script:
-        "../../scripts/write_report.py"
+        "../../scripts/report/report.py"
 
 
 rule gate:
     """Fail, last of all, if a fit did not converge."""
     input:
-        unpack(plainly(lambda w: gate_inputs([w.analysis]))),
+        unpack(gate_inputs),
     output:
         "results/{analysis}/work/gate.txt",
     log:
@@ -54,20 +52,15 @@ rule gate:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        required=lambda w: convergence_required([w.analysis]),
-        code=code_of("gate"),
+        required=convergence_required,
+        code=code_of("report/gate"),
     script:
-        "../../scripts/gate.py"
+        "../../scripts/report/gate.py"
 
 
 # One gate for all of `run`, so that a failed analysis does not cost the others their reports.
 use rule gate as gate_run with:
-    input:
-        unpack(plainly(lambda _: gate_inputs(plan.config["run"]))),
     output:
         "results/gate.txt",
     log:
         "logs/gate.log",
-    params:
-        required=convergence_required(plan.config["run"]),
-        code=code_of("gate"),

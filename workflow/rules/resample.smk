@@ -14,29 +14,17 @@ checkpoint groups:
         mem_mb=memory("data"),
         runtime=runtime("data"),
     params:
-        column=of_analysis(lambda a, _: a.settings["cross_validation"]["group"]),
-        code=code_of("groups"),
+        column=setting("cross_validation.group"),
+        code=code_of("resample/groups"),
     script:
-        "../../scripts/groups.py"
+        "../../scripts/resample/groups.py"
 
 
 rule resampling_tables:
     """Metrics over the folds, with intervals that allow for their overlap."""
     input:
-        predictions=of_analysis(
-            lambda a, w: [
-                path
-                for split in fold_labels(a, w.scheme)
-                for path in work(
-                    rules.predict.output.predictions, a, split, model=a.models, dataset=TEST
-                )
-            ]
-        ),
-        groups=of_analysis(
-            lambda a, w: (
-                work(rules.groups.output.groups, a)[0] if w.scheme == "leave_group_out" else []
-            )
-        ),
+        predictions=fold_predictions,
+        groups=group_list,
     output:
         **table_files("{scheme}", "{scheme}_comparisons", "{scheme}_folds"),
     log:
@@ -50,16 +38,12 @@ rule resampling_tables:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        models=of_analysis(lambda a, _: a.models),
-        folds=of_analysis(lambda a, w: a.folds if w.scheme == "cross_validation" else []),
-        repeats=of_analysis(
-            lambda a, w: (
-                a.settings["cross_validation"]["repeats"] if w.scheme == "cross_validation" else 1
-            )
-        ),
-        code=code_of("resampling_tables"),
+        models=planned("models"),
+        folds=fold_names,
+        repeats=fold_repeats,
+        code=code_of("resample/resampling_tables"),
     script:
-        "../../scripts/resampling_tables.py"
+        "../../scripts/resample/resampling_tables.py"
 
 
 rule signature_path:
@@ -67,7 +51,7 @@ rule signature_path:
     input:
         cohort=own_cohort,
         split=rules.split.output.split,
-        full=of_analysis(full_model),
+        full=full_model,
     output:
         path="results/{analysis}/work/{split}/{model}/path.parquet",
     log:
@@ -81,24 +65,18 @@ rule signature_path:
         mem_mb=memory("model"),
         runtime=runtime("model"),
     params:
-        max_genes=of_analysis(lambda a, w: a.method(w.model)["max_genes"]),
-        years=of_analysis(lambda a, _: a.settings["evaluation"]["ibs_years"]),
-        code=code_of("signature_path"),
+        max_genes=largest_signature,
+        years=setting("evaluation.ibs_years"),
+        code=code_of("resample/signature_path"),
     script:
-        "../../scripts/signature_path.py"
+        "../../scripts/resample/signature_path.py"
 
 
 rule signature_tables:
     """The signature's genes, how often folds choose them, and accuracy by size."""
     input:
-        models=of_analysis(
-            lambda a, _: work(rules.fit.output.model, a, [HOLDOUT, *a.folds], model=a.signatures)
-        ),
-        paths=of_analysis(
-            lambda a, _: work(
-                rules.signature_path.output.path, a, [HOLDOUT, *a.folds], model=a.signatures
-            )
-        ),
+        models=per_signature_and_fold(rules.fit.output.model),
+        paths=per_signature_and_fold(rules.signature_path.output.path),
     output:
         **table_files("signature", "signature_path"),
     log:
@@ -112,7 +90,7 @@ rule signature_tables:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        folds=of_analysis(lambda a, _: a.settings["cross_validation"]["folds"]),
-        code=code_of("signature_tables"),
+        folds=setting("cross_validation.folds"),
+        code=code_of("resample/signature_tables"),
     script:
-        "../../scripts/signature_tables.py"
+        "../../scripts/resample/signature_tables.py"

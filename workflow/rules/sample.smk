@@ -1,9 +1,9 @@
 rule compile_model:
     """Compile once, before any chain, and where the network is."""
     output:
-        binary="resources/stan/ben_cox",
+        record="resources/stan/{engine,native|cmdstan}.txt",
     log:
-        "logs/stan/compile_model.log",
+        "logs/stan/compile_{engine}.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -12,9 +12,9 @@ rule compile_model:
         mem_mb=growing(3000),
         runtime=growing(30),
     params:
-        code=code_of("compile_model", "stan/ben_cox.stan", "stan/*/*", "envs/cmdstan.txt"),
+        code=code_of("sample/compile_model", "stan/ben_cox.stan", "stan/*/*", "envs/cmdstan.txt"),
     script:
-        "../../scripts/compile_model.py"
+        "../../scripts/sample/compile_model.py"
 
 
 rule prior_table:
@@ -31,9 +31,9 @@ rule prior_table:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        code=code_of("prior_table"),
+        code=code_of("sample/prior_table"),
     script:
-        "../../scripts/prior_table.py"
+        "../../scripts/sample/prior_table.py"
 
 
 rule design:
@@ -41,14 +41,8 @@ rule design:
     input:
         cohort=own_cohort,
         split=rules.split.output.split,
-        genes=of_analysis(
-            lambda a, w: only_if(
-                a.components[w.model][w.cause]["genes"], rules.filter_genes.output.genes, w
-            )
-        ),
-        spline=of_analysis(
-            lambda a, w: rules.prior_table.output.spline.format(prior=a.method(w.model)["prior"])
-        ),
+        genes=genes_of_component,
+        spline=prior_table_file,
     output:
         data="results/{analysis}/work/{split}/{model}/{cause}/design.json",
         matrix="results/{analysis}/work/{split}/{model}/{cause}/design.bin",
@@ -63,17 +57,17 @@ rule design:
         mem_mb=memory("data"),
         runtime=runtime("data"),
     params:
-        component=of_analysis(lambda a, w: a.components[w.model][w.cause]),
-        settings=of_analysis(lambda a, w: a.method(w.model)),
-        code=code_of("design"),
+        component=component_settings,
+        method=method_settings,
+        code=code_of("sample/design"),
     script:
-        "../../scripts/design.py"
+        "../../scripts/sample/design.py"
 
 
 rule chain:
-    """Run one chain of NUTS."""
+    """Run one chain."""
     input:
-        binary=rules.compile_model.output.binary,
+        engine=compiled_engine,
         data=rules.design.output.data,
         matrix=rules.design.output.matrix,
     output:
@@ -90,21 +84,18 @@ rule chain:
         mem_mb=memory("chain"),
         runtime=runtime("chain"),
     params:
-        sampler=of_analysis(lambda a, _: a.chain_settings()),
-        code=code_of("chain"),
+        sampler=chain_settings,
+        code=code_of("sample/chain"),
     script:
-        "../../scripts/chain.py"
+        "../../scripts/sample/chain.py"
 
 
 rule merge:
     """Merge the chains, and judge their convergence."""
     input:
         data=rules.design.output.data,
-        chains=of_analysis(
-            lambda a, w: expand(
-                rules.chain.output.draws, chain=range(1, a.settings["sampler"]["chains"] + 1), **w
-            )
-        ),
+        matrix=rules.design.output.matrix,
+        chains=chain_files,
     output:
         draws="results/{analysis}/work/{split}/{model}/{cause}/draws.nc",
         parameters="results/{analysis}/work/{split}/{model}/{cause}/parameters.parquet",
@@ -122,7 +113,6 @@ rule merge:
         mem_mb=memory("merge"),
         runtime=runtime("merge"),
     params:
-        max_treedepth=of_analysis(lambda a, _: a.settings["sampler"]["max_treedepth"]),
-        code=code_of("merge"),
+        code=code_of("sample/merge"),
     script:
-        "../../scripts/merge.py"
+        "../../scripts/sample/merge.py"

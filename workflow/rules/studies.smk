@@ -1,11 +1,10 @@
-SIMULATION = plan.config["simulation_study"]
-AUDIT = plan.config["paper_audit"]
+SIMULATION = plan.config.simulation_study
 
 
 rule simulate:
     """Run one shard of an experiment on simulated cohorts."""
     input:
-        binary=rules.compile_model.output.binary,
+        engine=compiled("native"),
     output:
         rows="results/simulation_study/work/{experiment}.{shard}.parquet",
     log:
@@ -15,15 +14,14 @@ rule simulate:
     threads: 1
     resources:
         mem_mb=growing(1500),
-        runtime=lambda w, attempt: attempt
-        * (10 + SIMULATION["cohorts"][w.experiment] // SIMULATION["shards"]),
+        runtime=simulation_minutes,
     params:
-        cohorts=lambda w: SIMULATION["cohorts"][w.experiment],
-        shards=SIMULATION["shards"],
-        seed=SIMULATION["seed"],
-        code=code_of("simulate"),
+        cohorts=simulated_cohorts,
+        shards=SIMULATION.shards,
+        seed=SIMULATION.seed,
+        code=code_of("studies/simulate"),
     script:
-        "../../scripts/simulate.py"
+        "../../scripts/studies/simulate.py"
 
 
 rule simulation_results:
@@ -31,7 +29,7 @@ rule simulation_results:
     input:
         expand(
             rules.simulate.output.rows,
-            shard=range(1, SIMULATION["shards"] + 1),
+            shard=range(1, SIMULATION.shards + 1),
             allow_missing=True,
         ),
     output:
@@ -46,20 +44,20 @@ rule simulation_results:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        code=code_of("simulation_results"),
+        code=code_of("studies/simulation_results"),
     script:
-        "../../scripts/simulation_results.py"
+        "../../scripts/studies/simulation_results.py"
 
 
 rule simulation_study:
     input:
-        expand(rules.simulation_results.output.table, experiment=SIMULATION["cohorts"]),
+        expand(rules.simulation_results.output.table, experiment=SIMULATION.cohorts.plain()),
 
 
 rule audit_results:
     """The paper's figures beside ours, and the priors beside each other."""
     input:
-        unpack(plainly(audit_inputs)),
+        unpack(audit_inputs),
     output:
         audit="results/paper_audit/audit.tsv",
         splits="results/paper_audit/splits.tsv",
@@ -75,10 +73,10 @@ rule audit_results:
         mem_mb=growing(2000),
         runtime=growing(20),
     params:
-        analyses=AUDIT,
-        code=code_of("paper_audit"),
+        analyses=plan.config.paper_audit.plain(),
+        code=code_of("studies/audit_results"),
     script:
-        "../../scripts/paper_audit.py"
+        "../../scripts/studies/audit_results.py"
 
 
 rule paper_audit:

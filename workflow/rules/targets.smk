@@ -1,11 +1,11 @@
 # Named targets. Those that are no analysis build their part of each analysis in `run`.
 
 PARTS = {
-    "data": lambda a: work(rules.cohort_tables.output, a),
+    "data": data_tables_of,
     "models": models_of,
     "tables": tables_of,
     "figures": figures_of,
-    "reports": lambda a: work(rules.report.output.page, a),
+    "reports": report_of,
 }
 
 for part, files_of in PARTS.items():
@@ -19,7 +19,7 @@ for part, files_of in PARTS.items():
 
 # An analysis that is named like a rule is reached through `run`, or by its files.
 taken = {"default", *(item.name for item in workflow.rules)}
-for name in plan.config["analyses"]:
+for name in plan.config.analyses:
     if name not in taken:
 
         rule:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bencox.inputs.columns import Columns
-from bencox.inputs.expression import Expression, choose_genes
+from bencox.inputs.expression import Block, choose_genes
 from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
 
@@ -21,8 +21,8 @@ def read_gse7390(wanted: Sequence[Gene] | None) -> tuple[Patients, dict[str, int
     # The package has no ids, and R put an X before each probe's name.
     ids = [f"GSE7390-{row + 1:03}" for row in range(len(features))]
     kept, genes, left_out = choose_genes([Gene(name[1:]) for name in probes], wanted)
-    patients = Patients(
-        Expression("GSE7390", ids, genes, probes.to_numpy(np.float32)[:, kept], left_out),
+    patients = Patients.of_expression(
+        Block("GSE7390", ids, genes, probes.to_numpy(np.float32)[:, kept], left_out),
         Columns(
             "GSE7390",
             list(clinical),

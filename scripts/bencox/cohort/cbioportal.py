@@ -15,10 +15,10 @@ from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns, read_columns
 from bencox.inputs.expression import read_gene_rows
 from bencox.inputs.genes import ENTREZ_COLUMNS, SYMBOL_COLUMNS, Gene
-from bencox.inputs.labels import name_key
 from bencox.inputs.limits import check_limit
 from bencox.inputs.patients import Patients, join, natural_order
 from bencox.inputs.table import Table, open_text_table
+from bencox.labels import name_key
 
 Meta = dict[str, str]
 
@@ -153,7 +153,7 @@ def _one_sample_each(samples: Patients) -> Patients:
     )
     chosen = {owners[i]: i for i in reversed(preferred)}
     kept = samples.take(list(chosen.values()))
-    return Patients(replace(kept.expression, ids=list(chosen)), kept.clinical)
+    return Patients.of_expression(replace(kept.expression, ids=list(chosen)), kept.clinical)
 
 
 def read_study(

@@ -3,80 +3,116 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bencox.arrays import Array
-from bencox.files import PathLike, whole
+from bencox.files import PathLike, atomic_write
 from bencox.inputs.columns import Columns
-from bencox.inputs.expression import Expression
+from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
+from bencox.survival.outcome import Outcome
+
+
+class CohortRecord(TypedDict):
+    """How a cohort was read."""
+
+    counts: dict[str, int]
+    counted: str  # the events, in words
+    event: str  # the statuses that are events
+    status: str  # their column
+    transform: str
+    id: str
+    warnings: list[str]
+    checksums: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Cohort:
     patients: Patients
-    time: Array  # days
-    event: Array
-    record: dict[str, Any]  # counts, warnings, checksums, and the outcome in words
+    outcome: Outcome
+    record: CohortRecord
 
     def __len__(self) -> int:
-        return len(self.time)
+        return len(self.outcome)
 
     def take(self, rows: Sequence[int] | Array) -> "Cohort":
-        return replace(
-            self, patients=self.patients.take(rows), time=self.time[rows], event=self.event[rows]
-        )
+        return replace(self, patients=self.patients.take(rows), outcome=self.outcome.take(rows))
+
+    def in_fixed_order(self) -> "Cohort":
+        """Sorted by the patients' data, and not by their ids. A sampler's draws depend on the
+        last digit of sums over patients, and so on their order."""
+        first_genes = self.patients.expression.values[:, :8].T
+        return self.take(np.lexsort([*first_genes, self.outcome.event, self.outcome.time]))
+
+
+def cohort_in_memory(patients: Patients, outcome: Outcome, event: str) -> Cohort:
+    """A cohort that comes from no file. `event` names the event, for the model's record."""
+    record = CohortRecord(
+        counts={"patients": len(outcome), "events": outcome.events},
+        counted=f"{outcome.events:,} events: {event}",
+        event="true",
+        status=event,
+        transform="none",
+        id="patient_id",
+        warnings=[],
+        checksums={},
+    )
+    return Cohort(patients, outcome, record)
 
 
 def save_cohort(cohort: Cohort, path: PathLike) -> None:
-    """One row a patient. Expression is one binary column: Parquet is slow with 20,000 columns."""
-    expression, clinical = cohort.patients.expression, cohort.patients.clinical
+    """One row per patient. A block is one binary column: Parquet is slow with 20,000 columns."""
+    blocks, clinical = cohort.patients.blocks, cohort.patients.clinical
     about = {
         "record": cohort.record,
-        "genes": expression.genes,
-        "origins": [expression.origin, clinical.origin],
-        "header": clinical.header,
-        "decimal": clinical.decimal,
+        "blocks": {
+            name: {"origin": own.origin, "genes": own.genes} for name, own in blocks.items()
+        },
+        "clinical": {
+            "origin": clinical.origin,
+            "header": clinical.header,
+            "decimal": clinical.decimal,
+        },
     }
     columns = {
-        "patient_id": expression.ids,
-        "time_days": cohort.time,
-        "event": cohort.event,
-        "expression": [row.astype("<f4").tobytes() for row in expression.values],
+        "patient_id": cohort.patients.ids,
+        "time_days": cohort.outcome.time,
+        "event": cohort.outcome.event,
         "clinical": pa.array(clinical.rows, pa.list_(pa.string())),
         "place": clinical.places,
     }
-    with whole(path) as partial:
+    for name, block in blocks.items():
+        columns[f"block:{name}"] = [row.astype("<f4").tobytes() for row in block.values]
+    with atomic_write(path) as partial:
         table = pa.table(columns, metadata={"bencox": json.dumps(about)})
         pq.write_table(
             table, partial, use_dictionary=False, write_statistics=False, row_group_size=256
         )
 
 
-def load_cohort(path: PathLike, with_expression: bool = True) -> Cohort:
+def _read_values(file: pq.ParquetFile, block: str, features: int) -> Array:
+    values = np.empty((file.metadata.num_rows, features), np.float32)
+    if features:
+        batches = file.iter_batches(256, columns=[f"block:{block}"], use_threads=False)
+        for row, packed in enumerate(row for batch in batches for row in batch[0].to_pylist()):
+            values[row] = np.frombuffer(packed, "<f4")
+    return values
+
+
+def load_cohort(path: PathLike, with_features: bool = True) -> Cohort:
     with pq.ParquetFile(path) as file:
         about = json.loads(file.schema_arrow.metadata[b"bencox"])
         names = ["patient_id", "time_days", "event", "clinical", "place"]
-        table = file.read(names, use_threads=False).to_pydict()
-        genes = [Gene(*gene) for gene in about["genes"]] if with_expression else []
-        values = np.empty((file.metadata.num_rows, len(genes)), np.float32)
-        if with_expression:
-            batches = file.iter_batches(256, columns=["expression"], use_threads=False)
-            for row, packed in enumerate(row for batch in batches for row in batch[0].to_pylist()):
-                values[row] = np.frombuffer(packed, "<f4")
-    patients = Patients(
-        Expression(about["origins"][0], table["patient_id"], genes, values),
-        Columns(
-            about["origins"][1],
-            about["header"],
-            table["clinical"],
-            table["place"],
-            about["decimal"],
-        ),
-    )
-    return Cohort(patients, np.array(table["time_days"]), np.array(table["event"]), about["record"])
+        table, blocks = file.read(names, use_threads=False).to_pydict(), {}
+        for name, stored in about["blocks"].items():
+            genes = [Gene(*gene) for gene in stored["genes"]] if with_features else []
+            values = _read_values(file, name, len(genes))
+            blocks[name] = Block(stored["origin"], table["patient_id"], genes, values)
+    clinical = Columns(rows=table["clinical"], places=table["place"], **about["clinical"])
+    outcome = Outcome(np.array(table["time_days"]), np.array(table["event"]))
+    return Cohort(Patients(blocks, clinical), outcome, about["record"])

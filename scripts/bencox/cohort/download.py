@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path
 
 from bencox.errors import BencoxError
-from bencox.files import PathLike, checksum, whole
+from bencox.files import PathLike, atomic_write, checksum
 from bencox.inputs.limits import check_limit
 
 BLOCK = 1 << 20
@@ -30,7 +30,7 @@ def _fetch(url: str, path: Path, timeout: float) -> None:
             check_limit(url, "unpacked bytes", max(expected, file.tell()))
             if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
                 total = f" of {expected / 1e6:,.0f}" if expected else ""
-                print(f"Downloaded {file.tell() / 1e6:,.0f}{total} MB", file=sys.stderr)
+                print(f"Progress: downloaded {file.tell() / 1e6:,.0f}{total} MB", file=sys.stderr)
                 reported = time.monotonic()
         if file.tell() < expected:
             raise EOFError(f"the download was cut short at {file.tell():,} of {expected:,} bytes")
@@ -58,7 +58,7 @@ def download(
             print(f"{problem}; trying again", file=sys.stderr)
             time.sleep(2 ** (attempt - 1))
         try:
-            with whole(path) as partial:
+            with atomic_write(path) as partial:
                 _fetch(url, partial, timeout_seconds)
                 _check_archive(url, partial)
                 found = checksum(partial)

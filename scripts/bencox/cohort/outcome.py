@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns
-from bencox.inputs.labels import is_missing, label_key
+from bencox.labels import is_missing, label_key
+from bencox.settings.cohorts import ALL, Causes, OutcomeSettings
+from bencox.survival.outcome import Outcome
 
 DAYS_PER = {"days": 1.0, "weeks": 7.0, "months": DAYS_PER_YEAR / 12, "years": DAYS_PER_YEAR}
-ALL = "all"
 
 
 def _classify(
@@ -31,27 +31,34 @@ def _classify(
     return np.array([known.get(label_key(cell), -1) for cell in cells], dtype=int)
 
 
-def read_outcome(clinical: Columns, outcome: Mapping[str, Any]) -> tuple[Array, Array]:
+def read_outcome(clinical: Columns, outcome: OutcomeSettings) -> tuple[Array, Array]:
     """Days of follow-up (NaN if missing), and 1 for an event, 0 if censored, -1 if missing."""
-    days = clinical.numbers(outcome["time"]) * DAYS_PER[outcome["unit"]]
+    days = clinical.numbers(outcome.time) * DAYS_PER[outcome.unit]
     fix = "neither `event` nor `censored` of the cohort's outcome; add it to one"
-    return days, _classify(
-        clinical, outcome["status"], [outcome["censored"], outcome["event"]], fix
-    )
+    return days, _classify(clinical, outcome.status, [outcome.censored, outcome.event], fix)
 
 
-def event_in_words(record: Mapping[str, Any]) -> str:
+def event_in_words(record: Mapping[str, object]) -> str:
     """As in "OS_STATUS is DECEASED". Format 1 models did not record the column."""
     return f"{record.get('status', 'the status')} is {record['event']}"
 
 
-def events_by_cause(clinical: Columns, event: Array, causes: Mapping[str, Any]) -> dict[str, Array]:
+def events_by_cause(clinical: Columns, event: Array, causes: Causes) -> dict[str, Array]:
     """Who had an event of each cause. An unknown cause is none, unless `unknown` names one."""
-    names, rows = list(causes["values"]), np.flatnonzero(event)
+    names, rows = list(causes.values), np.flatnonzero(event)
     fix = "none of the outcome's `causes`; add it to one, or leave the cell empty if unknown"
-    found = _classify(clinical.take(rows), causes["column"], list(causes["values"].values()), fix)
-    if causes.get("unknown", "censor") != "censor":
-        found[found < 0] = names.index(causes["unknown"])
+    found = _classify(clinical.take(rows), causes.column, list(causes.values.values()), fix)
+    if causes.unknown != "censor":
+        found[found < 0] = names.index(causes.unknown)
     cause = np.full(len(event), -1)
     cause[rows] = found
     return {name: cause == index for index, name in enumerate(names)}
+
+
+def outcome_of_cause(
+    clinical: Columns, outcome: Outcome, cause: str, causes: Causes | None
+) -> Outcome:
+    """The events that one component of a model is fitted to."""
+    if cause == ALL or causes is None:
+        return outcome
+    return outcome.of_cause(events_by_cause(clinical, outcome.event, causes)[cause])

@@ -1,53 +1,52 @@
 """Read a cohort from its source, and decide who is in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.builtin import read_gse7390
 from bencox.cohort.cbioportal import read_study
-from bencox.cohort.cohort import Cohort
+from bencox.cohort.cohort import Cohort, CohortRecord
 from bencox.cohort.outcome import read_outcome
 from bencox.cohort.own_files import read_own_files
 from bencox.errors import BencoxError, listing
 from bencox.files import checksum
-from bencox.inputs.expression import Expression, transformed
+from bencox.inputs.expression import Block, transformed
 from bencox.inputs.genes import looks_like_date, read_gene_list
-from bencox.inputs.labels import is_total, label_key
 from bencox.inputs.patients import Patients, natural_order
+from bencox.labels import is_total, label_key
+from bencox.settings.cohorts import CohortSettings, OutcomeSettings
+from bencox.survival.outcome import Outcome
 
 FEWEST_PATIENTS = 10
 # Mistaking the unit of time multiplies or divides every time by 4 or more.
 SHORTEST_STUDY_YEARS, LONGEST_STUDY_YEARS, LONGEST_MEDIAN_YEARS = 1, 50, 25
 
 
-def _read_source(settings: Mapping[str, Any]) -> tuple[Patients, dict[str, int]]:
-    listed = isinstance(settings["genes"], str) and settings["genes"] != "all"
-    wanted = read_gene_list(settings["genes"]) if listed else None
-    if "builtin" in settings:
-        return read_gse7390(wanted)
-    if "table" in settings:
-        return read_own_files(settings, wanted)
-    return read_study(
-        Path(settings["cbioportal"]["archive"]), settings["cbioportal"]["profile"], wanted
-    )
+def _read_source(settings: CohortSettings) -> tuple[Patients, dict[str, int]]:
+    wanted = read_gene_list(settings.gene_list) if settings.gene_list else None
+    if portal := settings.cbioportal:
+        return read_study(Path(str(portal.archive)), portal.profile, wanted)
+    return read_own_files(settings, wanted) if settings.table else read_gse7390(wanted)
 
 
-def _checksums(settings: Mapping[str, Any], files: Sequence[str]) -> dict[str, str]:
-    found = {str(file): checksum(file) for file in files}
-    portal = settings.get("cbioportal", {})
-    if "sha256" in portal and (actual := found.get(portal["archive"])) != portal["sha256"].lower():
+def _checksums(settings: CohortSettings, files: Sequence[str]) -> dict[str, str]:
+    found, portal = {str(file): checksum(file) for file in files}, settings.cbioportal
+    if (
+        portal
+        and portal.sha256
+        and (actual := found.get(str(portal.archive))) != portal.sha256.lower()
+    ):
         raise BencoxError(
-            f"{portal['archive']} has the checksum {actual or 'of a folder'}, not"
-            f" {portal['sha256']}. Get the archive that you meant, or change `sha256`."
+            f"{portal.archive} has the checksum {actual or 'of a folder'}, not"
+            f" {portal.sha256}. Get the archive that you meant, or change `sha256`."
         )
     return found
 
 
-def _warnings(expression: Expression, days: Array, outcome: Mapping[str, Any]) -> list[str]:
+def _warnings(expression: Block, days: Array, outcome: OutcomeSettings) -> list[str]:
     notes = []
     if (largest := np.nanmax(expression.values)) > 100 and np.nanmin(expression.values) >= 0:
         notes.append(
@@ -60,13 +59,13 @@ def _warnings(expression: Expression, days: Array, outcome: Mapping[str, Any]) -
         )
     if totals := [gene.name for gene in expression.genes if is_total(gene.name)]:
         notes.append(f"The gene {listing(totals)} looks like a summary of the others. Remove it.")
-    if {label_key(label) for label in outcome["event"]} & {"alive", "living"}:
+    if {label_key(label) for label in outcome.event} & {"alive", "living"}:
         notes.append("The event is being alive, so this analysis does not model death.")
     longest, median = days.max() / DAYS_PER_YEAR, np.median(days) / DAYS_PER_YEAR
     if not SHORTEST_STUDY_YEARS <= longest <= LONGEST_STUDY_YEARS or median > LONGEST_MEDIAN_YEARS:
         notes.append(
             f"The times have a median of {median:,.3g} years and reach {longest:,.3g}, which is"
-            f" unusual for a study. Check that the outcome's `unit` is really {outcome['unit']}."
+            f" unusual for a study. Check that the outcome's `unit` is really {outcome.unit}."
         )
     for reason, words in (
         ("absent", "Listed genes that are not in the data"),
@@ -77,11 +76,11 @@ def _warnings(expression: Expression, days: Array, outcome: Mapping[str, Any]) -
     return notes
 
 
-def read_cohort(settings: Mapping[str, Any], files: Sequence[str] = ()) -> Cohort:
+def read_cohort(settings: CohortSettings, files: Sequence[str] = ()) -> Cohort:
     """The cohort that `settings` declare. The checksums of `files` go into its record."""
     checksums = _checksums(settings, files)
     patients, counts = _read_source(settings)
-    expression, outcome = patients.expression, settings["outcome"]
+    expression, outcome = patients.expression, settings.outcome
     if not expression.genes:
         raise BencoxError(
             f"{expression.origin} has none of the genes asked for "
@@ -94,7 +93,7 @@ def read_cohort(settings: Mapping[str, Any], files: Sequence[str] = ()) -> Cohor
         np.flatnonzero(complete & (days > 0)).tolist(),
         key=lambda row: natural_order(patients.ids[row]),
     )
-    events, labels = int(status[kept].sum()), ", ".join(map(str, outcome["event"]))
+    events, labels = int(status[kept].sum()), ", ".join(map(str, outcome.event))
     if len(kept) < FEWEST_PATIENTS:
         raise BencoxError(
             f"{patients.clinical.origin}: {len(kept)} patients have expression, a status and a "
@@ -102,8 +101,8 @@ def read_cohort(settings: Mapping[str, Any], files: Sequence[str] = ()) -> Cohor
         )
     if not events:
         raise BencoxError(
-            f"{patients.clinical.origin}, column '{outcome['status']}': no events, since no usable "
-            f"patient has the status {listing(outcome['event'])}. Check the outcome's `event`."
+            f"{patients.clinical.origin}, column '{outcome.status}': no events, since no usable "
+            f"patient has the status {listing(outcome.event)}. Check the outcome's `event`."
         )
     counts |= {
         "patients_without_expression": counts["patients_raw"] - int(measured.sum()),
@@ -115,15 +114,17 @@ def read_cohort(settings: Mapping[str, Any], files: Sequence[str] = ()) -> Cohor
         "genes_raw": len(expression.genes),
     }
     patients = patients.take(kept)
-    patients = Patients(transformed(patients.expression, settings["transform"]), patients.clinical)
-    record = {
+    patients = Patients.of_expression(
+        transformed(patients.expression, settings.transform), patients.clinical
+    )
+    record: CohortRecord = {
         "counts": counts,
         "counted": f"{events:,} events: {labels}",
         "event": labels,
-        "status": outcome["status"],
-        "transform": settings["transform"],
-        "id": settings.get("id", "patient_id"),
+        "status": outcome.status,
+        "transform": settings.transform,
+        "id": settings.id,
         "warnings": _warnings(patients.expression, days[kept], outcome),
         "checksums": checksums,
     }
-    return Cohort(patients, days[kept], status[kept] == 1, record)
+    return Cohort(patients, Outcome(days[kept], status[kept] == 1), record)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bencox.arrays import Array
-from bencox.evaluation.followup import CENSORED, EVENT, FollowUp, observed_risk, ratio
+from bencox.survival.followup import CENSORED, EVENT, FollowUp, observed_risk, ratio
 
 
 def brier(followup: FollowUp, risks: Array, days: Array) -> Array:
@@ -36,7 +36,7 @@ def observed_expected(followup: FollowUp, risk: Array, day: float) -> Array:
 
 
 def net_benefit(time: Array, status: Array, risk: Array, day: float, threshold: float) -> float:
-    """True positives a patient, less false ones at the threshold's odds (Vickers et al. 2008)."""
+    """True positives per patient, less false ones at the threshold's odds (Vickers et al. 2008)."""
     if np.isnan(risk).any():
         return np.nan
     treated = risk >= threshold

@@ -1,80 +1,60 @@
 """Apply a model to held-out or external patients."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.cohort.cohort import Cohort
-from bencox.cohort.outcome import ALL, event_in_words, events_by_cause
+from bencox.cohort.outcome import event_in_words, events_by_cause
 from bencox.errors import counted
-from bencox.evaluation.followup import COMPETING, EVENT
-from bencox.evaluation.predictions import Predictions, time_grid
-from bencox.inputs.patients import Patients
+from bencox.evaluation.predictions import About, PredictionRecord, Predictions, time_grid
 from bencox.model.fitted import Model
-from bencox.model.new_patients import align, gene_table
-from bencox.model.patient_checks import (
-    covariate_warnings,
-    gene_warnings,
-    name_flagged,
-    time_warnings,
-)
+from bencox.model.new_patients import Aligned, align, held_out_warnings
+from bencox.model.patient_checks import name_flagged, time_warnings, warnings_column
 from bencox.model.risk import predict_risks
+from bencox.settings.cohorts import ALL
+from bencox.settings.resolved import PredictionSettings
+from bencox.survival.followup import COMPETING, EVENT
 
 
-def _suited(
-    model: Model, cohort: Cohort, settings: Mapping[str, Any]
-) -> tuple[Patients, list[list[str]], dict[str, Any]]:
-    """The patients on the model's scale, what looks wrong with each, and a record."""
-    if not settings["external"]:
-        scaling, _ = gene_table(model)
-        values = scaling.columns_of(cohort.patients.expression)
-        genes = gene_warnings(values, (values - scaling.mean) / scaling.sd, scaling)
-        covariates = covariate_warnings(model, cohort.patients.clinical)
-        flags = [a + b for a, b in zip(genes, covariates, strict=True)]
-        return cohort.patients, flags, {"warnings": []}
-    aligned = align(
-        model, cohort.patients, settings.get("standardise"), True, settings["covariates"]
-    )
-    return (
-        aligned.patients,
-        aligned.patient_warnings,
-        {
-            "warnings": (
-                [f"{settings['dataset']}: {note}" for note in cohort.record["warnings"]]
-                + aligned.warnings
-            ),
-            "external": {
-                "model": model.name,
-                "dataset": settings["dataset"],
-                "standardise": settings.get("standardise", "model"),
-                "genes": len(model.genes),
-                "genes_missing": len(aligned.absent),
-                "weight_missing": aligned.absent_weight,
-                **{
-                    key: count
-                    for key, count in cohort.record["counts"].items()
-                    if not key.startswith("genes")
-                },
-                "event": event_in_words(cohort.record),
-                "training_event": event_in_words(model.training),
-            },
-        },
-    )
+def _external_row(
+    model: Model, cohort: Cohort, aligned: Aligned, settings: PredictionSettings
+) -> dict[str, object]:
+    counts = cohort.record["counts"]
+    return {
+        "model": model.name,
+        "dataset": settings.dataset,
+        "standardise": settings.standardise or "model",
+        "genes": len(model.genes),
+        "genes_missing": len(aligned.absent),
+        "weight_missing": aligned.absent_weight,
+        **{key: count for key, count in counts.items() if not key.startswith("genes")},
+        "event": event_in_words(cohort.record),
+        "training_event": event_in_words(model.training),
+    }
 
 
 def apply_model(
-    model: Model, cohort: Cohort, settings: Mapping[str, Any]
-) -> tuple[list[Predictions], dict[str, Any]]:
+    model: Model, cohort: Cohort, settings: PredictionSettings
+) -> tuple[list[Predictions], PredictionRecord]:
     """Predictions for all causes together, and for each cause that the cohort tells apart."""
-    patients, flags, record = _suited(model, cohort, settings)
-    years = {key: settings[key] for key in ("horizon_years", "ibs_years")}
-    horizon = np.array([years["horizon_years"] * DAYS_PER_YEAR])
-    unsupported, _ = time_warnings(model, patients.clinical, horizon)
-    both_times = np.array(list(years.values())) * DAYS_PER_YEAR
-    record["warnings"] += time_warnings(model, patients.clinical, both_times)[1] + model.warnings
-    where = settings["dataset"] if settings["external"] else "The held-out set"
+    record = PredictionRecord(warnings=[], named_patients=[])
+    if settings.external:
+        aligned = align(model, cohort.patients, settings.standardise, True, settings.covariates)
+        patients, flags, where = aligned.patients, aligned.patient_warnings, settings.dataset
+        record["warnings"] = [
+            f"{where}: {note}" for note in cohort.record["warnings"]
+        ] + aligned.warnings
+        record["external"] = _external_row(model, cohort, aligned, settings)
+    else:
+        patients, flags, where = (
+            cohort.patients,
+            held_out_warnings(model, cohort.patients),
+            "The held-out set",
+        )
+    horizon, last_day = np.array([[settings.horizon_years], [settings.ibs_years]]) * DAYS_PER_YEAR
+    record["warnings"] += (
+        time_warnings(model, patients.clinical, np.r_[horizon, last_day])[1] + model.warnings
+    )
     record["named_patients"] = name_flagged(patients.ids, flags, where)
     if flagged := sum(map(bool, flags)):
         record["warnings"].append(
@@ -82,35 +62,31 @@ def apply_model(
             " They are part of the metrics; the `warnings` column of tables/predictions.tsv names"
             " them."
         )
-    events = {ALL: cohort.event}
-    if settings.get("causes"):
-        events |= events_by_cause(cohort.patients.clinical, cohort.event, settings["causes"])
-    about = {
-        "model": model.name,
-        "dataset": settings["dataset"],
-        "converged": model.converged,
-        "ranked_by": "risk_score" if model.proportional else "risk",
-        **years,
-    }
-    return [
-        Predictions(
-            {**about, "cause": cause},
-            {
-                "patient_id": np.array(patients.ids),
-                "time_days": cohort.time,
-                "status": np.where(events[cause], EVENT, COMPETING * cohort.event),
-                "risk_score": risks.score,
-                "risk": risks.mean[:, 0],
-                "risk_lower": risks.lower[:, 0],
-                "risk_upper": risks.upper[:, 0],
-                "curve": risks.mean[:, 1:],
-                "warnings": np.array(
-                    ["; ".join(a + b) for a, b in zip(flags, unsupported, strict=True)]
-                ),
-            },
+    outcome, predictions = cohort.outcome, []
+    events = {ALL: outcome.event}
+    if settings.causes:
+        events |= events_by_cause(cohort.patients.clinical, outcome.event, settings.causes)
+    risks = predict_risks(model, patients, np.r_[horizon, time_grid(settings.ibs_years)], horizon)
+    for cause in (cause for cause in risks if cause in events):
+        about = About(
+            model=model.name,
+            dataset=settings.dataset,
+            cause=cause,
+            horizon_years=settings.horizon_years,
+            ibs_years=settings.ibs_years,
+            converged=model.converged,
+            ranked_by="risk_score" if model.proportional else "risk",
         )
-        for cause, risks in predict_risks(
-            model, patients, np.r_[horizon, time_grid(years["ibs_years"])], horizon
-        ).items()
-        if cause in events
-    ], record
+        columns = {
+            "patient_id": np.array(patients.ids),
+            "time_days": outcome.time,
+            "status": np.where(events[cause], EVENT, COMPETING * outcome.event),
+            "risk_score": risks[cause].score,
+            "risk": risks[cause].mean[:, 0],
+            "risk_lower": risks[cause].lower[:, 0],
+            "risk_upper": risks[cause].upper[:, 0],
+            "curve": risks[cause].mean[:, 1:],
+            "warnings": np.array(warnings_column(model, patients.clinical, flags, horizon)),
+        }
+        predictions.append(Predictions(about, columns))
+    return predictions, record

@@ -1,22 +1,18 @@
 """Whether predicted risks match observed ones at a horizon."""
 
 import numpy as np
+from scipy.special import chdtrc, expit, logit
 
 from bencox.arrays import Array
-from bencox.evaluation.chi_square import chi_square_p
-from bencox.evaluation.followup import EVENT, FollowUp, anyone_event_free, kaplan_meier, ratio
 from bencox.splines import restricted_cubic, spline_knots
+from bencox.survival.followup import EVENT, FollowUp, anyone_event_free, kaplan_meier, ratio
 
-GROUPS, FEWEST_EVENTS_A_GROUP = 10, 5
-
-
-def logit(risk: Array) -> Array:
-    inside = np.clip(risk, 1e-9, 1 - 1e-9)
-    return np.log(inside / (1 - inside))
+GROUPS, FEWEST_EVENTS_PER_GROUP = 10, 5
 
 
-def expit(eta: Array) -> Array:
-    return 1 / (1 + np.exp(-np.clip(eta, -300, 300)))
+def log_odds(risk: Array) -> Array:
+    """Kept finite, since a risk may be exactly 0 or 1."""
+    return logit(np.clip(risk, 1e-9, 1 - 1e-9))
 
 
 def weighted_logistic(x: Array, outcome: Array, weights: Array) -> Array:
@@ -25,7 +21,7 @@ def weighted_logistic(x: Array, outcome: Array, weights: Array) -> Array:
     x = np.column_stack([np.ones(len(x)), (x - centre) / scale])
     size = x.shape[1]
     products = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
-    beta, settled = np.zeros((len(weights), size)), np.zeros(len(weights), bool)
+    beta, converged = np.zeros((len(weights), size)), np.zeros(len(weights), bool)
     active = np.flatnonzero(~np.isnan(weights).any(axis=1))
     for _ in range(40):
         fitted = expit(beta[active] @ x.T)
@@ -36,31 +32,31 @@ def weighted_logistic(x: Array, outcome: Array, weights: Array) -> Array:
         step = np.linalg.solve(hessian[solvable], gradient[solvable, :, None])[..., 0]
         length = np.abs(step).max(axis=1)
         beta[active] += step / np.maximum(1, length / 5)[:, None]
-        settled[active[length < 1e-6]] = True
+        converged[active[length < 1e-6]] = True
         if not len(active := active[length >= 1e-6]):
             break
-    slopes = np.where(settled[:, None], beta[:, 1:] / scale, np.nan)
+    slopes = np.where(converged[:, None], beta[:, 1:] / scale, np.nan)
     return np.column_stack([beta[:, 0] - slopes @ centre, slopes])
 
 
 def recalibration(followup: FollowUp, risk: Array, day: float) -> tuple[Array, Array]:
     """The intercept and slope of the outcome on logit(risk), fitted jointly."""
-    fitted = weighted_logistic(logit(risk)[:, None], *followup.at_horizon(day))
+    fitted = weighted_logistic(log_odds(risk)[:, None], *followup.at_horizon(day))
     return fitted[:, 0], fitted[:, 1]
 
 
 def smooth_calibration(followup: FollowUp, risk: Array, day: float, at: Array) -> Array:
     """Observed risk (replicates x `at`), by a three-knot spline in logit(risk)."""
-    knots = spline_knots(logit(risk), 3)
+    knots = spline_knots(log_odds(risk), 3)
     if len(set(knots)) < 3:
         return np.full((len(followup.counts), len(at)), np.nan)
-    fitted = weighted_logistic(restricted_cubic(logit(risk), knots), *followup.at_horizon(day))
-    return expit(fitted[:, :1] + fitted[:, 1:] @ restricted_cubic(logit(at), knots).T)
+    fitted = weighted_logistic(restricted_cubic(log_odds(risk), knots), *followup.at_horizon(day))
+    return expit(fitted[:, :1] + fitted[:, 1:] @ restricted_cubic(log_odds(at), knots).T)
 
 
 def calibration_in_the_large(followup: FollowUp, risk: Array, day: float) -> Array:
     """The intercept with the slope held at 1: above zero, the risks are too low on the whole."""
-    (case, weights), offset = followup.at_horizon(day), logit(risk)
+    (case, weights), offset = followup.at_horizon(day), log_odds(risk)
     cases, intercept = weights @ case, np.zeros(len(weights))
     defined = (cases > 0) & (weights @ ~case > 0)
     for _ in range(200):
@@ -120,7 +116,7 @@ def gnd_groups(time: Array, event: Array, risk: Array, day: float) -> list[Array
     groups = [np.flatnonzero(decile == number) for number in np.unique(decile)]
     while (
         len(groups) > 1
-        and min(events := [case[group].sum() for group in groups]) < FEWEST_EVENTS_A_GROUP
+        and min(events := [case[group].sum() for group in groups]) < FEWEST_EVENTS_PER_GROUP
     ):
         fewest = int(np.argmin(events))
         neighbour = min(
@@ -150,4 +146,4 @@ def gnd(time: Array, event: Array, risk: Array, day: float) -> tuple[float, floa
         survival, log_variance = survival_at(time[group], event[group], day)
         statistic += (1 - survival - risk[group].mean()) ** 2 / (survival**2 * log_variance)
     freedom = np.nan if np.isnan(statistic) else len(groups) - 1
-    return statistic, freedom, chi_square_p(statistic, freedom)
+    return statistic, freedom, chdtrc(freedom, statistic)

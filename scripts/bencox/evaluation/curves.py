@@ -7,9 +7,9 @@ import pandas as pd
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.evaluation.accuracy import brier, net_benefit, scaled_brier
-from bencox.evaluation.concordance import auc
-from bencox.evaluation.followup import FollowUp, anyone_event_free
 from bencox.evaluation.predictions import Predictions
+from bencox.survival.concordance import auc
+from bencox.survival.followup import FollowUp, anyone_event_free
 
 THRESHOLDS = np.arange(1, 81) / 100
 

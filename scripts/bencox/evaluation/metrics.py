@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array, chunks, stream
-from bencox.cohort.outcome import ALL
 from bencox.errors import counted
-from bencox.evaluation import accuracy, calibration, concordance
-from bencox.evaluation.followup import COMPETING, EVENT, FollowUp, anyone_event_free
+from bencox.evaluation import accuracy, calibration
 from bencox.evaluation.predictions import Predictions
+from bencox.settings.cohorts import ALL
+from bencox.survival import concordance
+from bencox.survival.followup import COMPETING, EVENT, FollowUp, anyone_event_free
 
 # Replicates are computed in fixed blocks, so that sharding cannot change a sum's order.
 BLOCK = 100
@@ -74,9 +75,8 @@ def estimates(predictions: Predictions) -> dict[str, float]:
 def metric_years(predictions: Predictions, metric: str) -> float:
     """The time that a metric refers to. C has none, unless it ranks by predicted risk."""
     if metric != "c_index":
-        return float(
-            predictions.about["ibs_years" if metric in ("uno_c", "ibs") else "horizon_years"]
-        )
+        about = predictions.about
+        return about["ibs_years"] if metric in ("uno_c", "ibs") else about["horizon_years"]
     if predictions.about["ranked_by"] == "risk_score":
         return np.nan
     return float(predictions.grid[predictions.ranking_point] / DAYS_PER_YEAR)

@@ -3,7 +3,6 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ from bencox.evaluation.metrics import (
     outcomes_behind,
     why_undefined,
 )
-from bencox.evaluation.predictions import Predictions
+from bencox.evaluation.predictions import PredictionRecord, Predictions
 
 KEY = ["model", "dataset", "cause", "metric"]
 PERFORMANCE = [
@@ -160,7 +159,7 @@ def prediction_table(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
     )
 
 
-def external_table(records: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+def external_table(records: Iterable[PredictionRecord]) -> pd.DataFrame:
     """What each external cohort held and lacked. Without one, just the header."""
     rows = [record["external"] for record in records if "external" in record]
     return pd.DataFrame(

@@ -1,28 +1,48 @@
 """One model's predictions for one set of patients, with what happened to them."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bencox.arrays import DAYS_PER_YEAR, Array
-from bencox.files import PathLike, whole
+from bencox.files import PathLike, atomic_write
 
 GRID_POINTS = 101
 
 
+class About(TypedDict):
+    model: str
+    dataset: str
+    cause: str
+    horizon_years: float
+    ibs_years: float
+    converged: bool | None
+    ranked_by: Literal["risk_score", "risk"]
+
+
+class PredictionRecord(TypedDict):
+    warnings: list[str]
+    named_patients: list[str]  # warnings for the terminal alone
+    external: NotRequired[dict[str, object]]  # a row of tables/external.tsv
+
+
 @dataclass(frozen=True)
 class Predictions:
-    about: dict[str, Any]  # model, dataset, cause, horizon_years, ibs_years, converged, ranked_by
+    about: About
     columns: dict[str, Array]  # patient_id, time_days, status, risk_score, risk, its limits, curve
 
     @property
     def key(self) -> dict[str, str]:
-        return {name: self.about[name] for name in ("model", "dataset", "cause")}
+        return {
+            "model": self.about["model"],
+            "dataset": self.about["dataset"],
+            "cause": self.about["cause"],
+        }
 
     @property
     def horizon(self) -> float:
@@ -54,18 +74,17 @@ def time_grid(years: float) -> Array:
 
 
 def save_predictions(
-    parts: Sequence[Predictions], record: Mapping[str, Any], path: PathLike
+    parts: Sequence[Predictions], record: PredictionRecord, path: PathLike
 ) -> None:
-    """One block of rows a cause."""
+    """One block of rows per cause."""
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0].columns}
     columns["curve"] = pa.FixedSizeListArray.from_arrays(columns["curve"].ravel(), GRID_POINTS)
     about = json.dumps({"parts": [part.about for part in parts], "record": record})
-    with whole(path) as partial:
+    with atomic_write(path) as partial:
         pq.write_table(pa.table(columns, metadata={"bencox": about}), partial)
 
 
-def prediction_record(path: PathLike) -> dict[str, Any]:
-    """Warnings, and for an external cohort what it lacked."""
+def prediction_record(path: PathLike) -> PredictionRecord:
     with pq.ParquetFile(path) as file:
         return json.loads(file.schema_arrow.metadata[b"bencox"])["record"]
 
@@ -76,8 +95,8 @@ def load_predictions(paths: Sequence[PathLike]) -> list[Predictions]:
         with pq.ParquetFile(path) as file:
             table = file.read(use_threads=False)
         abouts = json.loads(table.schema.metadata[b"bencox"])["parts"]
-        # to_numpy would import pandas, which takes longer than a shard of the bootstrap.
-        columns = {name: np.array(table[name].to_pylist()) for name in table.column_names}
+        columns = {name: table[name].to_numpy() for name in table.column_names}
+        columns["curve"] = np.stack(columns["curve"])
         size = len(table) // len(abouts)
         for k, about in enumerate(abouts):
             found.append(

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.errors import CannotFit, counted
-from bencox.evaluation.chi_square import chi_square_p
-from bencox.evaluation.followup import kaplan_meier
 from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
-from bencox.fitting.cox import fit_cox
-from bencox.fitting.likelihood import Design, RiskSets
 from bencox.model.fitted import Component
+from bencox.prepare.design import Design
+from bencox.survival.cox import fit_cox
+from bencox.survival.followup import kaplan_meier
 
 GENE_SCORE, GLOBAL = "gene score", "global"
 TESTS = ["term", "chi_square", "df", "p_value", "note", "patients"]
 PERIODS = ["term", "years", "log_hazard_ratio", "lower", "upper", "overall", "p_value"]
-MOST_PERIODS, EVENTS_A_PERIOD = 8, 15
+MOST_PERIODS, EVENTS_PER_PERIOD = 8, 15
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,13 @@ def schoenfeld(
     x: Array, design: Design, variables: Sequence[Variable]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Score tests of a trend in each variable and in all of them, and their effects by period."""
-    risk_sets = RiskSets(design.time, design.event, design.stratum)
+    risk_sets = design.risk_sets
     beta, covariance = fit_cox(x, risk_sets)
     eta, rows = x @ beta, np.flatnonzero(risk_sets.event)
     own_set = np.searchsorted(risk_sets.closing, rows)
     residuals = x[risk_sets.order][rows] - risk_sets.means(x, eta)[own_set]
 
-    times, survival, _ = kaplan_meier(design.time, design.event)
+    times, survival, _ = kaplan_meier(design.outcome.time, design.outcome.event)
     clock = 1 - np.r_[1, survival][np.searchsorted(times, risk_sets.time[risk_sets.closing])]
     clock -= clock[own_set].mean()
     score, cross = clock[own_set] @ residuals, risk_sets.information(x, eta, clock)
@@ -52,11 +52,11 @@ def schoenfeld(
         statistic = (
             score[columns] @ np.linalg.pinv(variance[np.ix_(columns, columns)]) @ score[columns]
         )
-        p_values[name] = chi_square_p(statistic, len(columns))
+        p_values[name] = chdtrc(len(columns), max(statistic, 0))
         tests.append([name, statistic, len(columns), p_values[name], "", ""])
 
     scaled, periods = beta + len(rows) * residuals @ covariance, []
-    count = min(MOST_PERIODS, max(2, len(rows) // EVENTS_A_PERIOD))
+    count = min(MOST_PERIODS, max(2, len(rows) // EVENTS_PER_PERIOD))
     years = risk_sets.time[rows] / DAYS_PER_YEAR
     for variable in variables:
         own = np.array(variable.columns)
@@ -96,7 +96,7 @@ def _covariate_variables(part: Component) -> list[Variable]:
 def _check(
     x: Array, design: Design, variables: Sequence[Variable], patients: str
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    if (events := design.event.sum()) < FEWEST_FOR_AN_INTERVAL:
+    if (events := design.outcome.events) < FEWEST_FOR_AN_INTERVAL:
         note = f"{counted(events, 'event')}: too few for a test"
     else:
         try:
@@ -118,7 +118,7 @@ def check_component(
     test though its hazards are proportional, and spoils the covariates' tests too.
     """
     checks = []
-    score = (test.genes @ part.mean[: test.genes.shape[1]].astype(np.float32)).astype(float)
+    score = test.feature_score(part.mean)
     if score.std() > 0:
         varying = test.covariates[:, np.ptp(test.covariates, axis=0) > 0]
         x, variable = (

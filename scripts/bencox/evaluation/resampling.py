@@ -8,8 +8,6 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from bencox.arrays import Array
-from bencox.cohort.outcome import ALL
-from bencox.evaluation.followup import EVENT, FollowUp
 from bencox.evaluation.metrics import (
     FEWEST_FOR_AN_INTERVAL,
     ICI_ERROR,
@@ -19,6 +17,8 @@ from bencox.evaluation.metrics import (
     why_undefined,
 )
 from bencox.evaluation.predictions import Predictions
+from bencox.settings.cohorts import ALL
+from bencox.survival.followup import EVENT, FollowUp
 
 INTERVAL = ["lower", "upper", "se", "folds", "undefined_folds"]
 FOLD_COLUMNS = [
@@ -95,10 +95,12 @@ def corrected_interval(values: Array, test_to_train: float) -> tuple[float, dict
     return mean, {"lower": mean - half, "upper": mean + half, "se": se, **counts}
 
 
-def summarise_folds(table: pd.DataFrame, folds_a_repeat: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+def summarise_folds(
+    table: pd.DataFrame, folds_per_repeat: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each model's means, and its paired differences from every model listed before it."""
-    test_to_train = 1 / (folds_a_repeat - 1)
-    repeats = table["fold"].nunique() / folds_a_repeat
+    test_to_train = 1 / (folds_per_repeat - 1)
+    repeats = table["fold"].nunique() / folds_per_repeat
     groups = dict(iter(table.groupby(["model", "metric"], sort=False)))
     values = {key: group["estimate"].to_numpy(float) for key, group in groups.items()}
 

@@ -8,16 +8,14 @@ import numpy as np
 import pandas as pd
 
 from bencox.cohort.cohort import Cohort
-from bencox.cohort.outcome import ALL
-from bencox.evaluation.concordance import concordance
 from bencox.evaluation.predictions import time_grid
 from bencox.evaluation.resampling import corrected_interval
-from bencox.fitting.fit import project_component
-from bencox.fitting.signature import gene_sets, largest_size
+from bencox.fitting.signature import gene_sets, largest_size, project_component
 from bencox.model.fitted import Model
 from bencox.model.risk import predict_risks
 from bencox.model.support import supported
-from bencox.prepare.predictors import cause_events
+from bencox.settings.cohorts import ALL
+from bencox.survival.concordance import concordance
 
 SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 75, 100, 150, 200)
 
@@ -31,9 +29,11 @@ def _c_index(model: Model, test: Cohort, years: float) -> float:
         return np.nan
     risks = predict_risks(model, test.patients, days[-1:], days[:0])[ALL]
     return float(
-        concordance(test.time, test.event, risks.score if model.proportional else risks.mean[:, 0])[
-            0
-        ]
+        concordance(
+            test.outcome.time,
+            test.outcome.event,
+            risks.score if model.proportional else risks.mean[:, 0],
+        )[0]
     )
 
 
@@ -41,23 +41,19 @@ def size_path(
     full: Model, train: Cohort, test: Cohort, max_genes: int, years: float
 ) -> pd.DataFrame:
     """Held-out C by size, for the figure alone: the signature's own size never depends on it."""
-    settings = full.settings["components"]
+    settings = full.fit_settings.components
     designs = [
-        part.predictors.design(train, cause_events(train, own))
+        part.predictors.design(train, own)
         for part, own in zip(full.components, settings, strict=True)
     ]
-    with_genes = [k for k, design in enumerate(designs) if design.genes.shape[1]]
+    with_genes = [k for k, design in enumerate(designs) if design.feature_count]
     most = min(2 * max_genes, *(largest_size(designs[k]) for k in with_genes))
     sizes = sorted(size for size in {*SIZES, max_genes} if size <= most)
     sets = {k: gene_sets(designs[k], full.components[k].mean, sizes) for k in with_genes}
     reference, rows = _c_index(full, test, years), []
     for step, size in enumerate(sizes):
         parts = [
-            (
-                project_component(part, designs[k], sets[k][step], full.posterior)
-                if k in sets
-                else part
-            )
+            (project_component(part, designs[k], sets[k][step]) if k in sets else part)
             for k, part in enumerate(full.components)
         ]
         c_index = _c_index(replace(full, components=parts), test, years)
@@ -96,10 +92,10 @@ def gene_table(models: Sequence[Model]) -> pd.DataFrame:
     for name in dict.fromkeys(model.name for model in models):
         first, *folds = (model for model in models if model.name == name)
         for k, part in enumerate(first.components):
-            genes = [gene.name for gene in part.predictors.scaling.genes]
+            genes = [gene.name for gene in part.predictors.features]
             ratios = dict(zip(genes, part.summary["hazard_ratio"], strict=False))
             counts = Counter(
-                gene.name for fold in folds for gene in fold.components[k].predictors.scaling.genes
+                gene.name for fold in folds for gene in fold.components[k].predictors.features
             )
             for gene in sorted(
                 {*genes, *counts}, key=lambda gene: (gene not in ratios, -counts[gene], gene)

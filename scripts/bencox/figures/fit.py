@@ -22,14 +22,14 @@ from bencox.figures.style import (
     panels,
     shortened,
 )
+from bencox.sampling.priors import SYMBOLS
 
-PENALTY_SYMBOLS = {"lambda1": "λ₁", "lambda2": "λ₂"}
 MOST_TRACED_DRAWS, MOST_TERMS_OVER_TIME = 750, 12
 
 
 def traced_terms(diagnostics: pd.DataFrame) -> list[str]:
     """The two largest coefficients, and the two that mix worst."""
-    terms = diagnostics[~diagnostics["parameter"].isin(PENALTY_SYMBOLS)]
+    terms = diagnostics[~diagnostics["parameter"].isin(SYMBOLS)]
     largest = terms.sort_values("median", key=abs, ascending=False)["parameter"][:2]
     return list(dict.fromkeys([*largest, *terms.sort_values("ess_bulk")["parameter"]]))[:4]
 
@@ -51,12 +51,12 @@ def traces(draws: Mapping[str, Array], diagnostics: pd.DataFrame) -> Figure:
                 alpha=0.75,
                 label=f"Chain {k + 1}",
             )
-        label = shortened(PENALTY_SYMBOLS.get(name, name), 28)
+        label = shortened(SYMBOLS.get(name, name), 28)
         axes.set_title(
             f"{label}: R-hat {found['rhat'][name]:.3f}, bulk ESS {found['ess_bulk'][name]:,.0f}"
         )
-        axes.set_ylabel("Penalty" if name in PENALTY_SYMBOLS else "Log hazard ratio")
-        if name in PENALTY_SYMBOLS:
+        axes.set_ylabel("Hyperparameter" if name in SYMBOLS else "Log hazard ratio")
+        if name in SYMBOLS:
             log_axis(axes, "y")
     for axes in grid[-2:]:
         axes.set_xlabel("Draw after warm-up")
@@ -118,7 +118,8 @@ def forest(coefficients: pd.DataFrame, most_genes: int) -> Figure:
         interval = (
             ", with 95% interval (filled: it excludes 1)" if terms["lower"].notna().any() else ""
         )
-        axes.set(title=title, xlabel=f"Hazard ratio{' per SD' * (kind == 'gene')}{interval}")
+        unit = " per SD" if kind == "gene" else ""
+        axes.set(title=title, xlabel=f"Hazard ratio{unit}{interval}")
     return figure
 
 

@@ -1,42 +1,37 @@
 """The model as a graph: what depends on what."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, Rectangle
 
 from bencox.figures.style import BLUE, GREY, TWO_COLUMNS
+from bencox.sampling.priors import COVARIATE_PRIOR_SD, prior_of
+from bencox.settings.models import Ben, Method
+from bencox.settings.resolved import ModelPlan
 
 FILLS = {"unknown": "#DCEBF5", "observed": "#DDDDDD", "derived": "white"}
 Node = tuple[float, float, str, str]
 
 
-def _prior_nodes(method: Mapping[str, Any]) -> tuple[dict[str, Node], list[tuple[str, str]]]:
-    if method["method"] != "ben":
-        return {"beta": (4.3, 2.2, f"βⱼ\n{method['method'].replace('_', ' ')}", "unknown")}, []
-    nodes: dict[str, Node] = {}
-    for key, symbol, y in (("lambda1", "λ₁", 3.2), ("lambda2", "λ₂", 2.2)):
-        learned = f"{symbol}\nhalf-Cauchy(0, {method['hyperprior_scale']:g})", "unknown"
-        nodes[key] = (
-            1.2,
-            y,
-            *((f"{symbol} = {method[key]:g}", "observed") if key in method else learned),
-        )
-    if method["prior"] == "exact":
-        nodes["beta"] = (4.3, 2.2, "βⱼ\n∝ exp(−λ₁|βⱼ| − λ₂βⱼ²/2)", "unknown")
-        return nodes, [("lambda1", "beta"), ("lambda2", "beta")]
-    nodes["z"] = (4.3, 3.2, "zⱼ\nExponential(λ₁²/2)", "unknown")
-    nodes["beta"] = (4.3, 2.2, "βⱼ\nNormal(0, (1/zⱼ + λ₂)⁻¹)", "unknown")
-    return nodes, [("lambda1", "z"), ("z", "beta"), ("lambda2", "beta")]
+def _prior_nodes(method: Method) -> tuple[dict[str, Node], list[tuple[str, str]]]:
+    """Hyperparameters in the first column, and one gene's own nodes in the second."""
+    if not isinstance(method, Ben):
+        return {"beta": (4.3, 2.2, f"βⱼ\n{method.method.replace('_', ' ')}", "unknown")}, []
+    nodes, edges = {}, []
+    for x, column in zip((1.2, 4.3), prior_of(method, features=1).graph(), strict=True):
+        for y, (key, node) in zip((2.2, 3.2), reversed(column.items()), strict=False):
+            nodes[key] = (x, y, node.text, "observed" if node.given else "unknown")
+            edges += [(parent, key) for parent in node.parents]
+    return nodes, edges
 
 
-def model_graph(method: Mapping[str, Any], components: Sequence[Mapping[str, Any]]) -> Figure:
-    genes, covariates, strata = (
-        any(part[key] for part in components) for key in ("genes", "covariates", "strata")
+def model_graph(plan: ModelPlan) -> Figure:
+    genes = plan.uses_genes
+    covariates = any(part.covariates for part in plan.components)
+    baseline = "h₀(t) per stratum" if any(part.strata for part in plan.components) else "h₀(t)"
+    nodes, edges = _prior_nodes(plan.method) if genes else ({}, [])
+    terms = (
+        " + ".join(term for term, used in (("xᵢᵀβ", genes), ("wᵢᵀγ", covariates)) if used) or "0"
     )
-    nodes, edges = _prior_nodes(method) if genes else ({}, [])
-    terms = " + ".join(["xᵢᵀβ"] * genes + ["wᵢᵀγ"] * covariates) or "0"
     nodes["x"] = (
         7.5,
         3.2,
@@ -45,13 +40,22 @@ def model_graph(method: Mapping[str, Any], components: Sequence[Mapping[str, Any
     )
     nodes["eta"] = (7.5, 2.2, f"ηᵢ = {terms}\nlinear predictor", "derived")
     nodes["y"] = (7.5, 1.2, "yᵢ, δᵢ\ntime and status", "observed")
-    nodes["h"] = (10.4, 1.2, f"h₀(t){' per stratum' * strata}\nbaseline hazard", "unknown")
-    edges += [("x", "eta"), ("eta", "y"), ("h", "y")] + [("beta", "eta")] * genes
+    nodes["h"] = (10.4, 1.2, f"{baseline}\nbaseline hazard", "unknown")
+    edges += [("x", "eta"), ("eta", "y"), ("h", "y")]
+    plates = [("patients i", 6.2, 0.55, 2.6)]
+    if genes:
+        edges.append(("beta", "eta"))
+        plates.append(("genes j", 2.75, 1.55, 3.1))
     if covariates:
         nodes["gamma"] = (
             10.4,
             2.2,
-            "γ\n" + ("Normal(0, 2.5²)" if method["method"] == "ben" else "unpenalised"),
+            "γ\n"
+            + (
+                f"Normal(0, {COVARIATE_PRIOR_SD}²)"
+                if isinstance(plan.method, Ben)
+                else "unpenalised"
+            ),
             "unknown",
         )
         edges.append(("gamma", "eta"))
@@ -82,15 +86,13 @@ def model_graph(method: Mapping[str, Any], components: Sequence[Mapping[str, Any
             "patchB": boxes[end],
         }
         axes.annotate("", nodes[end][:2], nodes[start][:2], arrowprops=arrow)
-    for label, left, bottom, width in [("genes j", 2.75, 1.55, 3.1)] * genes + [
-        ("patients i", 6.2, 0.55, 2.6)
-    ]:
+    for label, left, bottom, width in plates:
         axes.add_patch(
             Rectangle((left, bottom), width, 3.7 - bottom, fill=False, ec=GREY, lw=0.7, ls="--")
         )
         axes.text(left + width - 0.1, bottom + 0.08, label, ha="right", color=GREY)
-    key = "Blue: estimated. Grey: given. White: derived." + " One such model for each cause." * (
-        len(components) > 1
-    )
+    key = "Blue: estimated. Grey: given. White: derived."
+    if len(plan.components) > 1:
+        key += " One such model for each cause."
     axes.text(0.1, 0.2, key, color=GREY)
     return figure

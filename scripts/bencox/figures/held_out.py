@@ -9,13 +9,6 @@ from matplotlib.ticker import MaxNLocator
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.evaluation import calibration
 from bencox.evaluation.curves import decision_curves, time_curves
-from bencox.evaluation.followup import (
-    EVENT,
-    FollowUp,
-    anyone_event_free,
-    kaplan_meier,
-    log_log_interval,
-)
 from bencox.evaluation.metrics import resample
 from bencox.evaluation.predictions import Predictions
 from bencox.figures.style import (
@@ -27,6 +20,13 @@ from bencox.figures.style import (
     line_styles,
     nothing_to_show,
     panels,
+)
+from bencox.survival.followup import (
+    EVENT,
+    FollowUp,
+    anyone_event_free,
+    kaplan_meier,
+    log_log_interval,
 )
 
 # From low risk to high, as hue and as darkness.
@@ -54,11 +54,9 @@ def risk_groups(predictions: Predictions, groups: int) -> Figure:
         for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, years.max())
         if tick <= years.max()
     ]
-    names = [
-        f"{k + 1}{' (lowest)' * (k == 0)}{' (highest)' * (k == len(present) - 1)}"
-        for k in range(len(present))
-    ]
-    names = names if len(present) > 1 else ["All"]
+    names = ["All"]
+    if len(present) > 1:
+        names = ["1 (lowest)", *map(str, range(2, len(present))), f"{len(present)} (highest)"]
     for row, number in enumerate(present):
         members = group == number
         colour = RISK_COLOURS[row * (max(groups, 5) - 1) // max(len(present) - 1, 1)]
@@ -151,9 +149,9 @@ def calibration_plot(predictions: Predictions) -> Figure:
             FollowUp(time, status, resample(len(time), 0, range(BAND_REPLICATES))), risk, day, at
         )
         defined = ~np.isnan(band[:, 0])
-        lost = f" ({(~defined).sum()} of {BAND_REPLICATES} replicates undefined)" * bool(
-            (~defined).any()
-        )
+        lost = ""
+        if not defined.all():
+            lost = f" ({(~defined).sum()} of {BAND_REPLICATES} replicates undefined)"
         axes.plot(at, curve, color=ORANGE, label=f"Smooth curve{lost}")
         if defined.any():
             axes.fill_between(

@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bencox.arrays import DAYS_PER_YEAR, Array
-from bencox.cohort.outcome import ALL
 from bencox.figures.style import line_styles, panels, shortened
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
 from bencox.model.risk import predict_risks
+from bencox.settings.cohorts import ALL
 
 MOST_CURVES = 6
 
@@ -34,17 +34,16 @@ def survival_curves(model: Model, patients: Patients, years: Array) -> Figure:
             alpha=0.15,
             linewidth=0,
         )
-    interval = ", with 95% interval" * model.posterior
+    interval = ", with 95% interval" if model.has_posterior else ""
     axes.set(
         xlabel="Years",
         ylabel=f"Event-free probability{interval}",
         ylim=(0, 1.02),
         xlim=(0, years[-1] or 1),
     )
-    axes.set_title(
-        f"Model {model.name}"
-        + f": {MOST_CURVES} of {count:,} patients, from lowest to highest risk"
-        * (count > MOST_CURVES)
-    )
+    title = f"Model {model.name}"
+    if count > MOST_CURVES:
+        title += f": {MOST_CURVES} of {count:,} patients, from lowest to highest risk"
+    axes.set_title(title)
     axes.legend(axes.lines, map(shortened, shown.ids), loc="lower left")
     return figure

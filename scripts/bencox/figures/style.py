@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
-from fontTools.subset import Options
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from bencox.files import PathLike, whole
+from bencox.files import PathLike, atomic_write
 
 ONE_COLUMN, TWO_COLUMNS = 3.6, 7.2  # inches
 # Okabe and Ito's palette, less its yellow.
@@ -38,8 +37,6 @@ mpl.rcParams.update(
         "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     }
 )
-# A PDF places its own glyphs. Cutting these font tables down to them takes longer than drawing.
-getattr(Options, "_drop_tables_default", []).extend(["GDEF", "GPOS", "GSUB", "MATH"])
 
 
 def panels(
@@ -81,7 +78,7 @@ def save(figure: Figure, png: PathLike, dpi: int = 300) -> None:
     if layout := figure.get_layout_engine():  # once, where each savefig would rehearse the drawing
         layout.execute(figure)
         figure.set_layout_engine(None)
-    with whole(png) as partial:
+    with atomic_write(png) as partial:
         figure.savefig(partial, dpi=dpi, pil_kwargs={"compress_level": 3})
-    with whole(Path(png).with_suffix(".pdf")) as partial:
+    with atomic_write(Path(png).with_suffix(".pdf")) as partial:
         figure.savefig(partial, metadata={"CreationDate": None})

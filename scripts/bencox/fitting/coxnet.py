@@ -1,14 +1,14 @@
 """Lasso and elastic-net Cox through scikit-survival, with unpenalised covariates."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 
 from bencox.arrays import Array
-from bencox.fitting.cox import fit_cox
-from bencox.fitting.likelihood import Design, RiskSets
 from bencox.fitting.tuning import best_penalty, held_out_concordance, inner_folds
+from bencox.model.fitted import Details
+from bencox.prepare.design import Design
+from bencox.survival.cox import fit_cox
 
 PATH_LENGTH = 30
 
@@ -18,10 +18,10 @@ def _path(design: Design, x: Array, rows: Array, penalties: Array, l1_ratio: flo
     from sksurv.linear_model import CoxnetSurvivalAnalysis
     from sksurv.util import Surv
 
-    factors = (np.arange(x.shape[1]) < design.genes.shape[1]).astype(float)
+    factors = design.penalised.astype(float)
     # scikit-survival averages the likelihood, and rescales the factors to a mean of one.
-    alphas = penalties / len(design.time) * factors.mean()
-    outcome = Surv.from_arrays(design.event[rows], design.time[rows])
+    alphas = penalties / len(design.outcome.time) * factors.mean()
+    outcome = Surv.from_arrays(design.outcome.event[rows], design.outcome.time[rows])
     while True:
         estimator = CoxnetSurvivalAnalysis(alphas=alphas, l1_ratio=l1_ratio, penalty_factor=factors)
         try:
@@ -34,25 +34,25 @@ def _path(design: Design, x: Array, rows: Array, penalties: Array, l1_ratio: flo
             alphas = alphas[: len(alphas) * 3 // 4]
 
 
-def fit_coxnet(design: Design, seed: int, l1_ratio: float) -> tuple[Array, dict[str, Any]]:
+def fit_coxnet(design: Design, seed: int, l1_ratio: float) -> tuple[Array, Details]:
     """Coefficients at the penalty that cross-validation prefers."""
-    x, risk_sets = design.predictors, RiskSets(design.time, design.event)
+    x, risk_sets = design.predictors, design.risk_sets
     clinical, _ = fit_cox(design.covariates, risk_sets)
     _, residuals = risk_sets.log_likelihood(design.covariates @ clinical)
-    first_gene_enters = np.abs(residuals @ x[:, : design.genes.shape[1]]).max() / l1_ratio
+    first_gene_enters = np.abs(residuals @ design.features).max() / l1_ratio
     penalties = first_gene_enters * np.geomspace(
-        1, 0.03 if x.shape[1] > design.event.sum() else 0.005, PATH_LENGTH
+        1, 0.03 if x.shape[1] > design.outcome.events else 0.005, PATH_LENGTH
     )
     folds = inner_folds(design, seed)
     paths = [_path(design, x, ~fold, penalties, l1_ratio) for fold in folds]
-    whole = _path(design, x, np.ones(len(x), bool), penalties, l1_ratio)
+    on_everyone = _path(design, x, np.ones(len(x), bool), penalties, l1_ratio)
     scores = [
         held_out_concordance(
             design,
             folds,
             [x[fold] @ path[:, step] for fold, path in zip(folds, paths, strict=True)],
         )
-        for step in range(min(path.shape[1] for path in [*paths, whole]))
+        for step in range(min(path.shape[1] for path in [*paths, on_everyone]))
     ]
     best, details = best_penalty(penalties.tolist(), scores)
-    return whole[:, best], details
+    return on_everyone[:, best], details

@@ -1,169 +1,103 @@
-"""Fit a model's components by its method, and assemble the one fitted-model type."""
+"""The one fit: filter and prepare, sample or optimise, and finish a model.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+The workflow runs these stages as jobs of their own. Everything else calls `fit`.
+"""
+
+import tempfile
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from bencox.arrays import DAYS_PER_YEAR, Array, chunks, evenly_spaced
 from bencox.cohort.cohort import Cohort
-from bencox.errors import CannotFit, listing
-from bencox.fitting import signature
-from bencox.fitting.cox import fit_cox
-from bencox.fitting.likelihood import Design, RiskSets
-from bencox.fitting.summary import summarise_draws, summarise_estimate
-from bencox.inputs.columns import Columns
-from bencox.model.baseline import AtRisk, Baseline, Breslow, shareable_baseline, weighed_draws
-from bencox.model.fitted import Component, Model, linear_predictors
-from bencox.prepare.covariates import level_warnings
-from bencox.prepare.predictors import Predictors
-
-UNBOUNDED_SD = 20
-
-
-def baseline_hazards(design: Design, draws: Array) -> dict[int, Baseline]:
-    """Breslow's estimate on the training patients, for each draw, by stratum."""
-    risk_sets, x = RiskSets(design.time, design.event, design.stratum), design.predictors
-    log_increments = np.hstack(
-        [
-            risk_sets.log_breslow(linear_predictors(x, draws[rows]))
-            for rows in chunks(len(draws), len(x))
-        ]
-    )
-    eta = linear_predictors(x, draws[weighed_draws(len(draws))])
-    strata, times = risk_sets.stratum[risk_sets.closing], risk_sets.time[risk_sets.closing]
-    baselines = {}
-    for stratum in np.unique(strata).tolist():
-        sets, members = np.flatnonzero(strata == stratum)[::-1], design.stratum == stratum
-        exact = Breslow(times[sets], risk_sets.counts[sets], log_increments[sets])
-        follow_up = float(design.time[members].max())
-        if len(draws) == 1:
-            baselines[stratum] = exact.of_point_estimate(follow_up)
-        else:
-            last_time = np.searchsorted(exact.time, design.time[members], "right") - 1
-            at_risk = AtRisk(eta[members], last_time, np.ones(members.sum()))
-            baselines[stratum] = shareable_baseline(exact, at_risk, follow_up)
-    return baselines
+from bencox.fitting.finish import finish_model, value_warnings
+from bencox.fitting.problems import component_problem
+from bencox.model.fitted import Model
+from bencox.prepare.gene_filter import Filtered, filter_genes
+from bencox.prepare.scaling import Scaling
+from bencox.sampling.build import compile_engine
+from bencox.sampling.chain import Chain, run_chain
+from bencox.sampling.diagnostics import Posterior, judge
+from bencox.sampling.draws import merge_chains
+from bencox.sampling.prior_table import tabulate
+from bencox.sampling.progress import ProgressBar
+from bencox.settings.analyses import FilterSettings, PosteriorSettings
+from bencox.settings.models import Ben
+from bencox.settings.resolved import ComponentSettings, FitSettings
 
 
-def component_from_draws(
-    cause: str, predictors: Predictors, design: Design, draws: Array, keep: int
-) -> Component:
-    """Summaries use every draw. Prediction uses `keep` of them, evenly spaced."""
-    kept = draws[evenly_spaced(len(draws), keep)].astype(np.float32)
-    mean, summary = draws.mean(axis=0, dtype=float), summarise_draws(predictors, draws)
-    return Component(cause, predictors, mean, kept, baseline_hazards(design, kept), summary, {})
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    posteriors: dict[str, Posterior]  # by cause; empty without MCMC
+    warnings: list[str]  # they may name patients, so they are not part of the model
 
 
-def component_from_estimate(
-    cause: str,
-    predictors: Predictors,
-    design: Design,
-    estimate: Array,
-    details: dict[str, Any],
-    covariance: Array | None = None,
-) -> Component:
-    draws, summary = (
-        estimate[None].astype(np.float32),
-        summarise_estimate(predictors, estimate, covariance),
-    )
-    return Component(
-        cause, predictors, estimate, draws, baseline_hazards(design, draws), summary, details
-    )
-
-
-def fit_point_estimate(
-    cause: str, predictors: Predictors, design: Design, settings: Mapping[str, Any]
-) -> Component:
-    """Cox, ridge, lasso or elastic net. Without genes there is nothing to penalise."""
-    method, genes = settings["method"], design.genes.shape[1]
-    if genes and method != "cox":  # the penalty does not reach the covariates
-        risk_sets = RiskSets(design.time, design.event, design.stratum)
-        fit_cox(design.covariates, risk_sets, terms=predictors.terms[genes:])
-    if genes and method == "ridge":
-        from bencox.fitting.ridge import fit_ridge
-
-        return component_from_estimate(
-            cause, predictors, design, *fit_ridge(design, settings["seed"], settings.get("penalty"))
-        )
-    if genes and method != "cox":
-        from bencox.fitting.coxnet import fit_coxnet
-
-        l1_ratio = 1.0 if method == "lasso" else settings["l1_ratio"]
-        return component_from_estimate(
-            cause, predictors, design, *fit_coxnet(design, settings["seed"], l1_ratio)
-        )
-    if genes >= (events := design.event.sum()):
-        raise CannotFit(
-            f"method cox cannot fit {genes:,} genes to {events:,} events. Set `genes: false`, or"
-            " use ridge or ben."
-        )
-    estimate, covariance = fit_cox(
-        design.predictors,
-        RiskSets(design.time, design.event, design.stratum),
-        terms=predictors.terms,
-    )
-    unbounded = [
-        term
-        for term, variance in zip(predictors.terms, np.diag(covariance), strict=True)
-        if variance > UNBOUNDED_SD**2
-    ]
-    details = {
-        "warnings": (
-            [f"the data do not bound the coefficients of {listing(unbounded)}"] if unbounded else []
-        )
-    }
-    return component_from_estimate(cause, predictors, design, estimate, details, covariance)
-
-
-def project_component(
-    full: Component, design: Design, genes: signature.GeneSet, posterior: bool
-) -> Component:
-    """`full`, reduced to these genes."""
-    predictors = replace(full.predictors, scaling=full.predictors.scaling.take(genes.columns))
-    small, mean = signature.project(design, full.mean[None], genes.columns)
-    details = {"fidelity": genes.fidelity}
-    if not posterior:
-        return component_from_estimate(full.cause, predictors, small, mean[0], details)
-    _, draws = signature.project(design, full.draws, genes.columns)
-    return replace(
-        component_from_draws(full.cause, predictors, small, draws, len(draws)),
-        mean=mean[0],
-        details=details,
-    )
-
-
-def fit_signature(
-    full: Component, design: Design, settings: Mapping[str, Any], posterior: bool
-) -> Component:
-    if not design.genes.shape[1]:
-        return full
-    genes = signature.choose_gene_set(
-        design, full.mean, settings["max_genes"], settings["fidelity"]
-    )
-    return project_component(full, design, genes, posterior)
-
-
-def _with_level_warnings(part: Component, clinical: Columns) -> Component:
-    notes = list(part.details.get("warnings", []))
-    for item in part.predictors.covariates + part.predictors.strata:
-        notes += level_warnings(item, clinical)
-    return replace(part, details={**part.details, "warnings": list(dict.fromkeys(notes))})
-
-
-def assemble(
-    name: str,
-    components: Sequence[Component],
+def _sample(
     train: Cohort,
-    settings: Mapping[str, Any],
-    converged: bool | None,
-) -> Model:
-    training = {
-        "patients": len(train),
-        "events": int(train.event.sum()),
-        "follow_up_years": float(train.time.max() / DAYS_PER_YEAR),
-        **{key: train.record[key] for key in ("event", "status", "transform", "id")},
-    }
-    parts = [_with_level_warnings(part, train.patients.clinical) for part in components]
-    return Model(name, parts, converged is not None, converged, training, dict(settings))
+    blocks: Mapping[str, Scaling],
+    component: ComponentSettings,
+    method: Ben,
+    sampler: PosteriorSettings,
+    workers: int,
+    show_progress: bool,
+) -> Posterior:
+    compile_engine(sampler.engine)  # before any chain, as its messages would break the bar
+    bar = ProgressBar(sampler.chains) if show_progress else None
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(workers) as pool:
+        matrix = Path(scratch, "design.bin")
+        problem = component_problem(
+            train, blocks, component, method, tabulate(method.prior), matrix
+        )
+
+        def chain(number: int) -> Chain:
+            on_progress = partial(bar, number) if bar else lambda done, total: None
+            return run_chain(problem, sampler, component.cause, number, on_progress=on_progress)
+
+        draws = merge_chains(list(pool.map(chain, range(1, sampler.chains + 1))), problem)
+    if bar:
+        bar.close()
+    return judge(draws, problem.prior)
+
+
+def fit(
+    name: str,
+    train: Cohort,
+    settings: FitSettings,
+    *,
+    full: Model | None = None,
+    workers: int = 1,
+    show_progress: bool = False,
+) -> Fit:
+    """Fit a model to these patients, with `workers` chains at a time.
+
+    A signature needs the `full` model that it is projected from.
+    """
+    # As in the workflow's jobs, since the last digit of a sum depends on its threads.
+    with threadpool_limits(1):
+        filtered, posteriors = Filtered({}, {}, []), {}
+        if settings.uses_genes:
+            everyone = np.ones(len(train), bool)
+            filtered = filter_genes(train.patients, everyone, settings.filter or FilterSettings())
+        if isinstance(method := settings.method, Ben):
+            sampler = settings.sampler or PosteriorSettings()
+            posteriors = {
+                part.cause: _sample(
+                    train, filtered.blocks, part, method, sampler, workers, show_progress
+                )
+                for part in settings.components
+            }
+        model = finish_model(
+            name,
+            train,
+            filtered.blocks,
+            settings,
+            draws=[own.draws.coefficients for own in posteriors.values()],
+            verdicts=[own.verdict for own in posteriors.values()],
+            full=full,
+        )
+    return Fit(model, posteriors, filtered.warnings + value_warnings(model, train))

@@ -3,14 +3,14 @@
 scikit-survival's ridge has no strata, and its Newton steps cost the square of the genes.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy.optimize import minimize
 
 from bencox.arrays import Array, chunks
-from bencox.fitting.likelihood import Design, RiskSets
 from bencox.fitting.tuning import best_penalty, held_out_concordance, inner_folds
+from bencox.model.fitted import Details
+from bencox.prepare.design import Design
+from bencox.survival.risk_sets import RiskSets
 
 STEPS_PER_DECADE = 4
 STEPS_PAST_BEST = 6
@@ -20,7 +20,7 @@ class RidgeProblem:
     """The design on the genes' principal axes: the same penalty, in at most n coordinates."""
 
     def __init__(self, design: Design) -> None:
-        self.design, genes = design, design.genes
+        self.design, genes = design, design.features
         self.wide = genes.shape[1] > genes.shape[0]
         long_way = genes.T if self.wide else genes
         gram = sum(
@@ -36,7 +36,7 @@ class RidgeProblem:
 
     def coefficients(self, solution: Array) -> Array:
         """Back from the principal axes, to genes and then covariates."""
-        rotated, genes = solution[self.penalised], self.design.genes
+        rotated, genes = solution[self.penalised], self.design.features
         if self.wide:
             weights = self.axes @ (rotated / self.lengths)
             beta = np.concatenate([weights @ genes[:, part] for part in chunks(*genes.shape[::-1])])
@@ -49,7 +49,7 @@ class RidgeProblem:
         return Solver(
             self.x[rows],
             self.penalised,
-            RiskSets(design.time[rows], design.event[rows], design.stratum[rows]),
+            RiskSets(design.outcome.take(rows), design.stratum[rows]),
         )
 
 
@@ -78,15 +78,14 @@ class Solver:
         return self.solution
 
 
-def fit_ridge(
-    design: Design, seed: int, penalty: float | None = None
-) -> tuple[Array, dict[str, Any]]:
+def fit_ridge(design: Design, seed: int, penalty: float | None = None) -> tuple[Array, Details]:
     """Coefficients at `penalty`, or else at the one that cross-validation prefers."""
     problem = RidgeProblem(design)
-    details: dict[str, Any] = {"penalty": penalty}
-    if penalty is None:
+    if penalty is not None:
+        details = Details(penalty=penalty)
+    else:
         # Seven decades down from 100 times the largest curvature, which shrinks all to nothing.
-        largest = 100 * problem.lengths.max() ** 2 * design.event.mean()
+        largest = 100 * problem.lengths.max() ** 2 * design.outcome.event.mean()
         grid = largest * 10.0 ** -(np.arange(7 * STEPS_PER_DECADE + 1) / STEPS_PER_DECADE)
         folds = inner_folds(design, seed)
         solvers, scores = [problem.solver(~fold) for fold in folds], []
@@ -100,5 +99,7 @@ def fit_ridge(
             if step - max(int(np.argmax(scores)), 3 * STEPS_PER_DECADE) >= STEPS_PAST_BEST:
                 break
         _, details = best_penalty(grid.tolist(), scores)
-    solution = problem.solver(np.ones(len(design.time), bool)).solve(details["penalty"], 1e-7)
+    solution = problem.solver(np.ones(len(design.outcome.time), bool)).solve(
+        details["penalty"], 1e-7
+    )
     return problem.coefficients(solution), details

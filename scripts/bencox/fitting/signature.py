@@ -1,12 +1,15 @@
 """A short gene list: the projection of a model's linear predictor onto its best few genes."""
 
+import bisect
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bencox.arrays import Array, chunks
-from bencox.fitting.likelihood import Design
-from bencox.model.fitted import linear_predictors
+from bencox.fitting.components import component_from_draws, component_from_estimate
+from bencox.model.fitted import Component, Details, linear_predictors
+from bencox.prepare.design import Design
+from bencox.settings.models import Signature
 
 SWAP_ROUNDS = 3
 
@@ -21,10 +24,10 @@ class _Search:
     """Least squares on a few genes, after the covariates and strata have taken their part."""
 
     def __init__(self, design: Design, mean: Array) -> None:
-        self.genes = design.genes
+        self.genes = design.features
         strata = design.stratum[:, None] == np.unique(design.stratum)
         self.fixed = np.linalg.qr(np.hstack([design.covariates, strata]))[0]
-        self.target = self._free(design.genes @ mean[: design.genes.shape[1]].astype(np.float32))
+        self.target = self._free(design.feature_score(mean))
         self.squares = np.einsum("ij,ij->j", self.genes, self.genes, dtype=float) - (
             self._times(self.fixed) ** 2
         ).sum(axis=1)
@@ -72,7 +75,9 @@ def gene_sets(design: Design, mean: Array, sizes: list[int]) -> list[GeneSet]:
 
 
 def largest_size(design: Design) -> int:
-    return max(1, min(design.genes.shape[1], (len(design.time) - design.covariates.shape[1]) // 2))
+    return max(
+        1, min(design.feature_count, (len(design.outcome.time) - design.covariates.shape[1]) // 2)
+    )
 
 
 def choose_gene_set(design: Design, mean: Array, max_genes: int, fidelity: float) -> GeneSet:
@@ -85,7 +90,28 @@ def choose_gene_set(design: Design, mean: Array, max_genes: int, fidelity: float
 
 def project(design: Design, draws: Array, columns: list[int]) -> tuple[Design, Array]:
     """The design on these genes, and each draw's least-squares image in it."""
-    small = replace(design, genes=design.genes[:, columns])
+    small = design.with_features(columns)
     strata = design.stratum[:, None] == np.unique(design.stratum)
     projection = np.linalg.pinv(np.hstack([small.predictors, strata]))[: -strata.shape[1]]
     return small, linear_predictors(projection @ design.predictors, draws).T
+
+
+def project_component(full: Component, design: Design, genes: GeneSet) -> Component:
+    """`full`, reduced to these genes."""
+    starts = [own.start for own in full.predictors.block_terms.values()]
+    columns = sorted(genes.columns, key=lambda column: bisect.bisect(starts, column))
+    predictors, details = full.predictors.with_features(columns), Details(fidelity=genes.fidelity)
+    small, (mean,) = project(design, full.mean[None], columns)
+    if len(full.draws) == 1:
+        return component_from_estimate(full.cause, predictors, small, mean, details)
+    _, draws = project(design, full.draws, columns)
+    part = component_from_draws(full.cause, predictors, small, draws, len(draws))
+    return replace(part, mean=mean, details=details)
+
+
+def fit_signature(full: Component, design: Design, method: Signature) -> Component:
+    if not design.feature_count:
+        return full
+    return project_component(
+        full, design, choose_gene_set(design, full.mean, method.max_genes, method.fidelity)
+    )

@@ -1,10 +1,9 @@
 """A fit's coefficients, summarised in natural units."""
 
-from typing import Any
-
 import numpy as np
 
 from bencox.arrays import Array, chunks
+from bencox.model.fitted import Summary
 from bencox.prepare.predictors import Predictors
 
 Z_95 = 1.959963984540054
@@ -12,7 +11,7 @@ Z_95 = 1.959963984540054
 
 def _contrasts(predictors: Predictors) -> tuple[list[str], Array]:
     """The reported terms, and the weights that give the clinical ones from their coefficients."""
-    names, rows, start = [gene.name for gene in predictors.scaling.genes], [], 0
+    names, rows, start = [gene.name for gene in predictors.features], [], 0
     total = len(predictors.terms) - len(names)
     for item in predictors.covariates:
         for name, weights in item.contrasts().items():
@@ -24,7 +23,7 @@ def _contrasts(predictors: Predictors) -> tuple[list[str], Array]:
 
 def _kinds(predictors: Predictors) -> list[str]:
     """A spline's basis terms come before its contrast, and are no hazard ratios to read."""
-    kinds = ["gene"] * len(predictors.scaling.genes)
+    kinds = ["gene"] * len(predictors.features)
     for item in predictors.covariates:
         kinds += (
             ["spline"] * len(item.terms) + ["covariate"]
@@ -36,7 +35,7 @@ def _kinds(predictors: Predictors) -> list[str]:
 
 def _columns(
     predictors: Predictors, mean: Array, sd: Array, lower: Array, upper: Array, selected: Array
-) -> dict[str, list[Any]]:
+) -> Summary:
     numbers = {
         "mean": mean,
         "sd": sd,
@@ -56,10 +55,10 @@ def _columns(
     }
 
 
-def summarise_draws(predictors: Predictors, draws: Array) -> dict[str, list[Any]]:
+def summarise_draws(predictors: Predictors, draws: Array) -> Summary:
     _, weights = _contrasts(predictors)
-    genes = len(predictors.scaling.genes)
-    parts = [draws[:, part] for part in chunks(genes, len(draws))] + [draws[:, genes:] @ weights.T]
+    parts = [draws[:, part] for part in chunks(len(predictors.features), len(draws))]
+    parts.append(draws[:, ~predictors.penalised] @ weights.T)
     mean, sd, lower, upper = np.hstack(
         [
             [
@@ -75,17 +74,18 @@ def summarise_draws(predictors: Predictors, draws: Array) -> dict[str, list[Any]
 
 def summarise_estimate(
     predictors: Predictors, estimate: Array, covariance: Array | None = None
-) -> dict[str, list[Any]]:
+) -> Summary:
     """With Wald intervals if there is a covariance. A penalised estimate has none."""
     _, weights = _contrasts(predictors)
-    genes = len(predictors.scaling.genes)
-    mean = np.r_[estimate[:genes], weights @ estimate[genes:]]
+    features, clinical = predictors.penalised, ~predictors.penalised
+    mean = np.r_[estimate[features], weights @ estimate[clinical]]
     if covariance is None:
         empty = np.full(len(mean), np.nan)
         return _columns(predictors, mean, empty, empty, empty, mean != 0)
     sd = np.sqrt(
         np.r_[
-            np.diag(covariance)[:genes], np.diag(weights @ covariance[genes:, genes:] @ weights.T)
+            np.diag(covariance)[features],
+            np.diag(weights @ covariance[np.ix_(clinical, clinical)] @ weights.T),
         ]
     )
     return _columns(

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
-from bencox.inputs.labels import is_missing, is_total
 from bencox.inputs.numbers import parse_numbers
 from bencox.inputs.table import Table, find_column, require_column
+from bencox.labels import is_missing, is_total
 
 
 @dataclass(frozen=True)
@@ -80,5 +80,5 @@ def read_columns(table: Table, id_name: str) -> tuple[list[str], Columns]:
     check_ids(ids, lines, table.origin)
     places = [f"{line} ({patient})" for line, patient in zip(lines, ids, strict=True)]
     return ids, Columns(
-        table.origin, table.header, [cells for _, cells in rows], places, table.decimal
+        table.origin, table.header, [list(cells) for _, cells in rows], places, table.decimal
     )

@@ -8,6 +8,7 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns, check_ids
+from bencox.inputs.frames import FrameRow
 from bencox.inputs.genes import (
     ENTREZ_COLUMNS,
     SYMBOL_COLUMNS,
@@ -15,21 +16,25 @@ from bencox.inputs.genes import (
     gene_from_cells,
     match_genes,
 )
-from bencox.inputs.labels import name_key
 from bencox.inputs.limits import check_limit
 from bencox.inputs.numbers import parse_numbers
 from bencox.inputs.table import Table
+from bencox.labels import name_key
+
+EXPRESSION = "expression"  # the name of the block of genes
 
 
 @dataclass(frozen=True)
-class Expression:
+class Block:
+    """One kind of measurement, such as expression, on many features."""
+
     origin: str
     ids: list[str]
     genes: list[Gene]
     values: Array  # samples x genes, float32, NaN where missing
     left_out: dict[str, list[str]] = field(default_factory=dict)  # gene names, by reason
 
-    def take(self, rows: Sequence[int] | Array) -> "Expression":
+    def take(self, rows: Sequence[int] | Array) -> "Block":
         return replace(self, ids=[self.ids[i] for i in rows], values=self.values[rows])
 
 
@@ -59,8 +64,8 @@ def _stack(rows: list[Array], width: int) -> Array:
     return np.array(rows, dtype=np.float32).reshape(len(rows), width)
 
 
-def read_gene_rows(table: Table, wanted: Sequence[Gene] | None) -> Expression:
-    """One gene a row. Only the `wanted` rows are parsed, so a large file costs little memory."""
+def read_gene_rows(table: Table, wanted: Sequence[Gene] | None) -> Block:
+    """One gene per row. Only the `wanted` rows are parsed, so a large file costs little memory."""
     symbol, entrez = table.find(*SYMBOL_COLUMNS), table.find(*ENTREZ_COLUMNS)
     if symbol is None and entrez != 0:
         symbol = 0
@@ -85,15 +90,15 @@ def read_gene_rows(table: Table, wanted: Sequence[Gene] | None) -> Expression:
             found.append(gene)
             rows.append(_parse_row(table, line, cells, columns))
     kept, genes, left_out = choose_genes(found, wanted)
-    return Expression(
-        table.origin, ids, genes, _stack([rows[i] for i in kept], len(ids)).T, left_out
-    )
+    return Block(table.origin, ids, genes, _stack([rows[i] for i in kept], len(ids)).T, left_out)
 
 
-def _parse_row(table: Table, line: int, cells: list[str], columns: list[int]) -> Array:
+def _parse_row(table: Table, line: int, cells: Sequence[str], columns: list[int]) -> Array:
     def place(index: int) -> str:
         return f"{table.origin}, line {line}, column '{table.header[columns[index]]}'"
 
+    if isinstance(cells, FrameRow) and (stored := cells.numbers(columns)) is not None:
+        return stored
     return parse_numbers([cells[i] for i in columns], table.decimal, place).astype(np.float32)
 
 
@@ -103,8 +108,8 @@ def read_patient_rows(
     candidates: Sequence[int],
     wanted: Sequence[Gene] | None,
     text_columns: Sequence[int] = (),
-) -> tuple[Expression, Columns]:
-    """One patient a row: the genes among the `candidates` columns, and the `text_columns`."""
+) -> tuple[Block, Columns]:
+    """One patient per row: the genes among the `candidates` columns, and the `text_columns`."""
     check_limit(table.origin, "genes", len(candidates))
     if wanted is not None:
         names = {name_key(gene.name) for gene in wanted}
@@ -123,7 +128,7 @@ def read_patient_rows(
     check_ids(ids, lines, table.origin)
     places = [f"{line} ({patient})" for line, patient in zip(lines, ids, strict=True)]
     return (
-        Expression(table.origin, ids, genes, _stack(rows, len(columns)), left_out),
+        Block(table.origin, ids, genes, _stack(rows, len(columns)), left_out),
         Columns(table.origin, [table.header[i] for i in text_columns], text, places, table.decimal),
     )
 
@@ -148,7 +153,7 @@ def header_holds(table: Table, names: Collection[str], what: str) -> bool:
     return bool(across > down)
 
 
-def transformed(expression: Expression, transform: str) -> Expression:
+def transformed(expression: Block, transform: str) -> Block:
     """With `log2`, log2(x + 1)."""
     if transform == "none":
         return expression

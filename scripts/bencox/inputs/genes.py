@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bencox.errors import BencoxError
-from bencox.inputs.labels import is_missing, name_key
 from bencox.inputs.table import open_table
+from bencox.labels import is_missing, name_key
 
 SYMBOL_COLUMNS = (
     "hugo_symbol",
@@ -61,7 +61,7 @@ def match_genes(wanted: Sequence[Gene], found: Sequence[Gene]) -> list[int | Non
 
 
 def read_gene_list(path: str | Path) -> list[Gene]:
-    """One symbol a line, or a table with a symbol column, an Entrez column or both."""
+    """One symbol per line, or a table with a symbol column, an Entrez column or both."""
     with open_table(path, SYMBOL_COLUMNS + ENTREZ_COLUMNS) as table:
         symbol, entrez = table.find(*SYMBOL_COLUMNS), table.find(*ENTREZ_COLUMNS)
         rows = [cells for _, cells in table.rows]
@@ -71,7 +71,7 @@ def read_gene_list(path: str | Path) -> list[Gene]:
             if len(table.header) > 1:
                 raise BencoxError(
                     f"{path} has several columns. Name the one with the genes 'symbol', or give one"
-                    " gene a line."
+                    " gene per line."
                 )
             symbol, rows = 0, [table.header, *rows]
     genes: dict[str, Gene] = {}

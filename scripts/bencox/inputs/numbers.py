@@ -8,9 +8,10 @@ import numpy as np
 
 from bencox.arrays import Array
 from bencox.errors import BencoxError
-from bencox.inputs.labels import is_missing
+from bencox.labels import is_missing
 
 UNDECIDED = "?"
+LARGEST = 1e30  # leaves room in single precision
 _MARKED_NUMBER = re.compile(r"[+-]?\d*([.,])\d+([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -38,7 +39,7 @@ def _number(cell: str, decimal: str) -> float:
         value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         value = math.inf
-    if "_" in cell or not abs(value) < 1e30:
+    if "_" in cell or not abs(value) < LARGEST:
         raise ValueError("is not a finite number. Correct it, or leave it empty if it is missing")
     return value
 
@@ -49,7 +50,7 @@ def parse_numbers(cells: Sequence[str], decimal: str, place: Callable[[int], str
     if cells and not any(mark in text for mark in "_.," if mark != decimal):
         try:
             values = np.array(text.replace(",", ".").split("\t"), dtype=float)
-            if len(values) == len(cells) and not (np.abs(values) >= 1e30).any():
+            if len(values) == len(cells) and not (np.abs(values) >= LARGEST).any():
                 return values
         except ValueError:
             pass  # a missing value or a fault, which the loop below tells apart

@@ -7,22 +7,31 @@ from dataclasses import dataclass
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns
-from bencox.inputs.expression import Expression
+from bencox.inputs.expression import EXPRESSION, Block
 
 
 @dataclass(frozen=True)
 class Patients:
-    """The same patients, in the same order, in both parts."""
+    """The same patients, in the same order, in every block and in the clinical columns."""
 
-    expression: Expression
+    blocks: dict[str, Block]
     clinical: Columns
+
+    @staticmethod
+    def of_expression(expression: Block, clinical: Columns) -> "Patients":
+        return Patients({EXPRESSION: expression}, clinical)
+
+    @property
+    def expression(self) -> Block:
+        return self.blocks[EXPRESSION]
 
     @property
     def ids(self) -> list[str]:
         return self.expression.ids
 
     def take(self, rows: Sequence[int] | Array) -> "Patients":
-        return Patients(self.expression.take(rows), self.clinical.take(rows))
+        blocks = {name: block.take(rows) for name, block in self.blocks.items()}
+        return Patients(blocks, self.clinical.take(rows))
 
 
 def natural_order(text: str) -> tuple[list[str], str]:
@@ -36,7 +45,7 @@ def _loose(patient: str) -> str:
     return re.sub(r"[\W_]", "", re.sub(r"(?<!\d)0+(?=\d)", "", text))
 
 
-def join(expression: Expression, ids: Sequence[str], clinical: Columns) -> Patients:
+def join(expression: Block, ids: Sequence[str], clinical: Columns) -> Patients:
     """The patients that both tables have, in the expression table's order."""
     row_of = {patient: row for row, patient in enumerate(ids)}
     measured = set(expression.ids)
@@ -53,4 +62,6 @@ def join(expression: Expression, ids: Sequence[str], clinical: Columns) -> Patie
             f"{expression.origin} ({listing(expression.ids, 3)}) and {clinical.origin} "
             f"({listing(ids, 3)}) share no id. Spell the ids alike in both files."
         )
-    return Patients(expression.take(rows), clinical.take([row_of[expression.ids[i]] for i in rows]))
+    return Patients.of_expression(
+        expression.take(rows), clinical.take([row_of[expression.ids[i]] for i in rows])
+    )

@@ -7,19 +7,24 @@ import itertools
 import statistics
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from bencox.errors import BencoxError, listing
 from bencox.files import PathLike
-from bencox.inputs.labels import name_key
+from bencox.inputs.frames import cell_text, frame_rows
 from bencox.inputs.limits import LIMITS, check_limit
 from bencox.inputs.numbers import decimal_mark
+from bencox.labels import name_key
 
-Row = tuple[int, list[str]]
+Row = tuple[int, Sequence[str]]
 HEADER_WITHIN_ROWS = 30
 SAMPLE_ROWS, SAMPLE_CELLS = 300, 200_000
 
@@ -94,7 +99,7 @@ def _assemble(
     if not sample:
         raise BencoxError(f"{origin} is empty. Give a table with a header and rows.")
     position, _ = _header_position(sample, expected)
-    header, sample = sample[position][1], sample[position + 1 :]
+    header, sample = list(sample[position][1]), sample[position + 1 :]
     longer = [cells for _, cells in sample if len(cells) == len(header) + 1]
     if len(longer) == len(sample) and any(cells[-1] for cells in longer):
         header = ["", *header]  # R writes no header cell above the row names
@@ -110,7 +115,7 @@ def _assemble(
                     f" {len(header):,}. Complete or remove the row, and quote text that holds the"
                     " separator."
                 )
-            yield number, cells[: len(header)] + [""] * (len(header) - len(cells))
+            yield number, list(cells[: len(header)]) + [""] * (len(header) - len(cells))
 
     sample = list(squared(sample))
     decimal = decimal_mark((cell for _, cells in sample for cell in cells), separator)
@@ -191,16 +196,6 @@ def open_text_table(
         text.close()
 
 
-def _as_text(values: Iterable[object], decimal: str) -> list[str]:
-    """Stored numbers are spelt with the same decimal mark as numbers that were typed as text."""
-    return [
-        str(value).removesuffix(".0").replace(".", decimal)
-        if isinstance(value, float)
-        else ("" if value is None else str(value))
-        for value in values
-    ]
-
-
 def _excel_rows(path: Path, decimal: str) -> Iterator[Row]:
     import openpyxl
 
@@ -219,29 +214,38 @@ def _excel_rows(path: Path, decimal: str) -> Iterator[Row]:
         # A sheet's cells have fixed columns, so a short header must not pass for one of R's.
         width = max(map(len, itertools.islice(sheet.values, HEADER_WITHIN_ROWS)), default=0)
         for number, row in enumerate(sheet.values, 1):
-            yield number, _as_text(row, decimal) + [""] * (width - len(row))
+            yield number, [cell_text(value, decimal) for value in row] + [""] * (width - len(row))
     finally:
         book.close()
 
 
-def _parquet_rows(path: Path, decimal: str) -> Iterator[Row]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+def frame_table(
+    origin: str, header: list[str], frames: Iterable[pd.DataFrame], decimal: str | None
+) -> Table:
+    """A table whose columns have types already. `frames` hold its rows, batch by batch."""
+    stored = (row for frame in frames for row in frame_rows(frame, decimal or "."))
+    rows: Iterator[Row] = ((line, row) for line, row in enumerate(stored, 2) if not row.empty)
+    sample = list(itertools.islice(rows, SAMPLE_ROWS))
+    if not header:
+        raise BencoxError(f"{origin} is empty. Give a table with a header and rows.")
+    header = [name.strip() for name in header]
+    return Table(origin, header, sample, itertools.chain(sample, rows), decimal or ".")
 
+
+@contextmanager
+def _open_parquet(path: Path, decimal: str | None) -> Iterator[Table]:
     try:
         with pq.ParquetFile(path) as file:
             check_limit(str(path), "rows", file.metadata.num_rows)
             # pandas stores a frame's index last, where a table has its labels first.
             index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
             names = sorted(file.schema_arrow.names, key=lambda name: name not in index)
-            yield 1, ["" if name.startswith("__index_level") else name for name in names]
-            batches = file.iter_batches(max(1, 4_000_000 // len(names)))
-            rows = (
-                row
-                for batch in batches
-                for row in zip(*(batch[name].to_pylist() for name in names), strict=True)
+            header = ["" if name.startswith("__index_level") else name for name in names]
+            frames = (
+                batch.select(names).to_pandas(ignore_metadata=True)
+                for batch in file.iter_batches(max(1, 20_000_000 // max(len(names), 1)))
             )
-            yield from enumerate((_as_text(row, decimal) for row in rows), 2)
+            yield frame_table(str(path), header, frames, decimal)
     except pa.ArrowException as error:
         raise BencoxError(
             f"{path} is not a readable Parquet file ({error}). Save it again."
@@ -257,9 +261,12 @@ def open_table(
     if not path.is_file():
         raise BencoxError(f"{path} is not a file. Check the path.")
     check_limit(str(path), "bytes in a table", path.stat().st_size)
-    if ending in (".xlsx", ".parquet"):
-        rows = (_excel_rows if ending == ".xlsx" else _parquet_rows)(path, decimal or ".")
-        table = _assemble(str(path), rows, expected, "")
+    if ending == ".parquet":
+        with _open_parquet(path, decimal) as table:
+            yield table
+        return
+    if ending == ".xlsx":
+        table = _assemble(str(path), _excel_rows(path, decimal or "."), expected, "")
         table.decimal = decimal or table.decimal
         yield table
         return

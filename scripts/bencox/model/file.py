@@ -4,33 +4,44 @@ import json
 import math
 import zipfile
 import zlib
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.errors import BencoxError
-from bencox.files import PathLike, whole
+from bencox.files import PathLike, atomic_write
+from bencox.inputs.expression import EXPRESSION
 from bencox.inputs.limits import check_limit
 from bencox.model import format_1
 from bencox.model.baseline import Baseline
 from bencox.model.fitted import Component, Model
 from bencox.prepare.covariates import Covariate
-from bencox.prepare.gene_filter import GeneScaling
 from bencox.prepare.predictors import Predictors
+from bencox.prepare.scaling import Scaling
+from bencox.settings.cohorts import CovariateSettings
 
 FORMAT = 2
-MODEL_KEYS = ("name", "posterior", "converged", "training", "settings")
+Document = dict[str, Any]  # a part of model.json
+MODEL_KEYS = ("name", "converged", "training", "settings")
 BASELINE_ARRAYS = ("time", "log_hazard", "piece", "deviation")
 
 
-def _describe(part: Component) -> dict[str, Any]:
+def _describe_covariate(item: Covariate) -> Document:
+    return vars(item) | {"declared": item.declared.plain()}
+
+
+def _read_covariate(stored: Document) -> Covariate:
+    return replace(Covariate(**stored), declared=CovariateSettings(**stored["declared"]))
+
+
+def _describe(part: Component) -> Document:
     return {
         "cause": part.cause,
-        "scaling": part.predictors.scaling.to_json(),
-        "covariates": [asdict(item) for item in part.predictors.covariates],
-        "strata": [asdict(item) for item in part.predictors.strata],
+        "blocks": {name: own.to_json() for name, own in part.predictors.blocks.items()},
+        "covariates": list(map(_describe_covariate, part.predictors.covariates)),
+        "strata": list(map(_describe_covariate, part.predictors.strata)),
         "baselines": [
             {
                 "stratum": stratum,
@@ -48,11 +59,12 @@ def save_model(model: Model, path: PathLike) -> None:
     model = format_1.migrated(model)
     document = {
         "format": FORMAT,
+        "posterior": model.has_posterior,
         **{key: getattr(model, key) for key in MODEL_KEYS},
         "components": [_describe(part) for part in model.components],
     }
     # A bare ZipInfo has a fixed date, so equal models give equal files.
-    with whole(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+    with atomic_write(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr(
             zipfile.ZipInfo("model.json"),
             json.dumps(document, allow_nan=False),
@@ -72,17 +84,18 @@ def save_model(model: Model, path: PathLike) -> None:
                     np.save(member, array, allow_pickle=False)
 
 
-def _read_component(archive: zipfile.ZipFile, document: dict[str, Any], index: int) -> Component:
+def _read_component(archive: zipfile.ZipFile, document: Document, index: int) -> Component:
     stored = document["components"][index]
 
     def array(name: str) -> Array:
         with archive.open(f"{index}/{name}.npy") as member:
             return np.lib.format.read_array(member, allow_pickle=False)
 
+    blocks = {EXPRESSION: stored["scaling"]} if document["format"] == 1 else stored["blocks"]
     predictors = Predictors(
-        GeneScaling.from_json(stored["scaling"]),
-        [Covariate(**item) for item in stored["covariates"]],
-        [Covariate(**item) for item in stored["strata"]],
+        {name: Scaling.from_json(own) for name, own in blocks.items() if own["genes"]},
+        list(map(_read_covariate, stored["covariates"])),
+        list(map(_read_covariate, stored["strata"])),
     )
     older = None
     if document["format"] == 1:
@@ -111,7 +124,7 @@ def _read_component(archive: zipfile.ZipFile, document: dict[str, Any], index: i
 
 
 def load_model(path: PathLike) -> Model:
-    """Open a .bencox file. Nothing in it is executed."""
+    """Open a .bencox file of any released format. Nothing in it is executed."""
     try:
         with zipfile.ZipFile(path) as archive:
             check_limit(
@@ -126,7 +139,11 @@ def load_model(path: PathLike) -> Model:
             components = [
                 _read_component(archive, document, k) for k in range(len(document["components"]))
             ]
-            return Model(components=components, **{key: document[key] for key in MODEL_KEYS})
+            return Model(
+                components=components,
+                has_posterior=document["posterior"],
+                **{key: document[key] for key in MODEL_KEYS},
+            )
     except OSError as error:
         raise BencoxError(f"cannot read {path}: {error.strerror}. Check the path.") from None
     except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:

@@ -1,17 +1,41 @@
 """What every method yields: preprocessing, coefficient draws and a baseline hazard per draw."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array, chunks
-from bencox.cohort.outcome import ALL
 from bencox.inputs.columns import Columns
 from bencox.inputs.genes import Gene
 from bencox.model.baseline import Baseline, Breslow
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.predictors import Predictors
+from bencox.settings.cohorts import ALL
+from bencox.settings.resolved import FitSettings
+
+Summary = dict[str, list[Any]]  # the columns of tables/coefficients.tsv
+
+
+class Details(TypedDict, total=False):
+    """What a component's method found on its way."""
+
+    penalty: float
+    tuning: dict[str, list[float]]  # each penalty tried, with its cross-validated score
+    fidelity: float  # of a signature
+    warnings: list[str]
+
+
+class Training(TypedDict):
+    """Whom a model was fitted to, and how their file was read."""
+
+    patients: int
+    events: int
+    follow_up_years: float
+    event: str
+    status: NotRequired[str]  # format 1 lacks it
+    transform: str
+    id: str
 
 
 @dataclass(frozen=True)
@@ -31,8 +55,8 @@ class Component:
     mean: Array  # of the standardised coefficients, over all the sampler's draws
     draws: Array  # draws x terms
     baselines: dict[int, Baseline]  # by stratum, for those that had events
-    summary: dict[str, list[Any]]  # the columns of tables/coefficients.tsv
-    details: dict[str, Any]  # tuned penalties, the signature's path, warnings
+    summary: Summary
+    details: Details
     format_1: Format1Baselines | None = None
 
     @property
@@ -55,10 +79,14 @@ class Model:
 
     name: str
     components: list[Component]
-    posterior: bool  # whether the draws carry uncertainty
+    has_posterior: bool  # whether the draws carry uncertainty
     converged: bool | None  # None without MCMC
-    training: dict[str, Any]  # counts, follow-up, the outcome, and how expression was read
-    settings: dict[str, Any]
+    training: Training
+    settings: dict[str, Any]  # as the file has them; `fit_settings` is the typed form
+
+    @property
+    def fit_settings(self) -> FitSettings:
+        return FitSettings.model_validate(self.settings)
 
     @property
     def format(self) -> int:
@@ -91,9 +119,7 @@ class Model:
     @property
     def genes(self) -> list[Gene]:
         return list(
-            dict.fromkeys(
-                gene for part in self.components for gene in part.predictors.scaling.genes
-            )
+            dict.fromkeys(gene for part in self.components for gene in part.predictors.features)
         )
 
     @property

@@ -59,7 +59,7 @@ def _inferred_risk_sets(exact: Breslow, patients: float) -> AtRisk:
 def _migrated_component(part: Component, model: Model) -> Component:
     if part.format_1 is None:
         return part
-    if not model.posterior:
+    if not model.has_posterior:
         baselines = {
             number: exact.of_point_estimate(part.baselines[number].follow_up)
             for number, exact in part.format_1.exact.items()

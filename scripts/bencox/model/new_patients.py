@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns
+from bencox.inputs.expression import EXPRESSION
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
 from bencox.model.patient_checks import (
@@ -19,7 +19,8 @@ from bencox.model.patient_checks import (
 )
 from bencox.prepare import unusual_values
 from bencox.prepare.covariates import Covariate, covariate_cells
-from bencox.prepare.gene_filter import GeneScaling, moments
+from bencox.prepare.scaling import Scaling, moments
+from bencox.settings.cohorts import CovariateSettings
 
 FEWEST_TO_STANDARDISE = 30
 
@@ -36,16 +37,17 @@ class Aligned:
     patient_warnings: list[list[str]]  # for each patient, the values that look wrong
 
 
-def gene_table(model: Model) -> tuple[GeneScaling, Array]:
+def gene_table(model: Model) -> tuple[Scaling, Array]:
     """The scaling of all the model's genes, and each one's share of its weight."""
     position = {gene: index for index, gene in enumerate(model.genes)}
     mean, sd, weight = np.zeros((3, len(position)))
     for part in model.components:
-        scaling = part.predictors.scaling
+        if not (scaling := part.predictors.blocks.get(EXPRESSION)):
+            continue
         at = [position[gene] for gene in scaling.genes]
         mean[at], sd[at] = scaling.mean, scaling.sd
-        weight[at] += np.abs(part.mean[: len(at)])
-    return GeneScaling(list(position), mean, sd), weight / (weight.sum() or 1)
+        weight[at] += np.abs(part.mean[part.predictors.block_terms[EXPRESSION]])
+    return Scaling(list(position), mean, sd), weight / (weight.sum() or 1)
 
 
 def _scale_mismatch(z: Array) -> str | None:
@@ -76,7 +78,7 @@ def _scale_mismatch(z: Array) -> str | None:
 
 
 def _onto_training_scale(
-    values: Array, scaling: GeneScaling, standardise: str | None, origin: str
+    values: Array, scaling: Scaling, standardise: str | None, origin: str
 ) -> tuple[Array, list[str]]:
     if standardise == "cohort":
         if len(values) < FEWEST_TO_STANDARDISE:
@@ -99,23 +101,25 @@ def _onto_training_scale(
     return values, [finding]
 
 
-def _clinical_for(model: Model, clinical: Columns, declared: Mapping[str, Any]) -> Columns:
+def _clinical_for(
+    model: Model, clinical: Columns, declared: Mapping[str, CovariateSettings]
+) -> Columns:
     """The model's clinical columns, under the names that they had in training."""
     columns: dict[str, list[str]] = {}
     for item in model.covariates:
         name = next(
-            (name for name in (item.declared["column"], item.name) if clinical.has(name)),
-            item.declared["column"],
+            (name for name in (item.declared.column, item.name) if clinical.has(name)),
+            item.declared.column,
         )
-        source = declared.get(item.name, {**item.declared, "column": name})
-        columns[item.declared["column"]] = covariate_cells(clinical, source)
+        source = declared.get(item.name, item.declared.only(CovariateSettings, column=name))
+        columns[item.declared.column] = covariate_cells(clinical, source)
     rows = [[cells[row] for cells in columns.values()] for row in range(len(clinical.rows))]
     return replace(clinical, header=list(columns), rows=rows)
 
 
 def _check_levels(item: Covariate, clinical: Columns) -> None:
     if item.levels and len(unknown := np.flatnonzero(item.codes(clinical) == -2)):
-        column = item.declared["column"]
+        column = item.declared.column
         raise BencoxError(
             f"{clinical.place(unknown[0], column)}: the model knows no level"
             f" '{clinical.text(column)[unknown[0]]}'. Use one of {listing(item.levels)}, or leave"
@@ -129,10 +133,23 @@ def _check_units(item: Covariate, clinical: Columns, gaps: Array) -> None:
         return
     if (distance := abs(np.median(known))) > 3 + 5 / len(known):
         raise BencoxError(
-            f"{clinical.origin}, column '{item.declared['column']}': the typical value is"
+            f"{clinical.origin}, column '{item.declared.column}': the typical value is"
             f" {distance:.0f} SDs from the mean, far outside the training patients', whose median"
             f" was {item.fill:g}. Check its unit."
         )
+
+
+def held_out_warnings(model: Model, patients: Patients) -> list[list[str]]:
+    """What looks wrong with each patient, where they come from the training cohort's own file."""
+    scaling, _ = gene_table(model)
+    values = scaling.columns_of(patients.expression)
+    genes = gene_warnings(values, (values - scaling.mean) / scaling.sd, scaling)
+    return [a + b for a, b in zip(genes, covariate_warnings(model, patients.clinical), strict=True)]
+
+
+def missing_values(model: Model, patients: Patients) -> int:
+    genes = np.isnan(gene_table(model)[0].columns_of(patients.expression)).sum()
+    return int(genes + sum(item.gaps(patients.clinical).sum() for item in model.covariates))
 
 
 def align(
@@ -140,7 +157,7 @@ def align(
     patients: Patients,
     standardise: str | None,
     allow_missing_genes: bool,
-    declared: Mapping[str, Any] | None = None,
+    declared: Mapping[str, CovariateSettings] | None = None,
 ) -> Aligned:
     """`declared` holds the covariates as the patients' own cohort declares them, if it does."""
     scaling, weight = gene_table(model)
@@ -194,7 +211,9 @@ def align(
                 f" to {item.fill}."
             )
     return Aligned(
-        Patients(replace(patients.expression, genes=scaling.genes, values=values), clinical),
+        Patients.of_expression(
+            replace(patients.expression, genes=scaling.genes, values=values), clinical
+        ),
         unknown.sum(axis=1),
         unknown @ weight,
         imputed,

@@ -10,7 +10,7 @@ from bencox.inputs.columns import Columns
 from bencox.model.fitted import Model
 from bencox.model.support import early_warnings, support_warnings
 from bencox.prepare.covariates import covariate_numbers
-from bencox.prepare.gene_filter import GeneScaling
+from bencox.prepare.scaling import Scaling
 
 # In training SDs. About one METABRIC patient in 2,000 has a gene beyond 20, and none a covariate
 # beyond 7.
@@ -29,7 +29,7 @@ def typical_distances(z: Array) -> Array:
 
 
 def gene_warnings(
-    values: Array, z: Array, scaling: GeneScaling, limit: float = GENE_LIMIT
+    values: Array, z: Array, scaling: Scaling, limit: float = GENE_LIMIT
 ) -> list[list[str]]:
     """For each patient. `values` are as the file has them, and `z` their distances in SDs."""
     notes: list[list[str]] = [[] for _ in values]
@@ -87,6 +87,14 @@ def time_warnings(
         f"Model {model.name}, for {count:,} of {len(notes):,} patients: {note}."
         for note, count in counts.items()
     ]
+
+
+def warnings_column(
+    model: Model, clinical: Columns, flags: Sequence[list[str]], days: Array
+) -> list[str]:
+    """For each patient, and within that for each day. `flags` are about their values."""
+    by_day = [time_warnings(model, clinical, np.array([day]))[0] for day in days]
+    return ["; ".join(own + at_day[row]) for row, own in enumerate(flags) for at_day in by_day]
 
 
 def name_flagged(ids: Sequence[str], notes: Sequence[Sequence[str]], origin: str) -> list[str]:

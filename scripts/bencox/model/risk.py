@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bencox.arrays import Array, chunks
-from bencox.cohort.outcome import ALL
 from bencox.inputs.patients import Patients
 from bencox.model.baseline import Baseline
 from bencox.model.fitted import Model
 from bencox.model.support import supported
+from bencox.settings.cohorts import ALL
 
 CACHED_CELLS = 50_000
 # Past these, a risk is 0 or 1 in single precision, and exp would leave its range.
@@ -32,6 +32,15 @@ class Risks:
     mean: Array  # patients x times
     lower: Array  # patients x interval times
     upper: Array
+
+    def as_columns(self) -> dict[str, Array]:
+        """One row per patient and time, where the means and the intervals share their times."""
+        return {
+            "risk_score": np.repeat(self.score, self.mean.shape[1]),
+            "risk": self.mean.ravel(),
+            "risk_lower": self.lower.ravel(),
+            "risk_upper": self.upper.ravel(),
+        }
 
 
 def _hazard(eta: Array, log_baseline: Array) -> Array:
@@ -122,7 +131,7 @@ def _curves(
 ) -> _SingleCause | _CompetingCauses:
     if len(baselines) == 1:
         return _SingleCause(baselines[0], days)
-    most_steps = MOST_STEPS_OF_A_POSTERIOR if model.posterior else MOST_STEPS_OF_AN_ESTIMATE
+    most_steps = MOST_STEPS_OF_A_POSTERIOR if model.has_posterior else MOST_STEPS_OF_AN_ESTIMATE
     # A format 1 file keeps the results that it was stored with.
     return _CompetingCauses(baselines, days, None if model.format == 1 else most_steps)
 
@@ -151,7 +160,7 @@ def _predict_within_strata(
             rows, own = np.arange(count)[batch][few], [eta[few] for eta in etas]
             for position, risks in expected.risks(own):
                 means[:, rows, position] = [risk.mean(axis=1, dtype=float) for risk in risks]
-            for position, risks in varied.risks(own) if model.posterior else ():
+            for position, risks in varied.risks(own) if model.has_posterior else ():
                 for cause, risk in enumerate(risks):
                     limits[cause][:, rows, position] = np.quantile(risk, [0.025, 0.975], axis=1)
 
@@ -172,7 +181,7 @@ def predict_risks(
     count = len(patients.ids)
     means = np.empty((len(model.causes), count, len(days)))
     limits = np.empty((len(model.causes), 2, count, len(interval_days)))
-    for strata, rows in model.strata_of(patients.clinical).items():
+    for strata, rows in model.strata_of(patients.clinical).items() if len(days) else ():
         means[:, rows], limits[:, :, rows] = _predict_within_strata(
             model, strata, patients.take(rows), days, interval_days
         )

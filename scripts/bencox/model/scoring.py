@@ -1,10 +1,8 @@
 """Score a file of new patients: what `bencox predict` and `bencox.predict` do."""
 
-import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,13 +19,13 @@ from bencox.inputs.expression import (
     transformed,
 )
 from bencox.inputs.genes import ENTREZ_COLUMNS, SYMBOL_COLUMNS
-from bencox.inputs.labels import name_key
 from bencox.inputs.patients import Patients, join
-from bencox.inputs.table import Table, open_table, open_text_table
+from bencox.inputs.table import Table, frame_table, open_table
+from bencox.labels import name_key
 from bencox.model.file import load_model
 from bencox.model.fitted import Model
 from bencox.model.new_patients import Aligned, align
-from bencox.model.patient_checks import name_flagged, time_warnings
+from bencox.model.patient_checks import name_flagged, time_warnings, warnings_column
 from bencox.model.risk import predict_risks
 
 Source: TypeAlias = PathLike | pd.DataFrame
@@ -38,14 +36,17 @@ ROW_NUMBER_HEADINGS = ("", "x", "...1", "unnamed: 0", "index", "row", "#")
 
 @contextmanager
 def _open(source: Source, expected: Sequence[str], decimal: str | None) -> Iterator[Table]:
-    if isinstance(source, pd.DataFrame):
-        labelled = source.index.name is not None or not pd.api.types.is_integer_dtype(source.index)
-        text = source.to_csv(sep="\t", index=labelled).encode()
-        opened = open_text_table(io.BytesIO(text), "the data frame", expected)
-    else:
-        opened = open_table(source, expected, decimal)
-    with opened as table:
-        yield table
+    if not isinstance(source, pd.DataFrame):
+        with open_table(source, expected, decimal) as table:
+            yield table
+        return
+    header = list(map(str, source.columns))
+    if source.index.name is not None or not pd.api.types.is_integer_dtype(source.index):
+        header = [str(name or "") for name in source.index.names] + header
+        source = pd.concat(
+            [source.index.to_frame(index=False), source.reset_index(drop=True)], axis=1
+        )
+    yield frame_table("the data frame", header, [source], decimal)
 
 
 def _id_column(table: Table, model: Model, chosen: str | None) -> int:
@@ -55,7 +56,7 @@ def _id_column(table: Table, model: Model, chosen: str | None) -> int:
     if (found := table.find(model.training["id"], *ID_COLUMNS)) is not None:
         return found
     names = [gene.name for gene in model.genes] + [
-        name for item in model.covariates for name in (item.name, item.declared["column"])
+        name for item in model.covariates for name in (item.name, item.declared.column)
     ]
     predictors = set(map(name_key, names))
     if name_key(table.header[0]) in predictors:
@@ -82,9 +83,9 @@ def _require_covariates(model: Model, header: list[str] | None, origin: str) -> 
     """`header` is None for a matrix with genes in its rows."""
     keys = set(map(name_key, header or []))
     lacking = [
-        item.declared["column"]
+        item.declared.column
         for item in model.covariates
-        if not keys & {name_key(item.name), name_key(item.declared["column"])}
+        if not keys & {name_key(item.name), name_key(item.declared.column)}
     ]
     if lacking and header is None:
         raise BencoxError(
@@ -110,7 +111,7 @@ def _read_patients(
     decimal: str | None,
 ) -> Patients:
     names = [gene.name for gene in model.genes]
-    needed = [name for item in model.covariates for name in (item.declared["column"], item.name)]
+    needed = [name for item in model.covariates for name in (item.declared.column, item.name)]
     ids = [id or model.training["id"], *ID_COLUMNS]
     with _open(data, [*ids, *needed, *SYMBOL_COLUMNS, *ENTREZ_COLUMNS], decimal) as table:
         if orientation is None:
@@ -129,12 +130,16 @@ def _read_patients(
         if genes_in_rows:
             expression = read_gene_rows(table, model.genes)
             places = [f"patient {patient}" for patient in expression.ids]
-            patients = Patients(expression, Columns(table.origin, [], [[] for _ in places], places))
+            patients = Patients.of_expression(
+                expression, Columns(table.origin, [], [[] for _ in places], places)
+            )
         else:
             identifier = _id_column(table, model, id)
             columns = [i for i in range(len(table.header)) if i != identifier]
             text = sorted({i for name in needed if (i := table.find(name)) is not None})
-            patients = Patients(*read_patient_rows(table, identifier, columns, model.genes, text))
+            patients = Patients.of_expression(
+                *read_patient_rows(table, identifier, columns, model.genes, text)
+            )
     if not patients.ids:
         raise BencoxError(f"{patients.expression.origin} has a header but no patients.")
     if clinical is None:
@@ -172,17 +177,18 @@ def load_patients(
             raise BencoxError(f"{option} must be one of {listing(choices)}, not '{value}'.")
     model = model if isinstance(model, Model) else load_model(model)
     patients = _read_patients(model, data, clinical, id, orientation, decimal)
-    patients = replace(
-        patients,
-        expression=transformed(patients.expression, transform or model.training["transform"]),
-    )
+    expression = transformed(patients.expression, transform or model.training["transform"])
+    patients = Patients.of_expression(expression, patients.clinical)
     return model, align(model, patients, standardise, allow_missing_genes)
 
 
 def predict(
     model: Model | PathLike, data: Source, years: float | Sequence[float] = (5, 10), **options: Any
 ) -> pd.DataFrame:
-    """Risks of the patients in `data`, a file or data frame: a row a patient, cause and time.
+    """Risks of the patients in `data`, a file or data frame, at `years` after the start.
+
+    Returns one row per patient, cause and time. `risk` is a probability from 0 to 1, and
+    `risk_score` a log hazard ratio against the average training patient.
 
     The options are `bencox predict`'s: clinical, id, standardise, allow_missing_genes, transform,
     orientation and decimal. Raises BencoxError and warns with BencoxWarning. See docs/predict.md.
@@ -209,22 +215,14 @@ def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -
     for note in notes:
         warnings.warn(note, BencoxWarning, stacklevel=3)
 
-    by_time = [time_warnings(model, patients.clinical, np.array([day]))[0] for day in days]
-    flags = [
-        "; ".join(own + at_time[patient])
-        for patient, own in enumerate(aligned.patient_warnings)
-        for at_time in by_time
-    ]
+    flags = warnings_column(model, patients.clinical, aligned.patient_warnings, days)
     tables = [
         pd.DataFrame(
             {
                 "patient_id": np.array(patients.ids, dtype=object)[row],
                 "cause": cause,
                 "years": np.tile(times, len(patients.ids)),
-                "risk_score": risks.score[row],
-                "risk": risks.mean.ravel(),
-                "risk_lower": risks.lower.ravel(),
-                "risk_upper": risks.upper.ravel(),
+                **risks.as_columns(),
                 "missing_genes": aligned.missing_genes[row],
                 "missing_weight": aligned.missing_weight[row],
                 "imputed_covariates": aligned.imputed_covariates[row],

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from bencox.arrays import DAYS_PER_YEAR, Array, reaches
-from bencox.cohort.outcome import ALL
 from bencox.model.fitted import Model
+from bencox.settings.cohorts import ALL
 
 
 def supported(model: Model, strata: Sequence[int], days: Array) -> Array:

@@ -1,7 +1,7 @@
 """Clinical covariates: learned from the training patients, then applied to anyone."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,31 +10,32 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.errors import BencoxError, CannotFit, counted, listing
 from bencox.inputs.columns import Columns
-from bencox.inputs.labels import is_missing, label_key
 from bencox.inputs.patients import natural_order
+from bencox.labels import is_missing, label_key
+from bencox.settings.cohorts import CovariateSettings
 from bencox.splines import restricted_cubic, spline_knots
 
 MOST_LEVELS = 50
 
 
-def covariate_cells(clinical: Columns, declared: Mapping[str, Any]) -> list[str]:
+def covariate_cells(clinical: Columns, declared: CovariateSettings) -> list[str]:
     """The column's text, with the declared `missing` codes blanked."""
-    codes = {label_key(code) for code in declared.get("missing", [])}
+    codes = {label_key(code) for code in declared.missing or []}
     return [
         "" if is_missing(cell) or label_key(cell) in codes else cell
-        for cell in clinical.text(declared["column"])
+        for cell in clinical.text(declared.column)
     ]
 
 
-def covariate_numbers(clinical: Columns, declared: Mapping[str, Any]) -> Array:
+def covariate_numbers(clinical: Columns, declared: CovariateSettings) -> Array:
     cells = [[cell] for cell in covariate_cells(clinical, declared)]
-    return replace(clinical, header=[declared["column"]], rows=cells).numbers(declared["column"])
+    return replace(clinical, header=[declared.column], rows=cells).numbers(declared.column)
 
 
 @dataclass(frozen=True)
 class Covariate:
     name: str
-    declared: dict[str, Any]
+    declared: CovariateSettings
     fill: Any  # the training median, or the commonest level
     levels: list[str] = field(default_factory=list)  # the reference level comes first
     knots: list[float] = field(default_factory=list)
@@ -49,7 +50,7 @@ class Covariate:
         if self.knots:
             return [f"{self.name}: spline {k}" for k in range(1, len(self.knots))]
         forms = {"none": "{}", "log": "log({})", "log1p": "log({} + 1)"}
-        return [forms[self.declared["transform"]].format(self.name)]
+        return [forms[self.declared.transform].format(self.name)]
 
     def codes(self, clinical: Columns) -> Array:
         """Each patient's level: -1 if missing, -2 if the training patients had no such level."""
@@ -82,7 +83,7 @@ class Covariate:
             )
         values, transform = (
             np.nan_to_num(covariate_numbers(clinical, self.declared), nan=self.fill),
-            self.declared["transform"],
+            self.declared.transform,
         )
         if self.knots:
             return restricted_cubic(values, self.knots)
@@ -91,7 +92,7 @@ class Covariate:
         shifted = values + (transform == "log1p")
         if len(bad := np.flatnonzero(shifted <= 0)):
             raise BencoxError(
-                f"{clinical.place(bad[0], self.declared['column'])}: {transform} of"
+                f"{clinical.place(bad[0], self.declared.column)}: {transform} of"
                 f" {values[bad[0]]:g} is undefined. Correct the value, list it under `missing`, or"
                 " change the `transform`."
             )
@@ -111,37 +112,37 @@ class Covariate:
         return rows
 
 
-def _learn_levels(name: str, declared: Mapping[str, Any], clinical: Columns) -> Covariate:
+def _learn_levels(name: str, declared: CovariateSettings, clinical: Columns) -> Covariate:
     cells = [cell for cell in covariate_cells(clinical, declared) if cell]
     spelling = {label_key(cell): cell for cell in sorted(cells, reverse=True)}
     counts, keys = Counter(map(label_key, cells)), sorted(spelling, key=natural_order)
     commonest = max(keys, key=counts.__getitem__)
-    reference = label_key(declared["reference"]) if "reference" in declared else commonest
-    where = f"{clinical.origin}, column '{declared['column']}'"
+    reference = commonest if declared.reference is None else label_key(declared.reference)
+    where = f"{clinical.origin}, column '{declared.column}'"
     if len(keys) > MOST_LEVELS:
         raise BencoxError(
             f"{where} has {len(keys)} levels, past the limit of {MOST_LEVELS}. Is '{name}' numeric?"
         )
     if reference not in keys:
         raise CannotFit(
-            f"{where}: no training patient has the `reference` '{declared['reference']}'. Choose"
+            f"{where}: no training patient has the `reference` '{declared.reference}'. Choose"
             f" from {listing(spelling.values())}."
         )
     levels = [spelling[key] for key in sorted(keys, key=lambda key: key != reference)]
-    return Covariate(name, dict(declared), spelling[commonest], levels=levels)
+    return Covariate(name, declared, spelling[commonest], levels=levels)
 
 
-def _learn_numbers(name: str, declared: Mapping[str, Any], clinical: Columns) -> Covariate:
+def _learn_numbers(name: str, declared: CovariateSettings, clinical: Columns) -> Covariate:
     values = covariate_numbers(clinical, declared)
-    values, where = values[~np.isnan(values)], f"{clinical.origin}, column '{declared['column']}'"
+    values, where = values[~np.isnan(values)], f"{clinical.origin}, column '{declared.column}'"
     if values.min() == values.max():
         raise CannotFit(
             f"{where} is constant in the training patients. Drop the covariate '{name}'."
         )
-    covariate = Covariate(name, dict(declared), float(np.median(values)))
-    if declared["transform"] != "spline":
+    covariate = Covariate(name, declared, float(np.median(values)))
+    if declared.transform != "spline":
         return covariate
-    knots = spline_knots(values, declared["knots"])
+    knots = spline_knots(values, declared.knots)
     if len(set(knots)) < len(knots):
         raise CannotFit(
             f"{where} has too few distinct values for a spline with {len(knots)} knots. Change the"
@@ -150,13 +151,13 @@ def _learn_numbers(name: str, declared: Mapping[str, Any], clinical: Columns) ->
     return replace(covariate, knots=knots, quartiles=np.quantile(values, [0.25, 0.75]).tolist())
 
 
-def learn_covariate(name: str, declared: Mapping[str, Any], clinical: Columns) -> Covariate:
+def learn_covariate(name: str, declared: CovariateSettings, clinical: Columns) -> Covariate:
     if not any(covariate_cells(clinical, declared)):
         raise CannotFit(
-            f"{clinical.origin}, column '{declared['column']}' is missing for every training"
+            f"{clinical.origin}, column '{declared.column}' is missing for every training"
             f" patient. Drop the covariate '{name}'."
         )
-    learn = _learn_levels if declared["type"] == "categorical" else _learn_numbers
+    learn = _learn_levels if declared.type == "categorical" else _learn_numbers
     covariate = learn(name, declared, clinical)
     basis = covariate.basis(clinical)
     scale = np.ones(basis.shape[1]) if covariate.levels else basis.std(axis=0, ddof=1)
@@ -165,8 +166,8 @@ def learn_covariate(name: str, declared: Mapping[str, Any], clinical: Columns) -
 
 def level_warnings(covariate: Covariate, clinical: Columns) -> list[str]:
     """Why a categorical covariate may not be what the user takes it for."""
-    notes, column = [], covariate.declared["column"]
-    codes = {label_key(code) for code in covariate.declared.get("missing", [])}
+    notes, column = [], covariate.declared.column
+    codes = {label_key(code) for code in covariate.declared.missing or []}
     words = Counter(
         cell
         for cell in clinical.text(column)

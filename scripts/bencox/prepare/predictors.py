@@ -1,33 +1,65 @@
-"""One Cox model's predictors: its genes, covariates and strata."""
+"""One Cox model's predictors: its blocks of features, its covariates and its strata."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bencox.arrays import Array
 from bencox.cohort.cohort import Cohort
-from bencox.cohort.outcome import ALL, events_by_cause
+from bencox.cohort.outcome import outcome_of_cause
 from bencox.errors import CannotFit
-from bencox.fitting.likelihood import Design
 from bencox.inputs.columns import Columns
+from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
 from bencox.prepare.covariates import Covariate, encode_all, learn_covariate
-from bencox.prepare.gene_filter import GeneScaling
+from bencox.prepare.design import Design
+from bencox.prepare.scaling import Scaling
+from bencox.settings.resolved import ComponentSettings
 
 
 @dataclass(frozen=True)
 class Predictors:
-    scaling: GeneScaling
+    """Terms run block by block, and then through the covariates."""
+
+    blocks: dict[str, Scaling]
     covariates: list[Covariate]
     strata: list[Covariate]
 
     @property
+    def features(self) -> list[Gene]:
+        return [gene for scaling in self.blocks.values() for gene in scaling.genes]
+
+    @property
+    def covariate_terms(self) -> list[str]:
+        return [term for item in self.covariates for term in item.terms]
+
+    @property
     def terms(self) -> list[str]:
-        return [gene.name for gene in self.scaling.genes] + [
-            term for item in self.covariates for term in item.terms
-        ]
+        return [gene.name for gene in self.features] + self.covariate_terms
+
+    @property
+    def block_terms(self) -> dict[str, slice]:
+        """Where each block's coefficients are."""
+        slices, start = {}, 0
+        for name, scaling in self.blocks.items():
+            slices[name] = slice(start, start := start + len(scaling.genes))
+        return slices
+
+    @property
+    def penalised(self) -> Array:
+        """A mask of the terms that are features."""
+        return np.repeat([True, False], [len(self.features), len(self.covariate_terms)])
+
+    def with_features(self, columns: Sequence[int]) -> "Predictors":
+        """`columns` count through all the blocks, and must be grouped by block."""
+        blocks = {
+            name: self.blocks[name].take(
+                [j - own.start for j in columns if own.start <= j < own.stop]
+            )
+            for name, own in self.block_terms.items()
+        }
+        return replace(self, blocks=blocks)
 
     def stratum(self, clinical: Columns) -> Array:
         """Each patient's stratum: the levels of `strata`, read as the digits of one number."""
@@ -44,47 +76,42 @@ class Predictors:
             names.append(f"{item.name} = {item.levels[level]}")
         return ", ".join(reversed(names))
 
-    def matrix(self, patients: Patients) -> Array:
-        """Standardised genes, then covariates."""
+    def _scaled_features(self, patients: Patients) -> Array:
         parts = [
-            self.scaling.standardise(patients.expression),
-            encode_all(self.covariates, patients.clinical),
+            scaling.standardise(patients.blocks[name]) for name, scaling in self.blocks.items()
         ]
-        return np.hstack(parts, dtype=float)
+        if len(parts) == 1:  # a transcriptome is too large to copy for nothing
+            return parts[0]
+        return np.hstack([np.zeros((len(patients.ids), 0), np.float32), *parts])
 
-    def design(self, cohort: Cohort, event: Array) -> Design:
+    def matrix(self, patients: Patients) -> Array:
+        """Patients x terms."""
+        covariates = encode_all(self.covariates, patients.clinical)
+        return np.hstack([self._scaled_features(patients), covariates], dtype=float)
+
+    def design(self, cohort: Cohort, component: ComponentSettings) -> Design:
         clinical = cohort.patients.clinical
-        genes = self.scaling.standardise(cohort.patients.expression)
         return Design(
-            genes, encode_all(self.covariates, clinical), cohort.time, event, self.stratum(clinical)
+            self._scaled_features(cohort.patients),
+            encode_all(self.covariates, clinical),
+            outcome_of_cause(clinical, cohort.outcome, component.cause, component.causes),
+            self.stratum(clinical),
         )
-
-
-def cause_events(cohort: Cohort, component: Mapping[str, Any]) -> Array:
-    """The events that one component of a model is fitted to."""
-    if component["cause"] == ALL:
-        return cohort.event
-    return events_by_cause(cohort.patients.clinical, cohort.event, component["causes"])[
-        component["cause"]
-    ]
 
 
 def prepare(
-    train: Cohort, scaling: GeneScaling, component: Mapping[str, Any]
+    train: Cohort, blocks: Mapping[str, Scaling], component: ComponentSettings
 ) -> tuple[Predictors, Design]:
-    """Learn the predictors of one of `config.models.components`, and build its design."""
+    """Learn one component's predictors, and build its design. `blocks` come from the filter."""
     covariates, strata = (
-        [
-            learn_covariate(name, declared, train.patients.clinical)
-            for name, declared in component[key].items()
-        ]
-        for key in ("covariates", "strata")
+        [learn_covariate(name, own, train.patients.clinical) for name, own in declared.items()]
+        for declared in (component.covariates, component.strata)
     )
-    predictors = Predictors(scaling if component["genes"] else scaling.take([]), covariates, strata)
-    event = cause_events(train, component)
-    if not event.any():
+    predictors = Predictors(dict(blocks) if component.genes else {}, covariates, strata)
+    design = predictors.design(train, component)
+    if not design.outcome.events:
         raise CannotFit(
-            f"no training patient had an event of the cause '{component['cause']}'. Merge it with"
+            f"no training patient had an event of the cause '{component.cause}'. Merge it with"
             " another cause."
         )
-    return predictors, predictors.design(train, event)
+    return predictors, design

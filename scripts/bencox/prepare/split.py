@@ -1,8 +1,6 @@
 """Who trains and who is held out. A split labels each patient train, test or unused."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +8,13 @@ import pyarrow.parquet as pq
 
 from bencox.arrays import Array, stream
 from bencox.cohort.cohort import Cohort, load_cohort
-from bencox.errors import BencoxError, CannotFit, listing
-from bencox.files import PathLike, unescape_formula, whole
+from bencox.errors import BencoxError, CannotFit, counted, listing
+from bencox.files import PathLike, atomic_write, unescape_formula
 from bencox.inputs.columns import read_columns
-from bencox.inputs.labels import is_missing, label_key
 from bencox.inputs.patients import natural_order
 from bencox.inputs.table import open_table
+from bencox.labels import is_missing, label_key
+from bencox.settings.resolved import SplitPlan
 
 MOST_GROUPS = 50
 
@@ -72,43 +71,40 @@ def _from_file(cohort: Cohort, path: str) -> Array:
     return labels
 
 
-def make_split(cohort: Cohort, plan: Mapping[str, Any]) -> Array:
-    """The labels for one of the plans that `Analysis.split_plan` gives."""
-    if "file" in plan:
-        labels = _from_file(cohort, plan["file"])
-    else:
-        if "test_fraction" in plan:
-            test = holdout(cohort.event, plan["test_fraction"], plan["seed"])
-        elif "fold" in plan:
-            test = (
-                fold_numbers(cohort.event, plan["folds"], plan["seed"], plan["repeat"])
-                == plan["fold"]
-            )
-        elif "group" in plan:
-            held_out = label_key(group_labels(cohort, plan["column"])[plan["group"] - 1])
-            test = np.array(
-                [
-                    label_key(cell) == held_out
-                    for cell in cohort.patients.clinical.text(plan["column"])
-                ]
-            )
-        else:
-            test = np.zeros(len(cohort), bool)
-        if plan and not test.any():
+def _held_out(cohort: Cohort, plan: SplitPlan) -> Array:
+    """A mask of the patients."""
+    event = cohort.outcome.event
+    if plan.test_fraction:
+        return holdout(event, plan.test_fraction, plan.seed)
+    if plan.folds:
+        if plan.folds > len(cohort):
             raise BencoxError(
-                f"the split {dict(plan)} holds out none of the {len(cohort)} patients. Use fewer"
-                " folds."
+                f"{len(cohort)} patients cannot make {plan.folds} folds. Use fewer folds."
             )
-        labels = np.where(test, "test", "train")
-    if (events := cohort.event[labels == "train"].sum()) < 2:
+        return fold_numbers(event, plan.folds, plan.seed, plan.repeat) == plan.fold
+    if plan.column:
+        group = label_key(group_labels(cohort, plan.column)[plan.group - 1])
+        return np.array(
+            [label_key(cell) == group for cell in cohort.patients.clinical.text(plan.column)]
+        )
+    return np.zeros(len(cohort), bool)
+
+
+def make_split(cohort: Cohort, plan: SplitPlan) -> Array:
+    """Each patient's label."""
+    if plan.file:
+        labels = _from_file(cohort, plan.file)
+    else:
+        labels = np.where(_held_out(cohort, plan), "test", "train")
+    if (events := cohort.outcome.event[labels == "train"].sum()) < 2:
         raise CannotFit(
-            f"the split {dict(plan)} leaves {events} events to train on. Hold out fewer patients."
+            f"the split leaves {counted(events, 'event')} to train on. Hold out fewer patients."
         )
     return labels
 
 
 def save_split(cohort: Cohort, labels: Array, path: PathLike) -> None:
-    with whole(path) as partial:
+    with atomic_write(path) as partial:
         pq.write_table(
             pa.table({"patient_id": cohort.patients.ids, "set": labels.tolist()}), partial
         )

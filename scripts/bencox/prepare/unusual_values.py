@@ -1,14 +1,15 @@
 """Single values so far from the other patients' that they are probably mistakes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bencox.arrays import Array, chunks
+from bencox.inputs.expression import Block
 from bencox.inputs.patients import Patients
 from bencox.prepare.covariates import Covariate, covariate_numbers
-from bencox.prepare.gene_filter import GeneScaling
+from bencox.prepare.scaling import Scaling
 
 # In SDs of the central 95% of patients. Real expression has long tails: METABRIC's reach 47.
 GENE_LIMIT, COVARIATE_LIMIT = 50, 20
@@ -39,19 +40,20 @@ def distances_from_the_rest(values: Array) -> Array:
     return distance
 
 
-def unusual_values(
-    patients: Patients, scaling: GeneScaling, covariates: Sequence[Covariate]
-) -> list[UnusualValue]:
-    """Among these genes and covariates, the farthest first."""
-    found, values = [], scaling.columns_of(patients.expression)
+def _in_block(block: Block, scaling: Scaling) -> Iterator[UnusualValue]:
+    values = scaling.columns_of(block)
     for columns in chunks(values.shape[1], len(values)):
-        distance, genes = distances_from_the_rest(values[:, columns]), scaling.genes[columns]
-        found += [
-            UnusualValue(
-                patients.ids[i], genes[j].name, float(values[i, columns][j]), distance[i, j]
-            )
-            for i, j in np.argwhere(distance > GENE_LIMIT)
-        ]
+        own, genes = values[:, columns], scaling.genes[columns]
+        distance = distances_from_the_rest(own)
+        for i, j in np.argwhere(distance > GENE_LIMIT):
+            yield UnusualValue(block.ids[i], genes[j].name, float(own[i, j]), distance[i, j])
+
+
+def unusual_values(
+    patients: Patients, blocks: Mapping[str, Scaling], covariates: Sequence[Covariate]
+) -> list[UnusualValue]:
+    """Among these features and covariates, the farthest first."""
+    found = [cell for name, own in blocks.items() for cell in _in_block(patients.blocks[name], own)]
     for item in covariates:
         if item.levels:
             continue

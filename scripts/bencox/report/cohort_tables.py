@@ -1,7 +1,6 @@
 """Who was analysed: the flow of patients and genes, and the patients' characteristics."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,33 +8,40 @@ import pandas as pd
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.cohort import Cohort
 from bencox.cohort.outcome import event_in_words, events_by_cause
-from bencox.evaluation.followup import median_follow_up
-from bencox.inputs.labels import label_key
 from bencox.inputs.patients import natural_order
-from bencox.prepare.covariates import covariate_cells, covariate_numbers
+from bencox.labels import label_key
+from bencox.prepare.covariates import covariate_cells, covariate_numbers, learn_covariate
+from bencox.prepare.scaling import Scaling
+from bencox.prepare.unusual_values import UnusualValue, unusual_values
+from bencox.settings.cohorts import Causes, CovariateSettings
+from bencox.survival.followup import median_follow_up
+
+Declared = Mapping[str, CovariateSettings]
 
 
 def cohort_table(
-    cohort: Cohort, labels: Array, gene_counts: Mapping[str, int], causes: Mapping[str, Any] | None
+    cohort: Cohort, labels: Array, gene_counts: Mapping[str, int], causes: Causes | None
 ) -> pd.DataFrame:
     counts = cohort.record["counts"]
-    items = {key: value for key, value in counts.items() if not key.startswith("genes")}
+    items: dict[str, float] = {
+        key: value for key, value in counts.items() if not key.startswith("genes")
+    }
     if causes:
         known = events_by_cause(
-            cohort.patients.clinical, cohort.event, {**causes, "unknown": "censor"}
+            cohort.patients.clinical, cohort.outcome.event, causes.only(Causes, unknown="censor")
         )
         items |= {f"events_of_{cause}": int(mask.sum()) for cause, mask in known.items()}
         items["events_unknown_cause"] = int(
-            cohort.event.sum() - sum(mask.sum() for mask in known.values())
+            cohort.outcome.events - sum(mask.sum() for mask in known.values())
         )
     items["median_follow_up_years"] = round(
-        median_follow_up(cohort.time, cohort.event) / DAYS_PER_YEAR, 3
+        median_follow_up(cohort.outcome.time, cohort.outcome.event) / DAYS_PER_YEAR, 3
     )
     items["patients_not_in_split"] = int((labels == "unused").sum())
     for part in ("train", "test"):
         items |= {
             part: int((labels == part).sum()),
-            f"{part}_events": int(cohort.event[labels == part].sum()),
+            f"{part}_events": int(cohort.outcome.event[labels == part].sum()),
         }
     items |= {key: value for key, value in counts.items() if key.startswith("genes")} | dict(
         gene_counts
@@ -48,7 +54,7 @@ def cohort_table(
 def _characteristics(
     cohort: Cohort,
     rows: Array,
-    covariates: Mapping[str, Any],
+    covariates: Declared,
     spellings: dict[tuple[str, str], str],
 ) -> Iterator[tuple[str, str]]:
     """`spellings` gathers the levels' names, so that one level is one row in every cohort."""
@@ -58,11 +64,11 @@ def _characteristics(
 
     clinical, follow_up = (
         cohort.patients.clinical,
-        median_follow_up(cohort.time[rows], cohort.event[rows]),
+        median_follow_up(cohort.outcome.time[rows], cohort.outcome.event[rows]),
     )
     yield "Patients", f"{rows.sum():,}"
     yield "Event", event_in_words(cohort.record)
-    yield "Events", share(cohort.event)
+    yield "Events", share(cohort.outcome.event)
     yield (
         "Median follow-up, years",
         ("not reached" if np.isnan(follow_up) else f"{follow_up / DAYS_PER_YEAR:.1f}"),
@@ -70,7 +76,7 @@ def _characteristics(
     for name, declared in covariates.items():
         cells = covariate_cells(clinical, declared)
         gaps, keys = np.array([not cell for cell in cells]), np.array(list(map(label_key, cells)))
-        if declared["type"] == "categorical":
+        if declared.type == "categorical":
             spelling = {label_key(cell): cell for cell in sorted(cells, reverse=True) if cell}
             for key in sorted(spelling, key=natural_order):
                 yield (
@@ -87,8 +93,8 @@ def _characteristics(
 def characteristics_table(
     cohort: Cohort,
     labels: Array,
-    covariates: Mapping[str, Any],
-    external: Mapping[str, tuple[Cohort, Mapping[str, Any]]],
+    covariates: Declared,
+    external: Mapping[str, tuple[Cohort, Declared]],
 ) -> pd.DataFrame:
     """`external` has each external cohort by its name, with the covariates as it declares them."""
     spellings: dict[tuple[str, str], str] = {}
@@ -105,3 +111,16 @@ def characteristics_table(
         everyone = np.ones(len(other), bool)
         columns[f"external: {name}"] = dict(_characteristics(other, everyone, declared, spellings))
     return pd.DataFrame(columns).reset_index(names="characteristic")
+
+
+def unusual_value_table(
+    cohort: Cohort, blocks: Mapping[str, Scaling], covariates: Declared
+) -> pd.DataFrame:
+    numeric = [
+        learn_covariate(name, declared, cohort.patients.clinical)
+        for name, declared in covariates.items()
+        if declared.type == "numeric"
+    ]
+    return pd.DataFrame(
+        unusual_values(cohort.patients, blocks, numeric), columns=UnusualValue._fields
+    )

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bencox.errors import p_value
+from bencox.sampling.priors import SYMBOLS
 
 METRICS = {
     "c_index": "Harrell's C",
@@ -121,7 +122,7 @@ def metric_grid(table: pd.DataFrame) -> pd.DataFrame:
             else name
         )
         for row in rows:
-            model = row["model"] + " (not converged)" * (row.get("converged") is False)
+            model = row["model"] + (" (not converged)" if row.get("converged") is False else "")
             text = with_interval(row["estimate"], row["lower"], row["upper"], DIGITS.get(metric, 3))
             if metric == "gnd_p" and not math.isnan(row["estimate"]):
                 text = p_value(row["estimate"])
@@ -177,7 +178,7 @@ def undefined_notes(table: pd.DataFrame, replicates: int) -> list[str]:
 def convergence_summary(diagnostics: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for (model, cause), part in diagnostics.groupby(["model", "cause"], sort=False):
-        penalty = part["parameter"].isin(["lambda1", "lambda2"])
+        penalty = part["parameter"].isin(SYMBOLS)
         rest = part[~penalty]
         worst = {
             "rhat": rest["rhat"].max(skipna=False),

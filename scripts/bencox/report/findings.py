@@ -10,6 +10,8 @@ from bencox.errors import counted, listing
 from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL, SAME_RISK
 from bencox.evaluation.resampling import skipped_folds
 from bencox.report.display import METRICS, metric_notes
+from bencox.settings.models import Ben, Ridge, Signature
+from bencox.settings.resolved import ModelPlan, Resolved
 
 Tables = Mapping[str, pd.DataFrame]
 FEW_EVENTS = 100
@@ -20,20 +22,19 @@ SCHEMES = {
 NO_INTERVAL = "too few events for an interval"
 
 
-def gene_pairs(models: Mapping[str, Any]) -> list[tuple[str, str]]:
+def gene_pairs(models: Mapping[str, ModelPlan]) -> list[tuple[str, str]]:
     """Pairs (with genes, without) that are otherwise alike, the most telling first.
 
     Equal strata and causes also mean that C ranks both by the same rule.
     """
 
-    def rest(name: str) -> dict[str, Any]:
+    def rest(name: str) -> dict[str, tuple[set[str], set[str]]]:
         return {
-            part["cause"]: (set(part["covariates"]), set(part["strata"]))
-            for part in models[name]["components"]
+            part.cause: (set(part.covariates), set(part.strata)) for part in models[name].components
         }
 
     def has(name: str, key: str) -> bool:
-        return any(part[key] for part in models[name]["components"])
+        return any(getattr(part, key) for part in models[name].components)
 
     pairs = [
         (a, b)
@@ -42,7 +43,11 @@ def gene_pairs(models: Mapping[str, Any]) -> list[tuple[str, str]]:
         if has(a, "genes") and not has(b, "genes") and rest(a) == rest(b)
     ]
     return sorted(
-        pairs, key=lambda pair: (not has(pair[1], "covariates"), models[pair[0]]["method"] != "ben")
+        pairs,
+        key=lambda pair: (
+            not has(pair[1], "covariates"),
+            not isinstance(models[pair[0]].method, Ben),
+        ),
     )
 
 
@@ -94,18 +99,17 @@ def _evidence(tables: Tables) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     return _overall(tables["performance"]), _overall(tables["comparisons"]), "on the test patients"
 
 
-def _added_value(resolved: Mapping[str, Any], tables: Tables) -> Iterator[str]:
+def _added_value(resolved: Resolved, tables: Tables) -> Iterator[str]:
     means, comparisons, where = _evidence(tables)
-    years, told = resolved["settings"]["evaluation"]["ibs_years"], set()
-    for model, reference in gene_pairs(resolved["models"]):
+    years, told = resolved.settings.evaluation.ibs_years, set()
+    for model, reference in gene_pairs(resolved.models):
         if reference in told:
             continue
         told.add(reference)
         clinical = any(
-            part["covariates"] or part["strata"]
-            for part in resolved["models"][reference]["components"]
+            part.covariates or part.strata for part in resolved.models[reference].components
         )
-        by_cause = len(resolved["models"][reference]["components"]) > 1
+        by_cause = len(resolved.models[reference].components) > 1
         ending = " in the models by cause" if by_cause else ""
         base = f"the clinical variables{ending}" if clinical else "knowing nothing of the patient"
         gain = _difference(comparisons, model, reference, "c_index")
@@ -148,8 +152,8 @@ def _added_value(resolved: Mapping[str, Any], tables: Tables) -> Iterator[str]:
         )
 
 
-def _other_findings(resolved: Mapping[str, Any], tables: Tables) -> Iterator[str]:
-    models, featured = resolved["models"], resolved["featured"]
+def _other_findings(resolved: Resolved, tables: Tables) -> Iterator[str]:
+    models, featured = resolved.models, resolved.featured
     _, comparisons, where = _evidence(tables)
     for dataset in tables["performance"]["dataset"].unique():
         c_index, ratio = (
@@ -169,34 +173,34 @@ def _other_findings(resolved: Mapping[str, Any], tables: Tables) -> Iterator[str
         )
     for name, model in models.items():
         genes = tables["coefficients"].query("model == @name and kind == 'gene'")
-        if model["method"] == "signature":
-            loss = _change("C", _difference(comparisons, name, model["of"], "c_index"))
+        if isinstance(model.method, Signature):
+            loss = _change("C", _difference(comparisons, name, model.method.of, "c_index"))
             yield (
                 f"Model {name} keeps {genes['term'].nunique()} genes. From"
-                f" {model['of']} to it, {loss} {where}."
+                f" {model.method.of} to it, {loss} {where}."
             )
-        if model["method"] != "ben" or genes.empty:
+        if not isinstance(model.method, Ben) or genes.empty:
             continue
         for other in (
             key
             for key, value in models.items()
-            if value["method"] == "ridge" and value["components"] == model["components"]
+            if isinstance(value.method, Ridge) and value.components == model.components
         ):
             yield (
                 f"From {other} to {name},"
                 f" {_change('C', _difference(comparisons, name, other, 'c_index'))} {where}."
             )
         count = genes[genes["selected"].astype(bool)]["term"].nunique()
-        normal = " That is usual when many genes each carry a little of the signal." * (
-            not count and name == featured
-        )
+        normal = ""
+        if not count and name == featured:
+            normal = " That is usual when many genes each carry a little of the signal."
         yield (
             f"In {name}, the 95% interval excludes zero for {count or 'none'} of"
             f" {genes['term'].nunique():,} genes.{normal}"
         )
 
 
-def findings(resolved: Mapping[str, Any], tables: Tables) -> tuple[list[str], list[str]]:
+def findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[str]]:
     """The answer on the genes' added value, and the other findings."""
     return list(_added_value(resolved, tables)), list(_other_findings(resolved, tables))
 

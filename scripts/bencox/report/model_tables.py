@@ -1,17 +1,17 @@
 """Tables about the fitted models."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from bencox.cohort.cohort import Cohort
 from bencox.evaluation.proportional_hazards import PERIODS, TESTS, check_component
+from bencox.inputs.expression import EXPRESSION
 from bencox.inputs.genes import read_gene_list
-from bencox.inputs.labels import name_key
+from bencox.labels import name_key
 from bencox.model.fitted import Model
-from bencox.prepare.gene_filter import GeneScaling
-from bencox.prepare.predictors import cause_events
+from bencox.prepare.scaling import Scaling
 from bencox.project import CONFIG
 
 COEFFICIENTS = ["term", "mean", "sd", "lower", "upper", "hazard_ratio", "selected", "kind"]
@@ -80,23 +80,19 @@ def tuning_table(models: Sequence[Model]) -> pd.DataFrame:
     return stacked(tables, ["penalty", "c_index", "chosen"])
 
 
-def pam50_table(models: Sequence[Model], kept: GeneScaling) -> pd.DataFrame:
+def pam50_table(models: Sequence[Model], kept: Mapping[str, Scaling]) -> pd.DataFrame:
     """Recall is over the PAM50 genes that survive the filter."""
     panel = {
         name_key(gene.name) for gene in read_gene_list(CONFIG / "genes" / "pam50.tsv")
     } | FORMER_SYMBOLS
-    available = [gene.name for gene in kept.genes if name_key(gene.name) in panel]
+    available = [gene.name for gene in kept[EXPRESSION].genes if name_key(gene.name) in panel]
     rows = []
     for model in models:
         for part in model.components:
-            if genes := len(part.predictors.scaling.genes):
-                selected = {
-                    term
-                    for term, chosen in zip(
-                        part.summary["term"][:genes], part.summary["selected"], strict=False
-                    )
-                    if chosen
-                }
+            if part.predictors.features:
+                selected = set(
+                    pd.DataFrame(part.summary).query("kind == 'gene' and selected")["term"]
+                )
                 found = sorted(selected.intersection(available))
                 recall = len(found) / len(available) if available else np.nan
                 rows.append(
@@ -132,14 +128,11 @@ def proportional_hazards_tables(
             (model.name, part.cause),
             check_component(
                 part,
-                *(
-                    part.predictors.design(own, cause_events(own, settings))
-                    for own in (train, test)
-                ),
+                *(part.predictors.design(own, settings) for own in (train, test)),
             ),
         )
         for model in models
-        for part, settings in zip(model.components, model.settings["components"], strict=True)
+        for part, settings in zip(model.components, model.fit_settings.components, strict=True)
     ]
     return stacked(((key, found[0]) for key, found in checks), TESTS), stacked(
         ((key, found[1]) for key, found in checks), PERIODS

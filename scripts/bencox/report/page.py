@@ -5,7 +5,6 @@ import platform
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import yaml
@@ -17,8 +16,12 @@ from bencox.project import WORKFLOW
 from bencox.report import display
 from bencox.report.findings import cautions, findings
 from bencox.report.methods import methods
+from bencox.sampling.gate import GATE_IN_WORDS, JudgedFit
+from bencox.settings.resolved import Resolved
 
 PACKAGES = (
+    "cmdstanpy",
+    "arviz",
     "numpy",
     "scipy",
     "pandas",
@@ -28,59 +31,67 @@ PACKAGES = (
 )
 
 
-def versions(
-    verdicts: Sequence[Mapping[str, Any]], workflow_engine: Mapping[str, str]
-) -> dict[str, str]:
-    stan = {"stan": verdicts[0]["stan_version"]} if verdicts else {}
-    return {
-        "bencox": bencox.__version__,
-        "python": platform.python_version(),
-        **workflow_engine,
-        **stan,
-    } | {name: version(name) for name in PACKAGES}
+class Provenance(Resolved):
+    checksums: dict[str, str]
+    versions: dict[str, str]
 
 
-def render(
-    provenance: Mapping[str, Any],
-    table_files: Sequence[str],
-    figure_folder: Path,
-    counted: str,
-    verdicts: Sequence[Mapping[str, Any]],
-    warnings: Sequence[str],
-    fitted: Sequence[Model],
-) -> str:
-    tables = {Path(path).stem: read_tsv(path, text=("fold", "gene")) for path in table_files}
-    counts = dict(tables["cohort"].itertuples(index=False))
-    answer, other_findings = findings(provenance, tables)
+def versions(verdicts: Sequence[JudgedFit], workflow_engine: Mapping[str, str]) -> dict[str, str]:
+    stan = {"stan": verdicts[0].stan_version} if verdicts else {}
+    own = {"bencox": bencox.__version__, "python": platform.python_version()}
+    return {**own, **workflow_engine, **stan} | {name: version(name) for name in PACKAGES}
 
-    def image(name: str) -> str:
-        return (
-            "data:image/png;base64,"
-            + base64.b64encode((figure_folder / f"{name}.png").read_bytes()).decode()
+
+class Report:
+    def __init__(
+        self,
+        provenance: Provenance,
+        table_files: Sequence[str],
+        verdicts: Sequence[JudgedFit],
+        warnings: Sequence[str],
+    ) -> None:
+        """`warnings` are those of earlier steps. The verdicts and the tables add theirs."""
+        self.provenance, self.verdicts = provenance, verdicts
+        self.tables = {
+            Path(path).stem: read_tsv(path, text=("fold", "gene")) for path in table_files
+        }
+        self.answer, self.findings = findings(provenance, self.tables)
+        sampling = [f"Model {fit.model}: {note}." for fit in verdicts for note in fit.warnings]
+        self.warnings = list(dict.fromkeys([*warnings, *sampling, *cautions(self.tables)]))
+
+    def render(self, models: Sequence[Model], figure_folder: Path, events: str) -> str:
+        def image(name: str) -> str:
+            content = (figure_folder / f"{name}.png").read_bytes()
+            return "data:image/png;base64," + base64.b64encode(content).decode()
+
+        def caption(name: str) -> str:
+            return (WORKFLOW / "report" / f"{name}.rst").read_text(encoding="utf-8")
+
+        loader = jinja2.FileSystemLoader(WORKFLOW / "report")
+        environment = jinja2.Environment(
+            loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
         )
-
-    def caption(name: str) -> str:
-        return (WORKFLOW / "report" / f"{name}.rst").read_text(encoding="utf-8")
-
-    loader = jinja2.FileSystemLoader(WORKFLOW / "report")
-    environment = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-    )
-    environment.globals.update(display=display, image=image, caption=caption)
-    return environment.get_template("report.html").render(
-        **provenance,
-        tables=tables,
-        counts=counts,
-        counted=counted,
-        answer=answer,
-        findings=other_findings,
-        failed=[found for found in verdicts if not found["converged"]],
-        warnings=list(dict.fromkeys([*warnings, *cautions(tables)])),
-        methods=methods(provenance, counts, counted, fitted, tables["sampling"]),
-        record=yaml.safe_dump(
-            {key: provenance[key] for key in ("settings", "seeds", "cohorts", "checksums")},
-            sort_keys=False,
-            default_flow_style=None,
-            allow_unicode=True,
-        ),
-    )
+        environment.globals.update(
+            display=display, image=image, caption=caption, gate=GATE_IN_WORDS
+        )
+        counts, record = (
+            dict(self.tables["cohort"].itertuples(index=False)),
+            self.provenance.plain(),
+        )
+        return environment.get_template("report.html").render(
+            **dict(self.provenance),
+            tables=self.tables,
+            counts=counts,
+            counted=events,
+            answer=self.answer,
+            findings=self.findings,
+            failed=[fit for fit in self.verdicts if not fit.converged],
+            warnings=self.warnings,
+            methods=methods(self.provenance, counts, events, models, self.tables["sampling"]),
+            record=yaml.safe_dump(
+                {key: record[key] for key in ("settings", "seeds", "cohorts", "checksums")},
+                sort_keys=False,
+                default_flow_style=None,
+                allow_unicode=True,
+            ),
+        )

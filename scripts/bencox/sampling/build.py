@@ -1,6 +1,7 @@
-"""Compile a Stan program, once per machine and version of its sources."""
+"""Compile a Stan program through cmdstanpy, once per machine and version of its sources."""
 
 import hashlib
+import json
 import shutil
 import subprocess
 import sys
@@ -13,61 +14,63 @@ from bencox.sampling.toolchain import (
     build_environment,
     cache_folder,
     cmdstan_folder,
+    is_installed,
     locked,
 )
+from bencox.settings.analyses import Engine
 
-MODEL = STAN / "ben_cox.stan"
-KERNEL = Path("kernel", "chain.hpp")
 # No -march: the kernel picks its instructions on the node that runs it.
-KERNEL_FLAGS = "CXXFLAGS_OPTIM=-O3 -fopenmp -Wno-psabi -Wl,--wrap=main"
+KERNEL_FLAGS = "-O3 -fopenmp -Wno-psabi"
+# In a process of its own, since cmdstanpy takes the compiler from the environment's variables.
+COMPILE = (
+    "import cmdstanpy, json, sys; cmdstanpy.compile_stan_file(sys.argv[1],"
+    " **json.loads(sys.argv[2]))"
+)
 
 
-def sources(program: Path) -> list[Path]:
-    """The program and, if it includes anything, the functions and the kernel beside it."""
-    if "#include" not in program.read_text():
-        return [program]
-    return [
+def _compile(program: Path, folders: list[str], binary: Path) -> None:
+    environment = build_environment() | {"MAKEFLAGS": "-j2"}
+    print(f"Progress: compiling {program.name}; this takes about a minute, once.", file=sys.stderr)
+    # make cannot cope with spaces in a path, so the build is never in the user's folder.
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(shutil.copy(program, scratch))
+        for folder in folders:
+            shutil.copytree(program.parent / folder, Path(scratch, folder))
+        options: dict[str, object] = {}
+        if "kernel" in folders:
+            main = {"CMDSTAN_MAIN": f"{scratch}/native/main.cpp"} if "native" in folders else {}
+            options["cpp_options"] = {"CXXFLAGS_OPTIM": KERNEL_FLAGS, **main}
+            options["user_header"] = f"{scratch}/kernel/bindings.hpp"
+        command = [sys.executable, "-c", COMPILE, str(copy), json.dumps(options)]
+        built = subprocess.run(command, env=environment, capture_output=True, text=True)
+        if built.returncode:
+            raise BencoxError(f"{program} did not compile:\n{built.stderr[-4000:]}")
+        shutil.copy(copy.with_suffix(""), binary.with_suffix(".partial"))
+        binary.with_suffix(".partial").replace(binary)
+
+
+def compile_program(program: Path, folders: tuple[str, ...] = ()) -> Path:
+    """The path of the binary in the cache. `folders`, beside the program, hold what it includes.
+
+    Whatever is missing from the cache is made again, the libraries that the binary needs too.
+    """
+    files = [
         program,
-        *sorted(program.parent.glob("functions/*")),
-        *sorted(program.parent.glob("kernel/*")),
+        *(file for folder in folders for file in sorted((program.parent / folder).iterdir())),
     ]
-
-
-def compile_program(program: Path = MODEL) -> Path:
-    """The path of the program's binary in the cache."""
-    files = sources(program)
     recipe = [
         bytes(cmdstan_folder()),
         KERNEL_FLAGS.encode(),
         *(file.read_bytes() for file in files),
     ]
-    name = f"{program.stem}-{hashlib.sha256(b'|'.join(recipe)).hexdigest()[:16]}"
-    binary = cache_folder() / name
-    if binary.exists():
-        return binary
-    environment = build_environment()
-    # make cannot cope with spaces in a path, so the build is never in the user's folder.
-    with locked("compile"), tempfile.TemporaryDirectory() as scratch:
-        if binary.exists():
-            return binary
-        print(f"Compiling {program.name}; this takes about a minute, once.", file=sys.stderr)
-        for file in files:
-            copy = scratch / file.relative_to(program.parent)
-            copy.parent.mkdir(exist_ok=True)
-            shutil.copy(file, copy)
-        target = Path(scratch, program.stem)
-        command = ["make", str(target)]
-        if (scratch / KERNEL).exists():
-            command += [
-                f"STANCFLAGS=--allow-undefined --include-paths={scratch}",
-                f"USER_HEADER={scratch / KERNEL}",
-                KERNEL_FLAGS,
-            ]
-        built = subprocess.run(
-            command, cwd=cmdstan_folder(), env=environment, capture_output=True, text=True
-        )
-        if built.returncode:
-            raise BencoxError(f"{program} did not compile:\n{built.stderr[-4000:]}")
-        shutil.copy(target, binary.with_suffix(".partial"))
-        binary.with_suffix(".partial").replace(binary)
+    binary = cache_folder() / f"{program.stem}-{hashlib.sha256(b'|'.join(recipe)).hexdigest()[:16]}"
+    if not (binary.exists() and is_installed()):
+        with locked("compile"):
+            if not (binary.exists() and is_installed()):  # another job may have been first
+                _compile(program, list(folders), binary)
     return binary
+
+
+def compile_engine(engine: Engine) -> Path:
+    driver = ("native",) if engine == "native" else ()
+    return compile_program(STAN / "ben_cox.stan", ("functions", "kernel", *driver))

@@ -1,116 +1,85 @@
-"""Run one chain, through stan/kernel/chain.hpp."""
+"""Run one chain, on either engine."""
 
-import math
-import os
-import re
-import subprocess
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from bencox.arrays import Array, stream
+from bencox.arrays import Array, stream, stream_seed
 from bencox.errors import BencoxError
-from bencox.sampling.data_file import write_data_file
-from bencox.sampling.progress import Progress
+from bencox.sampling import native_engine
+from bencox.sampling.build import compile_engine
+from bencox.sampling.effort import sampling_effort
+from bencox.sampling.problem import Problem
+from bencox.sampling.request import STATISTICS, EngineStopped, Output, Request
+from bencox.settings.analyses import ChainSettings
 
-# The first columns of a draw, under ArviZ's names where it has one.
-STATISTICS = (
-    "lp",
-    "acceptance_rate",
-    "refusals",
-    "jumps",
-    "divergences",  # like the two above, counted over the iterations since the last stored draw
-    "step_size",
-    "tree_depth",
-    "n_steps",
-    "diverging",
-    "energy",
-)
-LAST_LINE = re.compile(r"(\d+) gradients in Stan (\S+)")
+Chain = dict[str, Array]  # `beta`, `hyperparameters`, STATISTICS, and facts about the whole run
+OnProgress = Callable[[int, int], None]  # iterations done, and in all
+FIRST_STEP_SIZE = 0.1
 
 
-def starting_point(data: Mapping[str, Any], seed: int, number: int) -> Array:
-    """A dispersed but plausible start. Odd chains start lasso-like and even ones ridge-like."""
-    random = stream(seed, "start", number)
-    # A prior this tight gives the linear predictor an SD of about one half.
-    log_precision = math.log(4 * max(data["genes"], 1)) + random.uniform(-1, 1)
-    penalties = {
-        (1, 1): [log_precision, random.uniform(2, 4) * (1 if number % 2 else -1)],
-        (1, 0): [(log_precision + math.log(2)) / 2],
-        (0, 1): [log_precision],
-        (0, 0): [],
-    }[tuple(data["learned"])]
-    return np.r_[penalties, random.standard_normal(data["covariates"] + data["genes"])]
+def _run_engine(request: Request, settings: ChainSettings) -> Output:
+    if settings.engine == "native":
+        return native_engine.run(request)
+    from bencox.sampling import cmdstan_engine  # only those who use it wait for cmdstanpy
 
-
-def _adaptation(data: Mapping[str, Any], warmup: int) -> dict[str, Any]:
-    """The coordinates have unit scale by design, so one window is enough to refine the metric."""
-    penalties = [0.05, 4.0][: sum(data["learned"])]
-    fifth = warmup // 5
-    return {
-        "inv_metric": penalties + [1.0] * (data["covariates"] + data["genes"]),
-        "step_size": 0.1,
-        "warmup_phases": [fifth, warmup - 2 * fifth, fifth],
-    }
-
-
-def _follow(command: list[Any], threads: int, progress: Progress) -> re.Match[str]:
-    """Run the chain to its last line. Before that, it prints the numbers of its iterations."""
-    usable = min(threads, len(os.sched_getaffinity(0)))
-    said = ""
-    with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        env=os.environ | {"BENCOX_CHAIN_THREADS": str(usable)},
-    ) as process:
-        for line in process.stdout or ():
-            if line.strip().isdigit():
-                progress.reach(int(line))
-            else:
-                said += line
-    if process.returncode or not (found := LAST_LINE.search(said)):
-        reason = said.strip()[:2000] or f"it ended with status {process.returncode}"
-        raise BencoxError(f"Stan stopped in {progress.label}: {reason}")
-    return found
+    return cmdstan_engine.run(request)
 
 
 def run_chain(
-    binary: Path,
-    data: Mapping[str, Any],
-    matrix: Path,
-    sampler: Mapping[str, Any],
+    problem: Problem,
+    settings: ChainSettings,
+    cause: str,
     number: int,
     threads: int = 1,
-    label: str = "chain",
-) -> dict[str, Array]:
-    """Draws of `beta` (genes, then covariates), `penalties` and the sampler's statistics."""
-    started = time.perf_counter()
-    settings = {
-        **sampler,
-        **_adaptation(data, sampler["warmup"]),
-        "chain": number,
-        "start": starting_point(data, sampler["seed"], number).tolist(),
-    }
-    progress = Progress(label, sampler["warmup"], sampler["draws"] * sampler["thin"])
+    on_progress: OnProgress = lambda done, total: None,
+) -> Chain:
+    """Chain `number`, from 1. Its draws depend on the seed, the cause and that number alone."""
+    binary, prior = compile_engine(settings.engine), problem.prior
+    started, seed = time.perf_counter(), stream_seed(settings.seed or 0, "chains", cause)
+    random, effort = stream(seed, "start", number), sampling_effort(prior.features, prior.events)
+    thin, adapt_delta = settings.thin or effort.thin, settings.adapt_delta or effort.adapt_delta
+    iterations, fifth = settings.warmup + settings.stored_draws * thin, settings.warmup // 5
     with tempfile.TemporaryDirectory() as scratch:
-        data_file, draws_file = Path(scratch, "data.json"), Path(scratch, "draws.bin")
-        write_data_file({**data, **settings}, matrix, data_file)
-        command = [binary.resolve(), "chain", data_file, draws_file]
-        gradients, version = _follow(command, threads, progress).groups()
-        table = np.fromfile(draws_file, np.float32).reshape(sampler["draws"], -1)
-    statistics, penalties, beta = np.split(table, [len(STATISTICS), len(STATISTICS) + 2], axis=1)
+        request = Request(
+            binary=binary,
+            data=problem.stan_data(threads),
+            scratch=Path(scratch),
+            on_iteration=lambda done: on_progress(done, iterations),
+            seed=seed,
+            chain=number,
+            start={
+                "hyper_raw": prior.starting_values(random, number),
+                "covariate_raw": random.standard_normal(problem.covariates).tolist(),
+                "gene_raw": random.standard_normal(prior.features).tolist(),
+            },
+            # The coordinates have unit scale by design, so one window can refine the metric.
+            inv_metric=prior.starting_variances + [1.0] * len(problem.terms),
+            warmup_phases=[fifth, settings.warmup - 2 * fifth, fifth],
+            step_size=FIRST_STEP_SIZE,
+            draws=settings.stored_draws,
+            thin=thin,
+            adapt_delta=adapt_delta,
+            max_treedepth=settings.max_treedepth,
+        )
+        try:
+            output = _run_engine(request, settings)
+        except EngineStopped as error:
+            raise BencoxError(f"Stan stopped in chain {number}: {str(error)[:2000]}") from None
+    facts = {
+        "thin": thin,
+        "adapt_delta": adapt_delta,
+        "max_treedepth": settings.max_treedepth,
+        "stan_version": output.stan_version,
+        "gradients": output.gradients,
+        "seconds": time.perf_counter() - started,
+    }
     return {
-        "beta": beta,
-        "penalties": penalties,
-        **dict(zip(STATISTICS, statistics.T, strict=True)),
-        **{key: np.array(sampler[key]) for key in ("thin", "adapt_delta")},
-        "stan_version": np.array(version),
-        "gradients": np.array(int(gradients)),
-        "seconds": np.array(time.perf_counter() - started),
+        "beta": output.beta,
+        "hyperparameters": output.hyperparameters,
+        **dict(zip(STATISTICS, output.statistics.T, strict=True)),
+        **{name: np.array(value) for name, value in facts.items()},
     }

@@ -6,17 +6,23 @@ from pathlib import Path
 import numpy as np
 
 from bencox.arrays import Array
-from bencox.fitting.likelihood import Design, RiskSets
+from bencox.prepare.design import Design
 
 BLOCK_CELLS = 80_000  # a block and the one being fetched must both stay in cache
+CACHED_CELLS = 4_000_000
 LARGEST_CELL = 32_000  # leaves room in 16 bits for rounding
 
 
 def tiling(columns: int) -> tuple[int, int, int]:
-    """Panels, columns a panel, and rows a block."""
+    """Panels, columns per panel, and rows per block."""
     panels = 4 if columns >= 1600 else 2 if columns >= 800 else 1
     width = 64 * math.ceil(max(columns, 1) / panels / 64)
     return panels, width, 8 * min(8, max(1, BLOCK_CELLS // (panels * width * 8)))
+
+
+def reads_once(patients: int, columns: int) -> bool:
+    """Whether the fused pass is faster. It does more arithmetic, to save a trip to memory."""
+    return patients * columns > CACHED_CELLS
 
 
 def _rounded(panel: Array) -> tuple[Array, Array]:
@@ -30,8 +36,8 @@ def _rounded(panel: Array) -> tuple[Array, Array]:
 
 def write_matrix(design: Design, path: Path) -> None:
     """Write the predictors, sorted into risk sets and cut into padded panels."""
-    order = RiskSets(design.time, design.event, design.stratum).order
-    x = np.hstack([design.genes, design.covariates], dtype=np.float32)
+    order = design.risk_sets.order
+    x = np.hstack([design.features, design.covariates], dtype=np.float32)
     panels, width, block_rows = tiling(x.shape[1])
     copies = []
     with path.open("wb") as file:

@@ -1,25 +1,46 @@
-"""Convergence diagnostics, and the gate that a fit must pass."""
+"""Convergence diagnostics, and the verdict that follows from them."""
 
 import multiprocessing
-from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from bencox.arrays import chunks
-from bencox.sampling.draws import Draws
+from bencox.arrays import Array, chunks
+from bencox.sampling.draws import Draws, import_arviz
+from bencox.sampling.gate import ESS_ABOVE, MOST_DIVERGENT, RHAT_BELOW, Verdict
 from bencox.sampling.mixing import bfmi, median_rhat_and_ess
+from bencox.sampling.priors import Prior
 
-RHAT_BELOW, ESS_ABOVE, MOST_DIVERGENT, BFMI_ABOVE = 1.01, 400, 0.001, 0.3
-IMPLAUSIBLE_SPREAD = 5
+BFMI_ABOVE = 0.3
+WORST_CONFIRMED = 3
 COLUMNS = ["median", "rhat", "ess_bulk", "ess_tail"]
 
 
+@dataclass(frozen=True)
+class Posterior:
+    draws: Draws
+    parameters: pd.DataFrame  # the rows of tables/diagnostics.tsv
+    chains: pd.DataFrame  # the rows of tables/sampling.tsv
+    verdict: Verdict
+
+
+def _by_arviz(values: Array) -> list[float]:
+    """R-hat, bulk ESS and tail ESS of chains x draws."""
+    arviz, values = import_arviz(), values.astype(float)
+    return [
+        float(arviz.rhat(values, method="rank")),
+        float(arviz.ess(values, method="bulk")),
+        float(arviz.ess(values, method="tail", prob=(0.05, 0.95))),
+    ]
+
+
 def parameter_diagnostics(draws: Draws, workers: int = 1) -> pd.DataFrame:
+    """Our vectorised code screens every parameter. The hyperparameters' figures and the worst
+    coefficients', which the gate reports, are then ArviZ's own."""
     beta = draws.beta.transpose(2, 0, 1)
-    parts = [values[None] for values in draws.penalties.values()]
+    parts = [values[None] for values in draws.hyperparameters.values()]
     parts += [beta[part] for part in chunks(len(beta), beta[0].size, 50_000)]
     if workers > 1:
         with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
@@ -27,11 +48,19 @@ def parameter_diagnostics(draws: Draws, workers: int = 1) -> pd.DataFrame:
     else:
         found = list(map(median_rhat_and_ess, parts))
     table = pd.DataFrame(np.vstack(found), columns=COLUMNS)
-    table.insert(0, "parameter", [*draws.penalties, *draws.terms])
+    table.insert(0, "parameter", [*draws.hyperparameters, *draws.terms])
+    series = [*draws.hyperparameters.values(), *beta]
+    defined = table.dropna()
+    worst = [
+        defined.nlargest(WORST_CONFIRMED, "rhat"),
+        *(defined.nsmallest(WORST_CONFIRMED, name) for name in ("ess_bulk", "ess_tail")),
+    ]
+    for row in set(pd.concat([defined[defined.index < len(draws.hyperparameters)], *worst]).index):
+        table.loc[row, COLUMNS[1:]] = _by_arviz(series[row])
     return table
 
 
-def chain_diagnostics(draws: Draws, max_treedepth: int) -> pd.DataFrame:
+def chain_diagnostics(draws: Draws) -> pd.DataFrame:
     statistics = draws.statistics
     return pd.DataFrame(
         {
@@ -43,7 +72,9 @@ def chain_diagnostics(draws: Draws, max_treedepth: int) -> pd.DataFrame:
             "draws": draws.beta.shape[1],
             "step_size": statistics["step_size"][:, -1].astype(float),
             "mean_tree_depth": statistics["tree_depth"].mean(axis=1, dtype=float),
-            "at_max_tree_depth": (statistics["tree_depth"] >= max_treedepth).sum(axis=1),
+            "at_max_tree_depth": (
+                statistics["tree_depth"] >= statistics["max_treedepth"][:, None]
+            ).sum(axis=1),
             "thin": statistics["thin"],
             "adapt_delta": statistics["adapt_delta"],
             "refusals": statistics["refusals"].sum(axis=1, dtype=int),
@@ -52,24 +83,7 @@ def chain_diagnostics(draws: Draws, max_treedepth: int) -> pd.DataFrame:
     )
 
 
-def unbounded_penalties(draws: Draws, data: Mapping[str, Any]) -> str | None:
-    """With more genes than events, ever larger effects may fit as well, and NUTS crawls there."""
-    if len(draws.penalties) < 2 or data["genes"] <= sum(data["risk_sets"][0]):
-        return None
-    precision = draws.penalties["lambda1"] ** 2 / 2 + draws.penalties["lambda2"]
-    spread = np.sqrt(data["genes"] / np.quantile(precision, 0.05))
-    if spread < IMPLAUSIBLE_SPREAD:
-        return None
-    return (
-        f"the data do not bound the genes' joint effect (its prior SD reaches {spread:.0f} in log"
-        " hazard), so the hyperprior decides the penalties: raise the model's hyperprior_scale, to"
-        " about 1000 for 5,000 genes, or fix lambda1 and lambda2"
-    )
-
-
-def verdict(
-    parameters: pd.DataFrame, chains: pd.DataFrame, cause: str | None = None
-) -> dict[str, Any]:
+def verdict(parameters: pd.DataFrame, chains: pd.DataFrame, cause: str | None = None) -> Verdict:
     """Whether the fit converged, why not (a known `cause` first), and what else was hard."""
     problems, notes = [], []
     longer = "raise sampler.draws and sampler.warmup"
@@ -103,4 +117,10 @@ def verdict(
         notes.append(f"a chain's BFMI is {lowest:.2f}, so it may explore the tails poorly")
     if problems and cause:
         problems.insert(0, cause)
-    return {"converged": not problems, "problems": problems, "warnings": notes}
+    return Verdict(not problems, problems, notes)
+
+
+def judge(draws: Draws, prior: Prior, workers: int = 1) -> Posterior:
+    parameters, chains = parameter_diagnostics(draws, workers), chain_diagnostics(draws)
+    cause = prior.why_hard_to_sample(draws.hyperparameters)
+    return Posterior(draws, parameters, chains, verdict(parameters, chains, cause))

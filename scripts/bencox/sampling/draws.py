@@ -1,63 +1,71 @@
-"""A fit's merged chains, in a netCDF file that ArviZ opens."""
+"""A fit's merged chains. ArviZ builds their file, in its 0.23 form or its 1.x one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
 
 import h5netcdf
-import h5py
 import numpy as np
 
 from bencox.arrays import Array
-from bencox.files import PathLike, whole
-
-PENALTIES = ("lambda1", "lambda2")
+from bencox.files import PathLike, atomic_write
+from bencox.sampling.problem import Problem
 
 
 @dataclass(frozen=True)
 class Draws:
     terms: list[str]
     beta: Array  # chains x draws x terms, on the standardised scale
-    penalties: dict[str, Array]  # those that were sampled
-    statistics: dict[str, Array]  # chains x draws, or one value a chain
+    hyperparameters: dict[str, Array]  # chains x draws
+    statistics: dict[str, Array]  # chains x draws, or one value per chain
+
+    @property
+    def coefficients(self) -> Array:
+        """All chains' draws, as draws x terms."""
+        return self.beta.reshape(-1, len(self.terms))
 
 
-def merge_chains(
-    chains: Sequence[Mapping[str, Array]], terms: list[str], learned: Iterable[int]
-) -> Draws:
-    beta = np.empty((len(chains), len(chains[0]["energy"]), len(terms)), np.float32)
+def import_arviz() -> ModuleType:
+    """On first use, since that takes seconds, and without 0.23's notice of its successor."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)
+        import arviz
+    return arviz
+
+
+def merge_chains(chains: Sequence[Mapping[str, Array]], problem: Problem) -> Draws:
+    beta = np.empty((len(chains), len(chains[0]["energy"]), len(problem.terms)), np.float32)
     for number, chain in enumerate(chains):
         beta[number] = chain["beta"]
     rest = {
         name: np.stack([chain[name] for chain in chains]) for name in chains[0] if name != "beta"
     }
-    rest["diverging"] = (rest["divergences"] > 0).astype(np.int8)
-    both = rest.pop("penalties")
-    return Draws(
-        terms,
-        beta,
-        {PENALTIES[k]: both[..., k] for k, sampled in enumerate(learned) if sampled},
-        rest,
-    )
+    rest["diverging"] = rest["divergences"] > 0
+    return Draws(problem.terms, beta, problem.prior.named_draws(rest.pop("hyperparameters")), rest)
+
+
+def inference_data(draws: Draws) -> Any:
+    """An InferenceData under ArviZ 0.23, and a DataTree under 1.x."""
+    arviz = import_arviz()
+    groups = {
+        "posterior": {**draws.hyperparameters, "beta": draws.beta},
+        "sample_stats": {name: own for name, own in draws.statistics.items() if own.ndim == 2},
+    }
+    labels = {"coords": {"term": draws.terms}, "dims": {"beta": ["term"]}}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "More chains|Found chain dimension")  # than draws
+        if arviz.__version__.startswith("0."):
+            return arviz.from_dict(**groups, **labels)
+        return arviz.from_dict(groups, **labels)
 
 
 def save_draws(draws: Draws, path: PathLike) -> None:
-    chains, length, terms = draws.beta.shape
-    with whole(path) as partial, h5netcdf.File(partial, "w") as file:
-        for name, variables in (("posterior", draws.penalties), ("sample_stats", draws.statistics)):
-            group = file.create_group(name)
-            group.dimensions = {"chain": chains, "draw": length}
-            for dimension, size in (("chain", chains), ("draw", length)):
-                group.create_variable(dimension, (dimension,), data=np.arange(size))
-            for key, values in variables.items():
-                if values.ndim == 2:
-                    group.create_variable(key, ("chain", "draw"), data=values)
-        file["sample_stats/diverging"].attrs["dtype"] = "bool"
-        posterior = file["posterior"]
-        posterior.dimensions["term"] = terms
-        posterior.create_variable(
-            "term", ("term",), h5py.string_dtype(), np.array(draws.terms, dtype=object)
-        )
-        posterior.create_variable("beta", ("chain", "draw", "term"), data=draws.beta)
+    # Compression, which only 0.23 has on by default, gains little on random numbers.
+    options = {"compress": False} if import_arviz().__version__.startswith("0.") else {}
+    with atomic_write(path) as partial:
+        inference_data(draws).to_netcdf(str(partial), engine="h5netcdf", **options)
 
 
 def load_coefficients(path: PathLike) -> Array:
@@ -68,11 +76,11 @@ def load_coefficients(path: PathLike) -> Array:
 
 
 def load_traces(path: PathLike, terms: Sequence[str]) -> dict[str, Array]:
-    """Chains x draws, for the sampled penalties and these terms."""
+    """Chains x draws, for the hyperparameters and these terms."""
     with h5netcdf.File(path) as file:
         posterior = file["posterior"]
         names = [name.decode() for name in posterior["term"][...]]
-        traces = {name: posterior[name][...] for name in PENALTIES if name in posterior.variables}
+        traces = {name: own[...] for name, own in posterior.variables.items() if own.ndim == 2}
         return traces | {
             term: posterior["beta"][:, :, names.index(term)] for term in terms if term in names
         }

@@ -5,9 +5,9 @@ Arrays run parameters x chains x draws.
 """
 
 from functools import cache
-from statistics import NormalDist
 
 import numpy as np
+from scipy.special import ndtri
 
 from bencox.arrays import Array
 
@@ -22,7 +22,7 @@ def _split(values: Array) -> Array:
 @cache
 def _scores_of_half_ranks(count: int) -> Array:
     shares = (np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4)
-    return np.array(list(map(NormalDist().inv_cdf, shares.tolist())))
+    return ndtri(shares)
 
 
 def _normal_scores(values: Array) -> Array:

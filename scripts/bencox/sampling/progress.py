@@ -1,4 +1,4 @@
-"""Tell the user how far a long chain has come."""
+"""Tell the user how far long chains have come."""
 
 import sys
 import time
@@ -6,20 +6,42 @@ import time
 SECONDS_BETWEEN_REPORTS = 20.0
 
 
-def describe_progress(done: int, warmup: int, total: int, seconds: float) -> str:
+def describe_progress(done: int, total: int, seconds: float) -> str:
     left = seconds * (total - done) / done
     remaining = f"{left / 60:.0f} min" if left >= 90 else f"{left:.0f} s"
-    phase = "warmup" if done <= warmup else "sampling"
-    return f"iteration {done:,} of {total:,} ({phase}), about {remaining} left"
+    return f"iteration {done:,} of {total:,}, about {remaining} left"
 
 
-class Progress:
-    def __init__(self, label: str, warmup: int, sampling: int) -> None:
-        self.label, self.warmup, self.total = label, warmup, warmup + sampling
+class ChainProgress:
+    """A line now and then, for a job's log."""
+
+    def __init__(self, label: str) -> None:
+        self.label = label
         self.started = self.reported = time.monotonic()
 
-    def reach(self, iteration: int) -> None:
+    def __call__(self, done: int, total: int) -> None:
         if (now := time.monotonic()) - self.reported >= SECONDS_BETWEEN_REPORTS:
             self.reported = now
-            line = describe_progress(iteration, self.warmup, self.total, now - self.started)
-            print(f"{self.label}: {line}", file=sys.stderr, flush=True)
+            line = describe_progress(done, total, now - self.started)
+            print(f"Progress: {self.label}: {line}", file=sys.stderr, flush=True)
+
+
+class ProgressBar:
+    """One line for all the chains of a fit, redrawn in place, as terminals and notebooks allow."""
+
+    def __init__(self, chains: int) -> None:
+        self.shares, self.shown = [0.0] * chains, -1
+
+    def __call__(self, chain: int, done: int, total: int) -> None:
+        self.shares[chain - 1] = done / total
+        self._draw(int(20 * sum(self.shares) / len(self.shares)))
+
+    def _draw(self, twentieths: int) -> None:
+        if twentieths > self.shown:
+            self.shown = twentieths
+            bar = ("#" * twentieths).ljust(20)
+            print(f"\rSampling [{bar}] {5 * twentieths}%", end="", file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        self._draw(20)
+        print(file=sys.stderr)

@@ -3,17 +3,24 @@
 import fcntl
 import hashlib
 import os
+import platform
+import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from bencox.errors import BencoxError
 from bencox.project import ROOT
 
 PINS = ROOT / "envs" / "cmdstan.txt"
+OLDEST_CMDSTAN = (2, 37)  # cmdstanpy refuses older ones
 
 
 def cache_folder() -> Path:
@@ -30,47 +37,117 @@ def locked(name: str) -> Iterator[None]:
         yield
 
 
+def conda_channel() -> str:
+    """conda-forge, or the mirror of it that the user's conda is configured with."""
+    if own := os.environ.get("BENCOX_CONDA_CHANNEL"):
+        return own
+    files = [
+        "/etc/conda/.condarc",
+        "~/.config/conda/.condarc",
+        "~/.conda/.condarc",
+        "~/.condarc",
+        "~/.mambarc",
+    ]
+    condarc: dict[str, Any] = {}
+    for path in (Path(file).expanduser() for file in [*files, os.environ.get("CONDARC", "")]):
+        if path.is_file():
+            condarc.update(yaml.safe_load(path.read_text(encoding="utf-8")) or {})
+    if mirrors := (condarc.get("mirrored_channels") or {}).get("conda-forge"):
+        return mirrors[0]
+    server = (
+        (condarc.get("custom_channels") or {}).get("conda-forge")
+        or os.environ.get("CONDA_CHANNEL_ALIAS")
+        or condarc.get("channel_alias")
+    )
+    if server:
+        return f"{server.rstrip('/')}/conda-forge"
+    listed = (name.rstrip("/") for name in condarc.get("channels") or [])
+    return next((name for name in listed if name.endswith("/conda-forge")), "conda-forge")
+
+
 def conda_prefix(prefix: Path, packages: Sequence[str]) -> Path:
     """Install from conda-forge, unless done before. An interrupted installation starts again."""
     import asyncio
 
     import rattler
 
+    channel, downloads = conda_channel(), cache_folder() / "downloads"
+
     async def solve_and_install() -> None:
         machine = rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
-        await rattler.install(records, prefix, show_progress=False)
+        gateway = rattler.Gateway(cache_dir=downloads / "repodata")
+        records = await rattler.solve(
+            [channel], packages, gateway=gateway, virtual_packages=machine
+        )
+        await rattler.install(
+            records, prefix, cache_dir=downloads / "packages", show_progress=False
+        )
 
     with locked(prefix.name):
         if not (prefix / "complete").exists():
-            print(f"Installing {' '.join(packages)} into {prefix}", file=sys.stderr)
+            print(f"Progress: installing {' '.join(packages)} into {prefix}", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)
             try:
                 asyncio.run(solve_and_install())
             except Exception as error:  # rattler's errors have no common base class
                 raise BencoxError(
-                    f"could not install {packages[0]} from conda-forge: {error}. Check the network"
-                    " and run again. To use a CmdStan that you have, set CMDSTAN to its folder."
+                    f"could not install {packages[0]} from conda-forge: {error}. Check the network,"
+                    " or set BENCOX_CONDA_CHANNEL to a mirror, and run again. To use a CmdStan"
+                    " that you have, set CMDSTAN to its folder."
                 ) from error
             (prefix / "complete").touch()
     return prefix
 
 
+@cache
+def _usable(folder: str) -> bool:
+    """An activated conda environment sets CMDSTAN, so an old one may be nobody's choice."""
+    makefile = Path(folder, "makefile")
+    found = makefile.is_file() and re.search(
+        r"CMDSTAN_VERSION := (\d+)\.(\d+)", makefile.read_text()
+    )
+    if not found:
+        raise BencoxError(f"CMDSTAN is {folder}, which is no CmdStan folder. Fix or unset it.")
+    if (int(found[1]), int(found[2])) >= OLDEST_CMDSTAN:
+        return True
+    print(
+        f"Warning: CMDSTAN names CmdStan {found[1]}.{found[2]}, and bencox needs"
+        f" {'.'.join(map(str, OLDEST_CMDSTAN))} or later, so it uses a copy of its own.",
+        file=sys.stderr,
+    )
+    return False
+
+
+def _own_cmdstan() -> Path | None:
+    folder = os.environ.get("CMDSTAN")
+    return Path(folder).resolve() if folder and _usable(folder) else None
+
+
 def cmdstan_folder() -> Path:
     """The CmdStan that this machine uses, installed or not."""
-    if own := os.environ.get("CMDSTAN"):
-        return Path(own).resolve()
     version = hashlib.sha256(PINS.read_bytes()).hexdigest()[:12]
-    return cache_folder() / f"toolchain-{version}" / "bin" / "cmdstan"
+    return _own_cmdstan() or cache_folder() / f"toolchain-{version}" / "bin" / "cmdstan"
+
+
+def is_installed() -> bool:
+    return bool(_own_cmdstan()) or (cmdstan_folder().parent.parent / "complete").exists()
 
 
 def build_environment() -> dict[str, str]:
     """The variables under which models compile. Installs the toolchain on first use."""
-    cmdstan = cmdstan_folder()
-    if os.environ.get("CMDSTAN"):
-        if not (cmdstan / "makefile").is_file():
-            raise BencoxError(f"CMDSTAN is {cmdstan}, which is no CmdStan folder. Fix or unset it.")
+    if (system := platform.system()) != "Linux":
+        raise BencoxError(
+            f"bencox samples on Linux only, and this is {system}. Use a Linux machine, or a"
+            " container."
+        )
+    if _own_cmdstan():
         return dict(os.environ)
+    if (processor := platform.machine()) != "x86_64":
+        raise BencoxError(
+            f"bencox installs CmdStan for x86-64 processors only, and this one is {processor}."
+            " Install CmdStan and GCC 11 or later yourself, and set CMDSTAN to CmdStan's folder."
+        )
+    cmdstan = cmdstan_folder()
     prefix = cmdstan.parent.parent
     if any(character.isspace() for character in str(prefix)):
         raise BencoxError(
@@ -86,4 +163,7 @@ def build_environment() -> dict[str, str]:
         "PATH": f"{prefix}/bin:{os.environ['PATH']}",
     }
     listed = subprocess.run(["bash", "-c", activate], env=start, capture_output=True, check=True)
-    return dict(entry.split("=", 1) for entry in os.fsdecode(listed.stdout).split("\0") if entry)
+    activated = dict(
+        entry.split("=", 1) for entry in os.fsdecode(listed.stdout).split("\0") if entry
+    )
+    return activated | {"CMDSTAN": str(cmdstan)}

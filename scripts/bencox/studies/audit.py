@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bencox.evaluation.accuracy import integrated_brier
-from bencox.evaluation.followup import FollowUp
 from bencox.evaluation.predictions import time_grid
 from bencox.figures.style import BLUE, ORANGE, TWO_COLUMNS, log_axis, panels
 from bencox.files import read_tsv
 from bencox.model.file import load_model
 from bencox.model.risk import predict_risks
 from bencox.prepare.split import load_part
+from bencox.survival.followup import FollowUp
 
 IBS_YEARS = (5, 10, 15, 20, 25)
 # The paper gives no horizon for its IBS, so each of ours is set beside the same figure.
@@ -83,7 +83,9 @@ def _figures(folder: Path, cohort: str, ben: str) -> Iterator[tuple[str, float]]
             risks = predict_risks(model, test.patients, grid, grid[:0])["all"].mean
             yield (
                 f"IBS to {years} years, {label}",
-                integrated_brier(FollowUp(test.time, test.event.astype(int)), risks, grid)[0],
+                integrated_brier(
+                    FollowUp(test.outcome.time, test.outcome.event.astype(int)), risks, grid
+                )[0],
             )
 
 

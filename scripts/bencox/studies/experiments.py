@@ -1,42 +1,69 @@
 """The simulation study's experiments. Each turns one simulated cohort's number into rows."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 
 from bencox.arrays import DAYS_PER_YEAR, Array, stream, stream_seed
+from bencox.cohort.cohort import Cohort
 from bencox.evaluation.accuracy import integrated_brier
 from bencox.evaluation.calibration import recalibration
-from bencox.evaluation.concordance import harrell_c
-from bencox.evaluation.followup import FollowUp
 from bencox.evaluation.predictions import time_grid
-from bencox.fitting.likelihood import Design, RiskSets
+from bencox.fitting.fit import Fit, fit
 from bencox.model.risk import predict_risks
+from bencox.settings.analyses import FilterSettings, PosteriorSettings
+from bencox.settings.cohorts import ALL
+from bencox.settings.models import Ben, ElasticNet, Lasso, Method, Ridge
+from bencox.settings.resolved import FitSettings
 from bencox.studies.simulate import (
     as_cohort,
     draw_from_prior,
     simulate_genes,
     simulate_outcome,
     simulate_truth,
+    standardised,
     true_risk,
 )
-from bencox.studies.small_fits import fit_simulated, sample, standardised
+from bencox.survival.concordance import harrell_c
+from bencox.survival.followup import FollowUp
+from bencox.survival.outcome import Outcome
+from bencox.survival.risk_sets import RiskSets
 
-Rows = Iterator[dict[str, Any]]
+Rows = Iterator[dict[str, object]]
 RANKED_DRAWS = 99
 FIVE_YEARS = np.array([5 * DAYS_PER_YEAR])
 # The prior that makes the truth, and the one that is fitted.
-CALIBRATED_MODELS: dict[str, tuple[str, dict[str, Any]]] = {
-    "mixture": ("mixture", {}),
-    "exact": ("exact", {"prior": "exact"}),
-    "wrong": ("mixture", {"hyperprior_scale": 15}),
+CALIBRATED_MODELS = {
+    "mixture": ("mixture", Ben()),
+    "exact": ("exact", Ben(prior="exact")),
+    "wrong": ("mixture", Ben(hyperprior_scale=15)),
 }
+SHORT_CHAINS = PosteriorSettings(chains=2, warmup=200, draws=500, thin=1, adapt_delta=0.8)
+RANKED_CHAIN = SHORT_CHAINS.only(PosteriorSettings, chains=1, draws=RANKED_DRAWS, thin=10)
 
 
-def calibration(binary: Path, seed: int, number: int) -> Rows:
+def fit_simulated(
+    train: Cohort, method: Method, seed: int, sampler: PosteriorSettings = SHORT_CHAINS
+) -> Fit:
+    """On every gene."""
+    settings = FitSettings(
+        method=method,
+        seed=seed,
+        filter=FilterSettings(variance_quantile=0),
+        sampler=sampler.only(PosteriorSettings, seed=seed),
+    )
+    return fit(method.method, train, settings)
+
+
+def divergent_share(fitted: Fit) -> float:
+    if not fitted.posteriors:
+        return np.nan
+    chains = fitted.posteriors[ALL].chains
+    return float(chains["divergences"].sum() / (chains["draws"] * chains["thin"]).sum())
+
+
+def calibration(seed: int, number: int) -> Rows:
     """The truth's rank among the draws. Without ties or censoring, the likelihood is exact."""
     patients, genes = 60, 12
     x = standardised(
@@ -46,35 +73,27 @@ def calibration(binary: Path, seed: int, number: int) -> Rows:
         random = stream(seed, "calibration", model, number)
         penalties, beta = draw_from_prior(random, genes, truth_prior)
         order = np.argsort(np.argsort(np.log(random.exponential(size=patients)) - x @ beta))
-        design = Design(x, x[:, :0], order + 1.0, np.ones(patients, bool), np.zeros(patients, int))
-        draws = sample(
-            binary,
-            design,
-            stream_seed(seed, model, number),
-            fitted_prior,
-            chains=1,
-            draws=RANKED_DRAWS,
-            thin=10,
-        )
-        risk_sets, betas = RiskSets(design.time, design.event), np.vstack([beta, draws.beta[0]])
+        cohort = as_cohort(x, order + 1.0, np.ones(patients, bool))
+        fitted = fit_simulated(cohort, fitted_prior, stream_seed(seed, model, number), RANKED_CHAIN)
+        draws = fitted.posteriors[ALL].draws
+        risk_sets, betas = RiskSets(cohort.outcome), np.vstack([beta, draws.beta[0]])
         quantities = {
-            "lambda1": np.r_[penalties[0], draws.penalties["lambda1"][0]],
-            "lambda2": np.r_[penalties[1], draws.penalties["lambda2"][0]],
+            "lambda1": np.r_[penalties[0], draws.hyperparameters["lambda1"][0]],
+            "lambda2": np.r_[penalties[1], draws.hyperparameters["lambda2"][0]],
             "first coefficient": betas[:, 0],
             "coefficients' norm": np.linalg.norm(betas, axis=1),
             "log likelihood": np.array([risk_sets.log_likelihood(x @ row)[0] for row in betas]),
         }
-        divergent = float(draws.statistics["diverging"].mean())
         for quantity, values in quantities.items():
             yield {
                 "model": model,
                 "quantity": quantity,
                 "rank": int((values[1:] < values[0]).sum()),
-                "divergent": divergent,
+                "divergent": divergent_share(fitted),
             }
 
 
-def coverage(binary: Path, seed: int, number: int) -> Rows:
+def coverage(seed: int, number: int) -> Rows:
     """How often 95% intervals hold the truth: for coefficients, and for 100 new patients."""
     patients, genes = 300, 20
     for truth in ("prior", "sparse"):
@@ -87,7 +106,8 @@ def coverage(binary: Path, seed: int, number: int) -> Rows:
         )
         cohort = as_cohort(x, *simulate_outcome(random, x @ beta))
         train, new = cohort.take(range(patients)), cohort.take(range(patients, len(x)))
-        model, divergent = fit_simulated(binary, train, "ben", stream_seed(seed, truth, number))
+        fitted = fit_simulated(train, Ben(), stream_seed(seed, truth, number))
+        model = fitted.model
         draws, eta = model.components[0].draws, x[patients:] @ beta
         risks = predict_risks(model, new.patients, FIVE_YEARS, FIVE_YEARS)["all"]
         lower, upper = np.quantile(draws, [0.025, 0.975], axis=0)
@@ -105,11 +125,11 @@ def coverage(binary: Path, seed: int, number: int) -> Rows:
         }
         if truth == "sparse":
             targets["non-zero coefficients"] = (beta[beta != 0], lower[beta != 0], upper[beta != 0])
-        event_times = train.time[train.event]
+        event_times = train.outcome.time[train.outcome.event]
         about = {
-            "censored": 1 - train.event.mean(),
+            "censored": 1 - train.outcome.event.mean(),
             "tied": (np.unique(event_times, return_counts=True)[1] == 1).sum(),
-            "divergent": divergent,
+            "divergent": divergent_share(fitted),
         }
         about["tied"] = 1 - about["tied"] / len(event_times)
         for target, (true, low, high) in targets.items():
@@ -121,7 +141,7 @@ def coverage(binary: Path, seed: int, number: int) -> Rows:
             }
 
 
-def contraction(binary: Path, seed: int, number: int) -> Rows:
+def contraction(seed: int, number: int) -> Rows:
     """The draws' mean distance from a sparse truth, as patients are added."""
     genes, effects = 100, 5
     random = stream(seed, "contraction", number)
@@ -129,15 +149,16 @@ def contraction(binary: Path, seed: int, number: int) -> Rows:
     beta = simulate_truth(random, x, "sparse", effects)
     cohort = as_cohort(x, *simulate_outcome(random, x @ beta))
     for patients in (100, 200, 400, 800, 1600, 3200, 6400):
-        model, divergent = fit_simulated(
-            binary, cohort.take(range(patients)), "ben", stream_seed(seed, patients, number)
+        fitted = fit_simulated(
+            cohort.take(range(patients)), Ben(), stream_seed(seed, patients, number)
         )
-        distance = np.linalg.norm(model.components[0].draws - beta, axis=1).mean()
+        per_unit = fitted.model.components[0].draws / x[:patients].std(axis=0, ddof=1)
+        distance = np.linalg.norm(per_unit - beta, axis=1).mean()
         yield {
             "patients": patients,
             "distance": distance,
             "rate": np.sqrt(effects * np.log(genes) / patients),
-            "divergent": divergent,
+            "divergent": divergent_share(fitted),
         }
 
 
@@ -160,11 +181,11 @@ def posterior_mode(x: Array, risk_sets: RiskSets, lambda1: float, lambda2: float
     return np.subtract(*np.split(found.x, 2))
 
 
-def grouping(binary: Path, seed: int, number: int) -> Rows:
+def grouping(seed: int, number: int) -> Rows:
     """The gap between two coefficients at the mode, as their genes' correlation goes to 1."""
     patients, random = 300, stream(seed, "grouping", number)
     x, noise = simulate_genes(random, patients, 20, block=5), random.standard_normal(patients)
-    risk_sets = RiskSets(*simulate_outcome(random, 0.8 * x[:, 0] - 0.5 * x[:, 10]))
+    risk_sets = RiskSets(Outcome(*simulate_outcome(random, 0.8 * x[:, 0] - 0.5 * x[:, 10])))
     for lambda1, lambda2 in ((3.08, 0.84), (1.0, 50.0)):
         for rho in (0.5, 0.9, 0.99, 0.999, 0.9999, 0.99999):
             x[:, 1] = rho * x[:, 0] + np.sqrt(1 - rho**2) * noise
@@ -184,7 +205,7 @@ def grouping(binary: Path, seed: int, number: int) -> Rows:
             }
 
 
-def comparison(binary: Path, seed: int, number: int) -> Rows:
+def comparison(seed: int, number: int) -> Rows:
     """Each method on the same cohorts, scored on 1,000 new patients."""
     patients, genes, grid = 300, 200, time_grid(10)
     for truth in ("sparse", "grouped", "dense"):
@@ -193,11 +214,10 @@ def comparison(binary: Path, seed: int, number: int) -> Rows:
         beta = simulate_truth(random, x, truth, 5)
         cohort = as_cohort(x, *simulate_outcome(random, x @ beta))
         train, test = cohort.take(range(patients)), cohort.take(range(patients, len(x)))
-        followup = FollowUp(test.time, test.event.astype(int))
-        for method in ("ben", "ridge", "lasso", "elastic_net"):
-            model, divergent = fit_simulated(
-                binary, train, method, stream_seed(seed, truth, number)
-            )
+        followup = FollowUp(test.outcome.time, test.outcome.event.astype(int))
+        for method in (Ben(), Ridge(), Lasso(), ElasticNet()):
+            fitted = fit_simulated(train, method, stream_seed(seed, truth, number))
+            model = fitted.model
             risks = predict_risks(model, test.patients, np.r_[FIVE_YEARS, grid], FIVE_YEARS[:0])[
                 "all"
             ]
@@ -209,10 +229,10 @@ def comparison(binary: Path, seed: int, number: int) -> Rows:
             for metric, value in metrics.items():
                 yield {
                     "truth": truth,
-                    "method": method,
+                    "method": method.method,
                     "metric": metric,
                     "value": value,
-                    "divergent": divergent,
+                    "divergent": divergent_share(fitted),
                 }
 
 

@@ -1,13 +1,15 @@
 """Simulated cohorts with correlated genes and a known truth."""
 
 import numpy as np
+from scipy.stats import truncnorm
 
 from bencox.arrays import DAYS_PER_YEAR, Array
-from bencox.cohort.cohort import Cohort
+from bencox.cohort.cohort import Cohort, cohort_in_memory
 from bencox.inputs.columns import Columns
-from bencox.inputs.expression import Expression
+from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
+from bencox.survival.outcome import Outcome
 
 WEIBULL_SHAPE, WEIBULL_SCALE_YEARS = 1.2, 12.0
 
@@ -78,8 +80,6 @@ def draw_from_prior(
     random: np.random.Generator, genes: int, prior: str, scale: float = 5
 ) -> tuple[Array, Array]:
     """The penalties and coefficients, straight from their definitions."""
-    from scipy.stats import truncnorm
-
     lambda1, lambda2 = penalties = scale * np.abs(random.standard_cauchy(2))
     if prior == "mixture":
         z = random.exponential(2 / lambda1**2, genes)
@@ -93,13 +93,13 @@ def draw_from_prior(
 
 def as_cohort(x: Array, time: Array, event: Array) -> Cohort:
     ids = [f"simulated-{row + 1}" for row in range(len(x))]
-    expression = Expression(
+    expression = Block(
         "simulated", ids, [Gene(f"G{j + 1}") for j in range(x.shape[1])], x.astype(np.float32)
     )
-    patients = Patients(expression, Columns("simulated", [], [[] for _ in ids], ids))
-    return Cohort(
-        patients,
-        time,
-        event,
-        {"event": "simulated", "status": "status", "transform": "none", "id": "patient_id"},
-    )
+    patients = Patients.of_expression(expression, Columns("simulated", [], [[] for _ in ids], ids))
+    return cohort_in_memory(patients, Outcome(time, event), "simulated event")
+
+
+def standardised(x: Array, training_rows: int) -> Array:
+    """As a fit would, so that true and fitted coefficients share their scale."""
+    return (x - x[:training_rows].mean(axis=0)) / x[:training_rows].std(axis=0, ddof=1)

@@ -53,10 +53,10 @@ def calibration(rows: pd.DataFrame) -> Result:
             color=BLUE if row.uniform else ORANGE,
             linewidth=1.2,
         )
-        axes.set_title(
-            f"{row.quantity}\n" * (k < quantities) + f"p = {row.p_value:.2g}", fontsize=7.5
-        )
-        axes.set_ylabel(f"{CALIBRATION_TITLES[row.model]}\nCohorts" * (k % quantities == 0))
+        heading = f"{row.quantity}\n" if k < quantities else ""
+        axes.set_title(f"{heading}p = {row.p_value:.2g}", fontsize=7.5)
+        if k % quantities == 0:
+            axes.set_ylabel(f"{CALIBRATION_TITLES[row.model]}\nCohorts")
     figure.supxlabel(
         "Rank of the simulated truth among 99 draws (grey: 99% range if uniform)", fontsize=8
     )

@@ -32,64 +32,90 @@ def table_files(*names):
     }
 
 
+def data_tables_of(analysis):
+    return work(rules.cohort_tables.output, analysis)
+
+
 def tables_of(analysis):
-    steps = [rules.cohort_tables, rules.model_tables, rules.performance_tables]
-    steps += [rules.resampling_tables] * bool(analysis.schemes) + [rules.signature_tables] * bool(
-        analysis.signatures
-    )
-    patterns = [path for step in steps for path in step.output]
-    return list(
-        dict.fromkeys(
-            path
-            for pattern in patterns
-            for path in work(pattern, analysis, scheme=analysis.schemes or [""])
-        )
-    )
+    files = data_tables_of(analysis)
+    files += work([*rules.model_tables.output, *rules.performance_tables.output], analysis)
+    files += work(rules.resampling_tables.output, analysis, scheme=analysis.schemes)
+    if analysis.signatures:
+        files += work(rules.signature_tables.output, analysis)
+    return files
 
 
 def figures_of(analysis):
     files = work([*rules.model_figures.output, *rules.test_figures.output], analysis)
     files += work(rules.external_figures.output, analysis, dataset=list(analysis.external))
     files += work(rules.resampling_figure.output, analysis, scheme=analysis.schemes)
-    return files + work(rules.signature_figure.output, analysis) * bool(analysis.signatures)
+    if analysis.signatures:
+        files += work(rules.signature_figure.output, analysis)
+    return files
 
 
 def models_of(analysis):
     files = work(rules.export_model.output, analysis, model=analysis.models)
-    return (
-        files
-        + work(rules.export_refit.output, analysis, model=analysis.models)
-        * analysis.settings["refit_all"]
-    )
+    if analysis.settings.refit_all:
+        files += work(rules.export_refit.output, analysis, model=analysis.models)
+    return files
 
 
-def gated_verdicts(analysis):
-    """A fold that did not converge is reported, but does not fail the run."""
-    splits = [HOLDOUT, EVERYONE] if analysis.settings["refit_all"] else [HOLDOUT]
-    return per_sampled_fit(rules.merge.output.verdict, analysis, splits)
+def report_of(analysis):
+    return work(rules.report.output.page, analysis)
 
 
-def gate_inputs(names):
-    return {
-        "reports": expand(rules.report.output.page, analysis=names),
-        "models": [path for name in names for path in models_of(plan[name])],
-        "verdicts": [path for name in names for path in gated_verdicts(plan[name])],
-    }
+def verdicts_of(analysis):
+    """Those that the gate judges. A fold that did not converge is only reported."""
+    splits = [HOLDOUT, EVERYONE] if analysis.settings.refit_all else [HOLDOUT]
+    return sampled_files(rules.merge.output.verdict, analysis, splits)
 
 
-def convergence_required(names):
-    return {name: plan[name].settings["sampler"]["require_convergence"] for name in names}
+def of_own_analysis(files_of):
+    return of_analysis(lambda analysis, _: files_of(analysis))
 
 
-def audit_inputs(wildcards):
-    audit = plan.config["paper_audit"]
-    analyses = [plan[name] for name in (*audit["inverted"], *audit["death"], audit["priors"])]
-    return {
-        "reports": expand(rules.report.output.page, analysis=[a.name for a in analyses]),
-        "models": [path for a in analyses for path in models_of(a)],
-        "cohorts": [cohort_file(a) for a in analyses],
-    }
+all_tables, all_figures, all_verdicts = map(of_own_analysis, (tables_of, figures_of, verdicts_of))
+
+
+def of_each(names, files_of):
+    return [path for name in names for path in files_of(plan[name])]
 
 
 def for_run(files_of):
-    return plainly(lambda _: [path for name in plan.config["run"] for path in files_of(plan[name])])
+    return with_clean_errors(lambda _: of_each(plan.config.run, files_of))
+
+
+def gated_analyses(wildcards):
+    """The job's own or, for the gate of the default target, all under `run`."""
+    return [wildcards.analysis] if "analysis" in wildcards.keys() else plan.config.run
+
+
+@with_clean_errors
+def gate_inputs(wildcards):
+    names = gated_analyses(wildcards)
+    return {
+        "reports": of_each(names, report_of),
+        "models": of_each(names, models_of),
+        "verdicts": of_each(names, verdicts_of),
+    }
+
+
+def convergence_required(wildcards):
+    samplers = {name: plan[name].settings.sampler for name in gated_analyses(wildcards)}
+    return {name: sampler.require_convergence for name, sampler in samplers.items()}
+
+
+@with_clean_errors
+def audit_inputs(_):
+    audit = plan.config.paper_audit
+    names = [*audit.inverted, *audit.death, audit.priors]
+    return {
+        "reports": of_each(names, report_of),
+        "models": of_each(names, models_of),
+        "cohorts": [cohort_file(plan[name]) for name in names],
+    }
+
+
+def simulated_cohorts(wildcards):
+    return getattr(plan.config.simulation_study.cohorts, wildcards.experiment)

@@ -1,6 +1,6 @@
 # Threads, memory and runtime. They follow the data's size, and grow with each retry.
 
-from bencox.config import resources as needs
+from bencox.jobs import resources as needs
 
 
 def size_of(wildcards):
@@ -26,6 +26,10 @@ def growing(amount):
 
 def per_input_mb(base, factor):
     return lambda wildcards, input, attempt: attempt * int(base + factor * input.size_mb)
+
+
+def simulation_minutes(wildcards, attempt):
+    return attempt * (10 + simulated_cohorts(wildcards) // plan.config.simulation_study.shards)
 
 
 def chain_threads(wildcards):

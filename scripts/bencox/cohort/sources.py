@@ -1,0 +1,57 @@
+"""Where a cohort's files are, or where they are downloaded from."""
+
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+from bencox.project import CONFIG
+from bencox.settings.cohorts import CohortSettings
+from bencox.settings.files import existing
+
+DATAHUB = "https://datahub.assets.cbioportal.org/{study}.tar.gz"
+
+
+class Download(NamedTuple):
+    name: str  # cohorts that fetch the same share one download
+    url: str
+    sha256: str | None
+
+
+def download_of(cohort: CohortSettings) -> Download | None:
+    if not (portal := cohort.cbioportal):
+        return None
+    url = portal.archive or DATAHUB.format(study=portal.study)
+    if not url.lower().startswith(("http://", "https://", "ftp://", "file://")):
+        return None
+    request = repr({"url": url, "sha256": portal.sha256})
+    digest = hashlib.sha256(request.encode()).hexdigest()[:8]
+    return Download(f"{portal.study or 'study'}-{digest}", url, portal.sha256)
+
+
+def _files_of_study(archive: str) -> list[str]:
+    if not Path(archive).is_dir():
+        return [archive]
+    inside = [file for meta in Path(archive).rglob("meta*.txt") for file in meta.parent.iterdir()]
+    return sorted({str(file) for file in inside if file.suffix in (".txt", ".tsv")})
+
+
+def source_of(
+    name: str, cohort: CohortSettings, downloaded: str | None = None
+) -> tuple[CohortSettings, list[str]]:
+    """The settings that decide the cohort's content, with its files located, and those files."""
+    paths = {"table": cohort.table, "expression": cohort.expression, "genes": cohort.gene_list}
+    if (shipped := CONFIG / "genes" / f"{cohort.gene_list}.tsv").is_file():
+        paths["genes"] = str(shipped)
+    located = {key: existing(path, f"cohorts.{name}.{key}") for key, path in paths.items() if path}
+    files, portal = list(located.values()), cohort.cbioportal
+    if portal:
+        place = f"cohorts.{name}.cbioportal.archive"
+        archive = downloaded or existing(str(portal.archive), place, may_be_folder=True)
+        files, portal = (
+            _files_of_study(archive) + files,
+            portal.model_copy(update={"archive": archive}),
+        )
+    outcome = cohort.outcome.model_copy(update={"causes": None})
+    return cohort.only(
+        CohortSettings, **located, cbioportal=portal, outcome=outcome, covariates={}
+    ), files

@@ -1,1 +1,0 @@
-"""The configuration: merged, checked, and cut into what each job depends on."""

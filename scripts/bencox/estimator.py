@@ -1,0 +1,307 @@
+"""BEN-Cox as a scikit-learn estimator, with scikit-survival's conventions."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+from sksurv.base import SurvivalAnalysisMixin
+from sksurv.functions import StepFunction
+from sksurv.util import check_y_survival
+
+from bencox.arrays import Array, reaches
+from bencox.cohort.frames import cohort_of_frame, declare_covariates, named_frame, patients_of_frame
+from bencox.cohort.outcome import DAYS_PER
+from bencox.errors import BencoxWarning, InputError, listing
+from bencox.files import PathLike
+from bencox.fitting.fit import fit
+from bencox.inputs.patients import Patients
+from bencox.model.file import save_model
+from bencox.model.new_patients import held_out_warnings, missing_values
+from bencox.model.patient_checks import name_flagged, time_warnings, warnings_column
+from bencox.model.risk import predict_risks
+from bencox.sampling.draws import inference_data
+from bencox.settings.analyses import FilterSettings, PosteriorSettings
+from bencox.settings.base import Settings
+from bencox.settings.cohorts import ALL
+from bencox.settings.faults import first_fault
+from bencox.settings.models import Ben
+from bencox.settings.resolved import ComponentSettings, FitSettings
+
+Features: TypeAlias = pd.DataFrame | Array
+Section = TypeVar("Section", bound=Settings)
+
+
+def _warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        warnings.warn(note, BencoxWarning, stacklevel=3)
+
+
+class BenCox(SurvivalAnalysisMixin, BaseEstimator):
+    """The Bayesian elastic-net Cox model. See docs/python.md.
+
+    Parameters
+    ----------
+    covariates : list of columns, or dict of column to its declaration, optional
+        Clinical variables, which are not penalised. Every other column is. In a list, numeric
+        columns are numeric and the rest categorical. An array's columns go by their positions.
+    strata : list of columns, optional
+        Their levels get a baseline hazard each.
+    time_unit : {"days", "weeks", "months", "years"}, optional
+        Of the times in y, and of all times given to or by the estimator. A saved model needs it.
+    prior, hyperprior_scale, lambda1, lambda2
+        As on a model in the config. Here and below, None means the config's default.
+    variance_quantile, top, missing
+        As under `filter` in the config.
+    engine, chains, warmup, draws, thin, adapt_delta, max_treedepth, keep
+        As under `sampler` in the config.
+    random_state : int, RandomState or None
+        An integer is the config's `seed`.
+    n_jobs : int, optional
+        Chains at a time. Default: one for each core.
+    verbose : bool
+        Whether to show the chains' progress.
+
+    Attributes
+    ----------
+    coef_ : Series of shape (n_terms,)
+        Posterior mean log hazard ratios, in the order of X's columns: per training SD of a
+        penalised column (0 if it was filtered out), and per unit or level of a covariate.
+    converged_ : bool
+        Whether the fit passed the gate.
+    diagnostics_ : DataFrame
+        The median, R-hat and ESS of each parameter.
+    inference_data_ : ArviZ's InferenceData or DataTree
+        All draws, on the standardised scale.
+    model_ : the fitted model, as `bencox.load_model` gives it.
+    unique_times_ : array of shape (n_unique_times,)
+        The training patients' times, at which the predicted functions step.
+    """
+
+    def __init__(
+        self,
+        *,
+        covariates: Sequence[str | int] | Mapping[str, Mapping[str, object]] | None = None,
+        strata: Sequence[str | int] | None = None,
+        time_unit: str | None = None,
+        prior: str = "mixture",
+        hyperprior_scale: float | None = None,
+        lambda1: float | None = None,
+        lambda2: float | None = None,
+        variance_quantile: float | None = None,
+        top: int | None = None,
+        missing: str | None = None,
+        engine: str = "native",
+        chains: int | None = None,
+        warmup: int | None = None,
+        draws: int | None = None,
+        thin: int | None = None,
+        adapt_delta: float | None = None,
+        max_treedepth: int | None = None,
+        keep: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = True,
+    ) -> None:
+        self.covariates = covariates
+        self.strata = strata
+        self.time_unit = time_unit
+        self.prior = prior
+        self.hyperprior_scale = hyperprior_scale
+        self.lambda1 = lambda1
+        self.lambda2 = lambda2
+        self.variance_quantile = variance_quantile
+        self.top = top
+        self.missing = missing
+        self.engine = engine
+        self.chains = chains
+        self.warmup = warmup
+        self.draws = draws
+        self.thin = thin
+        self.adapt_delta = adapt_delta
+        self.max_treedepth = max_treedepth
+        self.keep = keep
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        return tags
+
+    def _section(self, kind: type[Section], **fixed: object) -> Section:
+        """The arguments that this section of the config has, checked as they are there."""
+        given = {key: value for key, value in self.get_params().items() if value is not None}
+        try:
+            return kind(**{key: given[key] for key in kind.model_fields if key in given} | fixed)
+        except ValidationError as error:
+            raise InputError(
+                str(first_fault(error, kind)).replace("config,", "BenCox,", 1)
+            ) from None
+
+    def _settings(self, frame: pd.DataFrame) -> FitSettings:
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        covariates, strata = declare_covariates(frame, self.covariates, self.strata)
+        clinical = {item.column for item in (covariates | strata).values()}
+        has_genes = not clinical.issuperset(frame.columns)
+        if not (has_genes or covariates):
+            raise InputError("X has no column to fit a coefficient to.")
+        sampler = self._section(PosteriorSettings, seed=int(seed))
+        return FitSettings(
+            method=self._section(Ben),
+            components=[ComponentSettings(genes=has_genes, covariates=covariates, strata=strata)],
+            seed=sampler.seed,
+            filter=self._section(FilterSettings, patients="train") if has_genes else None,
+            sampler=sampler.only(PosteriorSettings, draws=sampler.stored_draws),
+        )
+
+    def fit(self, X: Features, y: Array) -> Self:
+        """Sample the posterior.
+
+        X has shape (n_samples, n_features). y is scikit-survival's structured array of shape
+        (n_samples,): whether the event happened, then the time in `time_unit`.
+        """
+        if self.time_unit not in (None, *DAYS_PER):
+            raise InputError(
+                f"time_unit must be one of {listing(DAYS_PER)}, not '{self.time_unit}'."
+            )
+        frame = named_frame(X)
+        settings = self._settings(frame)
+        self._days_per_unit = DAYS_PER[self.time_unit or "days"]
+        cohort = cohort_of_frame(frame, y, settings.components[0], self._days_per_unit)
+        workers = self.n_jobs if self.n_jobs and self.n_jobs > 0 else len(os.sched_getaffinity(0))
+        fitted = fit("ben", cohort, settings, workers=workers, show_progress=self.verbose)
+
+        posterior = fitted.posteriors[ALL]
+        self.model_, self._draws = fitted.model, posterior.draws
+        self.converged_, self.diagnostics_ = posterior.verdict.converged, posterior.parameters
+        self._columns, self.n_features_in_ = list(frame.columns), frame.shape[1]
+        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
+            self.feature_names_in_ = X.columns.to_numpy(object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        self.unique_times_ = np.unique(check_y_survival(y)[1]).astype(float)
+        _warn(cohort.record["warnings"] + fitted.warnings + posterior.verdict.warnings)
+        if not self.converged_:
+            problems = "; ".join(posterior.verdict.problems).replace("sampler.", "")
+            _warn([f"BenCox did not converge, so its results may be wrong: {problems}."])
+        return self
+
+    @property
+    def coef_(self) -> pd.Series:
+        means, predictors = self.summary()["mean"], self.model_.components[0].predictors
+        terms = {item.declared.column: item.terms for item in predictors.covariates}
+        terms |= {item.declared.column: [] for item in predictors.strata}
+        ordered = [term for column in self._columns for term in terms.get(column, [column])]
+        return means.reindex(ordered, fill_value=0.0).rename("coef")
+
+    @property
+    def inference_data_(self) -> Any:
+        check_is_fitted(self)
+        return inference_data(self._draws)
+
+    def summary(self) -> pd.DataFrame:
+        """One row per term: the log hazard ratio's mean, SD and 95% interval, in `coef_`'s units,
+        the hazard ratio, and R-hat and ESS."""
+        check_is_fitted(self)
+        table = pd.DataFrame(self.model_.components[0].summary).set_index("term")
+        diagnostics = self.diagnostics_.drop_duplicates("parameter", keep="last").set_index(
+            "parameter"
+        )
+        return table.join(diagnostics.drop(columns="median"))
+
+    def _patients(self, X: Features) -> tuple[Patients, list[list[str]]]:
+        """The patients, and what looks wrong with each."""
+        check_is_fitted(self)
+        frame, named = named_frame(X), hasattr(self, "feature_names_in_")
+        if not (named and isinstance(X, pd.DataFrame)):
+            if frame.shape[1] != self.n_features_in_:
+                raise InputError(
+                    f"X has {frame.shape[1]} features, but BenCox is expecting"
+                    f" {self.n_features_in_} features as input."
+                )
+            frame = frame.set_axis(self._columns, axis=1)
+        elif lacking := [name for name in self._columns if name not in frame]:
+            raise InputError(f"X lacks the columns {listing(lacking)}, which it had in training.")
+        patients = patients_of_frame(frame[self._columns], self.model_.fit_settings.components[0])
+        flags = held_out_warnings(self.model_, patients)
+        _warn(name_flagged(patients.ids, flags, "X"))
+        if missing := missing_values(self.model_, patients):
+            _warn(
+                [
+                    f"X has {missing:,} missing values, which get their training mean, median or"
+                    " commonest level."
+                ]
+            )
+        return patients, flags
+
+    def predict(self, X: Features) -> Array:
+        """Risk scores of shape (n_samples,): posterior mean log hazard ratios against the average
+        training patient. Higher is worse. With strata, they compare only within a stratum."""
+        patients, _ = self._patients(X)
+        return predict_risks(self.model_, patients, np.zeros(0), np.zeros(0))[ALL].score
+
+    def predict_risk(self, X: Features, times: float | Sequence[float]) -> pd.DataFrame:
+        """The probability of the event by each of `times`, in `time_unit`, with its 95% interval.
+
+        Returns n_samples x n_times rows, under X's index, with the columns time, risk_score, risk,
+        risk_lower, risk_upper and warnings. A risk that the training data cannot give is NaN.
+        """
+        (patients, flags), at = self._patients(X), np.atleast_1d(np.array(times, dtype=float))
+        if not at.size or not (np.isfinite(at) & (at >= 0)).all():
+            raise InputError(f"times must be zero or more, not {listing(at)}.")
+        days = at * self._days_per_unit
+        _warn(time_warnings(self.model_, patients.clinical, days)[1])
+        risks = predict_risks(self.model_, patients, days, days)[ALL]
+        columns = {
+            "time": np.tile(at, len(flags)),
+            **risks.as_columns(),
+            "warnings": warnings_column(self.model_, patients.clinical, flags, days),
+        }
+        return pd.DataFrame(columns, index=named_frame(X).index.repeat(len(at)))
+
+    def _risk_curves(self, X: Features) -> Array:
+        """At `unique_times_`. Only times with events are computed, since the rest repeat them."""
+        (patients, _), days = self._patients(X), self.unique_times_ * self._days_per_unit
+        baselines = self.model_.components[0].baselines.values()
+        ends = [np.r_[own.time, own.follow_up] for own in baselines]
+        # The first day past a stratum's follow-up is a step too: there, its curves end.
+        past = [days[~reaches(own.follow_up, days)][:1] for own in baselines]
+        steps = np.unique(np.concatenate([[0], *ends, *past]))
+        risks = predict_risks(self.model_, patients, steps, steps[:0])[ALL].mean
+        if np.isnan(risks).any():
+            _warn(time_warnings(self.model_, patients.clinical, days[-1:])[1])
+        return risks[:, np.searchsorted(steps, days, "right") - 1]
+
+    def _as_functions(self, values: Array, return_array: bool) -> Array:
+        if return_array:
+            return values
+        functions = np.empty(len(values), object)
+        functions[:] = [StepFunction(self.unique_times_, row) for row in values]
+        return functions
+
+    def predict_survival_function(self, X: Features, return_array: bool = False) -> Array:
+        """Posterior mean survival: StepFunctions of time in `time_unit`, of shape (n_samples,), or
+        with `return_array` their values, of shape (n_samples, n_unique_times)."""
+        return self._as_functions(1 - self._risk_curves(X), return_array)
+
+    def predict_cumulative_hazard_function(self, X: Features, return_array: bool = False) -> Array:
+        """Minus the log of `predict_survival_function`, in the same shapes."""
+        survival = np.maximum(1 - self._risk_curves(X), np.finfo(float).tiny)
+        return self._as_functions(-np.log(survival), return_array)
+
+    def save(self, path: PathLike) -> None:
+        """Write the .bencox file that `bencox predict` and `bencox.load_model` read."""
+        check_is_fitted(self)
+        if self.time_unit is None:
+            _warn(["No time_unit was given, so the saved model takes y's times for days."])
+        save_model(self.model_, path)

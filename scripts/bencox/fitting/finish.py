@@ -1,0 +1,79 @@
+"""The last stage of a fit: each component by its method, and the model that holds them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.cohort.cohort import Cohort
+from bencox.fitting.components import component_from_draws
+from bencox.fitting.estimates import fit_point_estimate
+from bencox.fitting.signature import fit_signature
+from bencox.inputs.columns import Columns
+from bencox.model.fitted import Component, Model, Training
+from bencox.prepare.covariates import level_warnings
+from bencox.prepare.predictors import prepare
+from bencox.prepare.scaling import Scaling
+from bencox.prepare.unusual_values import describe_unusual, unusual_values
+from bencox.sampling.gate import Verdict
+from bencox.settings.analyses import PosteriorSettings
+from bencox.settings.models import Ben, Signature
+from bencox.settings.resolved import FitSettings
+
+
+def _with_level_warnings(part: Component, clinical: Columns) -> Component:
+    notes = list(part.details.get("warnings", []))
+    for item in part.predictors.covariates + part.predictors.strata:
+        notes += level_warnings(item, clinical)
+    return replace(part, details={**part.details, "warnings": list(dict.fromkeys(notes))})
+
+
+def finish_model(
+    name: str,
+    train: Cohort,
+    blocks: Mapping[str, Scaling],
+    settings: FitSettings,
+    *,
+    draws: Sequence[Array] = (),
+    verdicts: Sequence[Verdict] = (),
+    full: Model | None = None,
+) -> Model:
+    """Method ben needs each component's `draws` (draws x terms) and verdict, and a signature its
+    `full` model. The other methods are fitted here."""
+    method, parts, converged = settings.method, [], None
+    for k, component in enumerate(settings.components):
+        if isinstance(method, Ben):
+            predictors, design = prepare(train.in_fixed_order(), blocks, component)
+            keep = (settings.sampler or PosteriorSettings()).keep
+            part = component_from_draws(component.cause, predictors, design, draws[k], keep)
+            converged = all(verdict.converged for verdict in verdicts)
+        elif isinstance(method, Signature):
+            if full is None:
+                raise ValueError("a signature needs the model that it is projected from")
+            design = full.components[k].predictors.design(train, component)
+            part, converged = fit_signature(full.components[k], design, method), full.converged
+        else:
+            predictors, design = prepare(train, blocks, component)
+            part = fit_point_estimate(
+                component.cause, predictors, design, method, settings.seed or 0
+            )
+        parts.append(_with_level_warnings(part, train.patients.clinical))
+    training = Training(
+        patients=len(train),
+        events=train.outcome.events,
+        follow_up_years=float(train.outcome.time.max() / DAYS_PER_YEAR),
+        event=train.record["event"],
+        status=train.record["status"],
+        transform=train.record["transform"],
+        id=train.record["id"],
+    )
+    has_posterior = len(parts[0].draws) > 1
+    return Model(name, parts, has_posterior, converged, training, settings.plain())
+
+
+def value_warnings(model: Model, train: Cohort) -> list[str]:
+    """For the terminal: the model's own warnings, and the training values that look wrong."""
+    blocks = {
+        name: own for part in model.components for name, own in part.predictors.blocks.items()
+    }
+    cells = unusual_values(train.patients, blocks, model.covariates)
+    return describe_unusual(cells, train.patients.expression.origin) + model.warnings

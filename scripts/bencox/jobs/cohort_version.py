@@ -1,0 +1,71 @@
+"""Whether a user's files still hold the cohort that was read from them.
+
+A file's date says too little: an older file may be moved into place, and a new column that
+nothing uses is no reason to sample again. So the rule that reads a cohort depends on a version,
+which is the files' checksum when they last changed in a way that matters.
+"""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from bencox.errors import BencoxError
+from bencox.files import checksum, read_json, write_json
+from bencox.settings.cohorts import CohortSettings
+
+# Snakemake asks for a rule's parameters many times in one run.
+file_checksum = cache(checksum)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _same_cohort(settings: CohortSettings, stored_file: Path, columns: Sequence[str]) -> bool:
+    # Imported here, since most runs find their files unchanged.
+    import numpy as np
+
+    from bencox.cohort.cohort import Cohort, load_cohort
+    from bencox.cohort.read import read_cohort
+
+    def content(cohort: Cohort) -> list[object]:
+        clinical = cohort.patients.clinical
+        return [
+            cohort.patients.ids,
+            cohort.patients.expression.genes,
+            cohort.outcome.time.tolist(),
+            cohort.outcome.event.tolist(),
+            [clinical.text(name) if clinical.has(name) else None for name in columns],
+            clinical.decimal,
+            cohort.record["counts"],
+            cohort.record["warnings"],
+        ]
+
+    try:
+        stored, fresh = load_cohort(stored_file), read_cohort(settings)
+        return content(stored) == content(fresh) and np.array_equal(
+            stored.patients.expression.values, fresh.patients.expression.values, equal_nan=True
+        )
+    except BencoxError:  # the job will meet it too, and explain it
+        return False
+
+
+def cohort_version(
+    settings: CohortSettings, files: Sequence[str], stored_file: Path, columns: Sequence[str]
+) -> str:
+    """`columns` are the clinical ones that some analysis uses. `stored_file` may not exist yet."""
+    current = _digest([file_checksum(file) for file in files])
+    record_file, memo_file = stored_file.with_suffix(".json"), stored_file.with_suffix(".same.json")
+    if not (stored_file.exists() and record_file.exists()):
+        return current
+    record = read_json(record_file)
+    stored = record.get("version", current)
+    was_read = _digest([record["checksums"].get(file) for file in files])
+    if was_read == current:
+        return stored
+    question = _digest([was_read, current, settings.plain(), sorted(columns)])
+    if not (memo_file.exists() and question in (memo := read_json(memo_file))):
+        write_json(memo := {question: _same_cohort(settings, stored_file, columns)}, memo_file)
+    return stored if memo[question] else current

@@ -1,0 +1,85 @@
+"""Run one step of the workflow. Its output goes to its log, and its errors to the terminal too."""
+
+import io
+import resource
+import sys
+import traceback
+from collections.abc import Callable, Iterable
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any, Protocol, TextIO
+
+from bencox.errors import BencoxError, CannotFit
+from bencox.jobs.folds import mark_skipped, why_skipped
+
+
+class Job(Protocol):
+    """What Snakemake hands to a script. Each part has the names that the rule gave it."""
+
+    input: Any
+    output: Any
+    params: Any
+    wildcards: Any
+    resources: Any
+    log: Any
+    threads: int
+
+
+class _Both(io.StringIO):
+    def __init__(self, *streams: TextIO) -> None:
+        super().__init__()
+        self.streams = streams
+
+    def write(self, text: str) -> int:
+        for stream in self.streams:
+            stream.write(text)
+            stream.flush()
+        return len(text)
+
+
+def warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Warning: {note}", file=sys.stderr)
+
+
+def _cost() -> str:
+    """An upper bound on memory: this process's peak plus its largest child's."""
+    usage = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    seconds, kibibytes = (
+        sum(part.ru_utime + part.ru_stime for part in usage),
+        sum(part.ru_maxrss for part in usage),
+    )
+    return f"CPU time {seconds:.2f} s, peak memory {kibibytes * 1024 / 1e6:.0f} MB"
+
+
+def _run_or_skip(main: Callable[[Job], None], job: Job) -> None:
+    """Run the step. In a fold, patients that cannot give a model only cost that fold."""
+    in_fold = job.wildcards.get("split", "").startswith(("repeat", "group"))
+    reason = next(filter(None, map(why_skipped, job.input)), None) if in_fold else None
+    if reason is None:
+        try:
+            return main(job)
+        except CannotFit as error:
+            if not in_fold:
+                model = job.wildcards.get("model")
+                raise BencoxError(f"model {model}: {error}" if model else str(error)) from None
+            reason = str(error)
+    print(f"Skipped: {reason}")
+    for path in job.output:
+        mark_skipped(path, reason)
+
+
+def run_step(main: Callable[[Job], None], job: Job) -> None:
+    with (
+        open(job.log[0], "w", buffering=1, encoding="utf-8") as log,
+        redirect_stdout(log),
+        redirect_stderr(_Both(log, sys.stderr)),
+    ):
+        try:
+            _run_or_skip(main, job)
+        except BencoxError as error:
+            print(f"\nError: {error}\n", file=sys.stderr)
+            sys.exit(1)
+        except Exception:
+            traceback.print_exc()
+            sys.exit(1)
+        print(f"Wrote {', '.join(job.output)}", _cost(), sep="\n")

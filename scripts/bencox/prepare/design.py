@@ -1,0 +1,45 @@
+"""The numbers that one Cox model is fitted to."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bencox.arrays import Array
+from bencox.survival.outcome import Outcome
+from bencox.survival.risk_sets import RiskSets
+
+
+@dataclass(frozen=True)
+class Design:
+    """Rows are patients, and predictors are standardised. Coefficients run features first."""
+
+    features: Array  # every block's, side by side; the prior or the penalty shrinks these
+    covariates: Array
+    outcome: Outcome
+    stratum: Array
+
+    @property
+    def feature_count(self) -> int:
+        return self.features.shape[1]
+
+    @property
+    def predictors(self) -> Array:
+        return np.hstack([self.features, self.covariates], dtype=float)
+
+    @property
+    def penalised(self) -> Array:
+        """A mask of the coefficients."""
+        return np.arange(self.feature_count + self.covariates.shape[1]) < self.feature_count
+
+    @property
+    def risk_sets(self) -> RiskSets:
+        return RiskSets(self.outcome, self.stratum)
+
+    def feature_score(self, coefficients: Array) -> Array:
+        """The features' part of each patient's linear predictor."""
+        return (self.features @ coefficients[self.penalised].astype(self.features.dtype)).astype(
+            float
+        )
+
+    def with_features(self, columns: list[int]) -> "Design":
+        return replace(self, features=self.features[:, columns])

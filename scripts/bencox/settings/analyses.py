@@ -1,0 +1,128 @@
+"""What a config says of an analysis, with every default. config/README.md explains each key."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from bencox.settings.base import (
+    Count,
+    Name,
+    Names,
+    Number,
+    OneOrMany,
+    Seed,
+    Settings,
+    Text,
+    Whole,
+    Years,
+)
+
+Engine = Literal["native", "cmdstan"]
+# CmdStan's gradients cost more, since it does not use the 16-bit copy of the predictors.
+DEFAULT_DRAWS = {"native": 1500, "cmdstan": 1000}
+
+
+class FilterSettings(Settings):
+    variance_quantile: Number = Field(0.1, ge=0, lt=1)
+    top: Count | None = None
+    patients: Literal["all", "train"] = "all"
+    missing: Literal["drop", "impute"] = "drop"
+
+
+class SplitSettings(Settings):
+    test_fraction: Number = Field(0.2, gt=0, lt=1)
+    file: Text | None = None
+    seed: Seed | None = None
+
+
+class ChainSettings(Settings):
+    """What decides one chain's draws. Those left empty follow the engine, or the data."""
+
+    engine: Engine = "native"
+    warmup: Whole = Field(300, ge=20)
+    draws: Annotated[Whole, Field(ge=10)] | None = None
+    thin: Count | None = None
+    adapt_delta: Annotated[Number, Field(gt=0, lt=1)] | None = None
+    max_treedepth: Count = Field(10, le=20)
+    seed: Seed | None = None
+
+    @property
+    def stored_draws(self) -> int:
+        return self.draws or DEFAULT_DRAWS[self.engine]
+
+
+class PosteriorSettings(ChainSettings):
+    """What decides a fitted model."""
+
+    chains: Count = Field(4, le=64)
+    keep: Whole = Field(2000, ge=40, description="Draws kept in the model file, for prediction")
+
+
+class SamplerSettings(PosteriorSettings):
+    threads: Annotated[Count, Field(le=4)] | None = None
+    require_convergence: bool = True
+
+
+class Horizons(Settings):
+    horizon_years: Years = 5
+    ibs_years: Years = 10
+
+
+class BootstrapSettings(Settings):
+    replicates: Whole = Field(2000, ge=2, le=1_000_000)
+    shards: Count = Field(2, le=1000)
+    seed: Seed | None = None
+
+
+class CrossValidation(Settings):
+    folds: Whole = Field(0, ge=0, le=50)
+    repeats: Count = Field(1, le=100)
+    group: Text | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.folds == 1:
+            raise ValueError("`folds` must be 0 (none), or 2 or more")
+        return self
+
+
+class External(Settings):
+    cohort: Name
+    standardise: Literal["cohort", "model"] | None = None
+    horizon_years: Years | None = None
+    ibs_years: Years | None = None
+
+
+def _bare_name_as_cohort(value: object) -> object:
+    return {"cohort": value} if isinstance(value, str) else value
+
+
+ExternalEntry = Annotated[
+    External, BeforeValidator(_bare_name_as_cohort, json_schema_input_type=External | str)
+]
+
+
+class FigureSettings(Settings):
+    model: Name | None = None
+    dpi: Whole = Field(300, ge=50, le=1200)
+    forest_terms: Count = Field(30, le=100)
+    risk_groups: Whole = Field(5, ge=2, le=6)
+
+
+class Defaults(Settings):
+    models: Names = Field(["null_cox", "ridge", "ben"], min_length=1)
+    seed: Seed = 1
+    note: Text | None = None
+    filter: FilterSettings = FilterSettings()
+    split: SplitSettings = SplitSettings()
+    sampler: SamplerSettings = SamplerSettings()
+    evaluation: Horizons = Horizons()
+    bootstrap: BootstrapSettings = BootstrapSettings()
+    cross_validation: CrossValidation = CrossValidation()
+    external: OneOrMany[ExternalEntry] = []
+    refit_all: bool = False
+    figures: FigureSettings = FigureSettings()
+
+
+class AnalysisSettings(Defaults):
+    cohort: Name

@@ -1,0 +1,108 @@
+"""The whole configuration: a user's changes, merged with the shipped settings and checked."""
+
+import copy
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import Field, ValidationError
+
+from bencox.errors import ConfigError, listing
+from bencox.project import CONFIG
+from bencox.settings.analyses import AnalysisSettings, Defaults
+from bencox.settings.base import Count, Name, Names, Seed, Settings
+from bencox.settings.cohorts import CohortSettings
+from bencox.settings.faults import first_fault, suggestion
+from bencox.settings.models import ModelSettings
+
+Raw = dict[str, Any]  # as YAML gives it, before it is checked
+Named = TypeVar("Named")
+
+
+class DownloadSettings(Settings):
+    timeout_seconds: Count = 60
+    attempts: Count = 4
+
+
+class PaperAudit(Settings):
+    inverted: Names = Field(min_length=1)
+    death: Names = Field(min_length=1)
+    priors: Name
+
+
+class SimulatedCohorts(Settings):
+    """How many, for each setting of each experiment."""
+
+    calibration: Count = 200
+    coverage: Count = 100
+    contraction: Count = 5
+    comparison: Count = 20
+    grouping: Count = 10
+
+
+class SimulationStudy(Settings):
+    seed: Seed = 1
+    shards: Count = 2
+    cohorts: SimulatedCohorts = SimulatedCohorts()
+
+
+class Config(Settings):
+    """The configuration, once merged with the shipped settings. See config/README.md."""
+
+    run: Names = Field(min_length=1)
+    cohorts: dict[Name, CohortSettings]
+    models: dict[Name, ModelSettings]
+    defaults: Defaults = Defaults()
+    analyses: dict[Name, AnalysisSettings]
+    download: DownloadSettings = DownloadSettings()
+    paper_audit: PaperAudit
+    simulation_study: SimulationStudy = SimulationStudy()
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Raw:
+    """`base` amended recursively. A null, as in a section left empty, changes nothing."""
+    result = copy.deepcopy(dict(base))
+    for key, value in changes.items():
+        if isinstance(value, Mapping):
+            inner = result.get(str(key))
+            result[str(key)] = merged(inner if isinstance(inner, Mapping) else {}, value)
+        elif value is not None:
+            result[str(key)] = copy.deepcopy(value)
+    return result
+
+
+def lookup(named: Mapping[str, Named], name: str, what: str, place: str) -> Named:
+    if name not in named:
+        hint = suggestion(name, named) or f"Choose from {listing(named, 30)}."
+        raise ConfigError(place, f"there is no {what} '{name}'. {hint}")
+    return named[name]
+
+
+def _inherit(cohorts: Raw, name: str, trail: tuple[str, ...] = ()) -> Any:
+    cohort, place = cohorts[name], f"cohorts.{name}.like"
+    if not isinstance(cohort, dict) or "like" not in cohort:
+        return cohort
+    if name in trail:
+        raise ConfigError(place, f"the cohorts {listing(trail)} are like each other in a circle.")
+    lookup(cohorts, str(cohort["like"]), "cohort", place)
+    return merged(_inherit(cohorts, str(cohort["like"]), (*trail, name)), {**cohort, "like": None})
+
+
+def _read(path: Path) -> Raw:
+    return yaml.safe_load(path.read_text(encoding="utf-8"))
+
+
+def load_config(changes: Mapping[str, Any]) -> Config:
+    raw = merged(merged(_read(CONFIG / "config.yaml"), _read(CONFIG / "studies.yaml")), changes)
+    if isinstance(cohorts := raw["cohorts"], dict):
+        raw["cohorts"] = {name: _inherit(cohorts, name) for name in cohorts}
+    if isinstance(defaults := raw.get("defaults"), dict) and isinstance(raw["analyses"], dict):
+        raw["analyses"] = {
+            name: merged(defaults, own) if isinstance(own, dict) else own
+            for name, own in raw["analyses"].items()
+        }
+    try:
+        return Config.model_validate(raw)
+    except ValidationError as error:
+        raise first_fault(error, Config) from None

@@ -1,0 +1,112 @@
+"""What a config says of a model: its method, and its predictors."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from bencox.settings.base import Count, Name, Names, Number, Positive, Settings
+from bencox.settings.cohorts import ALL
+
+
+class Cox(Settings):
+    method: Literal["cox"] = "cox"
+
+
+class Ridge(Settings):
+    method: Literal["ridge"] = "ridge"
+    penalty: Positive | None = None
+
+
+class Lasso(Settings):
+    method: Literal["lasso"] = "lasso"
+
+
+class ElasticNet(Settings):
+    method: Literal["elastic_net"] = "elastic_net"
+    l1_ratio: Number = Field(0.5, gt=0, le=1)
+
+
+class Ben(Settings):
+    method: Literal["ben"] = "ben"
+    prior: Literal["mixture", "exact"] = "mixture"
+    hyperprior_scale: Positive = 5
+    lambda1: Positive | None = None
+    lambda2: Positive | None = None
+
+
+class Signature(Settings):
+    method: Literal["signature"] = "signature"
+    of: Name
+    max_genes: Count = Field(30, le=200)
+    fidelity: Number = Field(0.95, gt=0, le=1)
+
+
+Method = Annotated[
+    Cox | Ridge | Lasso | ElasticNet | Ben | Signature, Field(discriminator="method")
+]
+
+
+def _form_of_covariates(value: object) -> str:
+    return "<all or none>" if str(value).lower() in ("true", "false") else "<names>"
+
+
+Covariates = Annotated[
+    Annotated[bool, Tag("<all or none>")] | Annotated[Names, Tag("<names>")],
+    Discriminator(_form_of_covariates),
+]
+
+
+class PredictorChoice(Settings):
+    genes: bool = True
+    covariates: Covariates = False
+    strata: Names = []
+
+
+class ModelPredictors(PredictorChoice):
+    causes: dict[Name, PredictorChoice] | None = None
+
+    @property
+    def by_cause(self) -> dict[str, PredictorChoice]:
+        """The model's own choice, amended by what each cause sets."""
+        return {
+            cause: self.only(PredictorChoice, **own.model_dump(exclude_unset=True))
+            for cause, own in (self.causes or {ALL: PredictorChoice()}).items()
+        }
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        stratified = any(part.genes and part.strata for part in self.by_cause.values())
+        if stratified and isinstance(self, Lasso | ElasticNet):
+            raise ValueError(
+                f"method {self.method} cannot fit strata; use ridge or ben, or make them covariates"
+            )
+        return self
+
+
+class CoxModel(ModelPredictors, Cox): ...
+
+
+class RidgeModel(ModelPredictors, Ridge): ...
+
+
+class LassoModel(ModelPredictors, Lasso): ...
+
+
+class ElasticNetModel(ModelPredictors, ElasticNet): ...
+
+
+class BenModel(ModelPredictors, Ben): ...
+
+
+ModelSettings = Annotated[
+    CoxModel | RidgeModel | LassoModel | ElasticNetModel | BenModel | Signature,
+    Field(discriminator="method"),
+]
+
+
+def method_of(model: ModelSettings) -> Method:
+    """The model without its predictors."""
+    for kind in (Cox, Ridge, Lasso, ElasticNet, Ben):
+        if isinstance(model, kind):
+            return model.only(kind)  # type: ignore[return-value]
+    return model

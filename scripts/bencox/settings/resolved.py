@@ -1,0 +1,91 @@
+"""Settings with their names looked up: all that one stage of an analysis needs."""
+
+from typing import Any, Literal
+
+from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
+
+from bencox.settings.analyses import AnalysisSettings, FilterSettings, Horizons, PosteriorSettings
+from bencox.settings.base import Settings
+from bencox.settings.cohorts import ALL, Causes, CohortSettings, CovariateSettings
+from bencox.settings.models import Method
+
+HOLDOUT, EVERYONE, TEST = "holdout", "all", "test"
+
+
+class SplitPlan(Settings):
+    """Who is held out: those in a file, a share, a fold, a group or, with none of these, nobody."""
+
+    seed: int = 0
+    file: str | None = None
+    test_fraction: float | None = None
+    folds: int = 0
+    repeat: int = 0
+    fold: int = 0
+    column: str | None = None
+    group: int = 0
+
+
+class ComponentSettings(Settings):
+    """What one cause's Cox model is fitted on."""
+
+    cause: str = ALL
+    genes: bool = True
+    covariates: dict[str, CovariateSettings] = {}
+    strata: dict[str, CovariateSettings] = {}
+    causes: Causes | None = None
+
+
+class ModelPlan(Settings):
+    """In a file, the method's keys stand beside the others, as they do in a config."""
+
+    method: Method
+    components: list[ComponentSettings] = [ComponentSettings()]
+
+    @property
+    def uses_genes(self) -> bool:
+        return any(part.genes for part in self.components)
+
+    @model_serializer(mode="wrap")
+    def _spread_method(self, standard: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        values = standard(self)
+        return values.pop("method") | values
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_method(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or not isinstance(values.get("method"), str):
+            return values
+        own = {key: values[key] for key in cls.model_fields.keys() & values.keys() - {"method"}}
+        return own | {"method": {key: values[key] for key in values.keys() - own.keys()}}
+
+
+class FitSettings(ModelPlan):
+    """Everything that decides a fitted model, which its file records."""
+
+    seed: int | None = None  # of the folds that tune a penalty
+    filter: FilterSettings | None = None
+    sampler: PosteriorSettings | None = None
+
+
+class PredictionSettings(Horizons):
+    """How a model is applied to the held-out patients, or to an external cohort."""
+
+    dataset: str = TEST
+    causes: Causes | None = None
+    standardise: Literal["cohort", "model"] | None = None
+    covariates: dict[str, CovariateSettings] = {}  # as the external cohort declares them
+
+    @property
+    def external(self) -> bool:
+        return self.dataset != TEST
+
+
+class Resolved(Settings):
+    """Everything that concerns one analysis, for its report and its record."""
+
+    analysis: str
+    settings: AnalysisSettings
+    seeds: dict[str, int]
+    cohorts: dict[str, CohortSettings]
+    models: dict[str, ModelPlan]
+    featured: str

@@ -1,0 +1,1 @@
+"""Survival arithmetic that knows nothing of genes or files."""

@@ -1,0 +1,41 @@
+"""Write the tables about the cohort."""
+
+import pandas as pd
+
+from bencox.cohort.cohort import load_cohort
+from bencox.files import write_tsv
+from bencox.jobs.steps import Job, run_step
+from bencox.prepare.gene_filter import load_filtered
+from bencox.prepare.split import load_split
+from bencox.report.cohort_tables import characteristics_table, cohort_table, unusual_value_table
+from bencox.settings.cohorts import Causes, CovariateSettings
+
+
+def main(job: Job) -> None:
+    cohort, labels = load_cohort(job.input.cohort), load_split(job.input.split)
+    filtered, causes = (
+        load_filtered(job.input.genes),
+        job.params.causes and Causes(**job.params.causes),
+    )
+    (_, covariates), *others = (
+        (name, {key: CovariateSettings(**item) for key, item in declared.items()})
+        for name, declared in job.params.covariates.items()
+    )
+    external = {
+        name: (load_cohort(file, with_features=False), declared)
+        for file, (name, declared) in zip(job.input.external, others, strict=True)
+    }
+    results = {
+        "cohort": cohort_table(cohort, labels, filtered.counts, causes),
+        "split": pd.DataFrame({"patient_id": cohort.patients.ids, "set": labels})[
+            labels != "unused"
+        ],
+        "characteristics": characteristics_table(cohort, labels, covariates, external),
+        "unusual_values": unusual_value_table(cohort, filtered.blocks, covariates),
+    }
+    for name, table in results.items():
+        write_tsv(table, job.output[name])
+
+
+if __name__ == "__main__":
+    run_step(main, globals()["snakemake"])

@@ -1,0 +1,24 @@
+"""Predict for the held-out patients, or for an external cohort."""
+
+from bencox.cohort.cohort import load_cohort
+from bencox.evaluation.apply import apply_model
+from bencox.evaluation.predictions import save_predictions
+from bencox.jobs.steps import Job, run_step, warn
+from bencox.model.file import load_model
+from bencox.prepare.split import load_part
+from bencox.settings.resolved import PredictionSettings
+
+
+def main(job: Job) -> None:
+    source, split = job.input.cohort, job.input.split
+    cohort = load_part(source, split, "test") if split else load_cohort(source)
+    predictions, record = apply_model(
+        load_model(job.input.model), cohort, PredictionSettings(**job.params.settings)
+    )
+    if job.wildcards.split == "holdout":
+        warn(record["warnings"] + record["named_patients"])
+    save_predictions(predictions, record, job.output.predictions)
+
+
+if __name__ == "__main__":
+    run_step(main, globals()["snakemake"])

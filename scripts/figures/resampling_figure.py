@@ -1,0 +1,18 @@
+"""Draw each model's accuracy over the folds."""
+
+from bencox.figures.style import save
+from bencox.figures.validation import fold_plot
+from bencox.files import read_tsv
+from bencox.jobs.steps import Job, run_step
+
+
+def main(job: Job) -> None:
+    save(
+        fold_plot(read_tsv(job.input.means), read_tsv(job.input.folds)),
+        job.output.scheme,
+        job.params.dpi,
+    )
+
+
+if __name__ == "__main__":
+    run_step(main, globals()["snakemake"])

@@ -1,0 +1,18 @@
+"""Draw accuracy against the signature's size."""
+
+from bencox.figures.style import save
+from bencox.figures.validation import signature_plot
+from bencox.files import read_tsv
+from bencox.jobs.steps import Job, run_step
+
+
+def main(job: Job) -> None:
+    save(
+        signature_plot(read_tsv(job.input.path), read_tsv(job.input.genes)),
+        job.output.signature,
+        job.params.dpi,
+    )
+
+
+if __name__ == "__main__":
+    run_step(main, globals()["snakemake"])

@@ -1,0 +1,59 @@
+// The Cox log partial likelihood and its gradient in the coefficients.
+#pragma once
+
+#include <iostream>
+#include <memory>
+
+#include "fused_pass.hpp"
+#include "three_parts.hpp"
+
+namespace bencox {
+
+class Likelihood {
+ public:
+  explicit Likelihood(Design design)
+      : design_(std::move(design)),
+        storage_(3 * design_.columns() + 16),
+        partial_eta_(design_.panels * design_.padded_rows()) {
+    void* start = storage_.data();
+    std::size_t room = storage_.size() * sizeof(float);
+    beta = static_cast<float*>(std::align(64, 3 * design_.columns() * sizeof(float), start, room));
+    by_beta = beta + design_.columns();
+  }
+
+  // Neither engine's output counts warm-up, so the count is printed as the program ends.
+  ~Likelihood() { std::cout << gradients << " gradients" << std::endl; }
+
+  // Uses up beta, and leaves the gradient in by_beta.
+  double evaluate(bool rounded) {
+    if (rounded) times_units(beta);
+    float* const mean = by_beta + design_.columns();
+    const double value =
+        design_.fused
+            ? run_team(FusedPass{design_, rounded, beta, by_beta, mean}, design_.threads)
+            : run_team(ThreeParts{design_, rounded, beta, by_beta, partial_eta_.data()},
+                       design_.threads);
+    if (rounded) times_units(by_beta);
+    return value;
+  }
+
+  float *beta, *by_beta;
+  long gradients = 0;
+
+ private:
+  void times_units(float* values) const {
+    for (int j = 0; j < design_.columns(); ++j) values[j] *= design_.units[j];
+  }
+
+  const Design design_;
+  std::vector<float> storage_, partial_eta_;
+};
+
+// One per process, which runs one chain on one data set.
+inline Likelihood& likelihood(const std::vector<int>& path, const std::vector<int>& layout,
+                              const std::vector<std::vector<int>>& risk_sets) {
+  static Likelihood only(Design(path, layout, risk_sets));
+  return only;
+}
+
+}  // namespace bencox

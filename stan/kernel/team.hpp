@@ -1,0 +1,70 @@
+// Runs one evaluation on several threads, with the widest instructions that the node has.
+//
+// Threads share out the panels of columns. The tiling depends on the data's size alone, so every
+// sum runs in the same order whatever the number of threads.
+#pragma once
+
+#include <omp.h>
+#include <sched.h>
+
+#include <atomic>
+
+#include "tiles.hpp"
+
+namespace bencox {
+
+// Threads meet every few microseconds, which is too often for a barrier that sleeps.
+class SpinBarrier {
+ public:
+  void wait_for(long arrivals) {
+    ++arrived_;
+    for (int spins = 0; arrived_.load(std::memory_order_acquire) < arrivals; ++spins)
+      if (spins > 2000) sched_yield();
+  }
+
+ private:
+  alignas(64) std::atomic<long> arrived_{0};
+};
+
+template <typename Lanes, typename Pass>
+[[gnu::always_inline]] inline double run_on_either_copy(Pass& pass, int member, int team) {
+  return pass.rounded ? pass.template run<Lanes>(pass.design.rounded, member, team)
+                      : pass.template run<Lanes>(pass.design.exact, member, team);
+}
+
+#if defined(__x86_64__)
+template <typename Pass>
+__attribute__((target("avx512f,fma"))) double run_with_avx512(Pass& pass, int member, int team) {
+  return run_on_either_copy<Floats16>(pass, member, team);
+}
+
+template <typename Pass>
+__attribute__((target("avx2,fma"))) double run_with_avx2(Pass& pass, int member, int team) {
+  return run_on_either_copy<Floats8>(pass, member, team);
+}
+#endif
+
+// The choice is made on the node that runs the binary, not on the one that built it.
+template <typename Pass>
+double run_member(Pass& pass, int member, int team) {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx512f")) return run_with_avx512(pass, member, team);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    return run_with_avx2(pass, member, team);
+#endif
+  return run_on_either_copy<Floats8>(pass, member, team);
+}
+
+template <typename Pass>
+double run_team(Pass&& pass, int threads) {
+  if (threads == 1) return run_member(pass, 0, 1);
+  double value = 0;
+#pragma omp parallel num_threads(threads)
+  {
+    const double found = run_member(pass, omp_get_thread_num(), omp_get_num_threads());
+    if (omp_get_thread_num() == 0) value = found;
+  }
+  return value;
+}
+
+}  // namespace bencox
