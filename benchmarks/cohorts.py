@@ -1,4 +1,4 @@
-"""The benchmark's cohorts as files, and the config that reads them. Two are simulated."""
+"""The benchmark's cohorts as files, and the config that reads them. Most are simulated."""
 
 import subprocess
 import tarfile
@@ -78,6 +78,7 @@ def write_cohorts(folder: Path, metabric_archive: str | None, peer_python: Path)
     subprocess.run([peer_python, "-c", EXPORT_DBCD, folder / "dbcd.csv"], check=True)
     study = {"archive": str(write_simulated_study(folder)), "profile": "mrna"}
     whole = {"filter": {"variance_quantile": 0}}
+    auto = {"models": ["null_cox", "fair_ridge", "ben_auto"]}
     labelled = {**whole, "note": "This cohort is simulated."}
     return {
         "cohorts": {
@@ -91,6 +92,7 @@ def write_cohorts(folder: Path, metabric_archive: str | None, peer_python: Path)
                 "outcome": OUTCOME | {"unit": "years"},
             },
             "tall": write_simulated_table(folder / "tall.csv", 19000, 440),
+            "rna_seq": write_simulated_table(folder / "rna_seq.csv", 500, 60000),
             "genes_x10": write_simulated_table(folder / "genes_x10.csv", 1903, 4400),
         },
         "defaults": {"sampler": {"require_convergence": False}},
@@ -98,6 +100,9 @@ def write_cohorts(folder: Path, metabric_archive: str | None, peer_python: Path)
             "metabric": {"sampler": {"engine": "native"}},
             "dbcd": {"cohort": "dbcd", **whole},
             "metabric_transcriptome": labelled,
+            "metabric_auto": {"cohort": "metabric", **auto},
+            "metabric_transcriptome_auto": labelled,
+            "rna_seq": {"cohort": "rna_seq", **auto, **labelled},
             "tall": {"cohort": "tall", "sampler": {"draws": 750}, **labelled},
             # Just long enough to time a gradient.
             "genes_x10": {

@@ -162,14 +162,18 @@ def numpyro(design: Design, folder: Path) -> Row:
     }
 
 
-def cv_glmnet(design: Design, folder: Path) -> Row:
+def run_glmnet(
+    design: Design, folder: Path, alpha: float, cap: float = np.inf
+) -> tuple[Run, float]:
+    """The process, and the CPU seconds of cv.glmnet alone: NaN if it was stopped at `cap`."""
     _write_for_r(design, folder)
     run = timed(
-        [glmnet_rscript(), PEERS / "cv_glmnet.R", folder], folder / "glmnet.log", GLMNET_CAP_SECONDS
+        [glmnet_rscript(), PEERS / "cv_glmnet.R", folder, alpha], folder / "glmnet.log", cap
     )
-    if run.capped:
-        return {"peak_mb": run.peak_mb, "note": f"stopped at {GLMNET_CAP_SECONDS} s"}
-    return {
-        "seconds": float((folder / "glmnet.log").read_text().split()[-1]),
-        "peak_mb": run.peak_mb,
-    }
+    return run, np.nan if run.capped else float((folder / "glmnet.log").read_text().split()[-1])
+
+
+def cv_glmnet(design: Design, folder: Path) -> Row:
+    run, seconds = run_glmnet(design, folder, 0, GLMNET_CAP_SECONDS)
+    note = f"stopped at {GLMNET_CAP_SECONDS} s" if run.capped else ""
+    return {"seconds": seconds, "peak_mb": run.peak_mb, "note": note}

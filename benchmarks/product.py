@@ -14,6 +14,8 @@ from bencox.prepare.split import load_part
 from bencox.settings.resolved import ComponentSettings
 from measure import CORES, Row, sampler_row, timed
 
+SAMPLING_JOBS = re.compile(r"design|chain\d|merge")
+
 
 def build(folder: Path, *targets: str) -> float:
     command = [
@@ -58,6 +60,7 @@ def measure_workflow(folder: Path, analysis: str) -> Row:
     )
     return row | {
         "workflow_seconds": total,
+        "sampling_cpu_seconds": costs([log for log in logs if SAMPLING_JOBS.match(log.name)])[0],
         "bootstrap_seconds": (
             costs([log for log in logs if log.parent.name == "bootstrap"])[0] / CORES
         ),

@@ -25,6 +25,9 @@ PEERS = {
     "tall": [contenders.cv_glmnet],
     "genes_x10": [],
     summary.WIDE: [contenders.cv_glmnet],
+    "metabric_auto": [contenders.cv_glmnet],
+    summary.WIDE_AUTO: [],
+    "rna_seq": [],
 }
 
 

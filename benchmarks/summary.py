@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from bencox.figures.style import BLUE, GREY, TWO_COLUMNS, log_axis, panels
 
-WIDE = "metabric_transcriptome"
+WIDE, WIDE_AUTO = "metabric_transcriptome", "metabric_transcriptome_auto"
 
 
 def ratios(table: pd.DataFrame) -> pd.DataFrame:
@@ -54,6 +54,25 @@ def ratios(table: pd.DataFrame) -> pd.DataFrame:
             "at most",
             13,
         ),
+        (
+            "sampling, ben / ben_auto, METABRIC",
+            of("seconds") / of("seconds", "metabric_auto"),
+            "at least",
+            2,
+        ),
+        (
+            "sampling, ben / ben_auto, 20,000 genes",
+            of("seconds", WIDE) / of("seconds", WIDE_AUTO),
+            "at least",
+            4,
+        ),
+        (
+            "passes the gate, ben_auto, 20,000 genes",
+            float(of("converged", WIDE_AUTO)),
+            "at least",
+            1,
+        ),
+        ("largest job's MB, ben_auto, 20,000 genes", of("peak_mb", WIDE_AUTO), "at most", 2000),
         ("passes the gate, DBCD", float(of("converged", "dbcd")), "at least", 1),
         ("passes the gate, 20,000 genes", float(of("converged", WIDE)), "at least", 1),
         ("largest job's MB, DBCD", of("peak_mb", "dbcd"), "at most", 2000),

@@ -44,6 +44,10 @@ cohorts:
 
 models:
   null_cox: { method: cox, genes: false }
+  ben_auto: { method: ben, hyperprior: scaled, scaling: robust } # the recommended model
+  ben_auto_clinical: { method: ben, hyperprior: scaled, scaling: robust, covariates: true }
+  fair_ridge: { method: ridge, tune: deviance, scaling: robust } # the one to compare it with
+  # `ridge` and `ben` are the paper's.
   ridge: { method: ridge }
   lasso: { method: lasso }
   elastic_net: { method: elastic_net }
@@ -68,7 +72,7 @@ analyses:
   metabric: { cohort: metabric, sampler: { engine: cmdstan } }
   demo:
     cohort: gse7390
-    models: [null_cox, ridge, ben, clinical, ben_clinical]
+    models: [null_cox, ridge, ben, clinical, ben_clinical, fair_ridge, ben_auto, ben_auto_clinical]
     figures: { risk_groups: 3 }
   metabric_clinical:
     cohort: metabric
@@ -81,4 +85,8 @@ analyses:
     cross_validation: { group: COHORT }
   metabric_transcriptome:
     cohort: metabric_transcriptome
+    filter: { variance_quantile: 0 }
+  metabric_transcriptome_auto:
+    cohort: metabric_transcriptome
+    models: [null_cox, fair_ridge, ben_auto]
     filter: { variance_quantile: 0 }

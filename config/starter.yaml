@@ -21,7 +21,7 @@ cohorts:
       event: [dead] # check this: in some tables, 1 means alive
       censored: [alive]
 
-    # For the models clinical and ben_clinical:
+    # For the models clinical and ben_auto_clinical:
     # covariates:
     #   age: { type: numeric }
     #   size: { column: tumour_size, type: numeric, transform: log }
@@ -30,7 +30,7 @@ cohorts:
 analyses:
   mine:
     cohort: mine
-    models: [null_cox, ridge, ben] # also: clinical, ben_clinical, lasso, elastic_net, signature
+    models: [null_cox, fair_ridge, ben_auto] # also: clinical, ben_auto_clinical, and the paper's ben
     evaluation: { horizon_years: 5, ibs_years: 10 } # both within the follow-up
     # cross_validation: { folds: 5, repeats: 2 } # steadier than one split, at ten more fits a model
     # refit_all: true # also fit on all patients, into models/<model>.all.bencox

@@ -1,8 +1,9 @@
 // The Bayesian elastic-net Cox model, in the coordinates that docs/method.md derives.
-// reference.stan is the same posterior, written plainly.
+// reference.stan is the paper's posterior, written plainly.
 functions {
   #include functions/kernel.stan
   #include functions/penalties.stan
+  #include functions/scaled.stan
 }
 data {
   int<lower=1> patients;
@@ -12,7 +13,7 @@ data {
   // The predictors stay in a binary file. Stan has no strings, so its path comes as bytes.
   int<lower=1> path_length;
   array[path_length] int design_path;
-  int<lower=0, upper=1> rounded; // see native/chain.hpp
+  int<lower=0, upper=1> rounded; // see native/nuts_chain.hpp
   array[3] int<lower=1> tiling; // panels, columns per panel, rows per block
   int<lower=0, upper=1> fused; // whether to take the single pass over X
   int<lower=1> threads;
@@ -22,19 +23,29 @@ data {
   int<lower=4> shape_knots;
   matrix[score_knots, shape_knots] quantile_spline;
   vector[4] quantile_grid;
-  real<lower=0> peak_excess;
 
-  array[2] int<lower=0, upper=1> learned;
-  vector<lower=0>[2] fixed_penalties;
+  int<lower=0, upper=1> scaled; // which hyperprior
   real<lower=0> hyperprior_scale;
+  array[2] int<lower=0, upper=1> learned;
+
+  // For the paper's hyperprior.
+  vector<lower=0>[2] fixed_penalties;
+  real<lower=0> peak_excess;
   vector<lower=0>[2] information; // roughly: per coefficient, and the share of directions it reaches
+
+  // For the scaled one: a quadratic approximation of the log likelihood along each direction.
+  int<lower=0> directions;
+  vector<lower=0>[directions] direction_curvature;
+  vector[directions] direction_slope;
+  vector[covariates * directions] covariate_drift; // how the covariates' estimate moves along them
 
   vector[covariates] covariate_centre;
   matrix[covariates, covariates] covariate_whitening;
   real<lower=0> covariate_prior_sd;
 }
 transformed data {
-  array[5] int layout = append_array(tiling, {fused, threads});
+  array[6] int layout = append_array(tiling, {fused, threads, directions});
+  matrix[covariates, directions] drift = to_matrix(covariate_drift, covariates, directions);
 }
 parameters {
   vector[sum(learned)] hyper_raw;
@@ -42,28 +53,57 @@ parameters {
   vector[genes] gene_raw;
 }
 model {
-  vector[3] penalty = log_penalties(hyper_raw, learned, fixed_penalties, peak_excess);
-  vector[3] geometry = prior_geometry(penalty[1], penalty[2], peak_excess, information);
   vector[covariates] gamma = covariate_centre + covariate_whitening * covariate_raw;
-
-  for (k in 1 : 2) {
-    if (learned[k]) {
-      target += log_half_cauchy(penalty[k], hyperprior_scale);
+  if (scaled) {
+    vector[2] hyper = scaled_hyperparameters(hyper_raw, hyperprior_scale);
+    vector[directions] spreads = direction_spreads(hyper[1], direction_curvature);
+    vector[directions] standard = along_directions(gene_raw, design_path, layout, risk_sets);
+    vector[directions] leading = direction_scores(standard, hyper[1], spreads, direction_slope);
+    vector[genes] scores
+        = gene_raw + sum_of_directions(leading - standard, genes, design_path, layout, risk_sets);
+    if (covariates) {
+      gamma += hyper[1] * (drift * leading);
     }
+    hyper_raw ~ std_normal();
+    target += sum(log(spreads));
+    target += cox_with_gene_prior(scores, [1, hyper[1] / sqrt(genes), hyper[2]]', gamma, design_path,
+                                  rounded, layout, risk_sets, quantile_spline, quantile_grid);
+  } else {
+    vector[3] penalty = log_penalties(hyper_raw, learned, fixed_penalties, peak_excess);
+    for (k in 1 : 2) {
+      if (learned[k]) {
+        target += log_half_cauchy(penalty[k], hyperprior_scale);
+      }
+    }
+    target += penalty[3];
+    target += cox_with_gene_prior(gene_raw,
+                                  prior_geometry(penalty[1], penalty[2], peak_excess, information),
+                                  gamma, design_path, rounded, layout, risk_sets, quantile_spline,
+                                  quantile_grid);
   }
-  target += penalty[3];
   gamma ~ normal(0, covariate_prior_sd);
-  target += cox_with_gene_prior(gene_raw, geometry, gamma, design_path, rounded, layout, risk_sets,
-                                quantile_spline, quantile_grid);
 }
 generated quantities {
-  vector[2] hyperparameters // lambda1 and lambda2
-      = exp(log_penalties(hyper_raw, learned, fixed_penalties, peak_excess)[1 : 2]);
+  vector[2] hyperparameters; // the effect SD and the lasso's share, or lambda1 and lambda2
   vector[genes] beta;
   vector[covariates] gamma = covariate_centre + covariate_whitening * covariate_raw;
-  {
-    vector[3] geometry = prior_geometry(log(hyperparameters[1]), log(hyperparameters[2]), peak_excess,
-                                        information);
-    beta = gene_coefficients(gene_raw, geometry, quantile_spline, quantile_grid);
+  if (scaled) {
+    vector[2] hyper = scaled_hyperparameters(hyper_raw, hyperprior_scale);
+    vector[directions] standard = along_directions(gene_raw, design_path, layout, risk_sets);
+    vector[directions] leading = direction_scores(
+        standard, hyper[1], direction_spreads(hyper[1], direction_curvature), direction_slope);
+    hyperparameters = [hyper[1], inv_logit(hyper[2])]';
+    beta = gene_coefficients(
+        gene_raw + sum_of_directions(leading - standard, genes, design_path, layout, risk_sets),
+        [1, hyper[1] / sqrt(genes), hyper[2]]', quantile_spline, quantile_grid);
+    if (covariates) {
+      gamma += hyper[1] * (drift * leading);
+    }
+  } else {
+    vector[3] penalty = log_penalties(hyper_raw, learned, fixed_penalties, peak_excess);
+    hyperparameters = exp(penalty[1 : 2]);
+    beta = gene_coefficients(gene_raw,
+                             prior_geometry(penalty[1], penalty[2], peak_excess, information),
+                             quantile_spline, quantile_grid);
   }
 }

@@ -20,8 +20,7 @@ from bencox.cohort.read import read_cohort
 from bencox.cohort.sources import source_of
 from bencox.evaluation.predictions import Predictions, time_grid
 from bencox.fitting import fit as library
-from bencox.fitting.finish import finish_model
-from bencox.sampling.gate import Verdict
+from bencox.fitting.finish import Sampled, finish_model
 from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.config import merged
 from bencox.settings.models import Ben
@@ -187,7 +186,12 @@ def small_analysis(folder):
         "run": ["mine"],
         "cohorts": {"mine": table_cohort("patients.csv", covariates=COVARIATES)},
         "defaults": {
-            "sampler": {"chains": 2, "draws": 200, "require_convergence": False},
+            "sampler": {
+                "chains": 2,
+                "draws": 200,
+                "continuations": 0,
+                "require_convergence": False,
+            },
             "bootstrap": {"replicates": 250},
             "figures": {"dpi": 60},
         },
@@ -226,7 +230,7 @@ def with_draws(point, train, draws):
     sampler = PosteriorSettings(keep=max(40, len(draws[0])))
     settings = point.fit_settings.only(FitSettings, method=Ben(), sampler=sampler)
     blocks = point.components[0].predictors.blocks
-    return finish_model("m", train, blocks, settings, draws=draws, verdicts=[Verdict(True, [], [])])
+    return finish_model("m", train, blocks, settings, sampled=[Sampled(own, True) for own in draws])
 
 
 def with_posterior(point, train, draws=2000, spread=1.0):

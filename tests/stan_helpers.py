@@ -10,8 +10,11 @@ from scipy import special, stats
 from bencox.prepare.design import Design
 from bencox.sampling import prior_table as prior
 from bencox.sampling.build import compile_engine
+from bencox.sampling.chain import run_chain
+from bencox.sampling.draws import merge_chains
 from bencox.sampling.mixing import median_rhat_and_ess
 from bencox.sampling.problem import make_problem
+from bencox.settings.analyses import ChainSettings
 from bencox.settings.models import Ben
 from bencox.survival.outcome import Outcome
 
@@ -121,6 +124,13 @@ class Fast:
 
     def log_jacobian(self, point):
         return np.linalg.slogdet(self.jacobian(point))[1]
+
+
+def sample(problem, chains=2, **settings):
+    settings = ChainSettings(**{"warmup": 200, "draws": 500, "seed": 1, **settings})
+    return merge_chains(
+        [run_chain(problem, settings, "all", k + 1) for k in range(chains)], problem
+    )
 
 
 def derivative(function, point, step=1e-3):

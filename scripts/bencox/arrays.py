@@ -40,3 +40,13 @@ def evenly_spaced(count: int, most: int) -> Array:
     """At most `most` positions, spread evenly over `count`."""
     kept = min(count, most)
     return np.arange(kept) * count // kept
+
+
+def quantiles_of_sorted(rows: Array, shares: list[float]) -> Array:
+    """np.quantile of each sorted row, as shares x rows. Sorting is quicker than its selection."""
+    positions = np.array(shares)[:, None] * (rows.shape[1] - 1)
+    low, high = (
+        rows.T[side(positions[:, 0]).astype(int)].astype(float) for side in (np.floor, np.ceil)
+    )
+    with np.errstate(invalid="ignore"):  # between infinite values
+        return low + (high - low) * (positions % 1)

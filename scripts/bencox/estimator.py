@@ -55,11 +55,12 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         Their levels get a baseline hazard each.
     time_unit : {"days", "weeks", "months", "years"}, optional
         Of the times in y, and of all times given to or by the estimator. A saved model needs it.
-    prior, hyperprior_scale, lambda1, lambda2
-        As on a model in the config. Here and below, None means the config's default.
+    hyperprior, scaling, prior, hyperprior_scale, lambda1, lambda2
+        As on a model in the config; the defaults are those of ben_auto. Here and below, None means
+        the config's default.
     variance_quantile, top, missing
         As under `filter` in the config.
-    engine, chains, warmup, draws, thin, adapt_delta, max_treedepth, keep
+    engine, chains, warmup, draws, thin, adapt_delta, max_treedepth, continuations, keep
         As under `sampler` in the config.
     random_state : int, RandomState or None
         An integer is the config's `seed`.
@@ -90,6 +91,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         covariates: Sequence[str | int] | Mapping[str, Mapping[str, object]] | None = None,
         strata: Sequence[str | int] | None = None,
         time_unit: str | None = None,
+        hyperprior: str = "scaled",
+        scaling: str = "robust",
         prior: str = "mixture",
         hyperprior_scale: float | None = None,
         lambda1: float | None = None,
@@ -104,6 +107,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         thin: int | None = None,
         adapt_delta: float | None = None,
         max_treedepth: int | None = None,
+        continuations: int | None = None,
         keep: int | None = None,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
@@ -112,6 +116,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         self.covariates = covariates
         self.strata = strata
         self.time_unit = time_unit
+        self.hyperprior = hyperprior
+        self.scaling = scaling
         self.prior = prior
         self.hyperprior_scale = hyperprior_scale
         self.lambda1 = lambda1
@@ -126,6 +132,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         self.thin = thin
         self.adapt_delta = adapt_delta
         self.max_treedepth = max_treedepth
+        self.continuations = continuations
         self.keep = keep
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -155,13 +162,13 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         has_genes = not clinical.issuperset(frame.columns)
         if not (has_genes or covariates):
             raise InputError("X has no column to fit a coefficient to.")
-        sampler = self._section(PosteriorSettings, seed=int(seed))
+        method, sampler = self._section(Ben), self._section(PosteriorSettings, seed=int(seed))
         return FitSettings(
-            method=self._section(Ben),
+            method=method,
             components=[ComponentSettings(genes=has_genes, covariates=covariates, strata=strata)],
             seed=sampler.seed,
             filter=self._section(FilterSettings, patients="train") if has_genes else None,
-            sampler=sampler.only(PosteriorSettings, draws=sampler.stored_draws),
+            sampler=sampler.only(PosteriorSettings, **sampler.lengths(method)._asdict()),
         )
 
     def fit(self, X: Features, y: Array) -> Self:
@@ -179,7 +186,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         self._days_per_unit = DAYS_PER[self.time_unit or "days"]
         cohort = cohort_of_frame(frame, y, settings.components[0], self._days_per_unit)
         workers = self.n_jobs if self.n_jobs and self.n_jobs > 0 else len(os.sched_getaffinity(0))
-        fitted = fit("ben", cohort, settings, workers=workers, show_progress=self.verbose)
+        name = "ben_auto" if self.hyperprior == "scaled" else "ben"
+        fitted = fit(name, cohort, settings, workers=workers, show_progress=self.verbose)
 
         posterior = fitted.posteriors[ALL]
         self.model_, self._draws = fitted.model, posterior.draws

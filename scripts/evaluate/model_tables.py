@@ -24,6 +24,7 @@ def main(job: Job) -> None:
         "sampling": tables.stacked(
             zip(sampled, map(pd.read_parquet, job.input.chains), strict=True), tables.SAMPLING
         ),
+        "blocks": tables.block_table(models),
         "tuning": tables.tuning_table(models),
         "pam50": tables.pam50_table(models, load_filtered(job.input.genes).blocks),
         "proportional_hazards": tests,

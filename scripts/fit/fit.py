@@ -1,24 +1,32 @@
 """Fit a model, or finish one from its chains, and write its file."""
 
-from bencox.fitting.finish import finish_model, value_warnings
+from bencox.fitting.finish import Sampled, finish_model, value_warnings
 from bencox.jobs.steps import Job, run_step, warn
 from bencox.model.file import load_model, save_model
 from bencox.prepare.gene_filter import load_filtered
 from bencox.prepare.split import load_part
-from bencox.sampling.draws import load_coefficients
+from bencox.sampling.draws import load_coefficients, load_traces
 from bencox.sampling.gate import load_verdict
+from bencox.sampling.scaled_prior import EFFECT_SD
 from bencox.settings.resolved import EVERYONE, HOLDOUT, FitSettings
 
 
 def main(job: Job) -> None:
     train = load_part(job.input.cohort, job.input.split, "train")
+    sampled = [
+        Sampled(
+            load_coefficients(draws),
+            load_verdict(verdict).converged,
+            load_traces(draws, []).get(EFFECT_SD),
+        )
+        for draws, verdict in zip(job.input.draws, job.input.verdicts, strict=True)
+    ]
     model = finish_model(
         job.wildcards.model,
         train,
         load_filtered(job.input.genes).blocks,
         FitSettings(**job.params.settings),
-        draws=list(map(load_coefficients, job.input.draws)),
-        verdicts=list(map(load_verdict, job.input.verdicts)),
+        sampled=sampled,
         full=load_model(job.input.full) if job.input.full else None,
     )
     if job.wildcards.split in (HOLDOUT, EVERYONE) and not job.input.full:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bencox.fitting.problems import component_problem
-from bencox.jobs.steps import Job, run_step
+from bencox.jobs.steps import Job, advise, run_step
 from bencox.prepare.gene_filter import load_filtered
 from bencox.prepare.split import load_part
 from bencox.sampling.problem import save_problem
@@ -22,6 +22,8 @@ def main(job: Job) -> None:
         job.output.matrix,
     )
     print(f"{len(train):,} patients, {problem.prior.events:,} events, {len(problem.terms):,} terms")
+    if problem.prior.advice:
+        advise(f"Model {job.wildcards.model}: {problem.prior.advice}.")
     save_problem(problem, job.output.data)
 
 

@@ -1,4 +1,4 @@
-"""Merge a fit's chains, and judge their convergence."""
+"""Merge a fit's chains, judge their convergence, and continue them if they miss the gate."""
 
 from contextlib import ExitStack
 
@@ -6,24 +6,30 @@ import numpy as np
 
 from bencox.files import write_parquet
 from bencox.jobs.steps import Job, run_step
-from bencox.sampling.diagnostics import judge
-from bencox.sampling.draws import merge_chains, save_draws
+from bencox.sampling.continuation import converge
+from bencox.sampling.draws import save_draws
 from bencox.sampling.gate import JudgedFit, save_verdict
 from bencox.sampling.problem import load_problem
+from bencox.sampling.progress import ChainProgress
+from bencox.settings.analyses import ConvergenceSettings
 
 
 def main(job: Job) -> None:
     problem, where = load_problem(job.input.data, job.input.matrix), job.wildcards
+    settings = ConvergenceSettings(**job.params.sampler)
+    label = (
+        f"{where.analysis}, {where.split}, {where.model} ({where.cause}) missed the gate, so goes"
+        " on; chain"
+    )
+    progress = [ChainProgress(f"{label} {k + 1}") for k in range(len(job.input.chains))]
     with ExitStack() as stack:
-        draws = merge_chains(
-            [stack.enter_context(np.load(path)) for path in job.input.chains], problem
-        )
-    posterior = judge(draws, problem.prior, job.threads)
+        chains = [stack.enter_context(np.load(path)) for path in job.input.chains]
+        posterior = converge(chains, problem, settings, where.cause, progress, job.threads)
     print(posterior.verdict)
-    save_draws(draws, job.output.draws)
+    save_draws(posterior.draws, job.output.draws)
     write_parquet(posterior.parameters, job.output.parameters)
     write_parquet(posterior.chains, job.output.chains)
-    version = str(draws.statistics["stan_version"][0])
+    version = str(posterior.draws.statistics["stan_version"][0])
     judged = JudgedFit(**vars(posterior.verdict), **dict(where.items()), stan_version=version)
     save_verdict(judged, job.output.verdict)
 

@@ -13,3 +13,11 @@ real cox_with_gene_prior(vector gene_raw, vector geometry, vector gamma, data ar
 /** The coefficients that cox_with_gene_prior uses. */
 vector gene_coefficients(vector gene_raw, vector geometry, data matrix quantile_spline,
                          data vector quantile_grid);
+
+/** V * scores, where the orthonormal rows of V are the leading directions in the design's file. */
+vector along_directions(vector scores, data array[] int design_path, data array[] int layout,
+                        data array[,] int risk_sets);
+
+/** V' * weights. */
+vector sum_of_directions(vector weights, data int genes, data array[] int design_path,
+                         data array[] int layout, data array[,] int risk_sets);

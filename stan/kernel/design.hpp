@@ -40,20 +40,24 @@ struct Design {
         block_rows(layout[2]),
         fused(layout[3]),
         threads(std::min(layout[4], panels)),
+        direction_count(layout[5]),
         event(risk_sets[0]),
         events_closed(risk_sets[1]),
         starts_stratum(risk_sets[2]) {
     if (panels > kMostPanels || block_rows > kMostBlockRows || block_rows % kRowGroup ||
         width % kStripColumns)
       throw std::runtime_error("the design's tiling does not suit the kernel");
-    const std::size_t cells = offset(panels, 0);  // the file runs (exact, units, rounded)
-    exact = map_file({path.begin(), path.end()}, 6 * cells + 4 * columns());
+    const std::size_t cells = offset(panels, 0);  // the file runs (exact, units, rounded, directions)
+    exact = map_file({path.begin(), path.end()},
+                     6 * cells + 4 * std::size_t(columns()) * (1 + padded_directions()));
     units = exact + cells;
     rounded = reinterpret_cast<const std::int16_t*>(units + columns());
+    directions = reinterpret_cast<const float*>(rounded + cells);
   }
 
   int columns() const { return panels * width; }
   int padded_rows() const { return (rows + block_rows - 1) / block_rows * block_rows; }
+  int padded_directions() const { return (direction_count + kRowGroup - 1) / kRowGroup * kRowGroup; }
 
   // Both copies run [panel][row][column], padded with zeros to whole blocks.
   std::size_t offset(int panel, int row) const {
@@ -62,10 +66,11 @@ struct Design {
 
   const int rows, panels, width, block_rows;
   const bool fused;
-  const int threads;
+  const int threads, direction_count;
   const std::vector<int> event, events_closed, starts_stratum;
   const float *exact, *units;  // a rounded cell, as tiles.hpp unpacks it, is in its column's units
   const std::int16_t* rounded;
+  const float* directions;  // see directions.hpp
 };
 
 }  // namespace bencox

@@ -11,14 +11,14 @@ namespace bencox {
 
 class Likelihood {
  public:
-  explicit Likelihood(Design design)
-      : design_(std::move(design)),
-        storage_(3 * design_.columns() + 16),
-        partial_eta_(design_.panels * design_.padded_rows()) {
+  explicit Likelihood(Design mapped)
+      : design(std::move(mapped)),
+        storage_(3 * design.columns() + 16),
+        partial_eta_(design.panels * design.padded_rows()) {
     void* start = storage_.data();
     std::size_t room = storage_.size() * sizeof(float);
-    beta = static_cast<float*>(std::align(64, 3 * design_.columns() * sizeof(float), start, room));
-    by_beta = beta + design_.columns();
+    beta = static_cast<float*>(std::align(64, 3 * design.columns() * sizeof(float), start, room));
+    by_beta = beta + design.columns();
   }
 
   // Neither engine's output counts warm-up, so the count is printed as the program ends.
@@ -27,25 +27,25 @@ class Likelihood {
   // Uses up beta, and leaves the gradient in by_beta.
   double evaluate(bool rounded) {
     if (rounded) times_units(beta);
-    float* const mean = by_beta + design_.columns();
+    float* const mean = by_beta + design.columns();
     const double value =
-        design_.fused
-            ? run_team(FusedPass{design_, rounded, beta, by_beta, mean}, design_.threads)
-            : run_team(ThreeParts{design_, rounded, beta, by_beta, partial_eta_.data()},
-                       design_.threads);
+        design.fused
+            ? run_team(FusedPass{design, rounded, beta, by_beta, mean}, design.threads)
+            : run_team(ThreeParts{design, rounded, beta, by_beta, partial_eta_.data()},
+                       design.threads);
     if (rounded) times_units(by_beta);
     return value;
   }
 
+  const Design design;
   float *beta, *by_beta;
   long gradients = 0;
 
  private:
   void times_units(float* values) const {
-    for (int j = 0; j < design_.columns(); ++j) values[j] *= design_.units[j];
+    for (int j = 0; j < design.columns(); ++j) values[j] *= design.units[j];
   }
 
-  const Design design_;
   std::vector<float> storage_, partial_eta_;
 };
 

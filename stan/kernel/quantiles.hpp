@@ -18,18 +18,27 @@ using Height = float __attribute__((vector_size(16)));
 // The spline cut at one shape: after that, a coefficient costs one cubic and no exp or log.
 class QuantileCurve {
  public:
-  QuantileCurve(const double* spline, int score_knots, int shape_knots, QuantileGrid grid,
-                double shape)
-      : pivot(grid.score_pivot), cells_per_unit(1 / grid.score_step), pieces_(score_knots - 3) {
+  using Piece = std::array<Height, 4>;
+
+  QuantileCurve(const double* spline, int score_knots, int shape_knots, QuantileGrid grid)
+      : pivot(grid.score_pivot),
+        cells_per_unit(1 / grid.score_step),
+        spline_(spline),
+        score_knots_(score_knots),
+        shape_knots_(shape_knots),
+        grid_(grid),
+        pieces_(score_knots - 3) {}
+
+  void cut_at(double shape) {
     // Past either end of the grid the prior is Gaussian or Laplace to rounding error.
-    const double wanted = (shape - grid.shape_start) / grid.shape_step;
-    const double position = std::clamp(wanted, 0.0, double(shape_knots - 3));
-    const double per_shape = position == wanted ? 1 / grid.shape_step : 0;
-    const int cell = std::min(int(position), shape_knots - 4);
+    const double wanted = (shape - grid_.shape_start) / grid_.shape_step;
+    const double position = std::clamp(wanted, 0.0, double(shape_knots_ - 3));
+    const double per_shape = position == wanted ? 1 / grid_.shape_step : 0;
+    const int cell = std::min(int(position), shape_knots_ - 4);
     const double t = position - cell;
-    std::vector<double> value(score_knots), change(score_knots);
-    for (int k = 0; k < score_knots; ++k) {
-      const auto [a, b, c, d] = powers(spline + cell * score_knots + k, score_knots);
+    std::vector<double> value(score_knots_), change(score_knots_);
+    for (int k = 0; k < score_knots_; ++k) {
+      const auto [a, b, c, d] = powers(spline_ + cell * score_knots_ + k, score_knots_);
       value[k] = a + t * (b + t * (c + t * d));
       change[k] = (b + t * (2 * c + 3 * t * d)) * per_shape;
     }
@@ -41,15 +50,15 @@ class QuantileCurve {
     }
   }
 
+  int cells() const { return pieces_.size(); }
+  const Piece* pieces() const { return pieces_.data(); }
+
   double largest_score() const {
     return pivot * pieces_.size() / (cells_per_unit - pieces_.size());
   }
 
-  [[gnu::always_inline]] Height at(float position) const {
-    const int cell = std::min(int(position), int(pieces_.size()) - 1);
-    const auto& [a, b, c, d] = pieces_[cell];
-    const float t = position - cell;
-    return a + t * (b + t * (c + t * d));
+  static Height at(const Piece& piece, float t) {
+    return piece[0] + t * (piece[1] + t * (piece[2] + t * piece[3]));
   }
 
   const float pivot, cells_per_unit;
@@ -62,7 +71,10 @@ class QuantileCurve {
             (d - a) * (1. / 6) + (b - c) / 2};
   }
 
-  std::vector<std::array<Height, 4>> pieces_;
+  const double* spline_;
+  const int score_knots_, shape_knots_;
+  const QuantileGrid grid_;
+  std::vector<Piece> pieces_;
 };
 
 }  // namespace bencox

@@ -1,4 +1,4 @@
-// Runs one evaluation on several threads, with the widest instructions that the node has.
+// Runs one evaluation on several threads.
 //
 // Threads share out the panels of columns. The tiling depends on the data's size alone, so every
 // sum runs in the same order whatever the number of threads.
@@ -26,33 +26,13 @@ class SpinBarrier {
   alignas(64) std::atomic<long> arrived_{0};
 };
 
-template <typename Lanes, typename Pass>
-[[gnu::always_inline]] inline double run_on_either_copy(Pass& pass, int member, int team) {
-  return pass.rounded ? pass.template run<Lanes>(pass.design.rounded, member, team)
-                      : pass.template run<Lanes>(pass.design.exact, member, team);
-}
-
-#if defined(__x86_64__)
-template <typename Pass>
-__attribute__((target("avx512f,fma"))) double run_with_avx512(Pass& pass, int member, int team) {
-  return run_on_either_copy<Floats16>(pass, member, team);
-}
-
-template <typename Pass>
-__attribute__((target("avx2,fma"))) double run_with_avx2(Pass& pass, int member, int team) {
-  return run_on_either_copy<Floats8>(pass, member, team);
-}
-#endif
-
-// The choice is made on the node that runs the binary, not on the one that built it.
 template <typename Pass>
 double run_member(Pass& pass, int member, int team) {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f")) return run_with_avx512(pass, member, team);
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    return run_with_avx2(pass, member, team);
-#endif
-  return run_on_either_copy<Floats8>(pass, member, team);
+  return vectorised([&](auto width) {
+    using Lanes = typename decltype(width)::Lanes;
+    return pass.rounded ? pass.template run<Lanes>(pass.design.rounded, member, team)
+                        : pass.template run<Lanes>(pass.design.exact, member, team);
+  });
 }
 
 template <typename Pass>

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "risk_sets.hpp"
+#include "vectors.hpp"
 
 namespace bencox {
 
-using Floats8 = float __attribute__((vector_size(32), aligned(4), may_alias));
-using Floats16 = float __attribute__((vector_size(64), aligned(4), may_alias));
 using Words8 = int __attribute__((vector_size(32), aligned(4), may_alias));
 using Words16 = int __attribute__((vector_size(64), aligned(4), may_alias));
 

@@ -6,7 +6,20 @@
 #include <iostream>
 #include <stan/version.hpp>
 
-#include "chain.hpp"
+#include "nuts_chain.hpp"
+#include "rotation_chain.hpp"
+
+// The file gets a row of floats for each draw, and then the chain's state in doubles.
+template <typename Chain>
+void run(bencox::Data& data, std::ostream& file) {
+  Chain chain(data);
+  chain.warm_up();
+  chain.sample(file);
+  const bencox::ChainState state = chain.state();
+  bencox::write(file, &state.step_size);
+  for (const auto* part : {&state.position, &state.inv_metric, &state.centre})
+    bencox::write(file, part->data(), part->size());
+}
 
 int main(int count, char** arguments) {
   if (count != 3) {
@@ -22,9 +35,8 @@ int main(int count, char** arguments) {
     std::ifstream source(arguments[1]);
     bencox::Data data(source);
     std::ofstream draws(arguments[2], std::ios::binary);
-    bencox::Chain chain(data);
-    chain.warm_up();
-    chain.sample(draws);
+    if (data.number("scaled")) run<bencox::RotationChain>(data, draws);
+    else run<bencox::NutsChain>(data, draws);
     if (!draws.flush()) throw std::runtime_error(std::string("cannot write ") + arguments[2]);
   } catch (const std::exception& error) {
     std::cerr << error.what() << std::endl;

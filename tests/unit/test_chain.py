@@ -9,10 +9,9 @@ from scipy import special, stats
 from bencox.errors import BencoxError
 from bencox.sampling.chain import run_chain
 from bencox.sampling.design_file import tiling
-from bencox.sampling.draws import merge_chains
 from bencox.sampling.progress import ChainProgress
 from bencox.settings.analyses import ChainSettings
-from stan_helpers import Fast, assert_same_posterior, design_of
+from stan_helpers import Fast, assert_same_posterior, design_of, sample
 
 pytestmark = pytest.mark.xdist_group("stan")
 
@@ -21,13 +20,6 @@ PRIOR = {"prior": "exact", "lambda1": 4, "lambda2": 9}
 
 
 ENGINES = pytest.mark.parametrize("engine", ["native", "cmdstan"])
-
-
-def sample(problem, chains=2, **settings):
-    settings = ChainSettings(**{"warmup": 200, "draws": 500, "seed": 1, **settings})
-    return merge_chains(
-        [run_chain(problem, settings, "all", k + 1) for k in range(chains)], problem
-    )
 
 
 def posterior_on_a_grid(design):
@@ -129,8 +121,9 @@ def test_the_engines_agree_on_a_wide_cohort_where_jumps_occur(tmp_path):
 
     def quantities(draws):
         lambda1, lambda2 = draws.hyperparameters.values()
-        return np.dstack(
-            [np.log(lambda1**2 / 2 + lambda2), np.log(lambda1**2 / lambda2), draws.beta]
-        )
+        # In units of the prior's scale, or every gene would repeat that scale's Monte Carlo error.
+        precision = lambda1**2 / 2 + lambda2
+        scaled = draws.beta * np.sqrt(precision)[..., None]
+        return np.dstack([np.log(precision), np.log(lambda1**2 / lambda2), scaled])
 
     assert_same_posterior(quantities(native), quantities(cmdstan))

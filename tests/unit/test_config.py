@@ -208,6 +208,9 @@ def test_a_fault_is_given_with_its_line(tmp_path, last_line, message):
 
 
 def test_the_papers_analysis_uses_cmdstan_and_still_takes_a_users_defaults():
-    samplers = [Plan({})[name].chain_settings() for name in ("metabric", "demo")]
+    samplers = [Plan({})[name].sampler_settings("ben") for name in ("metabric", "demo")]
     assert [(own.engine, own.draws) for own in samplers] == [("cmdstan", 1000), ("native", 1500)]
-    assert Plan({"defaults": {"sampler": {"draws": 70}}})["metabric"].chain_settings().draws == 70
+    assert (
+        Plan({"defaults": {"sampler": {"draws": 70}}})["metabric"].sampler_settings("ben").draws
+        == 70
+    )

@@ -20,6 +20,7 @@ def draws():
         **dict.fromkeys(
             ("seconds", "gradients", "thin", "adapt_delta", "max_treedepth"), np.ones(4)
         ),
+        **dict.fromkeys(("warmup", "continuations"), np.zeros(4)),
     }
     penalties = {name: random.lognormal(size=(4, 1000)) for name in ("lambda1", "lambda2")}
     return Draws(
@@ -54,7 +55,7 @@ def test_one_divergence_in_a_thousand_is_the_most(draws, divergent, fails):
 
 
 def test_penalties_that_the_data_do_not_bound_get_their_own_advice(draws):
-    assert "hyperprior_scale" in prior_of(Ben(), 5000, 60).why_hard_to_sample(draws.hyperparameters)
+    assert "ben_auto" in prior_of(Ben(), 5000, 60).why_hard_to_sample(draws.hyperparameters)
     assert prior_of(Ben(), 50, 60).why_hard_to_sample(draws.hyperparameters) is None
 
 

@@ -23,7 +23,7 @@ X = TABLE.drop(columns=["months", "status", "cause", "size", "site"])
 GENES = X.drop(columns=["age", "er"])
 Y = Surv.from_arrays(TABLE["status"] == "dead", TABLE["months"])
 QUIET = {"random_state": 1, "verbose": False, "time_unit": "months"}
-SHORT = {"chains": 2, "draws": 100, **QUIET}
+SHORT = {"chains": 2, "draws": 100, "continuations": 0, **QUIET}
 unconverged = pytest.mark.filterwarnings("ignore:BenCox did not converge:bencox.BencoxWarning")
 
 
@@ -110,8 +110,8 @@ def test_it_shows_progress_warns_of_the_gate_and_leaves_no_file(
 ):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    with pytest.warns(BencoxWarning, match="did not converge.*raise draws and warmup"):
-        model = BenCox(chains=2, draws=20, engine=engine).fit(GENES, Y)
+    with pytest.warns(BencoxWarning, match="did not converge.*raise draws or continuations"):
+        model = BenCox(chains=2, draws=20, continuations=0, engine=engine).fit(GENES, Y)
     assert model.converged_ is False and capsys.readouterr().err.endswith("100%\n")
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 

@@ -13,6 +13,7 @@ from bencox.fitting.coxnet import fit_coxnet
 from bencox.fitting.ridge import fit_ridge
 from bencox.model.risk import predict_risks
 from bencox.prepare.design import Design
+from bencox.prepare.split import fold_numbers
 from bencox.settings.resolved import ComponentSettings
 from bencox.studies.simulate import simulate_genes, simulate_outcome
 from bencox.survival.outcome import Outcome
@@ -50,6 +51,22 @@ def test_ridge_copes_with_collinear_genes_few_events_and_a_small_penalty():
     gradient = design.risk_sets.log_likelihood(design.features @ beta)[1] @ design.features
     np.testing.assert_allclose(gradient, 1e-3 * beta, atol=1e-5)
     assert beta[0] == pytest.approx(beta[1])
+
+
+def test_the_tuning_deviance_is_that_of_scikit_survivals_fits():
+    design = design_of(120, 8)
+    _, details = fit_ridge(design, 1, criterion="deviance")
+    x, y = design.features, Surv.from_arrays(design.outcome.event, design.outcome.time)
+
+    def log_likelihood(rows, beta):
+        eta, time = x[rows] @ beta, y["time"][rows]
+        return (eta - np.log((time >= time[:, None]) @ np.exp(eta)))[y["event"][rows]].sum()
+
+    folds, added = fold_numbers(y["event"], 5, 1, repeat=0), 0
+    for train in (folds != fold for fold in range(1, 6)):
+        beta = CoxPHSurvivalAnalysis(alpha=details["penalty"]).fit(x[train], y[train]).coef_
+        added += log_likelihood(slice(None), beta) - log_likelihood(train, beta)
+    assert min(details["tuning"]["deviance"]) == pytest.approx(-2 * added / y["event"].sum(), 1e-4)
 
 
 def test_ridge_tuning_finds_an_optimum_inside_its_grid():

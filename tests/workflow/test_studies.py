@@ -10,9 +10,11 @@ from helpers import run, small_analysis
 @pytest.mark.xdist_group("simulation")
 def test_the_simulation_study(tmp_path, binary):
     cohorts = {"calibration": 3, "coverage": 2, "contraction": 1, "comparison": 1, "grouping": 1}
+    cohorts["wide_calibration"] = 2
     run(tmp_path, {"simulation_study": {"shards": 1, "cohorts": cohorts}}, "simulation_study")
     tables = {name: read_tsv(tmp_path / f"results/simulation_study/{name}.tsv") for name in cohorts}
     assert (tables["calibration"]["cohorts"] == 3).all()
+    assert len(tables["wide_calibration"]) == 15
     assert tables["coverage"]["coverage"].mean() > 0.8
     assert (
         tables["contraction"]["distance"].iloc[-1] < tables["contraction"]["distance"].iloc[0] / 2

@@ -88,6 +88,7 @@ rule model_tables:
             "coefficients",
             "diagnostics",
             "sampling",
+            "blocks",
             "tuning",
             "pam50",
             "proportional_hazards",

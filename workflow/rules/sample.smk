@@ -91,7 +91,7 @@ rule chain:
 
 
 rule merge:
-    """Merge the chains, and judge their convergence."""
+    """Merge the chains, judge their convergence, and continue them if they miss the gate."""
     input:
         data=rules.design.output.data,
         matrix=rules.design.output.matrix,
@@ -113,6 +113,7 @@ rule merge:
         mem_mb=memory("merge"),
         runtime=runtime("merge"),
     params:
+        sampler=convergence_settings,
         code=code_of("sample/merge"),
     script:
         "../../scripts/sample/merge.py"

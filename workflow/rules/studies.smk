@@ -33,7 +33,7 @@ rule simulation_results:
             allow_missing=True,
         ),
     output:
-        table="results/simulation_study/{experiment,[a-z]+}.tsv",
+        table="results/simulation_study/{experiment,[a-z_]+}.tsv",
         figure=multiext("results/simulation_study/{experiment}", ".png", ".pdf"),
     log:
         "logs/simulation_study/{experiment}.log",

@@ -23,8 +23,8 @@ $defs:
         default: {test_fraction: 0.2, file: null, seed: null}
       sampler:
         $ref: '#/$defs/SamplerSettings'
-        default: {engine: native, warmup: 300, draws: null, thin: null, adapt_delta: null, max_treedepth: 10,
-          seed: null, chains: 4, keep: 2000, threads: null, require_convergence: true}
+        default: {engine: native, warmup: null, draws: null, thin: null, adapt_delta: null, max_treedepth: 10,
+          seed: null, continuations: 3, chains: 4, keep: 2000, threads: null, require_convergence: true}
       evaluation:
         $ref: '#/$defs/Horizons'
         default: {horizon_years: 5.0, ibs_years: 10.0}
@@ -51,12 +51,20 @@ $defs:
   BenModel:
     additionalProperties: false
     properties:
+      scaling:
+        default: standard
+        enum: [standard, robust]
+        type: string
       method: {const: ben, default: ben, type: string}
       prior:
         default: mixture
         enum: [mixture, exact]
         type: string
-      hyperprior_scale: {default: 5, exclusiveMinimum: 0, maximum: 1000000000000.0, type: number}
+      hyperprior:
+        default: half_cauchy
+        enum: [half_cauchy, scaled]
+        type: string
+      hyperprior_scale: {exclusiveMinimum: 0, maximum: 1000000000000.0, type: number}
       lambda1:
         anyOf:
         - {exclusiveMinimum: 0, maximum: 1000000000000.0, type: number}
@@ -210,6 +218,10 @@ $defs:
   CoxModel:
     additionalProperties: false
     properties:
+      scaling:
+        default: standard
+        enum: [standard, robust]
+        type: string
       method: {const: cox, default: cox, type: string}
       genes: {default: true, type: boolean}
       covariates:
@@ -263,8 +275,8 @@ $defs:
         default: {test_fraction: 0.2, file: null, seed: null}
       sampler:
         $ref: '#/$defs/SamplerSettings'
-        default: {engine: native, warmup: 300, draws: null, thin: null, adapt_delta: null, max_treedepth: 10,
-          seed: null, chains: 4, keep: 2000, threads: null, require_convergence: true}
+        default: {engine: native, warmup: null, draws: null, thin: null, adapt_delta: null, max_treedepth: 10,
+          seed: null, continuations: 3, chains: 4, keep: 2000, threads: null, require_convergence: true}
       evaluation:
         $ref: '#/$defs/Horizons'
         default: {horizon_years: 5.0, ibs_years: 10.0}
@@ -295,6 +307,14 @@ $defs:
   ElasticNetModel:
     additionalProperties: false
     properties:
+      scaling:
+        default: standard
+        enum: [standard, robust]
+        type: string
+      tune:
+        default: c_index
+        enum: [c_index, deviance]
+        type: string
       method: {const: elastic_net, default: elastic_net, type: string}
       l1_ratio: {default: 0.5, exclusiveMinimum: 0, maximum: 1, type: number}
       genes: {default: true, type: boolean}
@@ -384,6 +404,14 @@ $defs:
   LassoModel:
     additionalProperties: false
     properties:
+      scaling:
+        default: standard
+        enum: [standard, robust]
+        type: string
+      tune:
+        default: c_index
+        enum: [c_index, deviance]
+        type: string
       method: {const: lasso, default: lasso, type: string}
       genes: {default: true, type: boolean}
       covariates:
@@ -489,6 +517,14 @@ $defs:
   RidgeModel:
     additionalProperties: false
     properties:
+      scaling:
+        default: standard
+        enum: [standard, robust]
+        type: string
+      tune:
+        default: c_index
+        enum: [c_index, deviance]
+        type: string
       method: {const: ridge, default: ridge, type: string}
       penalty:
         anyOf:
@@ -521,7 +557,11 @@ $defs:
         default: native
         enum: [native, cmdstan]
         type: string
-      warmup: {default: 300, minimum: 20, type: integer}
+      warmup:
+        anyOf:
+        - {minimum: 20, type: integer}
+        - {type: 'null'}
+        default: null
       draws:
         anyOf:
         - {minimum: 10, type: integer}
@@ -543,6 +583,7 @@ $defs:
         - {minimum: 0, type: integer}
         - {type: 'null'}
         default: null
+      continuations: {default: 3, maximum: 10, minimum: 0, type: integer}
       chains: {default: 4, maximum: 64, minimum: 1, type: integer}
       keep: {default: 2000, description: 'Draws kept in the model file, for prediction', minimum: 40,
         type: integer}
@@ -567,6 +608,7 @@ $defs:
     description: How many, for each setting of each experiment.
     properties:
       calibration: {default: 200, minimum: 1, type: integer}
+      wide_calibration: {default: 200, minimum: 1, type: integer}
       coverage: {default: 100, minimum: 1, type: integer}
       contraction: {default: 5, minimum: 1, type: integer}
       comparison: {default: 20, minimum: 1, type: integer}
@@ -579,7 +621,8 @@ $defs:
       shards: {default: 2, minimum: 1, type: integer}
       cohorts:
         $ref: '#/$defs/SimulatedCohorts'
-        default: {calibration: 200, coverage: 100, contraction: 5, comparison: 20, grouping: 10}
+        default: {calibration: 200, wide_calibration: 200, coverage: 100, contraction: 5, comparison: 20,
+          grouping: 10}
     type: object
   SplitSettings:
     additionalProperties: false
@@ -630,8 +673,8 @@ properties:
       note: null
       filter: {missing: drop, patients: all, top: null, variance_quantile: 0.1}
       split: {file: null, seed: null, test_fraction: 0.2}
-      sampler: {adapt_delta: null, chains: 4, draws: null, engine: native, keep: 2000, max_treedepth: 10,
-        require_convergence: true, seed: null, thin: null, threads: null, warmup: 300}
+      sampler: {adapt_delta: null, chains: 4, continuations: 3, draws: null, engine: native, keep: 2000,
+        max_treedepth: 10, require_convergence: true, seed: null, thin: null, threads: null, warmup: null}
       evaluation: {horizon_years: 5.0, ibs_years: 10.0}
       bootstrap: {replicates: 2000, seed: null, shards: 2}
       cross_validation: {folds: 0, group: null, repeats: 1}
@@ -651,6 +694,6 @@ properties:
     default:
       seed: 1
       shards: 2
-      cohorts: {calibration: 200, comparison: 20, contraction: 5, coverage: 100, grouping: 10}
+      cohorts: {calibration: 200, comparison: 20, contraction: 5, coverage: 100, grouping: 10, wide_calibration: 200}
 required: [run, cohorts, models, analyses, paper_audit]
 type: object

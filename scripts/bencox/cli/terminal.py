@@ -84,6 +84,9 @@ class StageProgress:
             self._status()
         elif line.startswith(("Progress: installing", "Progress: compiling")):
             self._say(f"Setting up: {line.removeprefix('Progress: ').strip()}")
+        elif line.startswith("Advice: ") and (subject := line.split(":")[1]) not in self.announced:
+            self.announced.add(subject)  # each fold would say it again
+            self._say(line.strip())
         elif line.startswith("Progress: "):
             self._status(line.removeprefix("Progress: ").strip())
 

@@ -22,6 +22,7 @@ from bencox.figures.style import (
     panels,
     shortened,
 )
+from bencox.sampling.paper_prior import PaperPrior
 from bencox.sampling.priors import SYMBOLS
 
 MOST_TRACED_DRAWS, MOST_TERMS_OVER_TIME = 750, 12
@@ -56,7 +57,7 @@ def traces(draws: Mapping[str, Array], diagnostics: pd.DataFrame) -> Figure:
             f"{label}: R-hat {found['rhat'][name]:.3f}, bulk ESS {found['ess_bulk'][name]:,.0f}"
         )
         axes.set_ylabel("Hyperparameter" if name in SYMBOLS else "Log hazard ratio")
-        if name in SYMBOLS:
+        if name in PaperPrior.symbols:  # the penalties span orders of magnitude
             log_axis(axes, "y")
     for axes in grid[-2:]:
         axes.set_xlabel("Draw after warm-up")

@@ -4,7 +4,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, Rectangle
 
 from bencox.figures.style import BLUE, GREY, TWO_COLUMNS
-from bencox.sampling.priors import COVARIATE_PRIOR_SD, prior_of
+from bencox.sampling.prior_parts import COVARIATE_PRIOR_SD
+from bencox.sampling.priors import prior_of
 from bencox.settings.models import Ben, Method
 from bencox.settings.resolved import ModelPlan
 

@@ -5,9 +5,10 @@ import warnings
 import numpy as np
 
 from bencox.arrays import Array
-from bencox.fitting.tuning import best_penalty, held_out_concordance, inner_folds
+from bencox.fitting.tuning import Tuning
 from bencox.model.fitted import Details
 from bencox.prepare.design import Design
+from bencox.settings.models import Criterion
 from bencox.survival.cox import fit_cox
 
 PATH_LENGTH = 30
@@ -34,7 +35,9 @@ def _path(design: Design, x: Array, rows: Array, penalties: Array, l1_ratio: flo
             alphas = alphas[: len(alphas) * 3 // 4]
 
 
-def fit_coxnet(design: Design, seed: int, l1_ratio: float) -> tuple[Array, Details]:
+def fit_coxnet(
+    design: Design, seed: int, l1_ratio: float, criterion: Criterion = "c_index"
+) -> tuple[Array, Details]:
     """Coefficients at the penalty that cross-validation prefers."""
     x, risk_sets = design.predictors, design.risk_sets
     clinical, _ = fit_cox(design.covariates, risk_sets)
@@ -43,16 +46,9 @@ def fit_coxnet(design: Design, seed: int, l1_ratio: float) -> tuple[Array, Detai
     penalties = first_gene_enters * np.geomspace(
         1, 0.03 if x.shape[1] > design.outcome.events else 0.005, PATH_LENGTH
     )
-    folds = inner_folds(design, seed)
-    paths = [_path(design, x, ~fold, penalties, l1_ratio) for fold in folds]
+    tuning = Tuning(design, seed, criterion)
+    paths = [_path(design, x, ~fold, penalties, l1_ratio) for fold in tuning.held_out]
     on_everyone = _path(design, x, np.ones(len(x), bool), penalties, l1_ratio)
-    scores = [
-        held_out_concordance(
-            design,
-            folds,
-            [x[fold] @ path[:, step] for fold, path in zip(folds, paths, strict=True)],
-        )
-        for step in range(min(path.shape[1] for path in [*paths, on_everyone]))
-    ]
-    best, details = best_penalty(penalties.tolist(), scores)
-    return on_everyone[:, best], details
+    for step in range(min(path.shape[1] for path in [*paths, on_everyone])):
+        tuning.add(penalties[step], [x @ path[:, step] for path in paths])
+    return on_everyone[:, tuning.best], tuning.details()

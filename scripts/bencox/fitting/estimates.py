@@ -43,9 +43,9 @@ def fit_point_estimate(
     # The penalty does not reach the covariates, so they must have an estimate of their own.
     fit_cox(design.covariates, design.risk_sets, terms=predictors.covariate_terms)
     if isinstance(method, Ridge):
-        estimate, details = fit_ridge(design, seed, method.penalty)
+        estimate, details = fit_ridge(design, seed, method.penalty, method.tune)
     else:
         estimate, details = fit_coxnet(
-            design, seed, 1.0 if isinstance(method, Lasso) else method.l1_ratio
+            design, seed, 1.0 if isinstance(method, Lasso) else method.l1_ratio, method.tune
         )
     return component_from_estimate(cause, predictors, design, estimate, details)

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.cohort import Cohort
@@ -14,10 +17,17 @@ from bencox.prepare.covariates import level_warnings
 from bencox.prepare.predictors import prepare
 from bencox.prepare.scaling import Scaling
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
-from bencox.sampling.gate import Verdict
 from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.models import Ben, Signature
 from bencox.settings.resolved import FitSettings
+
+
+class Sampled(NamedTuple):
+    """What a model takes from one component's chains."""
+
+    coefficients: Array  # draws x terms
+    converged: bool
+    effect_sd: Array | None = None  # draws; only the scaled hyperprior has it
 
 
 def _with_level_warnings(part: Component, clinical: Columns) -> Component:
@@ -33,26 +43,30 @@ def finish_model(
     blocks: Mapping[str, Scaling],
     settings: FitSettings,
     *,
-    draws: Sequence[Array] = (),
-    verdicts: Sequence[Verdict] = (),
+    sampled: Sequence[Sampled] = (),
     full: Model | None = None,
 ) -> Model:
-    """Method ben needs each component's `draws` (draws x terms) and verdict, and a signature its
-    `full` model. The other methods are fitted here."""
+    """Method ben needs what was `sampled` for each component, and a signature its `full` model.
+    The other methods are fitted here."""
     method, parts, converged = settings.method, [], None
     for k, component in enumerate(settings.components):
         if isinstance(method, Ben):
-            predictors, design = prepare(train.in_fixed_order(), blocks, component)
+            predictors, design = prepare(train.in_fixed_order(), blocks, component, method.scaling)
             keep = (settings.sampler or PosteriorSettings()).keep
-            part = component_from_draws(component.cause, predictors, design, draws[k], keep)
-            converged = all(verdict.converged for verdict in verdicts)
+            part = component_from_draws(
+                component.cause, predictors, design, sampled[k].coefficients, keep
+            )
+            if design.feature_count and (effect_sd := sampled[k].effect_sd) is not None:
+                quantiles = np.quantile(effect_sd, [0.5, 0.025, 0.975]).tolist()
+                part.details["effect_sd"] = dict.fromkeys(predictors.blocks, quantiles)
+            converged = all(own.converged for own in sampled)
         elif isinstance(method, Signature):
             if full is None:
                 raise ValueError("a signature needs the model that it is projected from")
             design = full.components[k].predictors.design(train, component)
             part, converged = fit_signature(full.components[k], design, method), full.converged
         else:
-            predictors, design = prepare(train, blocks, component)
+            predictors, design = prepare(train, blocks, component, method.scaling)
             part = fit_point_estimate(
                 component.cause, predictors, design, method, settings.seed or 0
             )

@@ -4,6 +4,7 @@ The workflow runs these stages as jobs of their own. Everything else calls `fit`
 """
 
 import tempfile
+import warnings
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,17 +15,20 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bencox.cohort.cohort import Cohort
-from bencox.fitting.finish import finish_model, value_warnings
+from bencox.errors import BencoxWarning
+from bencox.fitting.finish import Sampled, finish_model, value_warnings
 from bencox.fitting.problems import component_problem
 from bencox.model.fitted import Model
 from bencox.prepare.gene_filter import Filtered, filter_genes
+from bencox.prepare.predictors import with_scaling
 from bencox.prepare.scaling import Scaling
 from bencox.sampling.build import compile_engine
-from bencox.sampling.chain import Chain, run_chain
-from bencox.sampling.diagnostics import Posterior, judge
-from bencox.sampling.draws import merge_chains
+from bencox.sampling.chain import Chain, OnProgress, no_progress, run_chain
+from bencox.sampling.continuation import converge
+from bencox.sampling.diagnostics import Posterior
 from bencox.sampling.prior_table import tabulate
 from bencox.sampling.progress import ProgressBar
+from bencox.sampling.scaled_prior import EFFECT_SD
 from bencox.settings.analyses import FilterSettings, PosteriorSettings
 from bencox.settings.models import Ben
 from bencox.settings.resolved import ComponentSettings, FitSettings
@@ -38,6 +42,7 @@ class Fit:
 
 
 def _sample(
+    name: str,
     train: Cohort,
     blocks: Mapping[str, Scaling],
     component: ComponentSettings,
@@ -54,14 +59,19 @@ def _sample(
             train, blocks, component, method, tabulate(method.prior), matrix
         )
 
-        def chain(number: int) -> Chain:
-            on_progress = partial(bar, number) if bar else lambda done, total: None
+        if problem.prior.advice:
+            warnings.warn(f"Model {name}: {problem.prior.advice}.", BencoxWarning, stacklevel=3)
+        numbers = range(1, sampler.chains + 1)
+        progress = [partial(bar, number) if bar else no_progress for number in numbers]
+
+        def chain(number: int, on_progress: OnProgress) -> Chain:
             return run_chain(problem, sampler, component.cause, number, on_progress=on_progress)
 
-        draws = merge_chains(list(pool.map(chain, range(1, sampler.chains + 1))), problem)
+        chains = list(pool.map(chain, numbers, progress))
+        posterior = converge(chains, problem, sampler, component.cause, progress, workers)
     if bar:
         bar.close()
-    return judge(draws, problem.prior)
+    return posterior
 
 
 def fit(
@@ -83,21 +93,24 @@ def fit(
         if settings.uses_genes:
             everyone = np.ones(len(train), bool)
             filtered = filter_genes(train.patients, everyone, settings.filter or FilterSettings())
+        blocks = filtered.blocks
         if isinstance(method := settings.method, Ben):
+            # Once, for the chains and the model alike.
+            blocks = with_scaling(train.in_fixed_order(), blocks, method.scaling)
             sampler = settings.sampler or PosteriorSettings()
             posteriors = {
                 part.cause: _sample(
-                    train, filtered.blocks, part, method, sampler, workers, show_progress
+                    name, train, blocks, part, method, sampler, workers, show_progress
                 )
                 for part in settings.components
             }
-        model = finish_model(
-            name,
-            train,
-            filtered.blocks,
-            settings,
-            draws=[own.draws.coefficients for own in posteriors.values()],
-            verdicts=[own.verdict for own in posteriors.values()],
-            full=full,
-        )
+        sampled = [
+            Sampled(
+                own.draws.coefficients,
+                own.verdict.converged,
+                own.draws.hyperparameters.get(EFFECT_SD),
+            )
+            for own in posteriors.values()
+        ]
+        model = finish_model(name, train, blocks, settings, sampled=sampled, full=full)
     return Fit(model, posteriors, filtered.warnings + value_warnings(model, train))

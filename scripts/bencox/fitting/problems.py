@@ -21,5 +21,5 @@ def component_problem(
     matrix: PathLike,
 ) -> Problem:
     """Writes the predictors to `matrix`."""
-    predictors, design = prepare(train.in_fixed_order(), blocks, component)
+    predictors, design = prepare(train.in_fixed_order(), blocks, component, method.scaling)
     return make_problem(design, predictors.terms, method, prior_table, matrix)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bencox.arrays import Array, chunks
+from bencox.arrays import Array, chunks, quantiles_of_sorted
 from bencox.model.fitted import Summary
 from bencox.prepare.predictors import Predictors
 
@@ -64,7 +64,7 @@ def summarise_draws(predictors: Predictors, draws: Array) -> Summary:
             [
                 part.mean(axis=0, dtype=float),
                 part.std(axis=0, ddof=1, dtype=float),
-                *np.quantile(part, [0.025, 0.975], axis=0),
+                *quantiles_of_sorted(np.sort(part.T.copy()), [0.025, 0.975]),
             ]
             for part in parts
         ]

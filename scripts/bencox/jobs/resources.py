@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bencox.sampling.effort import sampling_effort
+from bencox.settings.analyses import DEFAULT_LENGTHS
 from bencox.settings.plan import Analysis
 
+MOST_DEFAULT_DRAWS = max(lengths.draws for lengths in DEFAULT_LENGTHS.values())
 BASE_MB, BASE_MINUTES = 700, 5
 CELLS_WORTH_THREADS, MOST_THREADS = 4_000_000, 4
 GENES_WORTH_THREADS = 800  # threads share out panels of columns, and fewer make one panel
@@ -36,12 +38,12 @@ class Size:
 
 def memory_mb(kind: str, size: Size, analysis: Analysis) -> int:
     sampler = analysis.settings.sampler
-    draws = sampler.stored_draws * size.genes
+    draws = (sampler.draws or MOST_DEFAULT_DRAWS) * size.genes
     model = sampler.keep * (size.genes + 3 * size.patients)
     floats = {
         "data": 6 * size.cells,
         "chain": 2 * size.cells + 3 * draws,
-        "merge": (sampler.chains + 2) * draws,
+        "merge": 2 * size.cells + (2 * sampler.chains + 2) * draws,  # it may continue the chains
         "model": 10 * size.cells + sampler.chains * draws + 2 * model,
         "evaluate": 2000 * size.patients * len(analysis.models),
     }[kind]
@@ -52,11 +54,14 @@ def minutes(kind: str, size: Size, analysis: Analysis) -> int:
     sampler, bootstrap = analysis.settings.sampler, analysis.settings.bootstrap
     events = size.events // 2  # a fold or a cause has only some of them
     thin = sampler.thin or sampling_effort(size.genes, events).thin
-    iterations = sampler.warmup + sampler.stored_draws * thin
+    iterations = (sampler.warmup or 300) + (sampler.draws or MOST_DEFAULT_DRAWS) * thin
+    chain = SECONDS_PER_CELL_AND_ITERATION * iterations * (size.cells + 500 * size.genes)
+    diagnostics = 4e-6 * (sampler.draws or MOST_DEFAULT_DRAWS) * size.genes
     seconds = {
         "data": 1e-6 * size.cells,
-        "chain": SECONDS_PER_CELL_AND_ITERATION * iterations * (size.cells + 500 * size.genes),
-        "merge": 4e-6 * sampler.chains * sampler.stored_draws * size.genes,
+        "chain": chain,
+        # Room for one continuation, which is the most that is usual. A retry gets more.
+        "merge": sampler.chains * (diagnostics + chain * bool(sampler.continuations)),
         "model": 3e-5 * size.cells + 1e-8 * size.patients**2 * sampler.keep,
         "evaluate": (
             5e-6 * size.patients * len(analysis.models) * bootstrap.replicates / bootstrap.shards

@@ -41,6 +41,11 @@ def warn(notes: Iterable[str]) -> None:
         print(f"Warning: {note}", file=sys.stderr)
 
 
+def advise(note: str) -> None:
+    """A warning that must not wait for the end of a long run."""
+    print(f"Advice: {note}", file=sys.stderr)
+
+
 def _cost() -> str:
     """An upper bound on memory: this process's peak plus its largest child's."""
     usage = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]

@@ -19,7 +19,8 @@ from bencox.model.baseline import Baseline
 from bencox.model.fitted import Component, Model
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.predictors import Predictors
-from bencox.prepare.scaling import Scaling
+from bencox.prepare.ranks import RankMap
+from bencox.prepare.scaling import Scaling, StoredScaling
 from bencox.settings.cohorts import CovariateSettings
 
 FORMAT = 2
@@ -72,6 +73,11 @@ def save_model(model: Model, path: PathLike) -> None:
         )
         for index, part in enumerate(model.components):
             arrays = {"mean": part.mean, "draws": part.draws}
+            for block, scaling in part.predictors.blocks.items():
+                if scaling.ranks:
+                    arrays |= {
+                        f"{block}/rank_{key}": own for key, own in vars(scaling.ranks).items()
+                    }
             arrays |= {
                 f"baseline{stratum}/{name}": getattr(baseline, name)
                 for stratum, baseline in part.baselines.items()
@@ -91,9 +97,15 @@ def _read_component(archive: zipfile.ZipFile, document: Document, index: int) ->
         with archive.open(f"{index}/{name}.npy") as member:
             return np.lib.format.read_array(member, allow_pickle=False)
 
+    def scaling(block: str, own: StoredScaling) -> Scaling:
+        ranks = None
+        if f"{index}/{block}/rank_values.npy" in archive.namelist():
+            ranks = RankMap(array(f"{block}/rank_values"), array(f"{block}/rank_scores"))
+        return replace(Scaling.from_json(own), ranks=ranks)
+
     blocks = {EXPRESSION: stored["scaling"]} if document["format"] == 1 else stored["blocks"]
     predictors = Predictors(
-        {name: Scaling.from_json(own) for name, own in blocks.items() if own["genes"]},
+        {name: scaling(name, own) for name, own in blocks.items() if own["genes"]},
         list(map(_read_covariate, stored["covariates"])),
         list(map(_read_covariate, stored["strata"])),
     )

@@ -22,6 +22,7 @@ class Details(TypedDict, total=False):
 
     penalty: float
     tuning: dict[str, list[float]]  # each penalty tried, with its cross-validated score
+    effect_sd: dict[str, list[float]]  # by block: the median, and the 95% interval
     fidelity: float  # of a signature
     warnings: list[str]
 

@@ -19,6 +19,7 @@ from bencox.model.patient_checks import (
 )
 from bencox.prepare import unusual_values
 from bencox.prepare.covariates import Covariate, covariate_cells
+from bencox.prepare.ranks import RankMap, learn_ranks
 from bencox.prepare.scaling import Scaling, moments
 from bencox.settings.cohorts import CovariateSettings
 
@@ -41,13 +42,17 @@ def gene_table(model: Model) -> tuple[Scaling, Array]:
     """The scaling of all the model's genes, and each one's share of its weight."""
     position = {gene: index for index, gene in enumerate(model.genes)}
     mean, sd, weight = np.zeros((3, len(position)))
+    ranks = None
     for part in model.components:
         if not (scaling := part.predictors.blocks.get(EXPRESSION)):
             continue
         at = [position[gene] for gene in scaling.genes]
         mean[at], sd[at] = scaling.mean, scaling.sd
+        if own := scaling.ranks:
+            ranks = ranks or RankMap(*np.zeros((2, len(mean), own.values.shape[1]), np.float32))
+            ranks.values[at], ranks.scores[at] = own.values, own.scores
         weight[at] += np.abs(part.mean[part.predictors.block_terms[EXPRESSION]])
-    return Scaling(list(position), mean, sd), weight / (weight.sum() or 1)
+    return Scaling(list(position), mean, sd, ranks), weight / (weight.sum() or 1)
 
 
 def _scale_mismatch(z: Array) -> str | None:
@@ -88,6 +93,11 @@ def _onto_training_scale(
                 " same way."
             )
         mean, sd, _ = moments(values)
+        if scaling.ranks:  # each value becomes the training value of the same rank
+            matched, varying = np.full_like(values, np.nan), np.flatnonzero(sd > 0)
+            scores = learn_ranks(values[:, varying]).apply(values[:, varying])
+            matched[:, varying] = scaling.ranks.take(varying).invert(scores)
+            return matched, []
         z = (values - mean) / np.where(sd > 0, sd, np.nan)
         return (z * scaling.sd + scaling.mean).astype(np.float32), []
     if not (reason := _scale_mismatch((values - scaling.mean) / scaling.sd)):

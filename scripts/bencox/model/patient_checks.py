@@ -15,6 +15,8 @@ from bencox.prepare.scaling import Scaling
 # In training SDs. About one METABRIC patient in 2,000 has a gene beyond 20, and none a covariate
 # beyond 7.
 GENE_LIMIT, COVARIATE_LIMIT = 20, 7
+# Under robust scaling one far value cannot move a risk much, and RNA-seq has many beyond 20.
+ROBUST_GENE_LIMIT = 100
 # The median distance of a patient's genes from their means is usually 0.7 SDs.
 TYPICAL_LIMIT, GENES_FOR_A_TYPICAL_VALUE = 2.5, 10
 MOST_NAMED = 3
@@ -29,11 +31,12 @@ def typical_distances(z: Array) -> Array:
 
 
 def gene_warnings(
-    values: Array, z: Array, scaling: Scaling, limit: float = GENE_LIMIT
+    values: Array, z: Array, scaling: Scaling, limit: float | None = None
 ) -> list[list[str]]:
     """For each patient. `values` are as the file has them, and `z` their distances in SDs."""
     notes: list[list[str]] = [[] for _ in values]
     typical = typical_distances(z)
+    limit = ROBUST_GENE_LIMIT if scaling.ranks else limit or GENE_LIMIT
     for row in np.flatnonzero(typical > TYPICAL_LIMIT):
         worst = int(np.nanargmax(np.abs(z[row])))
         notes[row].append(

@@ -15,6 +15,7 @@ from bencox.inputs.patients import Patients
 from bencox.prepare.covariates import Covariate, encode_all, learn_covariate
 from bencox.prepare.design import Design
 from bencox.prepare.scaling import Scaling
+from bencox.settings.models import ScalingKind
 from bencox.settings.resolved import ComponentSettings
 
 
@@ -99,15 +100,28 @@ class Predictors:
         )
 
 
+def with_scaling(
+    train: Cohort, blocks: Mapping[str, Scaling], scaling: ScalingKind
+) -> dict[str, Scaling]:
+    return {
+        name: own.made_robust(train.patients.blocks[name]) if scaling == "robust" else own
+        for name, own in blocks.items()
+    }
+
+
 def prepare(
-    train: Cohort, blocks: Mapping[str, Scaling], component: ComponentSettings
+    train: Cohort,
+    blocks: Mapping[str, Scaling],
+    component: ComponentSettings,
+    scaling: ScalingKind = "standard",
 ) -> tuple[Predictors, Design]:
     """Learn one component's predictors, and build its design. `blocks` come from the filter."""
     covariates, strata = (
         [learn_covariate(name, own, train.patients.clinical) for name, own in declared.items()]
         for declared in (component.covariates, component.strata)
     )
-    predictors = Predictors(dict(blocks) if component.genes else {}, covariates, strata)
+    used = dict(blocks) if component.genes else {}
+    predictors = Predictors(with_scaling(train, used, scaling), covariates, strata)
     design = predictors.design(train, component)
     if not design.outcome.events:
         raise CannotFit(

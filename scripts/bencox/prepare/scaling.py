@@ -1,7 +1,7 @@
 """A block's features, and the training moments that standardise them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from bencox.arrays import Array, chunks
 from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene, match_genes
+from bencox.prepare.ranks import RankMap, learn_ranks
 
 
 class StoredScaling(TypedDict):
@@ -22,10 +23,17 @@ class Scaling:
     genes: list[Gene]
     mean: Array
     sd: Array
+    ranks: RankMap | None = None  # with robust scaling; the moments then only check new values
 
     def take(self, columns: Sequence[int] | Array) -> "Scaling":
         columns = np.asarray(columns, int)
-        return Scaling([self.genes[i] for i in columns], self.mean[columns], self.sd[columns])
+        ranks = self.ranks and self.ranks.take(columns)
+        return Scaling(
+            [self.genes[i] for i in columns], self.mean[columns], self.sd[columns], ranks
+        )
+
+    def made_robust(self, train: Block) -> "Scaling":
+        return self if self.ranks else replace(self, ranks=learn_ranks(self.columns_of(train)))
 
     def columns_of(self, block: Block) -> Array:
         """The values of these genes (patients x genes), with NaN for a gene that `block` lacks."""
@@ -39,8 +47,10 @@ class Scaling:
         return values
 
     def standardise(self, block: Block) -> Array:
-        """Z-scores in float32. A missing value gets the training mean."""
+        """Z-scores or rank scores, in float32. A missing value gets their training mean, 0."""
         values = self.columns_of(block)
+        if self.ranks:
+            return np.nan_to_num(self.ranks.apply(values), copy=False)
         for rows in chunks(*values.shape):
             values[rows] = np.nan_to_num((values[rows] - self.mean) / self.sd)
         return values

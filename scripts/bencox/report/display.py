@@ -56,6 +56,7 @@ HEADINGS = {
     "bfmi": "BFMI",
     "p_value": "p",
     "df": "df",
+    "effect_sd": "Effect SD",
     "chi_square": "χ²",
 }
 DIGITS = {

@@ -47,6 +47,7 @@ def gene_pairs(models: Mapping[str, ModelPlan]) -> list[tuple[str, str]]:
         key=lambda pair: (
             not has(pair[1], "covariates"),
             not isinstance(models[pair[0]].method, Ben),
+            getattr(models[pair[0]].method, "hyperprior", None) != "scaled",
         ),
     )
 
@@ -152,6 +153,25 @@ def _added_value(resolved: Resolved, tables: Tables) -> Iterator[str]:
         )
 
 
+def _ridges_like(model: ModelPlan, models: Mapping[str, ModelPlan]) -> list[str]:
+    """Those with the same predictors. One tuned on C is left out if there is a fairer one."""
+    ridges = {
+        name: other.method
+        for name, other in models.items()
+        if isinstance(other.method, Ridge) and other.components == model.components
+    }
+    return [name for name, ridge in ridges.items() if ridge.tune == "deviance"] or list(ridges)
+
+
+def _effect_sds(blocks: pd.DataFrame) -> Iterator[str]:
+    for row in blocks.to_dict("records"):
+        cause = "" if row["cause"] == "all" else f" ({row['cause']})"
+        yield (
+            f"In {row['model']}{cause}, the genes' joint effect on the log hazard has an SD of"
+            f" {row['effect_sd']:.2f} (95% interval {row['lower']:.2f} to {row['upper']:.2f})."
+        )
+
+
 def _other_findings(resolved: Resolved, tables: Tables) -> Iterator[str]:
     models, featured = resolved.models, resolved.featured
     _, comparisons, where = _evidence(tables)
@@ -181,11 +201,7 @@ def _other_findings(resolved: Resolved, tables: Tables) -> Iterator[str]:
             )
         if not isinstance(model.method, Ben) or genes.empty:
             continue
-        for other in (
-            key
-            for key, value in models.items()
-            if isinstance(value.method, Ridge) and value.components == model.components
-        ):
+        for other in _ridges_like(model, models):
             yield (
                 f"From {other} to {name},"
                 f" {_change('C', _difference(comparisons, name, other, 'c_index'))} {where}."
@@ -198,6 +214,7 @@ def _other_findings(resolved: Resolved, tables: Tables) -> Iterator[str]:
             f"In {name}, the 95% interval excludes zero for {count or 'none'} of"
             f" {genes['term'].nunique():,} genes.{normal}"
         )
+        yield from _effect_sds(tables["blocks"].query("model == @name"))
 
 
 def findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[str]]:

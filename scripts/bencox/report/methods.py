@@ -10,9 +10,11 @@ from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
 from bencox.fitting.tuning import FOLDS
 from bencox.model.fitted import Component, Model
 from bencox.sampling.gate import GATE_IN_WORDS
-from bencox.sampling.priors import COVARIATE_PRIOR_SD, prior_of
+from bencox.sampling.prior_parts import COVARIATE_PRIOR_SD
+from bencox.sampling.priors import prior_of
 from bencox.settings.analyses import SamplerSettings
-from bencox.settings.models import Ben, ElasticNet, Lasso, Method, Ridge, Signature
+from bencox.settings.cohorts import ALL
+from bencox.settings.models import Ben, ElasticNet, Lasso, Method, Ridge, Signature, Tuned
 from bencox.settings.resolved import Resolved
 
 TERM_FORMS = {
@@ -25,7 +27,14 @@ TERM_FORMS = {
 
 def _predictors(part: Component) -> str:
     """Those that the fit has. A factor with one level in the training patients has no term."""
-    terms = ["the genes"] if part.predictors.features else []
+    terms = []
+    if part.predictors.features:
+        ranked = any(scaling.ranks for scaling in part.predictors.blocks.values())
+        terms.append(
+            "the genes' rank-normal scores (learned from the training patients)"
+            if ranked
+            else "the genes"
+        )
     terms += [
         TERM_FORMS[item.declared.transform].format(item.name, len(item.knots))
         for item in part.predictors.covariates
@@ -58,7 +67,11 @@ def _kind(method: Method, genes: int) -> str:
         return "a Bayesian Cox model" if isinstance(method, Ben) else "a Cox model"
     if isinstance(method, Ben):
         return f"a Bayesian elastic-net Cox model ({prior_of(method, genes).describe()})"
-    tuned = f"its penalty chosen by {FOLDS}-fold cross-validation of C within the training patients"
+    criterion = "the deviance" if isinstance(method, Tuned) and method.tune == "deviance" else "C"
+    tuned = (
+        f"its penalty chosen by {FOLDS}-fold cross-validation of {criterion} within the training"
+        " patients"
+    )
     if isinstance(method, Ridge):
         return f"a ridge Cox model ({f'penalty {method.penalty:g}' if method.penalty else tuned})"
     if isinstance(method, ElasticNet):
@@ -111,27 +124,57 @@ def _data(resolved: Resolved, counts: Mapping[str, float], events: str) -> Itera
     )
 
 
-def _sampling(sampler: SamplerSettings, chains: pd.DataFrame) -> Iterator[str]:
-    kept = " or ".join(map(str, sorted(set(chains["thin"]))))
-    thinned = "" if kept == "1" else f", keeping one iteration in {kept}"
-    program = "CmdStan's" if sampler.engine == "cmdstan" else "Stan's"
-    yield (
-        f"Posteriors were sampled with {program} No-U-Turn sampler: {sampler.chains} chains of"
-        f" {sampler.stored_draws:,} draws after {sampler.warmup:,} of warm-up{thinned}."
+def _chain_lengths(chains: pd.DataFrame) -> str:
+    first, count = chains.iloc[0], chains["chain"].nunique()
+    text = (
+        f"{counted(count, 'chain')} of {first['draws']:,} draws after {first['warmup']:,} of"
+        " warm-up"
     )
-    if sampler.engine == "native":
-        iterations = (chains["draws"] * chains["thin"]).sum()
-        yield (
-            "It moved on a 16-bit copy of the predictors, and a Metropolis step on the unrounded"
-            f" ones kept the posterior exact, refusing {chains['refusals'].sum():,} of"
-            f" {iterations:,} moves. A second Metropolis step, which moves between the lasso-like"
-            " and the ridge-like regime where the prior is tight, made"
-            f" {counted(chains['jumps'].sum(), 'jump')}."
+    if first["thin"] > 1:
+        text += f", keeping one iteration in {first['thin']}"
+    if first["continuations"]:
+        text += f", continued {counted(first['continuations'], 'time')} for missing the gate"
+    return text
+
+
+def _sampler(engine: str, scaled: bool, chains: pd.DataFrame) -> str:
+    preconditioned = ", preconditioned by the data's leading directions" if scaled else ""
+    if engine == "cmdstan":
+        return f"CmdStan's No-U-Turn sampler{preconditioned}"
+    refused = f"{chains['refusals'].sum():,} of {(chains['draws'] * chains['thin']).sum():,} moves"
+    if scaled:
+        return (
+            f"split Hamiltonian Monte Carlo{preconditioned}, whose Metropolis step refused"
+            f" {refused}"
         )
+    return (
+        "Stan's No-U-Turn sampler on a 16-bit copy of the predictors. A Metropolis step on the"
+        f" unrounded ones kept the posterior exact, refusing {refused}, and a second Metropolis"
+        " step, which moves between the lasso-like and the ridge-like regime where the prior is"
+        f" tight, made {counted(chains['jumps'].sum(), 'jump')}"
+    )
+
+
+def _sampling(
+    sampler: SamplerSettings, models: Sequence[Model], chains: pd.DataFrame
+) -> Iterator[str]:
+    scaled = {
+        (m.name, part.cause) for m in models for part in m.components if "effect_sd" in part.details
+    }
+    fits = chains.assign(
+        scaled=[key in scaled for key in zip(chains["model"], chains["cause"], strict=True)],
+        fit=chains["model"]
+        + chains["cause"].map(lambda cause: "" if cause == ALL else f" ({cause})"),
+    )
+    for is_scaled, own in fits.groupby("scaled", sort=False):
+        by_length: dict[str, list[str]] = {}
+        for name, rows in own.groupby("fit", sort=False):
+            by_length.setdefault(_chain_lengths(rows), []).append(str(name))
+        runs = "; ".join(f"{joined(names)} ran {length}" for length, names in by_length.items())
+        yield f"We sampled with {_sampler(sampler.engine, bool(is_scaled), own)}: {runs}."
     yield (
-        f"Convergence required {GATE_IN_WORDS}. Predicted risks are means over"
-        f" {min(sampler.keep, sampler.chains * sampler.stored_draws):,} draws, and their intervals"
-        " include the baseline hazard's uncertainty."
+        f"Convergence required {GATE_IN_WORDS}. Predicted risks are means over at most"
+        f" {sampler.keep:,} draws, and their intervals include the baseline hazard's uncertainty."
     )
 
 
@@ -159,7 +202,7 @@ def _fitting(resolved: Resolved, models: Sequence[Model], chains: pd.DataFrame) 
         )
     yield "Ties and baseline hazards follow Breslow."
     if len(chains):
-        yield from _sampling(resolved.settings.sampler, chains)
+        yield from _sampling(resolved.settings.sampler, models, chains)
 
 
 def _evaluation(resolved: Resolved) -> Iterator[str]:

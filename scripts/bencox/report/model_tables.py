@@ -30,6 +30,8 @@ SAMPLING = [
     "adapt_delta",
     "refusals",
     "jumps",
+    "warmup",
+    "continuations",
 ]
 # The symbols under which Parker et al. (2009) listed NUF2, NDC80 and ORC6.
 FORMER_SYMBOLS = {"cdca1", "kntc2", "orc6l"}
@@ -60,6 +62,19 @@ def coefficient_table(models: Sequence[Model]) -> pd.DataFrame:
     return table.assign(converged=[verdicts[name] for name in table["model"]])
 
 
+def block_table(models: Sequence[Model]) -> pd.DataFrame:
+    """The posterior of each block's effect SD, for the models that have one."""
+    rows = [
+        (model.name, part.cause, block, len(part.predictors.blocks[block].genes), *quantiles)
+        for model in models
+        for part in model.components
+        for block, quantiles in part.details.get("effect_sd", {}).items()
+    ]
+    return pd.DataFrame(
+        rows, columns=["model", "cause", "block", "features", "effect_sd", "lower", "upper"]
+    )
+
+
 def tuning_table(models: Sequence[Model]) -> pd.DataFrame:
     """The inner cross-validation of each tuned penalty."""
     tuned = (
@@ -77,7 +92,7 @@ def tuning_table(models: Sequence[Model]) -> pd.DataFrame:
         )
         for name, part in tuned
     )
-    return stacked(tables, ["penalty", "c_index", "chosen"])
+    return stacked(tables, ["penalty", "c_index", "chosen", "deviance"])
 
 
 def pam50_table(models: Sequence[Model], kept: Mapping[str, Scaling]) -> pd.DataFrame:

@@ -1,8 +1,8 @@
-"""Run one chain, on either engine."""
+"""Run one chain, on either engine, or continue it."""
 
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +11,31 @@ from bencox.arrays import Array, stream, stream_seed
 from bencox.errors import BencoxError
 from bencox.sampling import native_engine
 from bencox.sampling.build import compile_engine
-from bencox.sampling.effort import sampling_effort
 from bencox.sampling.problem import Problem
-from bencox.sampling.request import STATISTICS, EngineStopped, Output, Request
+from bencox.sampling.request import STATE, STATISTICS, ChainState, EngineStopped, Output, Request
 from bencox.settings.analyses import ChainSettings
 
-Chain = dict[str, Array]  # `beta`, `hyperparameters`, STATISTICS, and facts about the whole run
+# `beta`, `hyperparameters` and STATISTICS for each draw; facts about the run; and where it ended.
+Chain = dict[str, Array]
 OnProgress = Callable[[int, int], None]  # iterations done, and in all
-FIRST_STEP_SIZE = 0.1
+
+
+def no_progress(done: int, total: int) -> None:
+    pass
+
+
+def _first_state(problem: Problem, random: np.random.Generator, number: int) -> ChainState:
+    """The terms' coordinates have unit scale by design, and so start from a standard normal."""
+    hyperparameters = problem.prior.starting_values(random, number)
+    centre = np.r_[problem.centre, np.zeros(len(problem.terms))]
+    variance = np.r_[problem.variance, np.ones(len(problem.terms))]
+    standard = np.r_[hyperparameters, random.standard_normal(len(problem.terms))]
+    position = centre + np.sqrt(variance) * standard
+    return ChainState(np.array(problem.prior.effort.first_step), position, variance, centre)
+
+
+def last_state(chain: Mapping[str, Array]) -> ChainState:
+    return ChainState(*(chain[STATE + name] for name in ChainState._fields))
 
 
 def _run_engine(request: Request, settings: ChainSettings) -> Output:
@@ -35,32 +52,38 @@ def run_chain(
     cause: str,
     number: int,
     threads: int = 1,
-    on_progress: OnProgress = lambda done, total: None,
+    on_progress: OnProgress = no_progress,
+    resume: tuple[int, ChainState] | None = None,
 ) -> Chain:
-    """Chain `number`, from 1. Its draws depend on the seed, the cause and that number alone."""
-    binary, prior = compile_engine(settings.engine), problem.prior
+    """Chain `number`, from 1. Its draws depend on the seed, the cause and that number alone.
+
+    With `resume`, which counts the continuations and gives a state, it goes on without warm-up.
+    """
+    binary, effort = compile_engine(settings.engine), problem.prior.effort
     started, seed = time.perf_counter(), stream_seed(settings.seed or 0, "chains", cause)
-    random, effort = stream(seed, "start", number), sampling_effort(prior.features, prior.events)
+    warmup, draws = settings.lengths(problem.prior.settings)
+    if resume:
+        warmup, seed, state = 0, stream_seed(seed, "continued", resume[0]), resume[1]
+    else:
+        state = _first_state(problem, stream(seed, "start", number), number)
     thin, adapt_delta = settings.thin or effort.thin, settings.adapt_delta or effort.adapt_delta
-    iterations, fifth = settings.warmup + settings.stored_draws * thin, settings.warmup // 5
     with tempfile.TemporaryDirectory() as scratch:
         request = Request(
             binary=binary,
             data=problem.stan_data(threads),
             scratch=Path(scratch),
-            on_iteration=lambda done: on_progress(done, iterations),
+            on_iteration=lambda done: on_progress(done, warmup + draws * thin),
             seed=seed,
             chain=number,
-            start={
-                "hyper_raw": prior.starting_values(random, number),
-                "covariate_raw": random.standard_normal(problem.covariates).tolist(),
-                "gene_raw": random.standard_normal(prior.features).tolist(),
+            start=state,
+            parameter_sizes={
+                "hyper_raw": len(problem.centre),
+                "covariate_raw": problem.covariates,
+                "gene_raw": problem.prior.features,
             },
-            # The coordinates have unit scale by design, so one window can refine the metric.
-            inv_metric=prior.starting_variances + [1.0] * len(problem.terms),
-            warmup_phases=[fifth, settings.warmup - 2 * fifth, fifth],
-            step_size=FIRST_STEP_SIZE,
-            draws=settings.stored_draws,
+            # The coordinates are well scaled already, so one window can refine the metric.
+            warmup_phases=[warmup // 5, warmup - 2 * (warmup // 5), warmup // 5],
+            draws=draws,
             thin=thin,
             adapt_delta=adapt_delta,
             max_treedepth=settings.max_treedepth,
@@ -70,16 +93,19 @@ def run_chain(
         except EngineStopped as error:
             raise BencoxError(f"Stan stopped in chain {number}: {str(error)[:2000]}") from None
     facts = {
+        "warmup": warmup,
         "thin": thin,
         "adapt_delta": adapt_delta,
         "max_treedepth": settings.max_treedepth,
         "stan_version": output.stan_version,
         "gradients": output.gradients,
         "seconds": time.perf_counter() - started,
+        "continuations": 0,
     }
     return {
         "beta": output.beta,
         "hyperparameters": output.hyperparameters,
         **dict(zip(STATISTICS, output.statistics.T, strict=True)),
         **{name: np.array(value) for name, value in facts.items()},
+        **{STATE + name: values for name, values in output.end._asdict().items()},
     }

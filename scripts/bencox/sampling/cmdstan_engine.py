@@ -3,6 +3,7 @@
 import json
 import logging
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any
 
 import cmdstanpy
 import numpy as np
@@ -25,14 +26,24 @@ cmdstanpy.utils.get_logger().setLevel(logging.CRITICAL)
 
 
 def _sample(request: Request) -> cmdstanpy.CmdStanMCMC:
+    start, sizes = request.start, request.parameter_sizes
+    parts = np.split(start.position, np.cumsum(list(sizes.values()))[:-1])
     files = {
         "data": request.data,
-        "inits": request.start,
-        "inv_metric": {"inv_metric": request.inv_metric},
+        "inits": {name: part.tolist() for name, part in zip(sizes, parts, strict=True)},
+        "inv_metric": {"inv_metric": start.inv_metric.tolist()},
     }
     for name, content in files.items():
         (request.scratch / f"{name}.json").write_text(json.dumps(content))
     first, window, last = request.warmup_phases
+    adaptation: dict[str, Any] = {"adapt_engaged": False}
+    if window:
+        adaptation = {
+            "adapt_init_phase": first,
+            "adapt_metric_window": window,
+            "adapt_step_size": last,
+            "adapt_delta": request.adapt_delta,
+        }
     return cmdstanpy.CmdStanModel(exe_file=request.binary).sample(
         data=str(request.scratch / "data.json"),
         inits=str(request.scratch / "inits.json"),
@@ -43,12 +54,9 @@ def _sample(request: Request) -> cmdstanpy.CmdStanMCMC:
         iter_warmup=first + window + last,
         # Thinned here and not by CmdStan, which would drop those iterations' divergences.
         iter_sampling=request.draws * request.thin,
-        adapt_init_phase=first,
-        adapt_metric_window=window,
-        adapt_step_size=last,
-        adapt_delta=request.adapt_delta,
+        **adaptation,
         max_treedepth=request.max_treedepth,
-        step_size=request.step_size,
+        step_size=float(start.step_size),
         output_dir=request.scratch,
         sig_figs=7,
         show_progress=False,
@@ -100,4 +108,9 @@ def run(request: Request) -> Output:
         np.column_stack(statistics).astype(np.float32),
         int(GRADIENT_COUNT.findall(said)[-1]),
         ".".join(info[f"stan_version_{part}"] for part in ("major", "minor", "patch")),
+        request.start._replace(
+            step_size=columns("stepsize__")[-1, 0].astype(float),
+            position=columns(*request.parameter_sizes)[-1].astype(float),
+            inv_metric=request.start.inv_metric if fit.inv_metric is None else fit.inv_metric[0],
+        ),
     )

@@ -34,8 +34,9 @@ def _rounded(panel: Array) -> tuple[Array, Array]:
     return step / 2**16, right << 16 | left
 
 
-def write_matrix(design: Design, path: Path) -> None:
-    """Write the predictors, sorted into risk sets and cut into padded panels."""
+def write_matrix(design: Design, directions: Array, path: Path) -> None:
+    """Write the predictors, sorted into risk sets and cut into padded panels, and then the
+    leading directions (directions x features)."""
     order = design.risk_sets.order
     x = np.hstack([design.features, design.covariates], dtype=np.float32)
     panels, width, block_rows = tiling(x.shape[1])
@@ -49,3 +50,5 @@ def write_matrix(design: Design, path: Path) -> None:
         for parts in zip(*copies, strict=True):
             for part in parts:
                 part.tofile(file)
+        padding = [(0, -len(directions) % 8), (0, panels * width - directions.shape[1])]
+        np.pad(directions.astype(np.float32), padding).tofile(file)

@@ -79,14 +79,27 @@ def chain_diagnostics(draws: Draws) -> pd.DataFrame:
             "adapt_delta": statistics["adapt_delta"],
             "refusals": statistics["refusals"].sum(axis=1, dtype=int),
             "jumps": statistics["jumps"].sum(axis=1, dtype=int),
+            "warmup": statistics["warmup"],
+            "continuations": statistics["continuations"],
         }
     )
+
+
+def too_divergent(draws: Draws) -> bool:
+    counts = draws.statistics["divergences"]
+    return bool(counts.mean() / draws.statistics["thin"][0] > MOST_DIVERGENT)
+
+
+def hyperparameters_fail(draws: Draws) -> bool:
+    """A quick look, since they are most often what holds a fit back."""
+    found = [median_rhat_and_ess(values[None])[0] for values in draws.hyperparameters.values()]
+    return not all(rhat < RHAT_BELOW and min(ess) > ESS_ABOVE for _, rhat, *ess in found)
 
 
 def verdict(parameters: pd.DataFrame, chains: pd.DataFrame, cause: str | None = None) -> Verdict:
     """Whether the fit converged, why not (a known `cause` first), and what else was hard."""
     problems, notes = [], []
-    longer = "raise sampler.draws and sampler.warmup"
+    longer = "raise sampler.draws or sampler.continuations"
     for column, name, passed, limit in (
         ("rhat", "R-hat", parameters["rhat"] < RHAT_BELOW, f"below {RHAT_BELOW}"),
         ("ess_bulk", "bulk ESS", parameters["ess_bulk"] > ESS_ABOVE, f"above {ESS_ABOVE}"),
@@ -106,8 +119,8 @@ def verdict(parameters: pd.DataFrame, chains: pd.DataFrame, cause: str | None = 
         total := (chains["draws"] * chains["thin"]).sum()
     ):
         problems.append(
-            f"{divergent:,} of {total:,} iterations diverged: raise sampler.adapt_delta towards"
-            " 0.99"
+            f"{divergent:,} of {total:,} iterations diverged: raise sampler.continuations, or"
+            " sampler.adapt_delta towards 0.99"
         )
     if saturated := chains["at_max_tree_depth"].sum():
         notes.append(

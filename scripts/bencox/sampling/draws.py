@@ -12,6 +12,7 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.files import PathLike, atomic_write
 from bencox.sampling.problem import Problem
+from bencox.sampling.request import STATE
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ def merge_chains(chains: Sequence[Mapping[str, Array]], problem: Problem) -> Dra
     for number, chain in enumerate(chains):
         beta[number] = chain["beta"]
     rest = {
-        name: np.stack([chain[name] for chain in chains]) for name in chains[0] if name != "beta"
+        name: np.stack([chain[name] for chain in chains])
+        for name in chains[0]
+        if name != "beta" and not name.startswith(STATE)
     }
     rest["diverging"] = rest["divergences"] > 0
     return Draws(problem.terms, beta, problem.prior.named_draws(rest.pop("hyperparameters")), rest)

@@ -5,11 +5,12 @@ Arrays run parameters x chains x draws.
 """
 
 from functools import cache
+from typing import Literal
 
 import numpy as np
 from scipy.special import ndtri
 
-from bencox.arrays import Array
+from bencox.arrays import Array, quantiles_of_sorted
 
 FEWEST_DRAWS = 4
 
@@ -25,15 +26,38 @@ def _scores_of_half_ranks(count: int) -> Array:
     return ndtri(shares)
 
 
-def _normal_scores(values: Array) -> Array:
-    """Each parameter's ranks as normal quantiles. Ties share their mean rank."""
-    table = _scores_of_half_ranks(values[0].size)
-    scores = np.empty((len(values), values[0].size))
-    for row, draws in zip(scores, values.reshape(scores.shape), strict=True):
-        order = draws.argsort()
-        starts = np.flatnonzero(np.diff(draws[order], prepend=-np.inf, append=np.inf))
-        row[order] = np.repeat(table[starts[:-1] + starts[1:] - 1], np.diff(starts))
-    return scores.reshape(values.shape)
+def _normal_scores(ordered: Array, places: Array) -> Array:
+    """Each sorted row's ranks as normal quantiles, put at their flat `places`. Ties share their
+    mean rank."""
+    count, is_new = ordered.shape[1], np.ones(ordered.shape, bool)
+    is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    starts = np.flatnonzero(is_new)
+    ties = np.diff(starts, append=ordered.size)
+    scores = np.empty(ordered.size)
+    scores[places.ravel()] = _scores_of_half_ranks(count)[2 * (starts % count) + ties - 1].repeat(
+        ties
+    )
+    return scores
+
+
+def _sort_rows(rows: Array, kind: Literal["stable"] | None = None) -> tuple[Array, Array]:
+    """The sorted rows, and the flat place that each value came from."""
+    places = rows.argsort(kind=kind) + np.arange(0, rows.size, rows.shape[1])[:, None]
+    return rows.take(places), places
+
+
+def _plain_and_folded_scores(halves: Array) -> tuple[Array, Array]:
+    """Of the draws, and of their distances from the median."""
+    ordered, places = _sort_rows(halves.reshape(len(halves), -1))
+    middle = ordered.shape[1] // 2
+    median = (ordered[:, middle - 1, None].astype(float) + ordered[:, middle, None]) / 2
+    # Outwards from the median there are two sorted runs, which a stable sort only has to merge.
+    outwards = np.r_[np.arange(middle)[::-1], middle : ordered.shape[1]]
+    distances, moved = _sort_rows(np.abs(ordered.take(outwards, 1) - median), "stable")
+    return (
+        _normal_scores(ordered, places).reshape(halves.shape),
+        _normal_scores(distances, places.take(outwards, 1).take(moved)).reshape(halves.shape),
+    )
 
 
 def _rhat(values: Array) -> Array:
@@ -74,19 +98,18 @@ def _ess(values: Array) -> Array:
 
 def median_rhat_and_ess(values: Array) -> Array:
     """Median, R-hat, bulk ESS and tail ESS. A parameter that never moves has only the first."""
-    values = np.ascontiguousarray(values, dtype=float)
+    values = np.ascontiguousarray(values)
     ordered = np.sort(values.reshape(len(values), -1))
     found = np.full((len(values), 4), np.nan)
-    low, found[:, 0], high = np.quantile(ordered, [0.05, 0.5, 0.95], axis=1)
+    low, found[:, 0], high = quantiles_of_sorted(ordered, [0.05, 0.5, 0.95])
     usable = (ordered[:, 0] < ordered[:, -1]) & np.isfinite(ordered[:, [0, -1]]).all(axis=1)
     if values.shape[2] < FEWEST_DRAWS or not usable.any():
         return found
     halves = _split(values[usable])
-    scores = _normal_scores(halves)
+    scores, folded = _plain_and_folded_scores(halves)
     with np.errstate(divide="ignore", invalid="ignore"):
         if values.shape[1] > 1:
-            folded = np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True))
-            found[usable, 1] = np.fmax(_rhat(scores), _rhat(_normal_scores(folded)))
+            found[usable, 1] = np.fmax(_rhat(scores), _rhat(folded))
         found[usable, 2] = _ess(scores)
         found[usable, 3] = np.minimum(
             *(_ess((halves <= tail[usable, None, None]).astype(float)) for tail in (low, high))

@@ -6,13 +6,18 @@ import subprocess
 
 import numpy as np
 
-from bencox.sampling.request import GRADIENT_COUNT, STATISTICS, EngineStopped, Output, Request
+from bencox.sampling.request import (
+    GRADIENT_COUNT,
+    STATISTICS,
+    ChainState,
+    EngineStopped,
+    Output,
+    Request,
+)
 
 SETTINGS = (
     "seed",
     "chain",
-    "inv_metric",
-    "step_size",
     "warmup_phases",
     "draws",
     "thin",
@@ -46,11 +51,13 @@ def _follow(command: list[str], request: Request) -> str:
 def run(request: Request) -> Output:
     data_file, draws_file = request.scratch / "data.json", request.scratch / "draws.bin"
     settings = {key: getattr(request, key) for key in SETTINGS}
-    start = [value for values in request.start.values() for value in values]
-    data_file.write_text(json.dumps({**request.data, **settings, "start": start}))
+    start = {name: values.tolist() for name, values in request.start._asdict().items()}
+    data_file.write_text(json.dumps({**request.data, **settings, **start}))
     said = _follow([str(request.binary), str(data_file), str(draws_file)], request)
-    table = np.fromfile(draws_file, np.float32).reshape(request.draws, -1)
-    terms = len(request.start["gene_raw"]) + len(request.start["covariate_raw"])
+    content = np.fromfile(draws_file, np.uint8)
+    rows, end = np.split(content, [-8 * (1 + 3 * len(request.start.position))])
+    table, state = rows.view(np.float32).reshape(request.draws, -1), end.view(np.float64).copy()
+    terms = request.parameter_sizes["gene_raw"] + request.parameter_sizes["covariate_raw"]
     statistics, hyperparameters, beta = np.split(
         table, [len(STATISTICS), table.shape[1] - terms], axis=1
     )
@@ -58,4 +65,11 @@ def run(request: Request) -> Output:
         re.findall(r"^Stan (\S+)$", said, re.MULTILINE),
         GRADIENT_COUNT.findall(said),
     )
-    return Output(beta, hyperparameters, statistics, int(gradients), version)
+    return Output(
+        beta,
+        hyperparameters,
+        statistics,
+        int(gradients),
+        version,
+        ChainState(state[0], *np.split(state[1:], 3)),
+    )

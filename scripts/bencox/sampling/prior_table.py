@@ -8,6 +8,7 @@ integrates the mixture's latent variances out and needs no normalising constant.
 from functools import cache
 
 import numpy as np
+from scipy.interpolate import BSpline
 from scipy.special import erfcx, expit, log_ndtr
 
 from bencox.arrays import Array
@@ -73,3 +74,18 @@ def tabulate(prior: str) -> Array:
         quantiles[1:, column] = size
     bounded = quantiles / (scores[:, None] + SCORE_PIVOT) ** 2
     return _spline_coefficients(_spline_coefficients(bounded).T).T
+
+
+def _spline_values(coefficients: Array, positions: Array) -> Array:
+    """Each column's spline, at positions that count cells from the start of the grid."""
+    return BSpline(np.arange(len(coefficients) + 4.0) - 3, coefficients, 3)(positions)
+
+
+def with_unit_variance(table: Array) -> Array:
+    """The same family, rescaled at each shape to a variance of 1."""
+    splines = _spline_values(table.T, np.arange(SHAPE_CELLS + 1)).T
+    scores = np.arange(0.005, 10, 0.01)
+    shifted = scores + SCORE_PIVOT
+    quantiles = _spline_values(splines, scores / shifted / SCORE_STEP) * shifted[:, None] ** 2
+    variances = np.average(quantiles**2, axis=0, weights=np.exp(-(scores**2) / 2))
+    return _spline_coefficients((splines / np.sqrt(variances)).T).T

@@ -11,9 +11,9 @@ from bencox.arrays import Array
 from bencox.files import PathLike, atomic_write, read_json, write_text
 from bencox.prepare.design import Design
 from bencox.sampling.design_file import reads_once, tiling, write_matrix
-from bencox.sampling.priors import COVARIATE_PRIOR_SD, Prior, StanData, prior_of
+from bencox.sampling.prior_parts import StanData
+from bencox.sampling.priors import Prior, prior_of
 from bencox.settings.models import Ben
-from bencox.survival.cox import fit_cox
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Problem:
     terms: list[str]
     prior: Prior
     data: StanData  # all but what `stan_data` adds
+    centre: list[float]  # roughly, of each sampled hyperparameter
+    variance: list[float]
     matrix: Path
 
     @property
@@ -42,13 +44,13 @@ def make_problem(
     design: Design, terms: list[str], method: Ben, table: Array, matrix: PathLike
 ) -> Problem:
     """Write the predictors to `matrix`. `table` is the prior's, from `prior_table.tabulate`."""
-    with atomic_write(matrix) as partial:
-        write_matrix(design, partial)
     risk_sets, prior = (
         design.risk_sets,
         prior_of(method, design.feature_count, design.outcome.events),
     )
-    centre, covariance = fit_cox(design.covariates, risk_sets, COVARIATE_PRIOR_SD**-2)
+    coordinates = prior.coordinates(design, table)
+    with atomic_write(matrix) as partial:
+        write_matrix(design, coordinates.directions, partial)
     rows = [risk_sets.event, risk_sets.events_closed, risk_sets.starts_stratum]
     data: StanData = {
         "patients": len(design.outcome),
@@ -58,26 +60,25 @@ def make_problem(
         "tiling": tiling(len(terms)),
         "fused": int(reads_once(len(design.outcome), len(terms))),
         "risk_sets": np.array(rows, dtype=int).tolist(),
-        "covariate_centre": centre.tolist(),
-        "covariate_whitening": np.linalg.cholesky(covariance).tolist(),
-        "covariate_prior_sd": COVARIATE_PRIOR_SD,
     }
-    return Problem(terms, prior, data | prior.stan_data(table), Path(matrix))
+    return Problem(
+        terms,
+        prior,
+        data | coordinates.data,
+        coordinates.centre,
+        coordinates.variance,
+        Path(matrix),
+    )
 
 
 def save_problem(problem: Problem, path: PathLike) -> None:
-    prior = problem.prior
-    stored = {
-        "terms": problem.terms,
-        "method": prior.settings.plain(),
-        "features": prior.features,
-        "events": prior.events,
-        "data": problem.data,
-    }
-    write_text(json.dumps(stored), path)
+    prior = {**vars(problem.prior), "settings": problem.prior.settings.plain()}
+    stored = {key: value for key, value in vars(problem).items() if key != "matrix"}
+    write_text(json.dumps(stored | {"prior": prior}), path)
 
 
 def load_problem(path: PathLike, matrix: PathLike) -> Problem:
     stored = read_json(path)
-    prior = prior_of(Ben(**stored["method"]), stored["features"], stored["events"])
-    return Problem(stored["terms"], prior, stored["data"], Path(matrix))
+    own = stored.pop("prior")
+    prior = prior_of(Ben(**own["settings"]), own["features"], own["events"])
+    return Problem(**stored, prior=prior, matrix=Path(matrix))

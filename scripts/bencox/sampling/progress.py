@@ -33,7 +33,10 @@ class ProgressBar:
         self.shares, self.shown = [0.0] * chains, -1
 
     def __call__(self, chain: int, done: int, total: int) -> None:
-        self.shares[chain - 1] = done / total
+        if done / total < self.shares[chain - 1] and self.shown == 20:
+            print("\nThe chains go on, since they missed the gate.", file=sys.stderr)
+            self.shares, self.shown = [0.0] * len(self.shares), -1
+        self.shares[chain - 1] = 1 if total - done < 10 else done / total
         self._draw(int(20 * sum(self.shares) / len(self.shares)))
 
     def _draw(self, twentieths: int) -> None:

@@ -4,18 +4,19 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from bencox.arrays import Array
-from bencox.sampling.priors import StanData
+from bencox.sampling.prior_parts import StanData
 
 GRADIENT_COUNT = re.compile(r"^(\d+) gradients$", re.MULTILINE)
+STATE = "state_"  # in a chain's file, the prefix of the fields of ChainState
+COUNTS = ("refusals", "jumps", "divergences")  # over the iterations since the last stored draw
 # Each stored draw has these, under ArviZ's names where it has one.
 STATISTICS = (
     "lp",
     "acceptance_rate",
-    "refusals",  # these three are counted over the iterations since the last stored draw
-    "jumps",
-    "divergences",
+    *COUNTS,
     "step_size",
     "tree_depth",
     "n_steps",
@@ -27,6 +28,15 @@ class EngineStopped(Exception):
     """With what the engine said."""
 
 
+class ChainState(NamedTuple):
+    """Where a chain stands. The vectors run over the Stan program's parameters."""
+
+    step_size: Array
+    position: Array
+    inv_metric: Array
+    centre: Array  # about which the native engine rotates
+
+
 @dataclass(frozen=True)
 class Request:
     binary: Path
@@ -35,9 +45,8 @@ class Request:
     on_iteration: Callable[[int], None]
     seed: int
     chain: int
-    start: dict[str, list[float]]  # by the Stan program's parameters, in its order
-    inv_metric: list[float]
-    step_size: float
+    start: ChainState
+    parameter_sizes: dict[str, int]  # of the Stan program, in its order
     warmup_phases: list[int]  # step size alone, then the metric too, then step size alone
     draws: int
     thin: int
@@ -52,3 +61,4 @@ class Output:
     statistics: Array  # draws x STATISTICS
     gradients: int  # warm-up included
     stan_version: str
+    end: ChainState

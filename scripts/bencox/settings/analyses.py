@@ -1,6 +1,6 @@
 """What a config says of an analysis, with every default. config/README.md explains each key."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -16,10 +16,23 @@ from bencox.settings.base import (
     Whole,
     Years,
 )
+from bencox.settings.models import Ben
 
 Engine = Literal["native", "cmdstan"]
-# CmdStan's gradients cost more, since it does not use the 16-bit copy of the predictors.
-DEFAULT_DRAWS = {"native": 1500, "cmdstan": 1000}
+
+
+class Lengths(NamedTuple):
+    warmup: int
+    draws: int
+
+
+# Under the scaled hyperprior, draws are nearly independent, so fewer do.
+DEFAULT_LENGTHS = {
+    ("half_cauchy", "native"): Lengths(300, 1500),
+    ("half_cauchy", "cmdstan"): Lengths(300, 1000),
+    ("scaled", "native"): Lengths(100, 750),
+    ("scaled", "cmdstan"): Lengths(200, 1000),
+}
 
 
 class FilterSettings(Settings):
@@ -36,22 +49,28 @@ class SplitSettings(Settings):
 
 
 class ChainSettings(Settings):
-    """What decides one chain's draws. Those left empty follow the engine, or the data."""
+    """What decides one chain's draws. Those left empty follow the model and the data."""
 
     engine: Engine = "native"
-    warmup: Whole = Field(300, ge=20)
+    warmup: Annotated[Whole, Field(ge=20)] | None = None
     draws: Annotated[Whole, Field(ge=10)] | None = None
     thin: Count | None = None
     adapt_delta: Annotated[Number, Field(gt=0, lt=1)] | None = None
     max_treedepth: Count = Field(10, le=20)
     seed: Seed | None = None
 
-    @property
-    def stored_draws(self) -> int:
-        return self.draws or DEFAULT_DRAWS[self.engine]
+    def lengths(self, method: Ben) -> Lengths:
+        usual = DEFAULT_LENGTHS[method.hyperprior, self.engine]
+        return Lengths(self.warmup or usual.warmup, self.draws or usual.draws)
 
 
-class PosteriorSettings(ChainSettings):
+class ConvergenceSettings(ChainSettings):
+    """What decides a fit's merged draws."""
+
+    continuations: Whole = Field(3, ge=0, le=10)
+
+
+class PosteriorSettings(ConvergenceSettings):
     """What decides a fitted model."""
 
     chains: Count = Field(4, le=64)

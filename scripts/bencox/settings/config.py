@@ -35,6 +35,7 @@ class SimulatedCohorts(Settings):
     """How many, for each setting of each experiment."""
 
     calibration: Count = 200
+    wide_calibration: Count = 200
     coverage: Count = 100
     contraction: Count = 5
     comparison: Count = 20

@@ -7,31 +7,58 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from bencox.settings.base import Count, Name, Names, Number, Positive, Settings
 from bencox.settings.cohorts import ALL
 
+Criterion = Literal["c_index", "deviance"]
+ScalingKind = Literal["standard", "robust"]
+# The half-Cauchy's scale is the paper's. The scaled hyperprior's is the mean of the effect SD.
+DEFAULT_HYPERPRIOR_SCALES = {"half_cauchy": 5.0, "scaled": 0.5}
 
-class Cox(Settings):
+
+class Fitted(Settings):
+    scaling: ScalingKind = "standard"
+
+
+class Tuned(Fitted):
+    tune: Criterion = "c_index"
+
+
+class Cox(Fitted):
     method: Literal["cox"] = "cox"
 
 
-class Ridge(Settings):
+class Ridge(Tuned):
     method: Literal["ridge"] = "ridge"
     penalty: Positive | None = None
 
 
-class Lasso(Settings):
+class Lasso(Tuned):
     method: Literal["lasso"] = "lasso"
 
 
-class ElasticNet(Settings):
+class ElasticNet(Tuned):
     method: Literal["elastic_net"] = "elastic_net"
     l1_ratio: Number = Field(0.5, gt=0, le=1)
 
 
-class Ben(Settings):
+def _default_hyperprior_scale(others: dict[str, str]) -> float:
+    return DEFAULT_HYPERPRIOR_SCALES[others.get("hyperprior", "half_cauchy")]
+
+
+class Ben(Fitted):
     method: Literal["ben"] = "ben"
     prior: Literal["mixture", "exact"] = "mixture"
-    hyperprior_scale: Positive = 5
+    hyperprior: Literal["half_cauchy", "scaled"] = "half_cauchy"
+    hyperprior_scale: Positive = Field(default_factory=_default_hyperprior_scale)
     lambda1: Positive | None = None
     lambda2: Positive | None = None
+
+    @model_validator(mode="after")
+    def _check_fixed_penalties(self) -> Self:
+        if self.hyperprior == "scaled" and (self.lambda1 or self.lambda2):
+            raise ValueError(
+                "the scaled hyperprior learns both penalties. To fix lambda1 or lambda2, set"
+                " `hyperprior` to half_cauchy"
+            )
+        return self
 
 
 class Signature(Settings):

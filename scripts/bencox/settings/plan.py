@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from bencox.errors import ConfigError, listing
-from bencox.settings.analyses import ChainSettings, FilterSettings, PosteriorSettings
+from bencox.settings.analyses import FilterSettings, PosteriorSettings
 from bencox.settings.cohorts import ALL, Causes, CohortSettings, CovariateSettings
 from bencox.settings.config import Config, load_config, lookup
 from bencox.settings.files import existing
@@ -223,15 +223,17 @@ class Analysis:
         own = self.settings.filter
         return own if split == HOLDOUT else own.only(FilterSettings, patients="train")
 
-    def chain_settings(self) -> ChainSettings:
-        sampler = self.settings.sampler
-        return sampler.only(ChainSettings, seed=self.seed("sampler"), draws=sampler.stored_draws)
+    def sampler_settings(self, model: str) -> PosteriorSettings:
+        """With the seed and the chains' lengths filled in."""
+        sampler, method = self.settings.sampler, self.method(model)
+        lengths = sampler.lengths(method)._asdict() if isinstance(method, Ben) else {}
+        return sampler.only(PosteriorSettings, seed=self.seed("sampler"), **lengths)
 
     def fit_settings(self, model: str, split: str) -> FitSettings:
         plan, sampler = self.model_plan(model), None
         seed = None if isinstance(plan.method, Cox) else self.settings.seed
         if isinstance(plan.method, Ben):
-            sampler = self.settings.sampler.only(PosteriorSettings, **dict(self.chain_settings()))
+            sampler = self.sampler_settings(model)
             seed = sampler.seed
         genes = self.filter_settings(split) if plan.uses_genes else None
         return plan.only(FitSettings, seed=seed, filter=genes, sampler=sampler)
@@ -248,7 +250,10 @@ class Analysis:
 
     def resolved(self) -> Resolved:
         sampler = self.settings.sampler
-        sampler = sampler.model_copy(update={"draws": sampler.stored_draws})
+        methods = [self.method(model) for model in self.models]
+        lengths = {sampler.lengths(method) for method in methods if isinstance(method, Ben)}
+        if len(lengths) == 1:  # otherwise they are each model's own, in its file
+            sampler = sampler.model_copy(update=lengths.pop()._asdict())
         cohorts = {
             name: self.config.cohorts[name] for name in (self.settings.cohort, *self.external)
         }

@@ -19,6 +19,7 @@ from bencox.settings.resolved import FitSettings
 from bencox.studies.simulate import (
     as_cohort,
     draw_from_prior,
+    draw_from_scaled_prior,
     simulate_genes,
     simulate_outcome,
     simulate_truth,
@@ -39,8 +40,28 @@ CALIBRATED_MODELS = {
     "exact": ("exact", Ben(prior="exact")),
     "wrong": ("mixture", Ben(hyperprior_scale=15)),
 }
-SHORT_CHAINS = PosteriorSettings(chains=2, warmup=200, draws=500, thin=1, adapt_delta=0.8)
+SHORT_CHAINS = PosteriorSettings(
+    chains=2, warmup=200, draws=500, thin=1, adapt_delta=0.8, continuations=0
+)
 RANKED_CHAIN = SHORT_CHAINS.only(PosteriorSettings, chains=1, draws=RANKED_DRAWS, thin=10)
+SCALED = Ben(hyperprior="scaled")
+WIDE_CHAIN = RANKED_CHAIN.only(PosteriorSettings, warmup=None, adapt_delta=None, thin=5)
+WIDE_MODELS = {
+    "scaled": (SCALED, WIDE_CHAIN),
+    "wrong": (Ben(hyperprior="scaled", hyperprior_scale=1.5), WIDE_CHAIN),
+    # Two tiny steps to a trajectory, so the chain explores only the neighbourhood of its start.
+    "stuck": (
+        SCALED,
+        WIDE_CHAIN.only(PosteriorSettings, adapt_delta=0.999, max_treedepth=1, thin=1),
+    ),
+}
+COMPARED: dict[str, Method] = {
+    "ben": Ben(),
+    "ben_auto": Ben(hyperprior="scaled", scaling="robust"),
+    "ridge": Ridge(tune="deviance"),
+    "lasso": Lasso(tune="deviance"),
+    "elastic_net": ElasticNet(tune="deviance"),
+}
 
 
 def fit_simulated(
@@ -63,34 +84,61 @@ def divergent_share(fitted: Fit) -> float:
     return float(chains["divergences"].sum() / (chains["draws"] * chains["thin"]).sum())
 
 
-def calibration(seed: int, number: int) -> Rows:
+def _ranks(
+    random: np.random.Generator,
+    x: Array,
+    truth: tuple[Array, Array],
+    method: Ben,
+    seed: int,
+    sampler: PosteriorSettings,
+) -> Rows:
     """The truth's rank among the draws. Without ties or censoring, the likelihood is exact."""
+    hyperparameters, beta = truth
+    order = np.argsort(np.argsort(np.log(random.exponential(size=len(x))) - x @ beta))
+    cohort = as_cohort(x, order + 1.0, np.ones(len(x), bool))
+    fitted = fit_simulated(cohort, method, seed, sampler)
+    draws = fitted.posteriors[ALL].draws
+    risk_sets, betas = RiskSets(cohort.outcome), np.vstack([beta, draws.beta[0]])
+    quantities = {
+        name: np.r_[true, chains[0]]
+        for true, (name, chains) in zip(hyperparameters, draws.hyperparameters.items(), strict=True)
+    } | {
+        "first coefficient": betas[:, 0],
+        "coefficients' norm": np.linalg.norm(betas, axis=1),
+        "log likelihood": np.array([risk_sets.log_likelihood(x @ row)[0] for row in betas]),
+    }
+    for quantity, values in quantities.items():
+        yield {
+            "quantity": quantity,
+            "rank": int((values[1:] < values[0]).sum()),
+            "divergent": divergent_share(fitted),
+        }
+
+
+def calibration(seed: int, number: int) -> Rows:
+    """Simulation-based calibration of the paper's hyperprior."""
     patients, genes = 60, 12
     x = standardised(
         simulate_genes(stream(seed, "fixed genes"), patients, genes, block=4), patients
     )
-    for model, (truth_prior, fitted_prior) in CALIBRATED_MODELS.items():
+    for model, (truth_prior, method) in CALIBRATED_MODELS.items():
         random = stream(seed, "calibration", model, number)
-        penalties, beta = draw_from_prior(random, genes, truth_prior)
-        order = np.argsort(np.argsort(np.log(random.exponential(size=patients)) - x @ beta))
-        cohort = as_cohort(x, order + 1.0, np.ones(patients, bool))
-        fitted = fit_simulated(cohort, fitted_prior, stream_seed(seed, model, number), RANKED_CHAIN)
-        draws = fitted.posteriors[ALL].draws
-        risk_sets, betas = RiskSets(cohort.outcome), np.vstack([beta, draws.beta[0]])
-        quantities = {
-            "lambda1": np.r_[penalties[0], draws.hyperparameters["lambda1"][0]],
-            "lambda2": np.r_[penalties[1], draws.hyperparameters["lambda2"][0]],
-            "first coefficient": betas[:, 0],
-            "coefficients' norm": np.linalg.norm(betas, axis=1),
-            "log likelihood": np.array([risk_sets.log_likelihood(x @ row)[0] for row in betas]),
-        }
-        for quantity, values in quantities.items():
-            yield {
-                "model": model,
-                "quantity": quantity,
-                "rank": int((values[1:] < values[0]).sum()),
-                "divergent": divergent_share(fitted),
-            }
+        truth = draw_from_prior(random, genes, truth_prior)
+        for row in _ranks(random, x, truth, method, stream_seed(seed, model, number), RANKED_CHAIN):
+            yield {"model": model, **row}
+
+
+def wide_calibration(seed: int, number: int) -> Rows:
+    """The same for the scaled hyperprior, with ten times as many genes as patients."""
+    patients, genes = 100, 1000
+    x = standardised(
+        simulate_genes(stream(seed, "fixed genes"), patients, genes, 20, 0.4, 0.2), patients
+    )
+    for model, (method, sampler) in WIDE_MODELS.items():
+        random = stream(seed, "wide calibration", model, number)
+        truth = draw_from_scaled_prior(random, genes)
+        for row in _ranks(random, x, truth, method, stream_seed(seed, model, number), sampler):
+            yield {"model": model, **row}
 
 
 def coverage(seed: int, number: int) -> Rows:
@@ -215,7 +263,7 @@ def comparison(seed: int, number: int) -> Rows:
         cohort = as_cohort(x, *simulate_outcome(random, x @ beta))
         train, test = cohort.take(range(patients)), cohort.take(range(patients, len(x)))
         followup = FollowUp(test.outcome.time, test.outcome.event.astype(int))
-        for method in (Ben(), Ridge(), Lasso(), ElasticNet()):
+        for name, method in COMPARED.items():
             fitted = fit_simulated(train, method, stream_seed(seed, truth, number))
             model = fitted.model
             risks = predict_risks(model, test.patients, np.r_[FIVE_YEARS, grid], FIVE_YEARS[:0])[
@@ -229,7 +277,7 @@ def comparison(seed: int, number: int) -> Rows:
             for metric, value in metrics.items():
                 yield {
                     "truth": truth,
-                    "method": method.method,
+                    "method": name,
                     "metric": metric,
                     "value": value,
                     "divergent": divergent_share(fitted),
@@ -238,5 +286,5 @@ def comparison(seed: int, number: int) -> Rows:
 
 EXPERIMENTS = {
     function.__name__: function
-    for function in (calibration, coverage, contraction, grouping, comparison)
+    for function in (calibration, wide_calibration, coverage, contraction, grouping, comparison)
 }

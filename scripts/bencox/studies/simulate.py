@@ -1,6 +1,7 @@
 """Simulated cohorts with correlated genes and a known truth."""
 
 import numpy as np
+from scipy.integrate import quad
 from scipy.stats import truncnorm
 
 from bencox.arrays import DAYS_PER_YEAR, Array
@@ -89,6 +90,21 @@ def draw_from_prior(
         lambda2
     )
     return penalties, size * random.choice([-1, 1], genes)
+
+
+def draw_from_scaled_prior(
+    random: np.random.Generator, genes: int, mean_effect_sd: float = 0.5
+) -> tuple[Array, Array]:
+    """The effect SD, the lasso's share and the mixture's coefficients, from their definitions."""
+    effect_sd, share = random.exponential(mean_effect_sd), random.uniform()
+
+    def variance(latent: Array) -> Array:
+        return latent / (share + (1 - share) * latent)
+
+    mean_variance = quad(lambda latent: variance(latent) * np.exp(-latent), 0, np.inf)[0]
+    relative = variance(random.exponential(size=genes)) / mean_variance
+    beta = effect_sd * random.standard_normal(genes) * np.sqrt(relative / genes)
+    return np.array([effect_sd, share]), beta
 
 
 def as_cohort(x: Array, time: Array, event: Array) -> Cohort:

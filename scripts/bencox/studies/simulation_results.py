@@ -23,7 +23,9 @@ RANK_BINS, LEVEL = 10, 0.05
 CALIBRATION_TITLES = {
     "mixture": "Mixture prior",
     "exact": "Exact prior",
-    "wrong": "Wrong on purpose",
+    "wrong": "Wrong hyperprior",
+    "scaled": "Scaled hyperprior",
+    "stuck": "Stuck sampler",
 }
 
 
@@ -191,21 +193,21 @@ def comparison(rows: pd.DataFrame) -> Result:
                 .T
             )
             axes.errorbar(
-                np.arange(len(truths)) + 0.17 * (k - 1.5),
+                np.arange(len(truths)) + 0.14 * (k - 2),
                 middle,
                 [middle - low, high - middle],
-                fmt="os^D"[k],
+                fmt="os^Dv"[k],
                 color=COLOURS[k],
                 label=method,
             )
         axes.set_xticks(range(len(truths)), truths)
         axes.set(ylabel=f"{METRIC_NAMES[metric]}\n(median and quartiles)", xlabel="Simulated truth")
     grid[2].axhline(1, **GUIDE)
-    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
     return table, figure
 
 
 SUMMARIES = {
     function.__name__: function
     for function in (calibration, coverage, contraction, grouping, comparison)
-}
+} | {"wide_calibration": calibration}

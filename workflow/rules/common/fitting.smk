@@ -1,5 +1,7 @@
 # Inputs and settings of the rules that prepare, sample and fit.
 
+from bencox.settings.analyses import ChainSettings, ConvergenceSettings
+
 
 @of_analysis
 def split_plan(analysis, wildcards):
@@ -22,8 +24,13 @@ def component_settings(analysis, wildcards):
 
 
 @of_analysis
-def chain_settings(analysis, _):
-    return analysis.chain_settings()
+def chain_settings(analysis, wildcards):
+    return analysis.sampler_settings(wildcards.model).only(ChainSettings)
+
+
+@of_analysis
+def convergence_settings(analysis, wildcards):
+    return analysis.sampler_settings(wildcards.model).only(ConvergenceSettings)
 
 
 @of_analysis

@@ -1,55 +1,37 @@
-// One chain of the native engine.
+// One chain under the paper's hyperprior: Stan's NUTS, with two Metropolis steps.
 //
 // A gradient's cost is reading X, so Stan's NUTS moves on the copy that is rounded to 16 bits.
 // Its moves are reversible, so one Metropolis step each, on the unrounded X, restores the posterior.
 #pragma once
 
-#include <iostream>
 #include <stan/callbacks/logger.hpp>
-#include <stan/io/json/json_data.hpp>
 #include <stan/mcmc/hmc/nuts/adapt_diag_e_nuts.hpp>
-#include <stan/model/model_base.hpp>
 #include <stan/services/util/create_rng.hpp>
 
+#include "data.hpp"
 #include "regime_jump.hpp"
-
-stan::model::model_base& new_model(stan::io::var_context&, unsigned int seed, std::ostream*);
 
 namespace bencox {
 
-// The model's data and the sampler's settings. One file makes both models.
-struct Data : stan::json::json_data {
-  using json_data::json_data;
-
-  stan::model::model_base& model(bool of_rounded_copy) {
-    rounded = of_rounded_copy;
-    return new_model(*this, 0, &std::cerr);
-  }
-  std::vector<int> vals_i(const std::string& name) const override {
-    return name == "rounded" ? std::vector<int>{rounded} : json_data::vals_i(name);
-  }
-
-  bool rounded = false;
-};
-
-class Chain {
+class NutsChain {
  public:
-  explicit Chain(Data& data)
+  explicit NutsChain(Data& data)
       : data_(data),
         exact_(data.model(false)),
         rounded_(data.model(true)),
-        rng_(stan::services::util::create_rng(setting("seed"), setting("chain"))),
+        rng_(stan::services::util::create_rng(data_.number("seed"), data_.number("chain"))),
         nuts_(rounded_, rng_),
-        state_(vector("start"), 0, 0) {}
+        state_(data_.vector("position"), 0, 0) {}
 
   void warm_up() {
-    const Eigen::VectorXd phases = vector("warmup_phases");
+    const Eigen::VectorXd phases = data_.vector("warmup_phases");
     const int warmup = phases.sum();
-    nuts_.set_metric(vector("inv_metric"));
-    nuts_.set_max_depth(setting("max_treedepth"));
-    nuts_.set_nominal_stepsize(setting("step_size"));
-    nuts_.get_stepsize_adaptation().set_mu(std::log(10 * setting("step_size")));
-    nuts_.get_stepsize_adaptation().set_delta(setting("adapt_delta"));
+    nuts_.set_metric(data_.vector("inv_metric"));
+    nuts_.set_max_depth(data_.number("max_treedepth"));
+    nuts_.set_nominal_stepsize(data_.number("step_size"));
+    if (warmup == 0) return;
+    nuts_.get_stepsize_adaptation().set_mu(std::log(10 * data_.number("step_size")));
+    nuts_.get_stepsize_adaptation().set_delta(data_.number("adapt_delta"));
     nuts_.set_window_params(warmup, phases[0], phases[2], phases[1], quiet_);
     nuts_.engage_adaptation();
     nuts_.z().q = state_.cont_params();
@@ -62,10 +44,10 @@ class Chain {
   }
 
   void sample(std::ostream& file) {
-    const int draws = setting("draws"), thin = setting("thin");
+    const int draws = data_.number("draws"), thin = data_.number("thin");
     error_ = rounding_error(state_);
     for (int draw = 0; draw < draws; ++draw) {
-      Tally tally;
+      Statistics tally;
       for (int step = 0; step < thin; ++step) {
         tally.refusals += !accept_or_reject(propose());
         tally.divergences += nuts_.divergent_;
@@ -75,23 +57,19 @@ class Chain {
     }
   }
 
- private:
-  struct Tally {  // since the last stored draw
-    double refusals = 0, jumps = 0, divergences = 0;
-  };
-
-  double setting(const std::string& name) const { return data_.vals_r(name).at(0); }
-  Eigen::VectorXd vector(const std::string& name) const {
-    return stan::math::to_vector(data_.vals_r(name));
+  ChainState state() {
+    return {nuts_.get_nominal_stepsize(), state_.cont_params(), nuts_.z().inv_e_metric_,
+            data_.vector("centre")};
   }
 
+ private:
   stan::mcmc::sample propose() {
-    if (++iteration_ % 10 == 0) std::cout << iteration_ << std::endl;
+    report_iteration(++iteration_);
     return nuts_.transition(state_, quiet_);
   }
 
   std::optional<stan::mcmc::sample> propose_jump() {
-    if (vector("learned").sum() < 2) return {};
+    if (data_.vector("learned").sum() < 2) return {};
     return jump_regime(rounded_, state_, nuts_.z().inv_e_metric_, nuts_.get_nominal_stepsize(), rng_);
   }
 
@@ -109,18 +87,19 @@ class Chain {
     return state.log_prob() - exact_.log_prob_jacobian(point, nullptr);
   }
 
-  // A row of floats: the statistics that bencox.sampling.request names, then generated quantities.
-  void write_draw(std::ostream& file, const Tally& tally) {
-    const std::vector<double> statistics{
-        state_.log_prob(),            state_.accept_stat(), tally.refusals,
-        tally.jumps,                  tally.divergences,    nuts_.get_current_stepsize(),
-        double(nuts_.depth_), double(nuts_.n_leapfrog_), nuts_.energy_};
+  // The statistics, and then the Stan program's generated quantities.
+  void write_draw(std::ostream& file, Statistics statistics) {
+    statistics.lp = state_.log_prob();
+    statistics.acceptance_rate = state_.accept_stat();
+    statistics.step_size = nuts_.get_current_stepsize();
+    statistics.tree_depth = nuts_.depth_;
+    statistics.n_steps = nuts_.n_leapfrog_;
+    statistics.energy = nuts_.energy_;
     Eigen::VectorXd point = state_.cont_params(), values;
     exact_.write_array(rng_, point, values);
-    const int generated = values.size() - point.size();
-    Eigen::VectorXf row(statistics.size() + generated);
-    row << stan::math::to_vector(statistics).cast<float>(), values.tail(generated).cast<float>();
-    file.write(reinterpret_cast<const char*>(row.data()), row.size() * sizeof(float));
+    const Eigen::VectorXf generated = values.tail(values.size() - point.size()).cast<float>();
+    write(file, &statistics);
+    write(file, generated.data(), generated.size());
   }
 
   const Data& data_;

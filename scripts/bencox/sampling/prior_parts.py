@@ -1,0 +1,61 @@
+"""What every prior has, or hands to the sampler."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bencox.arrays import Array
+from bencox.sampling import prior_table
+
+COVARIATE_PRIOR_SD = 2.5  # log hazard ratio per SD of a numeric term, or per level of a factor
+
+StanData = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """How the sampler sees one posterior."""
+
+    data: StanData
+    directions: Array  # directions x features
+    centre: list[float]  # roughly, of each sampled hyperparameter
+    variance: list[float]
+
+
+@dataclass(frozen=True)
+class GraphNode:
+    """A box in the model's graph."""
+
+    text: str
+    given: bool = False
+    parents: tuple[str, ...] = ()
+
+
+def shared_data(table: Array, covariate_centre: Array, covariate_covariance: Array) -> StanData:
+    """What the Stan program needs under either hyperprior, with nothing in the other one's keys."""
+    return {
+        "score_knots": table.shape[0],
+        "shape_knots": table.shape[1],
+        "quantile_spline": table.tolist(),
+        "quantile_grid": prior_table.GRID,
+        "covariate_centre": covariate_centre.tolist(),
+        "covariate_whitening": np.linalg.cholesky(covariate_covariance).tolist(),
+        "covariate_prior_sd": COVARIATE_PRIOR_SD,
+        "fixed_penalties": [1, 1],
+        "peak_excess": 0,
+        "information": [0, 0],
+        "directions": 0,
+        "direction_curvature": [],
+        "direction_slope": [],
+        "covariate_drift": [],
+    }
+
+
+def coefficient_nodes(prior: str, lambda1: str, lambda2: str) -> dict[str, GraphNode]:
+    """One feature's nodes, which end with `beta`, under the nodes that give the two penalties."""
+    if prior == "exact":
+        return {"beta": GraphNode("βⱼ\n∝ exp(−λ₁|βⱼ| − λ₂βⱼ²/2)", parents=(lambda1, lambda2))}
+    return {
+        "z": GraphNode("zⱼ\nExponential(λ₁²/2)", parents=(lambda1,)),
+        "beta": GraphNode("βⱼ\nNormal(0, (1/zⱼ + λ₂)⁻¹)", parents=("z", lambda2)),
+    }
