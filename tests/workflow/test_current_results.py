@@ -108,10 +108,12 @@ def test_a_skipped_fold_and_one_test_event_are_reported_as_such(tmp_path):
 @pytest.mark.filterwarnings("ignore::bencox.BencoxWarning")
 def test_the_estimator_gives_the_workflows_model_from_the_same_data_and_seed(copy):
     folder, config = copy
-    run(folder, config, file := "results/mine/models/ben.all.bencox")
+    config = merged(config, {"analyses": {"mine": {"models": ["ben_auto"]}}})
+    run(folder, config, file := "results/mine/models/ben_auto.all.bencox")
     table = simulated_table().set_index("patient_id")
     x, y = table.loc[:, "<script>":], Surv.from_arrays(table["status"] == "dead", table["months"])
-    sampler = {key: config["defaults"]["sampler"][key] for key in ("chains", "draws")}
+    given = config["defaults"]["sampler"]
+    sampler = {key: given[key] for key in ("chains", "draws", "continuations")}
     BenCox(time_unit="months", random_state=1, verbose=False, **sampler).fit(x, y).save(
         folder / "m.bencox"
     )

@@ -27,5 +27,9 @@ def test_the_demo_converges_in_an_empty_folder_and_says_where_its_report_is(tmp_
     )
     assert (read_tsv(results / "tables/split.tsv")["set"] == "test").sum() == 40
     assert read_tsv(results / "tables/performance.tsv").query("model == 'ben'")["converged"].all()
+    assert set(read_tsv(results / "tables/blocks.tsv")["model"]) == {
+        "ben_auto",
+        "ben_auto_clinical",
+    }
     for name in ("model", "traces", "risk_groups", "calibration", "forest"):
         assert (results / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")

@@ -135,7 +135,8 @@ def test_the_native_engine_agrees_with_cmdstan(results):
     expression = train.patients.expression
     x = pd.DataFrame(expression.values, columns=[gene.name for gene in expression.genes])[genes]
     y = Surv.from_arrays(train.outcome.event, train.outcome.time)
-    native = bencox.BenCox(variance_quantile=0, random_state=1, verbose=False).fit(x, y)
+    papers = {"hyperprior": "half_cauchy", "scaling": "standard"}
+    native = bencox.BenCox(variance_quantile=0, random_state=1, verbose=False, **papers).fit(x, y)
     posterior = native.inference_data_.posterior
     theirs = load_traces(file, [])
     assert_same_posterior(
