@@ -66,14 +66,14 @@ def floor_microseconds(x: Array, seconds: float = 10) -> float:
 def sampler_row(
     seconds: Sequence[float], gradients: int, ess: float, converged: bool, peak_mb: float
 ) -> Row:
-    """The sampling time is the chains' wall time, shared between the cores."""
-    wall = sum(seconds) / CORES
+    """The sampling time is that of all chains together, each on one core, as a CPU time is."""
+    total = sum(seconds)
     return {
-        "seconds": wall,
-        "us_per_gradient": sum(seconds) / gradients * 1e6 if gradients else np.nan,
+        "seconds": total,
+        "us_per_gradient": total / gradients * 1e6 if gradients else np.nan,
         "worst_ess": ess,
-        "ess_per_second": ess / wall,
+        "ess_per_second": ess / total,
         "converged": converged,
-        "seconds_to_pass_gate": wall if converged else np.nan,
+        "seconds_to_pass_gate": total if converged else np.nan,
         "peak_mb": peak_mb,
     }

@@ -61,9 +61,7 @@ def measure_workflow(folder: Path, analysis: str) -> Row:
     return row | {
         "workflow_seconds": total,
         "sampling_cpu_seconds": costs([log for log in logs if SAMPLING_JOBS.match(log.name)])[0],
-        "bootstrap_seconds": (
-            costs([log for log in logs if log.parent.name == "bootstrap"])[0] / CORES
-        ),
+        "bootstrap_seconds": costs([log for log in logs if log.parent.name == "bootstrap"])[0],
     }
 
 

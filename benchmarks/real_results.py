@@ -136,8 +136,8 @@ def plot(cohorts: pd.DataFrame, summary: pd.DataFrame) -> Figure:
     each, y = cohorts[cohorts["method"].isin(methods)], np.arange(len(methods))
     titles = {
         "c_index_lead": "C, minus ben_auto's",
-        "skill_lead": "Skill, minus ben_auto's (points)",
-        "cpu_over_glmnet": "CPU time over cv.glmnet ridge's",
+        "skill_lead": "Skill, minus ben_auto's",
+        "cpu_over_glmnet": "CPU time / glmnet's",
     }
     for axes, (column, title) in zip(grid, titles.items(), strict=True):
         sign = -1 if column.endswith("lead") else 1

@@ -26,10 +26,10 @@ def ratios(table: pd.DataFrame) -> pd.DataFrame:
         ("gradient / floor, DBCD", over_floor("dbcd"), "at most", 2.5),
         ("gradient / floor, 20,000 genes", over_floor(WIDE), "at most", 1.0),
         (
-            "sampling / cv.glmnet",
-            of("seconds_to_pass_gate") / of("seconds", tool="cv_glmnet"),
+            "sampling / cv.glmnet, ben_auto",
+            of("seconds_to_pass_gate", "metabric_auto") / of("seconds", "metabric_auto", "cv_glmnet"),
             "at most",
-            6,
+            2,
         ),
         ("sampling / plain Stan", of("seconds") / of("seconds", tool="plain_stan"), "at most", 0.5),
         ("ESS per second / plain Stan", lead("plain_stan"), "at least", 100),
@@ -99,8 +99,8 @@ def plot(table: pd.DataFrame) -> Figure:
         table[table["analysis"] == "metabric"],
         {
             "us_per_gradient": "Microseconds per gradient",
-            "seconds": "Seconds to fit",
-            "ess_per_second": "Worst parameter's ESS per second",
+            "seconds": "CPU seconds to fit",
+            "ess_per_second": "Worst parameter's ESS per CPU second",
         },
     )
     names = metabric["tool"] + np.where(metabric["converged"].eq(False), " (not converged)", "")
@@ -120,5 +120,5 @@ def plot(table: pd.DataFrame) -> Figure:
         axes.set(
             xlabel=title, xlim=(values.min() / 3, values.max() * 5), ylim=(len(names) - 0.5, -0.5)
         )
-    figure.suptitle("METABRIC's training patients, on two cores", fontsize=8.5)
+    figure.suptitle("METABRIC's training patients, with the paper's prior", fontsize=8.5)
     return figure

@@ -1,17 +1,21 @@
 """Merge a fit's chains, judge their convergence, and continue them if they miss the gate."""
 
-from contextlib import ExitStack
-
 import numpy as np
 
 from bencox.files import write_parquet
 from bencox.jobs.steps import Job, run_step
+from bencox.sampling.chain import Chain
 from bencox.sampling.continuation import converge
 from bencox.sampling.draws import save_draws
 from bencox.sampling.gate import JudgedFit, save_verdict
 from bencox.sampling.problem import load_problem
 from bencox.sampling.progress import ChainProgress
 from bencox.settings.analyses import ConvergenceSettings
+
+
+def load_chain(path: str) -> Chain:
+    with np.load(path) as stored:
+        return dict(stored)
 
 
 def main(job: Job) -> None:
@@ -22,9 +26,15 @@ def main(job: Job) -> None:
         " on; chain"
     )
     progress = [ChainProgress(f"{label} {k + 1}") for k in range(len(job.input.chains))]
-    with ExitStack() as stack:
-        chains = [stack.enter_context(np.load(path)) for path in job.input.chains]
-        posterior = converge(chains, problem, settings, where.cause, progress, job.threads)
+    # No name holds the chains, so that those which go on can free their memory.
+    posterior = converge(
+        list(map(load_chain, job.input.chains)),
+        problem,
+        settings,
+        where.cause,
+        progress,
+        job.threads,
+    )
     print(posterior.verdict)
     save_draws(posterior.draws, job.output.draws)
     write_parquet(posterior.parameters, job.output.parameters)

@@ -60,7 +60,7 @@ def _continued(
 
 
 def converge(
-    chains: Sequence[Mapping[str, Array]],
+    chains: Sequence[Chain],
     problem: Problem,
     settings: ConvergenceSettings,
     cause: str,
@@ -79,6 +79,8 @@ def converge(
             posterior = judge(draws, problem.prior, workers)
             if posterior.verdict.converged:
                 return posterior
+            del posterior
+        del draws  # a transcriptome's are large
         go_on = partial(_continued, problem, settings, cause, diverged)
         with ThreadPoolExecutor(workers) as pool:
             chains = list(pool.map(go_on, range(1, len(chains) + 1), chains, progress))

@@ -1,7 +1,6 @@
 """Convergence diagnostics, and the verdict that follows from them."""
 
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,11 +41,8 @@ def parameter_diagnostics(draws: Draws, workers: int = 1) -> pd.DataFrame:
     beta = draws.beta.transpose(2, 0, 1)
     parts = [values[None] for values in draws.hyperparameters.values()]
     parts += [beta[part] for part in chunks(len(beta), beta[0].size, 50_000)]
-    if workers > 1:
-        with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
-            found = list(pool.map(median_rhat_and_ess, parts))
-    else:
-        found = list(map(median_rhat_and_ess, parts))
+    with ThreadPoolExecutor(workers) as pool:
+        found = list(pool.map(median_rhat_and_ess, parts))
     table = pd.DataFrame(np.vstack(found), columns=COLUMNS)
     table.insert(0, "parameter", [*draws.hyperparameters, *draws.terms])
     series = [*draws.hyperparameters.values(), *beta]

@@ -1,7 +1,7 @@
 """A fit's merged chains. ArviZ builds their file, in its 0.23 form or its 1.x one."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -36,10 +36,12 @@ def import_arviz() -> ModuleType:
     return arviz
 
 
-def merge_chains(chains: Sequence[Mapping[str, Array]], problem: Problem) -> Draws:
+def merge_chains(chains: Sequence[dict[str, Array]], problem: Problem) -> Draws:
+    """Each chain's `beta` becomes a view of the merged one, so that memory holds it once."""
     beta = np.empty((len(chains), len(chains[0]["energy"]), len(problem.terms)), np.float32)
     for number, chain in enumerate(chains):
         beta[number] = chain["beta"]
+        chain["beta"] = beta[number]
     rest = {
         name: np.stack([chain[name] for chain in chains])
         for name in chains[0]

@@ -1,5 +1,6 @@
 """Tell the user how far long chains have come."""
 
+import math
 import sys
 import time
 
@@ -16,11 +17,14 @@ class ChainProgress:
     """A line now and then, for a job's log."""
 
     def __init__(self, label: str) -> None:
-        self.label = label
-        self.started = self.reported = time.monotonic()
+        self.label, self.done, self.started, self.reported = label, math.inf, 0.0, 0.0
 
     def __call__(self, done: int, total: int) -> None:
-        if (now := time.monotonic()) - self.reported >= SECONDS_BETWEEN_REPORTS:
+        now = time.monotonic()
+        if done < self.done:  # the clock starts with the chain, which may have waited for a core
+            self.started = self.reported = now
+        self.done = done
+        if now - self.reported >= SECONDS_BETWEEN_REPORTS:
             self.reported = now
             line = describe_progress(done, total, now - self.started)
             print(f"Progress: {self.label}: {line}", file=sys.stderr, flush=True)
