@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bencox.arrays import Array, stream
-from bencox.inputs.genes import Gene, read_gene_list
+from bencox.inputs.gene_labels import read_gene_list
+from bencox.inputs.genes import Gene
 from bencox.project import CONFIG
 from bencox.studies.simulate import simulate_genes, simulate_outcome, simulate_truth
 
@@ -65,7 +66,8 @@ def write_simulated_study(folder: Path, patients: int = 1980, genes: int = 20000
         print("Hugo_Symbol", "Entrez_Gene_Id", *ids, sep="\t", file=file)
         line = "%s\t%s" + "\t%.5f" * patients + "\n"
         file.writelines(
-            line % (*gene, *(values + 8).tolist()) for gene, values in zip(names, x.T, strict=True)
+            line % (gene.name, gene.entrez, *(values + 8).tolist())
+            for gene, values in zip(names, x.T, strict=True)
         )
     with tarfile.open(
         path := folder / "simulated_study.tar.gz", "w:gz", compresslevel=1

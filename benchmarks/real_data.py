@@ -9,7 +9,7 @@ from sksurv.util import Surv
 
 from bencox.cohort.cohort import Cohort
 from bencox.cohort.frames import cohort_of_frame, declare_covariates
-from bencox.cohort.outcome import DAYS_PER
+from bencox.cohort.times import DAYS_PER
 from bencox.settings.resolved import ComponentSettings
 from environments import survset_python
 

@@ -1,5 +1,6 @@
 # A bencox config. It holds only what differs from the shipped settings.
-# Edit the lines below, then run `bencox run`. Paths are relative to this folder.
+# Edit the lines below, then run `bencox check` and `bencox run`. Paths are relative to this folder.
+# docs/your-own-data.md has recipes for GDC, Xena, GEO and count matrices.
 
 run: [mine]
 
@@ -12,7 +13,7 @@ cohorts:
     genes: { first: GENE_A, last: GENE_Z }
     # ... or, in place of the line above, a matrix of their own, in either orientation:
     # expression: expression.csv
-    # transform: log2 # for counts or intensities
+    # transform: log2 # for intensities or TPM; log_cpm for read counts
 
     outcome:
       time: months # the column of follow-up times

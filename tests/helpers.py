@@ -98,7 +98,8 @@ def table_cohort(path, **changes):
 def read(cohort):
     """A cohort, from settings as a user writes them."""
     settings = Plan({"cohorts": {"mine": cohort}}).config.cohorts["mine"]
-    return read_cohort(*source_of("mine", settings))
+    used = [item.column for item in settings.declared_covariates.values()]
+    return read_cohort(*source_of("mine", settings), used)
 
 
 def fit(cohort, model, rows=None):
@@ -200,14 +201,19 @@ def small_analysis(folder):
 
 
 @contextmanager
-def serving(*answers):
-    """A loopback URL that gives these answers in turn, and the last one from then on."""
+def serving(*answers, asked=None):
+    """A loopback URL that gives these answers in turn, and the last one from then on. The list
+    `asked` gets each request's headers."""
     pending = list(answers)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             answer = pending.pop(0) if len(pending) > 1 else pending[0]
             self.send_response(answer.get("status", 200))
+            if asked is not None:
+                asked.append(self.headers)
+            for header in answer.get("headers", {}).items():
+                self.send_header(*header)
             if "length" in answer:
                 self.send_header("Content-Length", str(answer["length"]))
             self.end_headers()

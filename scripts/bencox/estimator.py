@@ -17,7 +17,7 @@ from sksurv.util import check_y_survival
 
 from bencox.arrays import Array, reaches
 from bencox.cohort.frames import cohort_of_frame, declare_covariates, named_frame, patients_of_frame
-from bencox.cohort.outcome import DAYS_PER
+from bencox.cohort.times import DAYS_PER
 from bencox.errors import BencoxWarning, InputError, listing
 from bencox.files import PathLike
 from bencox.fitting.fit import fit

@@ -2,9 +2,10 @@
 
 import re
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null"} | {
-    f"[{words}]"
-    for words in ("not available", "not applicable", "pending", "discrepancy", "completed", "null")
+# The words of spreadsheets, R, GDC and cBioPortal; and those that TCGA puts in brackets.
+_WORDS = ("not available", "not applicable", "not reported", "pending", "null")
+MISSING = {"", "na", "n/a", "#n/a", "nan", "--", "'--", "not allowed to collect", *_WORDS} | {
+    f"[{words}]" for words in (*_WORDS, "discrepancy", "completed", "unknown", "not evaluated")
 }
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0+")
 

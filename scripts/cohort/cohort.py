@@ -8,11 +8,13 @@ from bencox.settings.cohorts import CohortSettings
 
 
 def main(job: Job) -> None:
-    cohort = read_cohort(CohortSettings(**job.params.settings), job.params.files)
+    cohort = read_cohort(
+        CohortSettings(**job.params.settings), job.params.files, job.params.columns
+    )
     print(
         f"{len(cohort):,} patients, {cohort.record['counted']}", cohort.record["counts"], sep="\n"
     )
-    warn(cohort.record["warnings"])
+    warn(cohort.record["warnings"] + cohort.record["named_patients"])
     save_cohort(cohort, job.output.cohort)
     write_json({**cohort.record, "version": job.params.version}, job.output.record)
 

@@ -7,7 +7,12 @@ from bencox.files import write_tsv
 from bencox.jobs.steps import Job, run_step
 from bencox.prepare.gene_filter import load_filtered
 from bencox.prepare.split import load_split
-from bencox.report.cohort_tables import characteristics_table, cohort_table, unusual_value_table
+from bencox.report.cohort_tables import (
+    characteristics_table,
+    cohort_table,
+    feature_table,
+    unusual_value_table,
+)
 from bencox.settings.cohorts import Causes, CovariateSettings
 
 
@@ -27,6 +32,7 @@ def main(job: Job) -> None:
     }
     results = {
         "cohort": cohort_table(cohort, labels, filtered.counts, causes),
+        "features": feature_table(cohort, filtered),
         "split": pd.DataFrame({"patient_id": cohort.patients.ids, "set": labels})[
             labels != "unused"
         ],

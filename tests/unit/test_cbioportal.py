@@ -236,3 +236,14 @@ def test_study_es_0():
         matrix[[f"{patient}-01" for patient in cohort.patients.ids]],
         atol=1e-6,
     )
+
+
+def test_a_lone_quote_is_text_and_a_folder_needs_no_meta_files(tmp_path):
+    files = study_files()
+    files["s.txt"] = files["s.txt"].replace("P3-2\tPrimary", 'P3-2\t"Primary, 5 cm')
+    names = {"x.txt": "mrna", "p.txt": "clinical_patient", "s.txt": "clinical_sample"}
+    for name, usual in names.items():
+        (tmp_path / f"data_{usual}.txt").write_text(files[name])
+    assert study(tmp_path).patients.ids == PATIENTS
+    with pytest.raises(BencoxError, match="one that it has: 'mrna'"):
+        study(tmp_path, profile="rna")

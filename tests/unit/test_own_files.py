@@ -9,7 +9,8 @@ import pytest
 
 from bencox.errors import BencoxError
 from bencox.inputs import limits
-from bencox.inputs.genes import Gene, read_gene_list
+from bencox.inputs.gene_labels import read_gene_list
+from bencox.inputs.genes import Gene
 from bencox.prepare.split import make_split
 from bencox.settings.resolved import SplitPlan
 from helpers import HOSTILE, OUTCOME, read, table_cohort
@@ -285,7 +286,7 @@ def test_a_parquet_files_measurements_never_pass_through_text(
 ):
     table.to_parquet(tmp_path / "a.parquet")
     expected = content(read(table_cohort(table_file)))
-    monkeypatch.delattr("bencox.inputs.expression.parse_numbers")
+    monkeypatch.delattr("bencox.inputs.matrix.parse_numbers")
     pd.testing.assert_frame_equal(content(read(table_cohort(tmp_path / "a.parquet"))), expected)
 
 

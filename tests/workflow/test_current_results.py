@@ -121,3 +121,14 @@ def test_the_estimator_gives_the_workflows_model_from_the_same_data_and_seed(cop
     assert ours.settings == theirs.settings
     np.testing.assert_array_equal(ours.components[0].draws, theirs.components[0].draws)
     pd.testing.assert_frame_equal(bencox.predict(ours, x), bencox.predict(theirs, x))
+
+
+def test_a_new_covariate_from_the_middle_of_a_very_wide_table_is_read(tmp_path):
+    config, table = small_analysis(tmp_path), simulated_table()
+    others = pd.DataFrame(np.arange(150 * 1200).reshape(150, -1) % 7).add_prefix("c")
+    pd.concat([table, others], axis=1).to_csv(tmp_path / "patients.csv", index=False)
+    run(tmp_path, config, "data")
+    config["cohorts"]["mine"]["covariates"] = {"c600": {"type": "numeric"}}
+    assert "cohort" in jobs(run(tmp_path, config, "data"))
+    assert "c600, median" in (tmp_path / "results/mine/tables/characteristics.tsv").read_text()
+    assert jobs(run(tmp_path, config, "data", "--dry-run")) == set()

@@ -1,6 +1,8 @@
 import gzip
 import hashlib
 import os
+import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -53,3 +55,53 @@ def test_the_workflow_shows_the_failure(tmp_path):
         )
     assert f"could not download {url}" in output
     assert not list(tmp_path.glob("resources/downloads/*"))
+
+
+RESUMABLE = {"Accept-Ranges": "bytes", "ETag": '"first"'}
+FIRST_PART = {"body": BODY[:2000], "length": len(BODY), "headers": RESUMABLE}
+REST = {
+    "status": 206,
+    "body": BODY[2000:],
+    "length": len(BODY) - 2000,
+    "headers": {"Content-Range": f"bytes 2000-{len(BODY) - 1}/{len(BODY)}"},
+}
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    seconds = []
+    clock = SimpleNamespace(sleep=seconds.append, monotonic=time.monotonic, time=lambda: 0)
+    monkeypatch.setattr("bencox.cohort.download.time", clock)
+    return seconds
+
+
+def test_a_download_resumes_even_in_a_later_run(tmp_path, waits):
+    asked, path = [], tmp_path / "study.tar.gz"
+    with serving(FIRST_PART, {"body": b"", "status": 503}, REST, asked=asked) as url:
+        with pytest.raises(BencoxError, match="Run again to resume"):
+            download(url, path, None, 5, 1)
+        download(url, path, None, 5, 1)
+    assert (asked[-1]["Range"], asked[-1]["If-Range"]) == ("bytes=2000-", '"first"')
+    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == BODY
+
+
+def test_an_archive_that_was_rebuilt_meanwhile_starts_again(tmp_path, waits):
+    rebuilt = gzip.compress(os.urandom(3000))
+    with serving(FIRST_PART, {"body": rebuilt}) as url:
+        download(url, tmp_path / "study.tar.gz", None, 5, 1)
+    assert (tmp_path / "study.tar.gz").read_bytes() == rebuilt
+
+
+@pytest.mark.parametrize("asked", ["120", "Thu, 01 Jan 1970 00:02:00 GMT"])
+def test_retry_after_is_honoured(tmp_path, waits, asked):
+    busy = {"body": b"", "status": 429, "headers": {"Retry-After": asked}}
+    with serving(busy, {"body": BODY}) as url:
+        download(url, tmp_path / "study.tar.gz", None, 5, 2)
+    assert waits == [120]
+
+
+def test_a_long_wait_is_left_to_the_user(tmp_path, waits):
+    busy = {"body": b"", "status": 503, "headers": {"Retry-After": "7200"}}
+    with serving(busy) as url, pytest.raises(BencoxError, match="again in 120 minutes"):
+        download(url, tmp_path / "study.tar.gz", None, 5, 4)
+    assert waits == []

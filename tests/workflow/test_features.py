@@ -30,6 +30,7 @@ FEATURES = {
 COLUMNS = {
     "cohort": "item value",
     "split": "patient_id set",
+    "features": "block feature kept reason patients_altered",
     "diagnostics": "model cause parameter median rhat ess_bulk ess_tail",
     "sampling": "model cause chain seconds gradients divergences bfmi",
     "performance": "model dataset cause metric years estimate boot_mean se lower upper converged",

@@ -68,6 +68,8 @@ ANALYSIS_KEYS = {
     "filter.top": (5, FILTER),
     "filter.patients": ("train", FILTER),
     "filter.missing": ("impute", FILTER),
+    "filter.expressed_above": (5, FILTER),
+    "filter.expressed_in": (0.5, FILTER),
     "split.test_fraction": (0.3, SPLIT),
     "split.file": ("patients.csv", SPLIT),
     "split.seed": (2, SPLIT),

@@ -41,6 +41,7 @@ rule cohort:
     params:
         settings=cohort_settings,
         files=cohort_files,
+        columns=untracked_columns,
         version=version_of_cohort,
         code=code_of("cohort/cohort"),
     script:

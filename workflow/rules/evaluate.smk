@@ -55,7 +55,7 @@ rule cohort_tables:
         genes=at_split(rules.filter_genes.output.genes, HOLDOUT),
         external=external_cohorts,
     output:
-        **table_files("cohort", "split", "characteristics", "unusual_values"),
+        **table_files("cohort", "features", "split", "characteristics", "unusual_values"),
     log:
         "logs/{analysis}/cohort_tables.log",
     group:

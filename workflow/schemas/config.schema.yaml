@@ -17,7 +17,8 @@ $defs:
         default: null
       filter:
         $ref: '#/$defs/FilterSettings'
-        default: {variance_quantile: 0.1, top: null, patients: all, missing: drop}
+        default: {variance_quantile: 0.1, top: null, patients: all, missing: drop, expressed_above: null,
+          expressed_in: 0.1}
       split:
         $ref: '#/$defs/SplitSettings'
         default: {test_fraction: 0.2, file: null, seed: null}
@@ -152,7 +153,22 @@ $defs:
         - {minLength: 1, type: string}
         - {type: 'null'}
         default: null
+      sheet:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+      expression_sheet:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
       id: {default: patient_id, minLength: 1, type: string}
+      patient:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
       orientation:
         anyOf:
         - enum: [genes_in_rows, patients_in_rows]
@@ -167,7 +183,7 @@ $defs:
         default: null
       transform:
         default: none
-        enum: [none, log2]
+        enum: [none, log2, log_cpm]
         type: string
       genes:
         default: all
@@ -269,7 +285,8 @@ $defs:
         default: null
       filter:
         $ref: '#/$defs/FilterSettings'
-        default: {variance_quantile: 0.1, top: null, patients: all, missing: drop}
+        default: {variance_quantile: 0.1, top: null, patients: all, missing: drop, expressed_above: null,
+          expressed_in: 0.1}
       split:
         $ref: '#/$defs/SplitSettings'
         default: {test_fraction: 0.2, file: null, seed: null}
@@ -387,13 +404,32 @@ $defs:
         default: drop
         enum: [drop, impute]
         type: string
+      expressed_above:
+        anyOf:
+        - {type: number}
+        - {type: 'null'}
+        default: null
+      expressed_in: {default: 0.1, maximum: 1, minimum: 0, type: number}
     type: object
   GeneRange:
     additionalProperties: false
+    description: 'Columns of a table: from one to another, or all whose names fit a pattern.'
     properties:
-      first: {minLength: 1, type: string}
-      last: {minLength: 1, type: string}
-    required: [first, last]
+      first:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+      last:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+      columns:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
     type: object
   Horizons:
     additionalProperties: false
@@ -435,10 +471,16 @@ $defs:
   OutcomeSettings:
     additionalProperties: false
     properties:
-      time: {minLength: 1, type: string}
+      time:
+        oneOf:
+        - {minLength: 1, type: string}
+        - {$ref: '#/$defs/TimeColumns'}
       unit:
-        enum: [days, weeks, months, years]
-        type: string
+        anyOf:
+        - enum: [days, weeks, months, years]
+          type: string
+        - {type: 'null'}
+        default: null
       status: {minLength: 1, type: string}
       event:
         items:
@@ -457,12 +499,25 @@ $defs:
           - {type: integer}
           - {type: number}
         type: array
+      missing:
+        default: []
+        items:
+          anyOf:
+          - {type: string}
+          - {type: boolean}
+          - {type: integer}
+          - {type: number}
+        type: array
+      missing_times:
+        default: check
+        enum: [check, drop]
+        type: string
       causes:
         anyOf:
         - {$ref: '#/$defs/Causes'}
         - {type: 'null'}
         default: null
-    required: [time, unit, status, event, censored]
+    required: [time, status, event, censored]
     type: object
   PaperAudit:
     additionalProperties: false
@@ -639,6 +694,37 @@ $defs:
         - {type: 'null'}
         default: null
     type: object
+  TimeColumns:
+    additionalProperties: false
+    description: A duration's column for each status, or two columns of dates.
+    properties:
+      event:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+      censored:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+      start:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+      end:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+      order:
+        anyOf:
+        - enum: [dmy, mdy, ymd]
+          type: string
+        - {type: 'null'}
+        default: null
+    type: object
 additionalProperties: false
 description: The configuration, once merged with the shipped settings. See config/README.md.
 properties:
@@ -671,7 +757,7 @@ properties:
       models: [null_cox, ridge, ben]
       seed: 1
       note: null
-      filter: {missing: drop, patients: all, top: null, variance_quantile: 0.1}
+      filter: {expressed_above: null, expressed_in: 0.1, missing: drop, patients: all, top: null, variance_quantile: 0.1}
       split: {file: null, seed: null, test_fraction: 0.2}
       sampler: {adapt_delta: null, chains: 4, continuations: 3, draws: null, engine: native, keep: 2000,
         max_treedepth: 10, require_convergence: true, seed: null, thin: null, threads: null, warmup: null}

@@ -27,6 +27,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     init = commands.add_parser("init", help="write a commented starter config")
     init.add_argument("file", nargs="?", default=STARTER, help=f"default: {STARTER}")
+    check = commands.add_parser("check", help="print what bencox reads from a config; fit nothing")
+    check.add_argument("analyses", nargs="*", help="default: those under `run` in the config")
+    check.add_argument("--configfile", nargs="+", metavar="FILE", help=f"default: {STARTER}")
+    check.add_argument("--directory", "-d", default=".", help="where the config's paths start")
     predict = commands.add_parser("predict", help="score new patients with a model file")
     add = predict.add_argument
     add("model", help="a .bencox file")
@@ -53,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
         choices=["cohort", "model"],
         help="z-score within these patients, or as in training",
     )
-    add("--transform", choices=["none", "log2"], help="default: as in training")
+    add("--transform", choices=["none", "log2", "log_cpm"], help="default: as in training")
     add("--orientation", choices=["genes_in_rows", "patients_in_rows"])
     add(
         "--decimal",
@@ -61,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="MARK",
         help="the decimal mark, where the file leaves it open",
     )
+    add("--sheet", help="of a workbook (default: as in training, or the first visible one)")
     export = commands.add_parser("export", help="write a model in another form")
     export.add_argument("model", help="a .bencox file")
     export.add_argument(
@@ -74,10 +79,16 @@ def _init(file: str) -> None:
     if Path(file).exists():
         raise BencoxError(f"{file} exists already. Name another file, or remove it.")
     shutil.copyfile(CONFIG / "starter.yaml", file)
-    print(
-        f"Wrote {file}. Edit it, then: bencox"
-        f" run{'' if file == STARTER else f' --configfile {file}'}"
-    )
+    option = "" if file == STARTER else f" --configfile {file}"
+    print(f"Wrote {file}. Edit it, then: bencox check{option}, and bencox run{option}")
+
+
+def _check(options: argparse.Namespace) -> None:
+    from bencox.cli.check import check
+
+    starter = Path(options.directory, STARTER)
+    files = options.configfile or ([str(starter)] if starter.is_file() else [])
+    check(options.analyses, files, options.directory)
 
 
 def _warn(message: object) -> None:
@@ -124,6 +135,7 @@ def _predict(options: argparse.Namespace) -> None:
         "transform",
         "orientation",
         "decimal",
+        "sheet",
     )
     with warnings.catch_warnings():
         warnings.simplefilter("always", BencoxWarning)
@@ -164,6 +176,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = _parser().parse_args(arguments)
         if options.command == "init":
             _init(options.file)
+        elif options.command == "check":
+            _check(options)
         elif options.command == "export":
             _export(options)
         else:

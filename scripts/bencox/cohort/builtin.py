@@ -1,16 +1,15 @@
 """GSE7390 (Desmedt et al. 2007), as scikit-survival ships it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from bencox.cohort.people import Source
 from bencox.inputs.columns import Columns
-from bencox.inputs.expression import Block, choose_genes
+from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
 
 
-def read_gse7390(wanted: Sequence[Gene] | None) -> tuple[Patients, dict[str, int]]:
+def read_gse7390() -> Source:
     from sksurv.datasets import load_breast_cancer
 
     features, outcome = load_breast_cancer()
@@ -20,9 +19,8 @@ def read_gse7390(wanted: Sequence[Gene] | None) -> tuple[Patients, dict[str, int
     probes = features.filter(regex="^X")
     # The package has no ids, and R put an X before each probe's name.
     ids = [f"GSE7390-{row + 1:03}" for row in range(len(features))]
-    kept, genes, left_out = choose_genes([Gene(name[1:]) for name in probes], wanted)
     patients = Patients.of_expression(
-        Block("GSE7390", ids, genes, probes.to_numpy(np.float32)[:, kept], left_out),
+        Block("GSE7390", ids, [Gene(name[1:]) for name in probes], probes.to_numpy(np.float32)),
         Columns(
             "GSE7390",
             list(clinical),
@@ -30,4 +28,4 @@ def read_gse7390(wanted: Sequence[Gene] | None) -> tuple[Patients, dict[str, int
             [f"patient {name}" for name in ids],
         ),
     )
-    return patients, {"patients_raw": len(ids)}
+    return Source(patients, ids, ids, ids)

@@ -2,6 +2,7 @@
 
 import gzip
 import posixpath
+import re
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -11,13 +12,17 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from bencox.cohort.people import Source
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns, read_columns
-from bencox.inputs.expression import read_gene_rows
-from bencox.inputs.genes import ENTREZ_COLUMNS, SYMBOL_COLUMNS, Gene
+from bencox.inputs.gene_labels import LABEL_COLUMNS
+from bencox.inputs.genes import Gene
 from bencox.inputs.limits import check_limit
-from bencox.inputs.patients import Patients, join, natural_order
-from bencox.inputs.table import Table, open_text_table
+from bencox.inputs.matrix import read_gene_rows
+from bencox.inputs.patients import join
+from bencox.inputs.sample_ids import IdIndex
+from bencox.inputs.table import Table
+from bencox.inputs.text_table import open_text_table
 from bencox.labels import name_key
 
 Meta = dict[str, str]
@@ -28,6 +33,7 @@ class Study:
     origin: str
     files: dict[str, Callable[[], IO[bytes]]]
     metas: list[Meta]
+    decimal: str | None = None
 
     def meta(self, key: str, value: str) -> Meta | None:
         found = [meta for meta in self.metas if name_key(meta.get(key, "")) == name_key(value)]
@@ -48,8 +54,9 @@ class Study:
             )
         with (
             self.files[name]() as stream,
-            open_text_table(stream, f"{self.origin}: {name}", expected) as table,
+            open_text_table(stream, f"{self.origin}: {name}", expected, quoted=False) as table,
         ):
+            table.decimal = self.decimal or table.decimal
             yield table
 
 
@@ -68,6 +75,23 @@ def _read_meta(name: str, opener: Callable[[], IO[bytes]]) -> list[Meta]:
         return []
     located = posixpath.normpath(posixpath.join(posixpath.dirname(name), meta["data_filename"]))
     return [{**meta, "data_filename": located}]
+
+
+def _implied_metas(study: Study) -> list[Meta]:
+    """People often keep a study's data files alone. Those then go by their usual names."""
+    metas, described = [], {meta["data_filename"] for meta in study.metas}
+    for file in sorted(set(study.files) - described):
+        if not (named := re.fullmatch(r"data_(.+)\.(txt|tsv)", posixpath.basename(file))):
+            continue
+        if kind := re.fullmatch(r"clinical(_sample|(_patient))?s?", named[1].lower()):
+            key, value = "datatype", "PATIENT_ATTRIBUTES" if kind[2] else "SAMPLE_ATTRIBUTES"
+        else:
+            key, value = "stable_id", named[1]
+        if not any(name_key(meta.get(key, "")) == name_key(value) for meta in study.metas):
+            metas.append({key: value, "data_filename": file})
+            if re.search("rna|expression", named[1].lower()):
+                metas[-1]["genetic_alteration_type"] = "MRNA_EXPRESSION"
+    return metas
 
 
 def _opener(file: Path) -> Callable[[], IO[bytes]]:
@@ -113,16 +137,16 @@ def read_clinical(study: Study) -> tuple[list[str], Columns, set[str]]:
     """Sample ids, each sample's columns with its patient's, and the id of every patient."""
     if not (sample_meta := study.meta("datatype", "SAMPLE_ATTRIBUTES")):
         raise BencoxError(
-            f"{study.origin} has no meta file with `datatype: SAMPLE_ATTRIBUTES`, so it is no "
-            "cBioPortal study. For plain tables, give the cohort a `table` instead."
+            f"{study.origin} has no data_clinical_sample.txt, nor a meta file that names one, so it"
+            " is no cBioPortal study. For plain tables, give the cohort a `table` instead."
         )
     with study.table(sample_meta, ["PATIENT_ID", "SAMPLE_ID"]) as table:
-        samples, clinical = read_columns(table, "SAMPLE_ID")
+        samples, clinical, _ = read_columns(table, "SAMPLE_ID")
     owners = clinical.text("PATIENT_ID")
     if not (patient_meta := study.meta("datatype", "PATIENT_ATTRIBUTES")):
         return samples, clinical, set(owners)
     with study.table(patient_meta, ["PATIENT_ID"]) as table:
-        patients, shared = read_columns(table, "PATIENT_ID")
+        patients, shared, _ = read_columns(table, "PATIENT_ID")
     own = [
         i
         for i, name in enumerate(clinical.header)
@@ -143,24 +167,11 @@ def read_clinical(study: Study) -> tuple[list[str], Columns, set[str]]:
     return samples, merged, set(owners) | set(patients)
 
 
-def _one_sample_each(samples: Patients) -> Patients:
-    """A primary tumour if there is one, and of several the lowest sample id."""
-    clinical, owners = samples.clinical, samples.clinical.text("PATIENT_ID")
-    kinds = clinical.text("SAMPLE_TYPE") if clinical.has("SAMPLE_TYPE") else [""] * len(owners)
-    preferred = sorted(
-        range(len(owners)),
-        key=lambda i: ("primary" not in kinds[i].lower(), natural_order(samples.ids[i])),
-    )
-    chosen = {owners[i]: i for i in reversed(preferred)}
-    kept = samples.take(list(chosen.values()))
-    return Patients.of_expression(replace(kept.expression, ids=list(chosen)), kept.clinical)
-
-
 def read_study(
-    path: Path, profile: str, wanted: Sequence[Gene] | None
-) -> tuple[Patients, dict[str, int]]:
-    """The patients with expression, and counts of the rest."""
-    with open_study(path) as study:
+    path: Path, profile: str, wanted: Sequence[Gene] | None, decimal: str | None
+) -> Source:
+    with open_study(path) as opened:
+        study = replace(opened, metas=opened.metas + _implied_metas(opened), decimal=decimal)
         sample_ids, clinical, everyone = read_clinical(study)
         if not (meta := study.meta("stable_id", profile)):
             profiles = sorted(
@@ -172,14 +183,8 @@ def read_study(
                 f"{path} has no profile '{profile}'. Set `profile` to one that it has:"
                 f" {listing(profiles)}."
             )
-        with study.table(meta, SYMBOL_COLUMNS + ENTREZ_COLUMNS) as table:
-            expression = read_gene_rows(table, wanted)
-    samples = join(expression, sample_ids, clinical)
-    unknown = len(expression.ids) - len(samples.ids)
-    del expression
-    patients = _one_sample_each(samples)
-    return patients, {
-        "patients_raw": len(everyone),
-        "samples_without_clinical_data": unknown,
-        "samples_extra_per_patient": len(samples.ids) - len(patients.ids),
-    }
+        with study.table(meta, LABEL_COLUMNS) as table:
+            expression = read_gene_rows(table, wanted, IdIndex(sample_ids))
+    samples, rows = join(expression, sample_ids, clinical)
+    owners = samples.clinical.text("PATIENT_ID")
+    return Source(samples, [sample_ids[row] for row in rows], owners, everyone)

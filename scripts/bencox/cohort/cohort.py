@@ -18,6 +18,17 @@ from bencox.inputs.patients import Patients
 from bencox.survival.outcome import Outcome
 
 
+class Reading(TypedDict, total=False):
+    """What it took to read the training files, and so may take to read new ones."""
+
+    decimal: str | None
+    sheet: str | None  # of the measurements
+    clinical_sheet: str | None
+    annotation: list[str]  # the labels that stood among the samples, and were none
+    counted_genes: int  # how many made up a sample's total, for log_cpm
+    counted_columns: dict[str, str]  # and which, in a wide table
+
+
 class CohortRecord(TypedDict):
     """How a cohort was read."""
 
@@ -27,7 +38,10 @@ class CohortRecord(TypedDict):
     status: str  # their column
     transform: str
     id: str
+    reading: Reading
     warnings: list[str]
+    named_patients: list[str]  # warnings for the terminal alone, since a report is shared
+    columns_kept: list[str] | None  # of a table that has too many to keep them all
     checksums: dict[str, str]
 
 
@@ -59,7 +73,10 @@ def cohort_in_memory(patients: Patients, outcome: Outcome, event: str) -> Cohort
         status=event,
         transform="none",
         id="patient_id",
+        reading={},
         warnings=[],
+        named_patients=[],
+        columns_kept=None,
         checksums={},
     )
     return Cohort(patients, outcome, record)
@@ -71,7 +88,8 @@ def save_cohort(cohort: Cohort, path: PathLike) -> None:
     about = {
         "record": cohort.record,
         "blocks": {
-            name: {"origin": own.origin, "genes": own.genes} for name, own in blocks.items()
+            name: {"origin": own.origin, "genes": own.genes, "left_out": own.left_out}
+            for name, own in blocks.items()
         },
         "clinical": {
             "origin": clinical.origin,
@@ -112,7 +130,9 @@ def load_cohort(path: PathLike, with_features: bool = True) -> Cohort:
         for name, stored in about["blocks"].items():
             genes = [Gene(*gene) for gene in stored["genes"]] if with_features else []
             values = _read_values(file, name, len(genes))
-            blocks[name] = Block(stored["origin"], table["patient_id"], genes, values)
+            blocks[name] = Block(
+                stored["origin"], table["patient_id"], genes, values, stored["left_out"]
+            )
     clinical = Columns(rows=table["clinical"], places=table["place"], **about["clinical"])
     outcome = Outcome(np.array(table["time_days"]), np.array(table["event"]))
     return Cohort(Patients(blocks, clinical), outcome, about["record"])

@@ -7,33 +7,68 @@ import time
 import urllib.error
 import urllib.request
 import zlib
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 
 from bencox.errors import BencoxError
-from bencox.files import PathLike, atomic_write, checksum
+from bencox.files import PathLike, checksum
 from bencox.inputs.limits import check_limit
 
 BLOCK = 1 << 20
 SECONDS_BETWEEN_REPORTS = 5
+LONGEST_WAIT_SECONDS = 600
 
 
 class PermanentFailure(Exception):
     """Trying again would not help."""
 
 
-def _fetch(url: str, path: Path, timeout: float) -> None:
-    request = urllib.request.Request(url, headers={"User-Agent": "bencox"})
-    with urllib.request.urlopen(request, timeout=timeout) as response, path.open("wb") as file:
-        expected, reported = int(response.headers.get("Content-Length") or 0), time.monotonic()
-        while block := response.read1(BLOCK):
-            file.write(block)
-            check_limit(url, "unpacked bytes", max(expected, file.tell()))
-            if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
-                total = f" of {expected / 1e6:,.0f}" if expected else ""
-                print(f"Progress: downloaded {file.tell() / 1e6:,.0f}{total} MB", file=sys.stderr)
-                reported = time.monotonic()
-        if file.tell() < expected:
-            raise EOFError(f"the download was cut short at {file.tell():,} of {expected:,} bytes")
+class Unfinished:
+    """The bytes so far. They outlive a failure only beside the server's name for that version
+    of the file, since archives are rebuilt under one address."""
+
+    def __init__(self, final: Path) -> None:
+        self.file = final.with_name(f".unfinished.{final.name}")
+        self.version = final.with_name(f".unfinished.{final.name}.version")
+
+    @property
+    def resumable_size(self) -> int:
+        return self.file.stat().st_size if self.file.exists() and self.version.exists() else 0
+
+    def discard(self) -> None:
+        self.file.unlink(missing_ok=True)
+        self.version.unlink(missing_ok=True)
+
+
+def _fetch(url: str, unfinished: Unfinished, timeout: float) -> None:
+    headers, start = {"User-Agent": "bencox"}, unfinished.resumable_size
+    if start:
+        headers |= {"Range": f"bytes={start}-", "If-Range": unfinished.version.read_text()}
+    request = urllib.request.Request(url, headers=headers)
+    with urllib.request.urlopen(request, timeout=timeout) as response:
+        about = response.headers
+        if not about.get("Content-Range", "").startswith(f"bytes {start}-"):
+            start = 0
+            unfinished.discard()
+            version = about.get("ETag") or about.get("Last-Modified")
+            if version and about.get("Accept-Ranges") == "bytes":
+                unfinished.version.write_text(version)
+        length, reported = int(about.get("Content-Length") or 0), time.monotonic()
+        expected = start + length if length else 0
+        with unfinished.file.open("ab") as file:
+            while block := response.read1(BLOCK):
+                file.write(block)
+                check_limit(url, "unpacked bytes", max(expected, file.tell()))
+                if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+                    total = f" of {expected / 1e6:,.0f}" if expected else ""
+                    done = f"{file.tell() / 1e6:,.0f}{total}"
+                    print(f"Progress: downloaded {done} MB", file=sys.stderr)
+                    reported = time.monotonic()
+            if file.tell() < expected:
+                raise EOFError(
+                    f"the download was cut short at {file.tell():,} of {expected:,} bytes"
+                )
+    unfinished.version.unlink(missing_ok=True)  # if it proves faulty, none of it can be kept
 
 
 def _check_archive(url: str, path: Path) -> None:
@@ -48,24 +83,34 @@ def _check_archive(url: str, path: Path) -> None:
             check_limit(url, "unpacked bytes", archive.tell())
 
 
+def _seconds_asked_for(error: urllib.error.HTTPError) -> float:
+    """Retry-After is a number of seconds, or a date."""
+    asked = error.headers.get("Retry-After", "").strip()
+    try:
+        return (
+            int(asked)
+            if asked.isdecimal()
+            else parsedate_to_datetime(asked).timestamp() - time.time()
+        )
+    except ValueError:
+        return 0
+
+
 def download(
     url: str, path: PathLike, sha256: str | None, timeout_seconds: float, attempts: int
 ) -> str:
-    """Download `url` to `path`, and return its checksum."""
-    problem = ""
-    for attempt in range(attempts):
-        if attempt:
-            print(f"{problem}; trying again", file=sys.stderr)
-            time.sleep(2 ** (attempt - 1))
+    """Download `url` to `path`, and return its checksum. An attempt that got further is free."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    unfinished, failures = Unfinished(Path(path)), 0
+    furthest = unfinished.resumable_size
+    while True:
         try:
-            with atomic_write(path) as partial:
-                _fetch(url, partial, timeout_seconds)
-                _check_archive(url, partial)
-                found = checksum(partial)
-                if sha256 and found != sha256.lower():
-                    raise PermanentFailure(
-                        f"its checksum is {found}, not the `sha256` in the config"
-                    )
+            _fetch(url, unfinished, timeout_seconds)
+            _check_archive(url, unfinished.file)
+            found = checksum(unfinished.file)
+            if sha256 and found != sha256.lower():
+                raise PermanentFailure(f"its checksum is {found}, not the `sha256` in the config")
+            unfinished.file.replace(path)
             return found
         except (
             PermanentFailure,
@@ -74,15 +119,27 @@ def download(
             zlib.error,
             http.client.HTTPException,
         ) as error:
-            problem = str(error)
+            problem, hopeless, wait = str(error), isinstance(error, PermanentFailure), 2.0**failures
             if isinstance(error, urllib.error.HTTPError):
                 error.close()
-                if error.code < 500 and error.code not in (408, 429):
-                    break
-            if isinstance(error, PermanentFailure):
-                break
+                if error.code == 416:  # it no longer has the range
+                    unfinished.discard()
+                if (wait := max(wait, _seconds_asked_for(error))) > LONGEST_WAIT_SECONDS:
+                    problem += f"; the server asks to try again in {wait / 60:,.0f} minutes"
+                passing = error.code >= 500 or error.code in (408, 416, 429)
+                hopeless = not passing or wait > LONGEST_WAIT_SECONDS
+        finally:
+            if not unfinished.resumable_size:
+                unfinished.discard()
+        failures += unfinished.resumable_size <= furthest
+        furthest = max(furthest, unfinished.resumable_size)
+        if hopeless or failures >= attempts:
+            break
+        print(f"Progress: {problem}; trying again in {wait:.0f} s", file=sys.stderr)
+        time.sleep(wait)
+    resume = "Run again to resume it; or download" if unfinished.resumable_size else "Download"
     raise BencoxError(
-        f"could not download {url}: {problem}. Download the study in a browser and set "
+        f"could not download {url}: {problem}. {resume} the study in a browser and set "
         "cohorts.<name>.cbioportal.archive to the local file, or try the demo, which needs no "
         "download: `./run demo` or `bencox run demo`."
     )

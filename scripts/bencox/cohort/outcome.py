@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.arrays import Array
+from bencox.cohort.times import read_days
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns
 from bencox.labels import is_missing, label_key
 from bencox.settings.cohorts import ALL, Causes, OutcomeSettings
 from bencox.survival.outcome import Outcome
-
-DAYS_PER = {"days": 1.0, "weeks": 7.0, "months": DAYS_PER_YEAR / 12, "years": DAYS_PER_YEAR}
 
 
 def _classify(
@@ -33,9 +32,14 @@ def _classify(
 
 def read_outcome(clinical: Columns, outcome: OutcomeSettings) -> tuple[Array, Array]:
     """Days of follow-up (NaN if missing), and 1 for an event, 0 if censored, -1 if missing."""
-    days = clinical.numbers(outcome.time) * DAYS_PER[outcome.unit]
-    fix = "neither `event` nor `censored` of the cohort's outcome; add it to one"
-    return days, _classify(clinical, outcome.status, [outcome.censored, outcome.event], fix)
+    fix = (
+        "neither `event` nor `censored` of the cohort's outcome. Add it to the one that it means"
+        " or, if it leaves the outcome unknown, to `missing`"
+    )
+    classes = [outcome.censored, outcome.event, outcome.missing]
+    status = _classify(clinical, outcome.status, classes, fix)
+    status[status > 1] = -1
+    return read_days(clinical, status, outcome), status
 
 
 def event_in_words(record: Mapping[str, object]) -> str:

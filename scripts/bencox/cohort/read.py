@@ -1,35 +1,41 @@
 """Read a cohort from its source, and decide who is in it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.cohort import cautions
 from bencox.cohort.builtin import read_gse7390
 from bencox.cohort.cbioportal import read_study
-from bencox.cohort.cohort import Cohort, CohortRecord
+from bencox.cohort.cohort import Cohort, CohortRecord, Reading
 from bencox.cohort.outcome import read_outcome
 from bencox.cohort.own_files import read_own_files
-from bencox.errors import BencoxError, listing
+from bencox.cohort.people import People, Source, one_sample_each
+from bencox.cohort.times import check_times_suit_statuses
+from bencox.errors import BencoxError, counted, listing
 from bencox.files import checksum
-from bencox.inputs.expression import Block, transformed
-from bencox.inputs.genes import looks_like_date, read_gene_list
+from bencox.inputs.expression import Block, choose_genes
+from bencox.inputs.gene_labels import read_gene_list
+from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients, natural_order
-from bencox.labels import is_total, label_key
-from bencox.settings.cohorts import CohortSettings, OutcomeSettings
+from bencox.inputs.sample_ids import Tissue
+from bencox.inputs.transforms import scale_warnings, transformed
+from bencox.settings.cohorts import CohortSettings, GeneRange
 from bencox.survival.outcome import Outcome
 
 FEWEST_PATIENTS = 10
-# Mistaking the unit of time multiplies or divides every time by 4 or more.
-SHORTEST_STUDY_YEARS, LONGEST_STUDY_YEARS, LONGEST_MEDIAN_YEARS = 1, 50, 25
 
 
-def _read_source(settings: CohortSettings) -> tuple[Patients, dict[str, int]]:
-    wanted = read_gene_list(settings.gene_list) if settings.gene_list else None
+def _read_source(
+    settings: CohortSettings, wanted: Sequence[Gene] | None, used: Collection[str]
+) -> Source:
+    if settings.transform == "log_cpm":  # a sample's total is over every gene
+        wanted = None
     if portal := settings.cbioportal:
-        return read_study(Path(str(portal.archive)), portal.profile, wanted)
-    return read_own_files(settings, wanted) if settings.table else read_gse7390(wanted)
+        return read_study(Path(str(portal.archive)), portal.profile, wanted, settings.decimal)
+    return read_own_files(settings, wanted, used) if settings.table else read_gse7390()
 
 
 def _checksums(settings: CohortSettings, files: Sequence[str]) -> dict[str, str]:
@@ -46,85 +52,120 @@ def _checksums(settings: CohortSettings, files: Sequence[str]) -> dict[str, str]
     return found
 
 
-def _warnings(expression: Block, days: Array, outcome: OutcomeSettings) -> list[str]:
-    notes = []
-    if (largest := np.nanmax(expression.values)) > 100 and np.nanmin(expression.values) >= 0:
-        notes.append(
-            f"Expression values reach {largest:,.0f} and look unlogged. Consider `transform: log2`."
-        )
-    if dates := [gene.name for gene in expression.genes if looks_like_date(gene.name)]:
-        notes.append(
-            f"Gene names look like spreadsheet dates: {listing(dates)}. Restore the symbols (such"
-            " as SEPT2 or MARCH1)."
-        )
-    if totals := [gene.name for gene in expression.genes if is_total(gene.name)]:
-        notes.append(f"The gene {listing(totals)} looks like a summary of the others. Remove it.")
-    if {label_key(label) for label in outcome.event} & {"alive", "living"}:
-        notes.append("The event is being alive, so this analysis does not model death.")
-    longest, median = days.max() / DAYS_PER_YEAR, np.median(days) / DAYS_PER_YEAR
-    if not SHORTEST_STUDY_YEARS <= longest <= LONGEST_STUDY_YEARS or median > LONGEST_MEDIAN_YEARS:
-        notes.append(
-            f"The times have a median of {median:,.3g} years and reach {longest:,.3g}, which is"
-            f" unusual for a study. Check that the outcome's `unit` is really {outcome.unit}."
-        )
-    for reason, words in (
-        ("absent", "Listed genes that are not in the data"),
-        ("duplicate", "Repeats of a gene, left out for its first"),
-    ):
-        if names := expression.left_out[reason]:
-            notes.append(f"{words} ({len(names):,}): {listing(names)}.")
-    return notes
-
-
-def read_cohort(settings: CohortSettings, files: Sequence[str] = ()) -> Cohort:
-    """The cohort that `settings` declare. The checksums of `files` go into its record."""
-    checksums = _checksums(settings, files)
-    patients, counts = _read_source(settings)
-    expression, outcome = patients.expression, settings.outcome
-    if not expression.genes:
+def _check_has_genes(expression: Block, wanted: Sequence[Gene] | None) -> None:
+    if not choose_genes(expression.take([]), wanted).genes:
+        asked = f" asked for ({listing((gene.name for gene in wanted), 3)})" if wanted else ""
+        own = expression.first_labels or [gene.name for gene in expression.genes[:3]]
         raise BencoxError(
-            f"{expression.origin} has none of the genes asked for "
-            f"({listing(expression.left_out['absent'], 5)}). Check the cohort's `genes`."
+            f"{expression.origin} has none of the genes{asked}. Its own are named like"
+            f" {listing(own)}. List the genes as it names them or, if those are Entrez ids, head"
+            " their column entrez_id."
         )
-    days, status = read_outcome(patients.clinical, outcome)
-    measured = ~np.isnan(expression.values).all(axis=1)
+
+
+def _with_outcome(
+    people: People, settings: CohortSettings
+) -> tuple[Patients, Outcome, dict[str, int]]:
+    """The patients who can be analysed, sorted by id, and the counts of the flow."""
+    patients, declared = people.patients, settings.outcome
+    days, status = read_outcome(patients.clinical, declared)
+    values = patients.expression.values
+    no_reads = settings.transform == "log_cpm" and ~(values > 0).any(axis=1)
+    measured = ~(np.isnan(values).all(axis=1) | no_reads)
+    rows = np.flatnonzero(measured & (status >= 0))
+    check_times_suit_statuses(patients.clinical.take(rows), days[rows], status[rows], declared)
     complete = measured & ~np.isnan(days) & (status >= 0)
     kept = sorted(
         np.flatnonzero(complete & (days > 0)).tolist(),
         key=lambda row: natural_order(patients.ids[row]),
     )
-    events, labels = int(status[kept].sum()), ", ".join(map(str, outcome.event))
-    if len(kept) < FEWEST_PATIENTS:
-        raise BencoxError(
-            f"{patients.clinical.origin}: {len(kept)} patients have expression, a status and a "
-            f"positive time, and bencox needs {FEWEST_PATIENTS}. Check the outcome's columns."
-        )
-    if not events:
-        raise BencoxError(
-            f"{patients.clinical.origin}, column '{outcome.status}': no events, since no usable "
-            f"patient has the status {listing(outcome.event)}. Check the outcome's `event`."
-        )
-    counts |= {
-        "patients_without_expression": counts["patients_raw"] - int(measured.sum()),
+    tissues, counts = [people.tissues[row] for row in kept], people.counts
+    with_tumour = counts["patients_raw"] - counts["patients_only_normal"]
+    counts = counts | {
+        "patients_without_expression": with_tumour - int(measured.sum()),
         "patients_missing_outcome": int((measured & ~complete).sum()),
         "patients_nonpositive_time": int(complete.sum()) - len(kept),
         "patients": len(kept),
-        "events": events,
-        **{f"genes_{reason}": len(names) for reason, names in expression.left_out.items()},
-        "genes_raw": len(expression.genes),
+        "patients_by_primary": tissues.count(Tissue.PRIMARY),
+        "patients_by_metastasis": tissues.count(Tissue.METASTASIS),
+        "patients_by_relapse": tissues.count(Tissue.RELAPSE),
+        "events": int(status[kept].sum()),
     }
-    patients = patients.take(kept)
-    patients = Patients.of_expression(
-        transformed(patients.expression, settings.transform), patients.clinical
+    if len(kept) < FEWEST_PATIENTS:
+        losses = [f"{counts[key]:,} {why}" for key, why in cautions.LOSSES.items() if counts[key]]
+        raise BencoxError(
+            f"{patients.clinical.origin}: {counted(len(kept), 'patient')} can be analysed, and"
+            f" bencox needs {FEWEST_PATIENTS}. Left out: {', '.join(losses) or 'none'}."
+        )
+    if not counts["events"]:
+        raise BencoxError(
+            f"{patients.clinical.origin}, column '{declared.status}': no events, since no usable "
+            f"patient has the status {listing(declared.event)}. Check the outcome's `event`."
+        )
+    return patients.take(kept), Outcome(days[kept], status[kept] == 1), counts
+
+
+def _reading(settings: CohortSettings, block: Block) -> Reading:
+    reading = Reading(
+        decimal=settings.decimal,
+        sheet=settings.expression_sheet if settings.expression else settings.sheet,
+        clinical_sheet=settings.sheet,
+        # A sample whose values are all words is annotation too, and its id must not be kept.
+        annotation=[
+            name for name in block.not_samples.get("annotation", []) if not re.search(r"\d", name)
+        ],
     )
-    record: CohortRecord = {
-        "counts": counts,
-        "counted": f"{events:,} events: {labels}",
-        "event": labels,
-        "status": outcome.status,
-        "transform": settings.transform,
-        "id": settings.id,
-        "warnings": _warnings(patients.expression, days[kept], outcome),
-        "checksums": checksums,
-    }
-    return Cohort(patients, Outcome(days[kept], status[kept] == 1), record)
+    if settings.transform == "log_cpm":
+        reading["counted_genes"] = len(block.genes)
+        if isinstance(settings.genes, GeneRange):
+            reading["counted_columns"] = settings.genes.plain()
+    return reading
+
+
+def read_cohort(
+    settings: CohortSettings, files: Sequence[str] = (), used: Collection[str] = ()
+) -> Cohort:
+    """The cohort that `settings` declare. The checksums of `files` go into its record, and `used`
+    are the clinical columns that some analysis needs."""
+    checksums, declared = _checksums(settings, files), settings.outcome
+    wanted = read_gene_list(settings.gene_list) if settings.gene_list else None
+    source = _read_source(settings, wanted, used)
+    _check_has_genes(source.samples.expression, wanted)
+    people, columns_unread = one_sample_each(source), source.columns_unread
+    del source  # a transcriptome is large
+    patients, outcome, counts = _with_outcome(people, settings)
+    del people
+    raw = patients.expression
+    raw = raw.without(cautions.copies_of_outcome(raw, outcome, declared), "annotation")
+    expression = choose_genes(transformed(raw, settings.transform), wanted)
+    for reason in ("annotation", "absent", "duplicate", "unnamed"):
+        counts[f"genes_{reason}"] = len(expression.left_out.get(reason, []))
+    counts["genes_raw"] = len(expression.genes)
+    warnings = [
+        *scale_warnings(raw, settings.transform),
+        *cautions.about_outcome(outcome.time, declared),
+        *cautions.about_patients(counts),
+        *cautions.about_genes(expression),
+    ]
+    named = []
+    if twins := cautions.same_profiles(expression):
+        warnings.append(
+            f"{counted(sum(map(len, twins)), 'patient')} share their whole profile with another."
+            " If they are one person, name that person's column with `patient`, or remove the copy."
+        )
+        named.append(f"These ids have the same profile: {'; '.join(map(listing, twins[:10]))}.")
+    labels = ", ".join(map(str, declared.event))
+    record = CohortRecord(
+        counts=counts,
+        counted=f"{outcome.events:,} events: {labels}",
+        event=labels,
+        status=declared.status,
+        transform=settings.transform,
+        id=settings.id,
+        reading=_reading(settings, raw),
+        warnings=warnings,
+        named_patients=named,
+        columns_kept=patients.clinical.header if columns_unread else None,
+        checksums=checksums,
+    )
+    return Cohort(Patients.of_expression(expression, patients.clinical), outcome, record)

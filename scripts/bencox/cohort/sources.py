@@ -31,8 +31,9 @@ def download_of(cohort: CohortSettings) -> Download | None:
 def _files_of_study(archive: str) -> list[str]:
     if not Path(archive).is_dir():
         return [archive]
-    inside = [file for meta in Path(archive).rglob("meta*.txt") for file in meta.parent.iterdir()]
-    return sorted({str(file) for file in inside if file.suffix in (".txt", ".tsv")})
+    marks = [*Path(archive).rglob("meta*.txt"), *Path(archive).rglob("data_*")]
+    inside = [file for folder in {mark.parent for mark in marks} for file in folder.iterdir()]
+    return sorted(str(file) for file in inside if file.suffix in (".txt", ".tsv"))
 
 
 def source_of(

@@ -79,6 +79,7 @@ def finish_model(
         status=train.record["status"],
         transform=train.record["transform"],
         id=train.record["id"],
+        reading=train.record["reading"],
     )
     has_posterior = len(parts[0].draws) > 1
     return Model(name, parts, has_posterior, converged, training, settings.plain())

@@ -6,9 +6,14 @@ from dataclasses import dataclass, replace
 
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
+from bencox.inputs.annotation import numbers_its_rows
 from bencox.inputs.numbers import parse_numbers
 from bencox.inputs.table import Table, find_column, require_column
-from bencox.labels import is_missing, is_total
+from bencox.labels import is_missing, is_total, label_key
+
+# Stands before each value of a cell on which an id's rows disagree. That is a fault only if the
+# column is used: GDC repeats every patient, with another treatment.
+DISPUTED = "\x1f"
 
 
 @dataclass(frozen=True)
@@ -22,9 +27,22 @@ class Columns:
     def has(self, name: str) -> bool:
         return find_column(self.header, name, self.origin) is not None
 
-    def text(self, name: str) -> list[str]:
+    def _cells(self, name: str) -> list[str]:
         index = require_column(self.header, name, self.origin)
         return [row[index] for row in self.rows]
+
+    def text(self, name: str) -> list[str]:
+        for row, cell in enumerate(cells := self._cells(name)):
+            if cell.startswith(DISPUTED):
+                raise BencoxError(
+                    f"{self.place(row, name)}: the rows of this id disagree, with"
+                    f" {listing(cell.split(DISPUTED)[1:])}. Give them all the right value."
+                )
+        return cells
+
+    def undisputed(self, name: str) -> list[str]:
+        """For a column that is only a clue: empty where an id's rows disagree."""
+        return ["" if cell.startswith(DISPUTED) else cell for cell in self._cells(name)]
 
     def place(self, row: int, name: str) -> str:
         return f"{self.origin}, {self.places[row]}, column '{name}'"
@@ -36,12 +54,6 @@ class Columns:
         return replace(
             self, rows=[self.rows[i] for i in rows], places=[self.places[i] for i in rows]
         )
-
-
-def numbers_its_rows(table: Table) -> bool:
-    """Whether the first column counts up from 0 or 1."""
-    labels = [cells[0] for _, cells in table.sample]
-    return labels in ([str(i + start) for i in range(len(labels))] for start in (0, 1))
 
 
 def could_be_ids(cells: Sequence[str]) -> bool:
@@ -57,28 +69,48 @@ def id_column(table: Table, name: str) -> int:
     return table.column(name)
 
 
-def check_ids(ids: Sequence[str], places: Sequence[str], origin: str) -> None:
-    """Every row needs an id of its own."""
-    seen: dict[str, str] = {}
-    for patient, place in zip(ids, places, strict=True):
+def rows_by_id(ids: Sequence[str], lines: Sequence[int], origin: str) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = {}
+    for row, (patient, line) in enumerate(zip(ids, lines, strict=True)):
         if is_missing(patient):
-            raise BencoxError(f"{origin}, {place}: the id is missing. Add it, or remove the row.")
-        if is_total(patient):
-            raise BencoxError(f"{origin}, {place}: '{patient}' looks like a summary. Remove it.")
-        if patient in seen:
             raise BencoxError(
-                f"{origin}: duplicate id {listing([patient])}, at {seen[patient]} and {place}. "
-                "Keep one of them."
+                f"{origin}, line {line}: the id is missing. Add it, or remove the row."
             )
-        seen[patient] = place
+        if is_total(patient):
+            raise BencoxError(
+                f"{origin}, line {line}: '{patient}' looks like a summary. Remove it."
+            )
+        rows.setdefault(patient, []).append(row)
+    return rows
 
 
-def read_columns(table: Table, id_name: str) -> tuple[list[str], Columns]:
-    """The whole table as text, and its ids."""
-    index, rows = id_column(table, id_name), list(table.rows)
-    ids, lines = [cells[index] for _, cells in rows], [f"line {number}" for number, _ in rows]
-    check_ids(ids, lines, table.origin)
-    places = [f"{line} ({patient})" for line, patient in zip(lines, ids, strict=True)]
-    return ids, Columns(
-        table.origin, table.header, [list(cells) for _, cells in rows], places, table.decimal
-    )
+def _one_cell(cells: Sequence[str]) -> str:
+    values = {label_key(cell): cell for cell in cells if not is_missing(cell)}
+    if len(values) > 1:
+        return DISPUTED + DISPUTED.join(values.values())
+    return next(iter(values.values()), cells[0])
+
+
+def merged_columns(
+    table: Table,
+    header: list[str],
+    rows: Sequence[list[str]],
+    lines: Sequence[int],
+    by_id: dict[str, list[int]],
+) -> Columns:
+    """One row for each id."""
+    merged, places = [], []
+    for patient, own in by_id.items():
+        repeats = zip(*(rows[row] for row in own), strict=True)
+        merged.append(rows[own[0]] if len(own) == 1 else list(map(_one_cell, repeats)))
+        places.append(f"line {' and '.join(str(lines[row]) for row in own[:3])} ({patient})")
+    return Columns(table.origin, header, merged, places, table.decimal)
+
+
+def read_columns(table: Table, id_name: str) -> tuple[list[str], Columns, int]:
+    """The table's ids, the whole of it as text, and how many rows repeated an id."""
+    index, stored = id_column(table, id_name), list(table.rows)
+    lines, rows = [line for line, _ in stored], [list(cells) for _, cells in stored]
+    by_id = rows_by_id([cells[index] for cells in rows], lines, table.origin)
+    columns = merged_columns(table, table.header, rows, lines, by_id)
+    return list(by_id), columns, len(rows) - len(by_id)

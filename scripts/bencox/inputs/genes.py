@@ -1,27 +1,14 @@
-"""Gene lists, and which of a file's genes is which."""
+"""Which gene is which, under a symbol, an Entrez id or an Ensembl id."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from bencox.errors import BencoxError
-from bencox.inputs.table import open_table
 from bencox.labels import is_missing, name_key
 
-SYMBOL_COLUMNS = (
-    "hugo_symbol",
-    "symbol",
-    "gene_symbol",
-    "gene symbol",
-    "gene_name",
-    "gene name",
-    "gene",
-    "genes",
-    "gene_id",
-)
-ENTREZ_COLUMNS = ("entrez_gene_id", "entrez_id", "entrezid", "entrez")
+_ENSEMBL = re.compile(r"(ENS[A-Z]*\d{6,})([._]\d+)?(_PAR_Y)?", re.IGNORECASE)
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
     rf"\d{{1,2}}[-./ ]+{_MONTH}\w*([-./ ]\d+)?|{_MONTH}[-./"
@@ -31,52 +18,72 @@ _DATE = re.compile(
 
 
 class Gene(NamedTuple):
-    name: str
+    name: str  # as the file spells it
     entrez: str = ""
+    ensembl: str = ""  # without its version
+
+    @property
+    def identity(self) -> str:
+        """Equal for the repeats of a gene within one file."""
+        return _keys(self).ensembl or _keys(self).name
 
 
-def gene_from_cells(symbol: str, entrez: str) -> Gene:
-    """Either cell may be blank. A gene with no symbol goes by its Entrez id."""
+class _Keys(NamedTuple):
+    """In the order in which they are tried, since symbols change most."""
+
+    ensembl: str
+    entrez: str
+    name: str
+    symbol: str
+
+
+def ensembl_id(text: str) -> str:
+    """Without its version; empty if this is none."""
+    return found[1].upper() if (found := _ENSEMBL.fullmatch(text)) else ""
+
+
+@cache
+def _keys(gene: Gene) -> _Keys:
+    """A name may hold ids too, as in TP53|7157."""
+    parts = gene.name.split("|")
+    ensembl = gene.ensembl or next(filter(None, map(ensembl_id, parts)), "")
+    entrez = gene.entrez or (parts[1] if len(parts) == 2 and parts[1].isdecimal() else "")
+    symbols = [part for part in parts if part != "?" and not (part.isdecimal() or ensembl_id(part))]
+    symbol = name_key(symbols[0]) if len(symbols) == 1 else ""
+    return _Keys(ensembl, entrez, name_key(gene.name), symbol)
+
+
+def gene_from_cells(symbol: str, entrez: str, ensembl: str = "") -> Gene:
+    """Any cell may be blank. A gene with no symbol goes by an id."""
     entrez = entrez.removesuffix(".0")
     entrez = entrez if entrez.isdecimal() and int(entrez) > 0 else ""
-    return Gene(entrez if is_missing(symbol) else symbol, entrez)
+    fallback = entrez if is_missing(ensembl) else ensembl
+    return Gene(fallback if is_missing(symbol) else symbol, entrez, ensembl_id(ensembl))
 
 
 def looks_like_date(name: str) -> bool:
     return _DATE.fullmatch(name) is not None
 
 
+def could_be_among(wanted: Sequence[Gene] | None) -> Callable[[Gene], bool]:
+    """A quick test for one gene of a stream. `match_genes` then decides."""
+    keys = {key for gene in wanted or () for key in _keys(gene)} - {""}
+    return lambda gene: wanted is None or not keys.isdisjoint(_keys(gene))
+
+
 def match_genes(wanted: Sequence[Gene], found: Sequence[Gene]) -> list[int | None]:
-    """Where each wanted gene first is: by Entrez id, since symbols change, and else by name."""
-    by_entrez = {gene.entrez: i for i, gene in reversed(list(enumerate(found))) if gene.entrez}
-    by_name = {name_key(gene.name): i for i, gene in reversed(list(enumerate(found)))}
-    # An id that several wanted genes share identifies none of them.
-    uses = Counter(gene.entrez for gene in wanted)
-    positions = [by_entrez.get(gene.entrez) if uses[gene.entrez] == 1 else None for gene in wanted]
-    claimed = set(positions)
-    for slot, gene in enumerate(wanted):
-        if positions[slot] is None and (named := by_name.get(name_key(gene.name))) not in claimed:
-            positions[slot] = named
+    """Where each wanted gene first is."""
+    ours, theirs = list(map(_keys, wanted)), list(map(_keys, found))
+    positions: list[int | None] = [None] * len(wanted)
+    for kind in range(len(_Keys._fields)):
+        # A key that several wanted genes share identifies none of them.
+        uses, claimed = Counter(keys[kind] for keys in ours), set(positions)
+        if None not in claimed:
+            break
+        first = {keys[kind]: i for i, keys in reversed(list(enumerate(theirs))) if keys[kind]}
+        for slot, keys in enumerate(ours):
+            at = first.get(keys[kind])
+            if positions[slot] is None and at is not None and at not in claimed:
+                other = keys.ensembl and theirs[at].ensembl not in ("", keys.ensembl)
+                positions[slot] = at if uses[keys[kind]] == 1 and not other else None
     return positions
-
-
-def read_gene_list(path: str | Path) -> list[Gene]:
-    """One symbol per line, or a table with a symbol column, an Entrez column or both."""
-    with open_table(path, SYMBOL_COLUMNS + ENTREZ_COLUMNS) as table:
-        symbol, entrez = table.find(*SYMBOL_COLUMNS), table.find(*ENTREZ_COLUMNS)
-        rows = [cells for _, cells in table.rows]
-        if symbol is None and not table.header[0]:
-            symbol = 0  # R's row names
-        if symbol is None and entrez is None:
-            if len(table.header) > 1:
-                raise BencoxError(
-                    f"{path} has several columns. Name the one with the genes 'symbol', or give one"
-                    " gene per line."
-                )
-            symbol, rows = 0, [table.header, *rows]
-    genes: dict[str, Gene] = {}
-    for cells in rows:
-        gene = gene_from_cells(*("" if i is None else cells[i] for i in (symbol, entrez)))
-        if gene.name and not gene.name.startswith("#"):
-            genes.setdefault(name_key(gene.name), gene)
-    return list(genes.values())

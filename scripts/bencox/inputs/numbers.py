@@ -16,15 +16,13 @@ _MARKED_NUMBER = re.compile(r"[+-]?\d*([.,])\d+([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def decimal_mark(cells: Iterable[str], separator: str) -> str:
-    """The mark that a file's numbers show it to use. `1,234` shows nothing."""
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that a file's numbers show it to use, if any. `1,234` shows nothing."""
     votes = {".": 0, ",": 0}
     for cell in cells:
         if (found := _MARKED_NUMBER.fullmatch(cell)) and not _MAYBE_THOUSANDS.fullmatch(cell):
             votes[found[1]] += 1
-    if votes[","] > votes["."]:
-        return ","
-    return UNDECIDED if separator == ";" and not votes["."] else "."
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
 def _number(cell: str, decimal: str) -> float:

@@ -1,13 +1,14 @@
 """Expression and clinical columns, joined by id."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import EXPRESSION, Block
+from bencox.inputs.sample_ids import IdIndex
 
 
 @dataclass(frozen=True)
@@ -45,23 +46,33 @@ def _loose(patient: str) -> str:
     return re.sub(r"[\W_]", "", re.sub(r"(?<!\d)0+(?=\d)", "", text))
 
 
-def join(expression: Block, ids: Sequence[str], clinical: Columns) -> Patients:
-    """The patients that both tables have, in the expression table's order."""
-    row_of = {patient: row for row, patient in enumerate(ids)}
-    measured = set(expression.ids)
-    unmatched = {_loose(patient): patient for patient in ids if patient not in measured}
-    for patient in expression.ids:
-        if patient not in row_of and (near := unmatched.get(_loose(patient))):
+def check_spelling(
+    samples: Iterable[str], origin: str, ids: Iterable[str], clinical_origin: str
+) -> None:
+    """Of samples and ids that found no partner, none may be the other in another spelling."""
+    spelling = {_loose(name): name for name in ids}
+    for sample in samples:
+        if near := spelling.get(_loose(sample)):
             raise BencoxError(
-                f"{expression.origin} has the id '{patient}' where {clinical.origin} has '{near}'. "
+                f"{origin} has the id '{sample}' where {clinical_origin} has '{near}'. "
                 "Ids are text and must match exactly: spell them alike in both files."
             )
-    rows = [row for row, patient in enumerate(expression.ids) if patient in row_of]
+
+
+def join(expression: Block, ids: Sequence[str], clinical: Columns) -> tuple[Patients, list[int]]:
+    """The samples that have a clinical row, in the matrix's order, and those rows."""
+    index = IdIndex(ids)
+    found = [index.row_of(sample) for sample in expression.ids]
+    rows = [row for row in found if row is not None]
+    unmatched = expression.not_samples.get("unmatched", []) + [
+        sample for sample, row in zip(expression.ids, found, strict=True) if row is None
+    ]
+    unused = [ids[row] for row in set(range(len(ids))) - set(rows)]
+    check_spelling(unmatched, expression.origin, unused, clinical.origin)
     if not rows:
         raise BencoxError(
-            f"{expression.origin} ({listing(expression.ids, 3)}) and {clinical.origin} "
+            f"{expression.origin} ({listing(unmatched, 3)}) and {clinical.origin} "
             f"({listing(ids, 3)}) share no id. Spell the ids alike in both files."
         )
-    return Patients.of_expression(
-        expression.take(rows), clinical.take([row_of[expression.ids[i]] for i in rows])
-    )
+    samples = expression.take([i for i, row in enumerate(found) if row is not None])
+    return Patients.of_expression(samples, clinical.take(rows)), rows

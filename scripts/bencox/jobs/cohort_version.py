@@ -13,6 +13,7 @@ from pathlib import Path
 
 from bencox.errors import BencoxError
 from bencox.files import checksum, read_json, write_json
+from bencox.labels import name_key
 from bencox.settings.cohorts import CohortSettings
 
 # Snakemake asks for a rule's parameters many times in one run.
@@ -44,7 +45,7 @@ def _same_cohort(settings: CohortSettings, stored_file: Path, columns: Sequence[
         ]
 
     try:
-        stored, fresh = load_cohort(stored_file), read_cohort(settings)
+        stored, fresh = load_cohort(stored_file), read_cohort(settings, used=columns)
         return content(stored) == content(fresh) and np.array_equal(
             stored.patients.expression.values, fresh.patients.expression.values, equal_nan=True
         )
@@ -62,6 +63,9 @@ def cohort_version(
         return current
     record = read_json(record_file)
     stored = record.get("version", current)
+    kept = record.get("columns_kept") or columns
+    if not set(map(name_key, columns)) <= set(map(name_key, kept)):
+        return _digest([current, sorted(columns)])
     was_read = _digest([record["checksums"].get(file) for file in files])
     if was_read == current:
         return stored

@@ -6,6 +6,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array, chunks
+from bencox.cohort.cohort import Reading
 from bencox.inputs.columns import Columns
 from bencox.inputs.genes import Gene
 from bencox.model.baseline import Baseline, Breslow
@@ -37,6 +38,7 @@ class Training(TypedDict):
     status: NotRequired[str]  # format 1 lacks it
     transform: str
     id: str
+    reading: NotRequired[Reading]
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def _clinical_for(
             item.declared.column,
         )
         source = declared.get(item.name, item.declared.only(CovariateSettings, column=name))
-        columns[item.declared.column] = covariate_cells(clinical, source)
+        columns[item.declared.column] = covariate_cells(clinical, source, item.levels)
     rows = [[cells[row] for cells in columns.values()] for row in range(len(clinical.rows))]
     return replace(clinical, header=list(columns), rows=rows)
 
@@ -181,8 +181,12 @@ def align(
             f" {listing((patients.ids[i] for i in empty), 5)}. Check the gene names, or remove"
             " those patients."
         )
-    if unknown.any() and not allow_missing_genes:
-        names = [scaling.genes[i].name for i in np.flatnonzero(unknown.any(axis=0))]
+    # A model that was trained with imputed values takes those, but no wholly absent gene.
+    imputes = model.settings.get("filter", {}).get("missing") == "impute"
+    if (
+        lacking := unknown.all(axis=0) if imputes else unknown.any(axis=0)
+    ).any() and not allow_missing_genes:
+        names = [scaling.genes[i].name for i in np.flatnonzero(lacking)]
         raise BencoxError(
             f"{origin} lacks values for {len(names):,} of the model's {len(weight):,} genes:"
             f" {listing(names, 50)}. Add them, or pass --allow-missing-genes to use their training"

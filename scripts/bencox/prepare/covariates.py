@@ -18,11 +18,15 @@ from bencox.splines import restricted_cubic, spline_knots
 MOST_LEVELS = 50
 
 
-def covariate_cells(clinical: Columns, declared: CovariateSettings) -> list[str]:
-    """The column's text, with the declared `missing` codes blanked."""
+def covariate_cells(
+    clinical: Columns, declared: CovariateSettings, levels: Sequence[str] = ()
+) -> list[str]:
+    """The column's text, blank where it is missing. A word for missing that is the `reference`,
+    or one of a fitted model's `levels`, is that level."""
     codes = {label_key(code) for code in declared.missing or []}
+    known = {label_key(level) for level in [*levels, declared.reference] if level is not None}
     return [
-        "" if is_missing(cell) or label_key(cell) in codes else cell
+        "" if (key := label_key(cell)) in codes or (is_missing(cell) and key not in known) else cell
         for cell in clinical.text(declared.column)
     ]
 
@@ -58,7 +62,7 @@ class Covariate:
         return np.array(
             [
                 known.get(label_key(cell), -2) if cell else -1
-                for cell in covariate_cells(clinical, self.declared)
+                for cell in covariate_cells(clinical, self.declared, self.levels)
             ],
             int,
         )

@@ -11,8 +11,9 @@ from bencox.cohort.cohort import Cohort, load_cohort
 from bencox.errors import BencoxError, CannotFit, counted, listing
 from bencox.files import PathLike, atomic_write, unescape_formula
 from bencox.inputs.columns import read_columns
+from bencox.inputs.formats import open_table
 from bencox.inputs.patients import natural_order
-from bencox.inputs.table import open_table
+from bencox.inputs.sample_ids import IdIndex
 from bencox.labels import is_missing, label_key
 from bencox.settings.resolved import SplitPlan
 
@@ -54,15 +55,15 @@ def group_labels(cohort: Cohort, column: str) -> list[str]:
 
 def _from_file(cohort: Cohort, path: str) -> Array:
     with open_table(path, ["patient_id", "set"]) as table:
-        ids, columns = read_columns(table, "patient_id")
+        ids, columns, _ = read_columns(table, "patient_id")
     sets = [label_key(cell) for cell in columns.text("set")]
     for row, value in enumerate(sets):
         if value not in ("train", "test"):
             raise BencoxError(
                 f"{columns.place(row, 'set')}: '{value}' is neither train nor test. Correct it."
             )
-    assigned = dict(zip(map(unescape_formula, ids), sets, strict=True))
-    labels = np.array([assigned.get(patient, "unused") for patient in cohort.patients.ids])
+    rows = map(IdIndex(list(map(unescape_formula, ids))).row_of, cohort.patients.ids)
+    labels = np.array(["unused" if row is None else sets[row] for row in rows])
     if not {"train", "test"} <= set(labels):
         raise BencoxError(
             f"{path} must put some of the cohort's patients ({listing(cohort.patients.ids, 3)}) in "

@@ -11,6 +11,7 @@ from bencox.cohort.outcome import event_in_words, events_by_cause
 from bencox.inputs.patients import natural_order
 from bencox.labels import label_key
 from bencox.prepare.covariates import covariate_cells, covariate_numbers, learn_covariate
+from bencox.prepare.gene_filter import Filtered
 from bencox.prepare.scaling import Scaling
 from bencox.prepare.unusual_values import UnusualValue, unusual_values
 from bencox.settings.cohorts import Causes, CovariateSettings
@@ -49,6 +50,17 @@ def cohort_table(
     return pd.DataFrame(
         {"item": list(items), "value": pd.Series(list(items.values()), dtype=object)}
     )
+
+
+def feature_table(cohort: Cohort, filtered: Filtered) -> pd.DataFrame:
+    """Every feature that was asked for, and why it is left out if it is."""
+    rows = []
+    for name, block in cohort.patients.blocks.items():
+        rows += [(name, gene.name, True, "") for gene in filtered.blocks[name].genes]
+        for reason, features in (filtered.left_out[name] | block.left_out).items():
+            rows += [(name, feature, False, reason.replace("_", " ")) for feature in features]
+    table = pd.DataFrame(rows, columns=["block", "feature", "kept", "reason"])
+    return table.assign(patients_altered=np.nan)
 
 
 def _characteristics(

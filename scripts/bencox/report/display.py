@@ -28,6 +28,15 @@ METRICS = {
 }
 ITEMS = {
     "patients_raw": "Patients in the source",
+    "rows_repeated": "Rows that repeat another, counted once",
+    "samples_annotation": "Annotation among the samples, left out",
+    "samples_normal": "Samples left out: normal tissue",
+    "patients_only_normal": "Left out: only normal tissue",
+    "patients_by_primary": "Analysed by a primary sample",
+    "patients_by_metastasis": "Analysed by a metastasis",
+    "patients_by_relapse": "Analysed by a relapse",
+    "genes_annotation": "Annotation and counters among the genes, left out",
+    "genes_barely_expressed": "Genes left out: barely expressed",
     "samples_without_clinical_data": "Samples left out: no clinical data",
     "samples_extra_per_patient": "Samples left out: not the patient's chosen one",
     "patients_without_expression": "Left out: no expression",
@@ -209,4 +218,5 @@ def hazard_ratios(coefficients: pd.DataFrame) -> pd.DataFrame:
 
 
 def flow(counts: Mapping[str, float]) -> pd.DataFrame:
-    return pd.DataFrame({"Item": map(words, counts), "Value": counts.values()})
+    shown = {item: value for item, value in counts.items() if value}
+    return pd.DataFrame({"Item": map(words, shown), "Value": shown.values()})

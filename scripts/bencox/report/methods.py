@@ -95,6 +95,8 @@ def _data(resolved: Resolved, counts: Mapping[str, float], events: str) -> Itera
         f"We analysed {counts['patients']:,.0f} patients of the cohort {settings.cohort}"
         f" ({events})."
     )
+    if counts["samples_extra_per_patient"] or counts["samples_normal"]:
+        yield "Each had one sample: a primary tumour where there was one, and never normal tissue."
     how = "as listed in a file" if settings.split.file else "at random, stratified by event"
     yield (
         f"They were split into {counts['train']:,.0f} training and {counts['test']:,.0f} test"
@@ -103,8 +105,15 @@ def _data(resolved: Resolved, counts: Mapping[str, float], events: str) -> Itera
     if not any(model.uses_genes for model in resolved.models.values()):
         return
     steps = []
-    if resolved.cohorts[settings.cohort].transform == "log2":
-        steps.append("transformed as log2(x + 1)")
+    if (transform := resolved.cohorts[settings.cohort].transform) != "none":
+        steps.append(
+            f"transformed as log2({'x' if transform == 'log2' else 'counts per million'} + 1)"
+        )
+    if genes.expressed_above is not None and genes.expressed_in:
+        steps.append(
+            f"dropped unless at least {genes.expressed_above:g} in {genes.expressed_in:.0%} of"
+            " the patients"
+        )
     if genes.missing == "drop":
         steps.append("dropped if constant or incomplete")
     else:

@@ -8,8 +8,8 @@ import pandas as pd
 from bencox.cohort.cohort import Cohort
 from bencox.evaluation.proportional_hazards import PERIODS, TESTS, check_component
 from bencox.inputs.expression import EXPRESSION
-from bencox.inputs.genes import read_gene_list
-from bencox.labels import name_key
+from bencox.inputs.gene_labels import read_gene_list
+from bencox.inputs.genes import Gene, match_genes
 from bencox.model.fitted import Model
 from bencox.prepare.scaling import Scaling
 from bencox.project import CONFIG
@@ -34,7 +34,7 @@ SAMPLING = [
     "continuations",
 ]
 # The symbols under which Parker et al. (2009) listed NUF2, NDC80 and ORC6.
-FORMER_SYMBOLS = {"cdca1", "kntc2", "orc6l"}
+FORMER_SYMBOLS = [Gene("CDCA1"), Gene("KNTC2"), Gene("ORC6L")]
 
 
 def stacked(
@@ -97,10 +97,8 @@ def tuning_table(models: Sequence[Model]) -> pd.DataFrame:
 
 def pam50_table(models: Sequence[Model], kept: Mapping[str, Scaling]) -> pd.DataFrame:
     """Recall is over the PAM50 genes that survive the filter."""
-    panel = {
-        name_key(gene.name) for gene in read_gene_list(CONFIG / "genes" / "pam50.tsv")
-    } | FORMER_SYMBOLS
-    available = [gene.name for gene in kept[EXPRESSION].genes if name_key(gene.name) in panel]
+    panel, genes = read_gene_list(CONFIG / "genes" / "pam50.tsv"), kept[EXPRESSION].genes
+    available = [genes[i].name for i in match_genes(panel + FORMER_SYMBOLS, genes) if i is not None]
     rows = []
     for model in models:
         for part in model.components:

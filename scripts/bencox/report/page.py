@@ -53,7 +53,8 @@ class Report:
         """`warnings` are those of earlier steps. The verdicts and the tables add theirs."""
         self.provenance, self.verdicts = provenance, verdicts
         self.tables = {
-            Path(path).stem: read_tsv(path, text=("fold", "gene")) for path in table_files
+            Path(path).stem: read_tsv(path, text=("fold", "gene", "feature"))
+            for path in table_files
         }
         self.answer, self.findings = findings(provenance, self.tables)
         sampling = [f"Model {fit.model}: {note}." for fit in verdicts for note in fit.warnings]

@@ -40,6 +40,8 @@ class FilterSettings(Settings):
     top: Count | None = None
     patients: Literal["all", "train"] = "all"
     missing: Literal["drop", "impute"] = "drop"
+    expressed_above: Number | None = None
+    expressed_in: Number = Field(0.1, ge=0, le=1)
 
 
 class SplitSettings(Settings):

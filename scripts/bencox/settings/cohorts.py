@@ -12,6 +12,7 @@ from bencox.settings.base import Label, Name, OneOrMany, Settings, Text, Whole
 ALL = "all"  # the cause that stands for any event
 SOURCES = ("cbioportal", "table", "builtin")
 TimeUnit = Literal["days", "weeks", "months", "years"]
+Transform = Literal["none", "log2", "log_cpm"]
 
 
 def _overlap(groups: Iterable[list[Label]]) -> set[str]:
@@ -37,18 +38,65 @@ class Causes(Settings):
         return self
 
 
-class OutcomeSettings(Settings):
-    time: Text
-    unit: TimeUnit
-    status: Text
-    event: OneOrMany[Label] = Field(min_length=1)
-    censored: OneOrMany[Label]
-    causes: Causes | None = None
+class TimeColumns(Settings):
+    """A duration's column for each status, or two columns of dates."""
+
+    event: Text | None = None
+    censored: Text | None = None
+    start: Text | None = None
+    end: Text | None = None
+    order: Literal["dmy", "mdy", "ymd"] | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if set(self.plain()) not in (
+            {"event", "censored"},
+            {"start", "end"},
+            {"start", "end", "order"},
+        ):
+            raise ValueError("give `event` and `censored`, or the dates `start` and `end`")
+        return self
+
+
+def _text_or_section(value: object) -> str:
+    return "<section>" if isinstance(value, dict | Settings) else "<text>"
+
+
+Time = Annotated[
+    Annotated[Text, Tag("<text>")] | Annotated[TimeColumns, Tag("<section>")],
+    Discriminator(_text_or_section),
+]
+
+
+class OutcomeSettings(Settings):
+    time: Time
+    unit: TimeUnit | None = None
+    status: Text
+    event: OneOrMany[Label] = Field(min_length=1)
+    censored: OneOrMany[Label]
+    missing: OneOrMany[Label] = []
+    missing_times: Literal["check", "drop"] = "check"
+    causes: Causes | None = None
+
+    @property
+    def dates(self) -> bool:
+        return not isinstance(self.time, str) and self.time.start is not None
+
+    @property
+    def columns(self) -> list[str]:
+        """Of the time and the status."""
+        if isinstance(time := self.time, str):
+            return [time, self.status]
+        return [*filter(None, [time.event, time.censored, time.start, time.end]), self.status]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not (self.unit or self.dates):
+            raise ValueError("`unit` is required: days, weeks, months or years")
         if both := _overlap([self.event, self.censored]):
             raise ValueError(f"{listing(both)} is in both `event` and `censored`")
+        if both := _overlap([self.event + self.censored, self.missing]):
+            raise ValueError(f"{listing(both)} is a status, and under `missing` too")
         return self
 
 
@@ -83,17 +131,24 @@ class Portal(Settings):
 
 
 class GeneRange(Settings):
-    first: Text
-    last: Text
+    """Columns of a table: from one to another, or all whose names fit a pattern."""
 
+    first: Text | None = None
+    last: Text | None = None
+    columns: Text | None = None
 
-def _form_of_genes(value: object) -> str:
-    return "<range>" if isinstance(value, dict | GeneRange) else "<list>"
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (given := set(self.plain())) in ({"first"}, {"last"}):
+            raise ValueError(f"`{'last' if self.first else 'first'}` is required too")
+        if given not in ({"first", "last"}, {"columns"}):
+            raise ValueError("give `first` and `last`, or a pattern as `columns`")
+        return self
 
 
 Genes = Annotated[
-    Annotated[Text, Tag("<list>")] | Annotated[GeneRange, Tag("<range>")],
-    Discriminator(_form_of_genes),
+    Annotated[Text, Tag("<text>")] | Annotated[GeneRange, Tag("<section>")],
+    Discriminator(_text_or_section),
 ]
 
 
@@ -103,10 +158,13 @@ class CohortSettings(Settings):
     table: Text | None = None
     like: Name | None = None
     expression: Text | None = None
+    sheet: Text | None = None
+    expression_sheet: Text | None = None
     id: Text = "patient_id"
+    patient: Text | None = None
     orientation: Literal["genes_in_rows", "patients_in_rows"] | None = None
     decimal: Literal[".", ","] | None = None
-    transform: Literal["none", "log2"] = "none"
+    transform: Transform = "none"
     genes: Genes = "all"
     outcome: OutcomeSettings
     covariates: dict[Name, CovariateSettings] = {}
@@ -130,7 +188,8 @@ class CohortSettings(Settings):
                 f"a cohort needs exactly one source of {listing(SOURCES)}, and this has"
                 f" {listing(sources)}. Give a new cohort a new name"
             )
-        extra = [key for key in ("decimal", "expression", "orientation") if getattr(self, key)]
+        of_tables = ("expression", "orientation", "sheet", "expression_sheet", "patient")
+        extra = [key for key in of_tables if getattr(self, key)]
         if extra and not self.table:
             raise ValueError(f"{listing(extra)} only go with `table`")
         if isinstance(self.genes, GeneRange) and not self.table:
@@ -139,10 +198,15 @@ class CohortSettings(Settings):
             )
         if self.table and not self.expression and self.genes == "all":
             raise ValueError(
-                "say which columns are genes, with `genes: {first: ..., last: ...}` or a gene"
-                " list, or add `expression`"
+                "say which columns are genes, with `genes: {first: ..., last: ...}`, `genes:"
+                ' {columns: "*_rnaseq"}` or a gene list, or add `expression`'
             )
-        outcome_columns = {self.outcome.time.casefold(), self.outcome.status.casefold()}
+        if self.transform == "log_cpm" and self.table and not self.expression and self.gene_list:
+            raise ValueError(
+                "log_cpm needs each sample's total over all genes, and a gene list does not say"
+                " which columns those are. Give the counts as a matrix of their own, `expression`"
+            )
+        outcome_columns = {name.casefold() for name in self.outcome.columns}
         for name, item in self.declared_covariates.items():
             if item.column.casefold() in outcome_columns:
                 raise ValueError(f"the covariate '{name}' is the outcome itself")

@@ -23,6 +23,7 @@ from bencox.settings.resolved import (
 )
 
 STUDY_FOLDERS = ("paper_audit", "simulation_study")
+ONE_COUNT_PER_MILLION = 1  # as log2(x + 1)
 
 
 def _predictors_of(name: str, config: Config) -> ModelPredictors:
@@ -221,6 +222,8 @@ class Analysis:
 
     def filter_settings(self, split: str) -> FilterSettings:
         own = self.settings.filter
+        if own.expressed_above is None and self.cohort.transform == "log_cpm":
+            own = own.only(FilterSettings, expressed_above=ONE_COUNT_PER_MILLION)
         return own if split == HOLDOUT else own.only(FilterSettings, patients="train")
 
     def sampler_settings(self, model: str) -> PosteriorSettings:
@@ -259,7 +262,9 @@ class Analysis:
         }
         return Resolved(
             analysis=self.name,
-            settings=self.settings.model_copy(update={"sampler": sampler}),
+            settings=self.settings.model_copy(
+                update={"sampler": sampler, "filter": self.filter_settings(HOLDOUT)}
+            ),
             seeds={
                 "tuning": self.settings.seed,
                 "split": self.seed("split"),

@@ -57,6 +57,12 @@ def version_of_cohort(wildcards):
     return cohort_version(cohort_source(name)[0], own_files(name), stored, plan.columns_used(name))
 
 
+def untracked_columns(wildcards, input):
+    """The clinical columns in use. Snakemake does not track a parameter that takes `input`; the
+    cohort's version says whether a new column calls for reading it again."""
+    return plan.columns_used(wildcards.cohort)
+
+
 def cohort_file(analysis, dataset=TEST, output="cohort"):
     name = analysis.settings.cohort if dataset == TEST else dataset
     return getattr(rules.cohort.output, output).format(cohort=name)

@@ -1,0 +1,116 @@
+"""`bencox check`: what bencox understands of a config and its cohorts. Nothing is fitted."""
+
+import contextlib
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from bencox.arrays import DAYS_PER_YEAR, reaches
+from bencox.cohort.cohort import Cohort
+from bencox.cohort.outcome import event_in_words
+from bencox.cohort.read import read_cohort
+from bencox.cohort.sources import download_of, source_of
+from bencox.errors import BencoxError, listing
+from bencox.prepare.covariates import learn_covariate, level_warnings
+from bencox.prepare.gene_filter import filter_genes
+from bencox.prepare.split import group_labels, make_split
+from bencox.prepare.unusual_values import describe_unusual, unusual_values
+from bencox.report.cohort_tables import cohort_table
+from bencox.report.display import cell, words
+from bencox.settings.config import merged
+from bencox.settings.files import check_config_file, with_line
+from bencox.settings.plan import Analysis, Plan
+from bencox.settings.resolved import HOLDOUT
+from bencox.survival.followup import median_follow_up
+
+
+def _read(plan: Plan, name: str) -> Cohort:
+    settings, downloaded = plan.config.cohorts[name], None
+    if download := download_of(settings):
+        downloaded = f"resources/downloads/{download.name}.tar.gz"
+        if not Path(downloaded).exists():
+            raise BencoxError(
+                f"the cohort {name} is not downloaded yet, and `check` fetches nothing. Run"
+                f" `bencox run {downloaded}` first."
+            )
+    return read_cohort(source_of(name, settings, downloaded)[0], used=plan.columns_used(name))
+
+
+def _facts(cohort: Cohort) -> Iterator[str]:
+    outcome, block = cohort.outcome, cohort.patients.expression
+    median = median_follow_up(outcome.time, outcome.event) / DAYS_PER_YEAR
+    yield (
+        f"The event is that {event_in_words(cohort.record)}: {outcome.events:,} of"
+        f" {len(cohort):,} patients."
+    )
+    typical = "not reached" if np.isnan(median) else f"{median:.1f} years"
+    yield f"Follow-up: median {typical}, longest {outcome.time.max() / DAYS_PER_YEAR:.1f} years."
+    yield f"Patients: {listing(cohort.patients.ids, 3)}."
+    yield (
+        f"Genes: {listing((gene.name for gene in block.genes), 3)}, with values from"
+        f" {np.nanmin(block.values):.3g} to {np.nanmax(block.values):.3g} (transform:"
+        f" {cohort.record['transform']})."
+    )
+    if annotation := block.not_samples.get("annotation"):
+        yield f"Annotation, and no samples: {listing(annotation)}."
+    if unmatched := block.not_samples.get("unmatched"):
+        yield f"Samples that match no id: {listing(unmatched, 5)}."
+
+
+def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list[str]]:
+    """The lines about it, and its warnings."""
+    settings, patients = analysis.settings, cohort.patients
+    labels = make_split(cohort, analysis.split_plan(HOLDOUT))
+    filtered = filter_genes(patients, labels == "train", analysis.filter_settings(HOLDOUT))
+    flow = dict(cohort_table(cohort, labels, filtered.counts, analysis.causes).to_numpy())
+    lines = [f"{cell(value):>9}  {words(item)}" for item, value in flow.items() if value > 0]
+    warnings, covariates = list(filtered.warnings), []
+    for name, declared in analysis.covariates.items():
+        covariates.append(item := learn_covariate(name, declared, patients.clinical))
+        about = f"levels {listing(item.levels)}" if item.levels else f"median {item.fill:g}"
+        lines.append(f"Covariate {name}: {about}; {item.gaps(patients.clinical).sum():,} missing.")
+        warnings += [f"{note}." for note in level_warnings(item, patients.clinical)]
+    if group := settings.cross_validation.group:
+        lines.append(f"Groups left out in turn: {listing(group_labels(cohort, group))}.")
+    cells = unusual_values(patients, filtered.blocks, covariates)
+    warnings += describe_unusual(cells, patients.expression.origin)
+    for key, years in settings.evaluation:
+        if not reaches(cohort.outcome.time.max(), years * DAYS_PER_YEAR):
+            warnings.append(
+                f"Nobody is followed for {years:g} years. Lower evaluation.{key}, or its metrics"
+                " will be undefined."
+            )
+    return lines, warnings
+
+
+def _show(title: str, lines: Sequence[str], warnings: Sequence[str]) -> None:
+    print(title, textwrap.indent("\n".join(lines), "  "), sep="\n")
+    for warning in warnings:
+        print(f"Warning: {warning}")
+    print()
+
+
+def check(names: Sequence[str], config_files: Sequence[str], directory: str) -> None:
+    """Of the named analyses, or else of those under `run`."""
+    changes: dict[str, object] = {}
+    for file in config_files:
+        check_config_file(file)
+        changes = merged(changes, yaml.safe_load(Path(file).read_text(encoding="utf-8")))
+    try:
+        with contextlib.chdir(directory):
+            plan, cohorts = Plan(changes), dict[str, Cohort]()
+            for analysis in map(plan.__getitem__, names or plan.config.run):
+                for name in (analysis.settings.cohort, *analysis.external):
+                    if name not in cohorts:
+                        cohorts[name] = cohort = _read(plan, name)
+                        notes = cohort.record["warnings"] + cohort.record["named_patients"]
+                        _show(f"Cohort {name}", list(_facts(cohort)), notes)
+                _show(
+                    f"Analysis {analysis.name}, with the models {', '.join(analysis.models)}",
+                    *_check_analysis(analysis, cohorts[analysis.settings.cohort]),
+                )
+    except BencoxError as error:
+        raise BencoxError(with_line(error, config_files)) from None

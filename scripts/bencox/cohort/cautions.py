@@ -1,0 +1,108 @@
+"""What looks wrong with a cohort that can be read."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from bencox.arrays import DAYS_PER_YEAR, Array, chunks
+from bencox.errors import counted, joined, listing
+from bencox.inputs.expression import Block
+from bencox.inputs.genes import looks_like_date
+from bencox.labels import label_key, name_key
+from bencox.settings.cohorts import OutcomeSettings
+from bencox.survival.outcome import Outcome
+
+HEAVY_LOSS = 0.1
+FEWEST_GENES_IN_A_PROFILE = 10
+# Mistaking the unit of time multiplies or divides every time by 4 or more.
+SHORTEST_STUDY_YEARS, LONGEST_STUDY_YEARS, LONGEST_MEDIAN_YEARS = 1, 50, 25
+LOSSES = {
+    "patients_only_normal": "with only normal tissue",
+    "patients_without_expression": "without expression",
+    "patients_missing_outcome": "without a time or status",
+    "patients_nonpositive_time": "with a time of zero or less",
+}
+
+
+def about_outcome(days: Array, settings: OutcomeSettings) -> Iterator[str]:
+    events, column = set(map(label_key, settings.event)), name_key(settings.status)
+    if events & {"alive", "living"}:
+        yield "The event is being alive, so this analysis does not model death."
+    if events & {"1", "yes"} and any(word in column for word in ("cens", "alive", "living")):
+        yield (
+            f"In a column named '{settings.status}', {settings.event[0]} often means that the"
+            " patient is censored, and here it counts as the event. Check the data's"
+            " documentation, and if so swap `event` and `censored`."
+        )
+    longest, median = days.max() / DAYS_PER_YEAR, np.median(days) / DAYS_PER_YEAR
+    if not SHORTEST_STUDY_YEARS <= longest <= LONGEST_STUDY_YEARS or median > LONGEST_MEDIAN_YEARS:
+        doubt = "dates are right" if settings.dates else f"`unit` is really {settings.unit}"
+        yield (
+            f"The times have a median of {median:,.3g} years and reach {longest:,.3g}, which is"
+            f" unusual for a study. Check that the outcome's {doubt}."
+        )
+
+
+def about_patients(counts: Mapping[str, int]) -> Iterator[str]:
+    losses = {words: counts[key] for key, words in LOSSES.items() if counts[key]}
+    if (lost := sum(losses.values())) > HEAVY_LOSS * (everyone := counts["patients_raw"]):
+        reasons = joined([f"{count:,} {words}" for words, count in losses.items()])
+        yield (
+            f"{lost:,} of {everyone:,} patients ({lost / everyone:.0%}) are left out: {reasons}."
+            " Those who remain may differ from them."
+        )
+    elif counts["patients_only_normal"]:
+        yield f"{counted(counts['patients_only_normal'], 'patient')} had only normal tissue."
+    if (strangers := counts["samples_without_clinical_data"]) > HEAVY_LOSS * counts["patients"]:
+        yield (
+            f"{counted(strangers, 'sample')} match no id of the clinical table, and are left out."
+            " If they belong to the study, spell their ids alike in both files."
+        )
+    for tissue in ("metastasis", "relapse"):
+        if count := counts[f"patients_by_{tissue}"]:
+            yield (
+                f"For {counted(count, 'patient')} without a primary sample, a {tissue} stands in."
+                " It was taken later, and from those whose cancer came back or spread, so it may"
+                " give the outcome away."
+            )
+
+
+def about_genes(block: Block) -> Iterator[str]:
+    if dates := [gene.name for gene in block.genes if looks_like_date(gene.name)]:
+        yield (
+            f"Gene names look like spreadsheet dates: {listing(dates)}. Restore the symbols (such"
+            " as SEPT2 or MARCH1)."
+        )
+    for reason, words in (
+        ("absent", "Listed genes that are not in the data"),
+        ("duplicate", "Repeats of a gene, left out for its first"),
+        ("annotation", "Among the genes but none of them, and left out"),
+    ):
+        if names := block.left_out.get(reason):
+            yield f"{words} ({len(names):,}): {listing(names)}."
+
+
+def same_profiles(block: Block) -> list[list[str]]:
+    """The groups of ids whose values are all equal."""
+    groups = defaultdict(list)
+    if len(block.genes) >= FEWEST_GENES_IN_A_PROFILE:
+        for patient, values in zip(block.ids, block.values, strict=True):
+            if len(np.unique(values)) >= FEWEST_GENES_IN_A_PROFILE:  # 0/1 values repeat by chance
+                groups[hash(values.tobytes())].append(patient)
+    return [ids for ids in groups.values() if len(ids) > 1]
+
+
+def copies_of_outcome(block: Block, outcome: Outcome, settings: OutcomeSettings) -> list[int]:
+    """The features that are the time or the status, by their name or in any unit."""
+    names, found = set(map(name_key, settings.columns)), []
+    targets = np.column_stack([outcome.time, outcome.event]).astype(float)
+    targets -= targets.mean(axis=0)
+    # With few events, a nearly silent gene can follow them by chance.
+    targets[:, 1] *= min(outcome.events, len(outcome) - outcome.events) >= 10
+    for part in chunks(len(block.genes), len(block.ids)):
+        values = np.nan_to_num(block.values[:, part]).astype(float)
+        values -= values.mean(axis=0)
+        most = np.outer(np.linalg.norm(values, axis=0), np.linalg.norm(targets, axis=0))
+        found += (np.abs(values.T @ targets) > 0.9999 * most).any(axis=1).tolist()
+    return [i for i, gene in enumerate(block.genes) if found[i] or name_key(gene.name) in names]

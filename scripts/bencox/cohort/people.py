@@ -1,0 +1,106 @@
+"""From samples to patients: one person counts once, by their best sample."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from bencox.arrays import Array
+from bencox.errors import BencoxError
+from bencox.inputs.columns import Columns
+from bencox.inputs.patients import Patients, natural_order
+from bencox.inputs.sample_ids import Tissue, person_of, tissue_of_id, tissue_of_words
+from bencox.labels import is_missing, name_key
+
+SAMPLE_TYPE_COLUMNS = (
+    *("sample_type", "sample type", "sample.type", "samples.sample_type", "sample_type.samples"),
+    *("tissue_type", "tissue type", "tissue"),
+)
+PATIENT_COLUMNS = (
+    *("_patient", "patient", "patient_id", "patient id", "case_id", "case_submitter_id"),
+    *("subject", "subject_id", "donor_id", "participant_id"),
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a source holds: its samples with expression, and whose they are."""
+
+    samples: Patients  # under the matrix's ids
+    row_ids: list[str]  # of each sample's clinical row
+    owners: list[str]
+    everyone: Collection[str]  # with or without expression
+    rows_repeated: int = 0
+    keeps_row_ids: bool = False  # since these are one to a person already
+    columns_unread: bool = False
+
+
+@dataclass(frozen=True)
+class People:
+    patients: Patients
+    tissues: list[Tissue]
+    counts: dict[str, int] = field(default_factory=dict)
+
+
+def owners_of(ids: list[str], clinical: Columns, column: str | None) -> list[str]:
+    """The person of each row: by the declared column, or else by its barcode or its id."""
+    if not column:
+        return list(map(person_of, ids))
+    cells = clinical.text(column)
+    for row in (row for row, cell in enumerate(cells) if is_missing(cell)):
+        raise BencoxError(f"{clinical.place(row, column)}: the patient is missing. Add their id.")
+    return list(map(person_of, cells))
+
+
+def check_nobody_repeats(owners: list[str], clinical: Columns) -> None:
+    """For a config without `patient`, whose table has a column that looks like one."""
+    for name in (name for name in clinical.header if name_key(name) in PATIENT_COLUMNS):
+        rows = defaultdict(set)
+        for cell, owner in zip(clinical.undisputed(name), owners, strict=True):
+            if not is_missing(cell):
+                rows[cell].add(owner)
+        if repeated := [cell for cell, own in rows.items() if len(own) > 1]:
+            raise BencoxError(
+                f"{clinical.origin}, column '{name}': patients repeat, as '{repeated[0]}' does"
+                f" under {len(rows[repeated[0]])} ids. One person would be counted twice, and"
+                f" tested on. Set `patient: {name}`; or, if that column names no person, set"
+                " `patient` to the column of ids."
+            )
+
+
+def _tissues(source: Source) -> list[Tissue]:
+    clinical, tissues = source.samples.clinical, []
+    column = next(filter(clinical.has, SAMPLE_TYPE_COLUMNS), None)
+    types = clinical.undisputed(column) if column else [""] * len(source.owners)
+    for sample, row_id, words in zip(source.samples.ids, source.row_ids, types, strict=True):
+        own, of_row = tissue_of_id(sample), tissue_of_id(row_id)
+        clues = {own}
+        if own in (Tissue.UNKNOWN, of_row):  # otherwise the row is about another of their samples
+            clues |= {of_row, tissue_of_words(words)}
+        tissues.append(max(clues - {Tissue.UNKNOWN}, default=Tissue.UNKNOWN))
+    return tissues
+
+
+def one_sample_each(source: Source) -> People:
+    """A primary tumour if there is one, never normal tissue, and of equals the lowest id."""
+    samples, owners, tissues = source.samples, source.owners, _tissues(source)
+    empty: Array = np.asarray(np.isnan(samples.expression.values).all(axis=1))
+    tumours = [row for row, tissue in enumerate(tissues) if tissue != Tissue.NORMAL]
+    preferred = sorted(tumours, key=lambda i: (empty[i], tissues[i], natural_order(samples.ids[i])))
+    rows = sorted({owners[row]: row for row in reversed(preferred)}.values())
+    kept, names = samples.take(rows), source.row_ids if source.keeps_row_ids else owners
+    expression = replace(kept.expression, ids=[names[row] for row in rows])
+    others = expression.not_samples
+    counts = {
+        "patients_raw": len(source.everyone),
+        "rows_repeated": source.rows_repeated + len(others.get("repeated", [])),
+        "samples_annotation": len(others.get("annotation", [])),
+        "samples_without_clinical_data": len(others.get("unmatched", [])),
+        "samples_normal": len(owners) - len(tumours),
+        "samples_extra_per_patient": len(tumours) - len(rows),
+        "patients_only_normal": len(set(owners)) - len(rows),
+    }
+    return People(
+        Patients.of_expression(expression, kept.clinical), [tissues[row] for row in rows], counts
+    )

@@ -1,0 +1,106 @@
+"""Follow-up as it is recorded: one column, a column for each status, or two dates."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import hypergeom
+
+from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.errors import BencoxError, listing
+from bencox.inputs.annotation import mostly_text
+from bencox.inputs.columns import Columns
+from bencox.inputs.dates import is_date, read_dates
+from bencox.labels import is_missing, name_key
+from bencox.settings.cohorts import OutcomeSettings
+
+DAYS_PER = {"days": 1.0, "weeks": 7.0, "months": DAYS_PER_YEAR / 12, "years": DAYS_PER_YEAR}
+# The names of columns that hold the time of one status only: for the censored, and for deaths.
+_OF_ONE_STATUS = (
+    re.compile(r"(days|months|years).to.last.(follow|contact)|last.(follow.?up|contact).days"),
+    re.compile(r"(days|months|years).to.death|death.days"),
+)
+
+
+def _durations(clinical: Columns, column: str) -> Array:
+    for row, cell in enumerate(clinical.text(column)[:50]):
+        if is_date(cell):
+            others = [
+                name
+                for index, name in enumerate(clinical.header)
+                if name_key(name) != name_key(column) and is_date(clinical.rows[row][index])
+            ]
+            raise BencoxError(
+                f"{clinical.place(row, column)}: '{cell}' is a date, and no duration. Write"
+                f" `time: {{start: COLUMN, end: {column}}}`, with the column of the dates on which"
+                f" follow-up starts. Other dates: {listing(others)}."
+            )
+    return clinical.numbers(column)
+
+
+def read_days(clinical: Columns, status: Array, outcome: OutcomeSettings) -> Array:
+    """Days of follow-up, with NaN where missing. `status` is 1, 0 for censored, or -1."""
+    time = outcome.time
+    if isinstance(time, str):
+        return _durations(clinical, time) * DAYS_PER[str(outcome.unit)]
+    if time.start:
+        start, end = read_dates(clinical, [time.start, str(time.end)], time.order)
+        return end - start
+    times = np.full(len(status), np.nan)
+    for code, column in enumerate([time.censored, time.event]):
+        rows = np.flatnonzero(status == code)
+        times[rows] = _durations(clinical.take(rows), str(column))
+    return times * DAYS_PER[str(outcome.unit)]
+
+
+def _partner(clinical: Columns, column: str, code: int) -> str | None:
+    """Another column that, by its name, has the times of these patients, whose status is `code`."""
+    for name in clinical.header:
+        if name_key(name) != name_key(column) and _OF_ONE_STATUS[code].search(name_key(name)):
+            cells = clinical.undisputed(name)
+            if not mostly_text(cells) and not all(map(is_missing, cells)):
+                return name
+    return None
+
+
+def _both_columns(column: str, partner: str | None, code: int) -> str:
+    censored, event = (column, partner or "COLUMN")[:: 1 if code else -1]
+    return f"`time: {{event: {event}, censored: {censored}}}`"
+
+
+def _check_deaths_are_not_cut_short(deaths: Columns, column: str) -> None:
+    """GDC's last follow-up is often earlier than the death."""
+    if _OF_ONE_STATUS[0].search(name_key(column)) and (partner := _partner(deaths, column, 1)):
+        own = replace(deaths, header=[partner], rows=[[c] for c in deaths.undisputed(partner)])
+        if later := int((own.numbers(partner) > deaths.numbers(column)).sum()):
+            raise BencoxError(
+                f"{deaths.origin}: for {later:,} patients with the event, '{partner}' is later than"
+                f" '{column}'. Write {_both_columns(column, partner, 1)}."
+            )
+
+
+def check_times_suit_statuses(
+    clinical: Columns, days: Array, status: Array, outcome: OutcomeSettings
+) -> None:
+    """Leaving out the patients of one status makes every risk wrong."""
+    if outcome.missing_times == "drop":
+        return
+    lost, time = np.isnan(days), outcome.time
+    for code, who in enumerate(["are censored", "had the event"]):
+        theirs, all_of_status = int((lost & (status == code)).sum()), int((status == code).sum())
+        by_chance = hypergeom.sf(theirs - 1, len(days), all_of_status, lost.sum())
+        if theirs < max(0.9 * lost.sum(), 0.1 * all_of_status, 1) or by_chance > 0.001:
+            continue
+        fix = "Fill in their times"
+        if isinstance(time, str):
+            partner = _partner(clinical.take(np.flatnonzero(lost)), time, code)
+            fix = (
+                f"If their times are in another column, write {_both_columns(time, partner, code)}"
+            )
+        raise BencoxError(
+            f"{clinical.origin}: {theirs:,} of the {all_of_status:,} patients who {who} have no"
+            f" time, and only {lost.sum() - theirs:,} others. Without them every risk would be too"
+            f" {'low' if code else 'high'}. {fix}."
+        )
+    if isinstance(time, str):
+        _check_deaths_are_not_cut_short(clinical.take(np.flatnonzero(status == 1)), time)
