@@ -27,7 +27,8 @@ def ratios(table: pd.DataFrame) -> pd.DataFrame:
         ("gradient / floor, 20,000 genes", over_floor(WIDE), "at most", 1.0),
         (
             "sampling / cv.glmnet, ben_auto",
-            of("seconds_to_pass_gate", "metabric_auto") / of("seconds", "metabric_auto", "cv_glmnet"),
+            of("seconds_to_pass_gate", "metabric_auto")
+            / of("seconds", "metabric_auto", "cv_glmnet"),
             "at most",
             2,
         ),

@@ -88,7 +88,10 @@ def finish_model(
 def value_warnings(model: Model, train: Cohort) -> list[str]:
     """For the terminal: the model's own warnings, and the training values that look wrong."""
     blocks = {
-        name: own for part in model.components for name, own in part.predictors.blocks.items()
+        name: own
+        for part in model.components
+        for name, own in part.predictors.blocks.items()
+        if not own.ranks
     }
     cells = unusual_values(train.patients, blocks, model.covariates)
     return describe_unusual(cells, train.patients.expression.origin) + model.warnings

@@ -57,7 +57,8 @@ def cohort_version(
     settings: CohortSettings, files: Sequence[str], stored_file: Path, columns: Sequence[str]
 ) -> str:
     """`columns` are the clinical ones that some analysis uses. `stored_file` may not exist yet."""
-    current = _digest([file_checksum(file) for file in files])
+    content = _digest([file_checksum(file) for file in files])
+    current = _digest([content, sorted(columns)])
     record_file, memo_file = stored_file.with_suffix(".json"), stored_file.with_suffix(".same.json")
     if not (stored_file.exists() and record_file.exists()):
         return current
@@ -65,11 +66,11 @@ def cohort_version(
     stored = record.get("version", current)
     kept = record.get("columns_kept") or columns
     if not set(map(name_key, columns)) <= set(map(name_key, kept)):
-        return _digest([current, sorted(columns)])
+        return current
     was_read = _digest([record["checksums"].get(file) for file in files])
-    if was_read == current:
+    if was_read == content:
         return stored
-    question = _digest([was_read, current, settings.plain(), sorted(columns)])
+    question = _digest([was_read, content, settings.plain(), sorted(columns)])
     if not (memo_file.exists() and question in (memo := read_json(memo_file))):
         write_json(memo := {question: _same_cohort(settings, stored_file, columns)}, memo_file)
     return stored if memo[question] else current

@@ -78,5 +78,6 @@ def describe_unusual(cells: Sequence[UnusualValue], origin: str) -> list[str]:
     rest = f"; and {len(cells) - MOST_NAMED:,} more" if len(cells) > MOST_NAMED else ""
     return [
         f"{origin} has values far from all the other patients', which can distort a model:"
-        f" {named}{rest}. Correct them, or leave them empty."
+        f" {named}{rest}. Correct any mistakes. If a gene's values are real, use models with"
+        " `scaling: robust`, such as ben_auto, which they cannot distort."
     ]
