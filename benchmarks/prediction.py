@@ -9,10 +9,10 @@ from bencox.arrays import DAYS_PER_YEAR, stream
 from bencox.evaluation.predictions import time_grid
 from bencox.fitting.components import component_from_draws
 from bencox.fitting.fit import fit
-from bencox.inputs.expression import EXPRESSION
 from bencox.model.risk import predict_risks
 from bencox.prepare.predictors import prepare
 from bencox.prepare.scaling import Scaling
+from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.models import Cox
 from bencox.settings.resolved import ComponentSettings, FitSettings
 from bencox.studies.simulate import as_cohort, simulate_genes, simulate_outcome

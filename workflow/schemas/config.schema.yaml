@@ -77,6 +77,14 @@ $defs:
         - {type: 'null'}
         default: null
       genes: {default: true, type: boolean}
+      blocks:
+        anyOf:
+        - oneOf:
+          - {type: boolean}
+          - items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+            type: array
+        - {type: 'null'}
+        default: null
       covariates:
         default: false
         oneOf:
@@ -94,6 +102,32 @@ $defs:
           type: object
         - {type: 'null'}
         default: null
+    type: object
+  BlockSettings:
+    additionalProperties: false
+    description: 'Features beside the genes: from a study''s profile, a file, or columns of the table.'
+    properties:
+      kind:
+        enum: [mutation, copy_number, continuous]
+        type: string
+      profile:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+      file:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+      columns:
+        anyOf:
+        - items: {minLength: 1, type: string}
+          type: array
+        - {type: 'null'}
+        default: null
+      min_patients: {default: 10, minimum: 1, type: integer}
+    required: [kind]
     type: object
   BootstrapSettings:
     additionalProperties: false
@@ -196,6 +230,11 @@ $defs:
         patternProperties:
           ^[A-Za-z0-9][A-Za-z0-9_-]*$: {$ref: '#/$defs/CovariateSettings'}
         type: object
+      blocks:
+        default: {}
+        patternProperties:
+          ^[A-Za-z0-9][A-Za-z0-9_-]*$: {$ref: '#/$defs/BlockSettings'}
+        type: object
     required: [outcome]
     type: object
   CovariateSettings:
@@ -240,6 +279,14 @@ $defs:
         type: string
       method: {const: cox, default: cox, type: string}
       genes: {default: true, type: boolean}
+      blocks:
+        anyOf:
+        - oneOf:
+          - {type: boolean}
+          - items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+            type: array
+        - {type: 'null'}
+        default: null
       covariates:
         default: false
         oneOf:
@@ -335,6 +382,14 @@ $defs:
       method: {const: elastic_net, default: elastic_net, type: string}
       l1_ratio: {default: 0.5, exclusiveMinimum: 0, maximum: 1, type: number}
       genes: {default: true, type: boolean}
+      blocks:
+        anyOf:
+        - oneOf:
+          - {type: boolean}
+          - items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+            type: array
+        - {type: 'null'}
+        default: null
       covariates:
         default: false
         oneOf:
@@ -450,6 +505,14 @@ $defs:
         type: string
       method: {const: lasso, default: lasso, type: string}
       genes: {default: true, type: boolean}
+      blocks:
+        anyOf:
+        - oneOf:
+          - {type: boolean}
+          - items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+            type: array
+        - {type: 'null'}
+        default: null
       covariates:
         default: false
         oneOf:
@@ -558,6 +621,14 @@ $defs:
     additionalProperties: false
     properties:
       genes: {default: true, type: boolean}
+      blocks:
+        anyOf:
+        - oneOf:
+          - {type: boolean}
+          - items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+            type: array
+        - {type: 'null'}
+        default: null
       covariates:
         default: false
         oneOf:
@@ -587,6 +658,14 @@ $defs:
         - {type: 'null'}
         default: null
       genes: {default: true, type: boolean}
+      blocks:
+        anyOf:
+        - oneOf:
+          - {type: boolean}
+          - items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+            type: array
+        - {type: 'null'}
+        default: null
       covariates:
         default: false
         oneOf:

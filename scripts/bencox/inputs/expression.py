@@ -7,8 +7,12 @@ from dataclasses import dataclass, field, replace
 from bencox.arrays import Array
 from bencox.inputs.genes import Gene, match_genes
 from bencox.labels import name_key
+from bencox.settings.cohorts import EXPRESSION, BlockKind
 
-EXPRESSION = "expression"  # the name of the block of genes
+
+def term_name(block: str, feature: str) -> str:
+    """As tables and figures name a feature: TP53, or mutations:TP53."""
+    return feature if block == EXPRESSION else f"{block}:{feature}"
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Block:
     # The labels of the file's other samples, by reason: annotation, unmatched or repeated.
     not_samples: dict[str, list[str]] = field(default_factory=dict)
     first_labels: list[str] = field(default_factory=list)  # how the file names genes, for messages
+    kind: BlockKind = "continuous"
+    min_patients: int = 0  # how many must have an alteration, for the filter to keep its feature
 
     def take(self, rows: Sequence[int] | Array) -> "Block":
         if list(rows) == list(range(len(self.ids))):  # a transcriptome is too large to copy idly

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns
-from bencox.inputs.expression import EXPRESSION, Block
+from bencox.inputs.expression import Block
 from bencox.inputs.sample_ids import IdIndex
+from bencox.settings.cohorts import EXPRESSION
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ import numpy as np
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.errors import BencoxError
 from bencox.files import PathLike, atomic_write
-from bencox.inputs.expression import EXPRESSION
 from bencox.inputs.limits import check_limit
 from bencox.model import format_1
 from bencox.model.baseline import Baseline
@@ -21,7 +20,7 @@ from bencox.prepare.covariates import Covariate
 from bencox.prepare.predictors import Predictors
 from bencox.prepare.ranks import RankMap
 from bencox.prepare.scaling import Scaling, StoredScaling
-from bencox.settings.cohorts import CovariateSettings
+from bencox.settings.cohorts import EXPRESSION, CovariateSettings
 
 FORMAT = 2
 Document = dict[str, Any]  # a part of model.json

@@ -8,7 +8,6 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns
-from bencox.inputs.expression import EXPRESSION
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
 from bencox.model.patient_checks import (
@@ -21,7 +20,7 @@ from bencox.prepare import unusual_values
 from bencox.prepare.covariates import Covariate, covariate_cells
 from bencox.prepare.ranks import RankMap, learn_ranks
 from bencox.prepare.scaling import Scaling, moments
-from bencox.settings.cohorts import CovariateSettings
+from bencox.settings.cohorts import EXPRESSION, CovariateSettings
 
 FEWEST_TO_STANDARDISE = 30
 

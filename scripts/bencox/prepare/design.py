@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bencox.arrays import Array
+from bencox.settings.cohorts import EXPRESSION
 from bencox.survival.outcome import Outcome
 from bencox.survival.risk_sets import RiskSets
 
@@ -17,6 +18,16 @@ class Design:
     covariates: Array
     outcome: Outcome
     stratum: Array
+    block_sizes: dict[str, int] | None = None  # by default, every feature is a gene
+
+    @property
+    def blocks(self) -> dict[str, slice]:
+        """Where the features of each block that has some are."""
+        slices, start = {}, 0
+        for name, size in (self.block_sizes or {EXPRESSION: self.feature_count}).items():
+            if size:
+                slices[name] = slice(start, start := start + size)
+        return slices
 
     @property
     def feature_count(self) -> int:
@@ -42,4 +53,9 @@ class Design:
         )
 
     def with_features(self, columns: list[int]) -> "Design":
-        return replace(self, features=self.features[:, columns])
+        """`columns` must be grouped by block."""
+        sizes = {
+            name: sum(own.start <= column < own.stop for column in columns)
+            for name, own in self.blocks.items()
+        }
+        return replace(self, features=self.features[:, columns], block_sizes=sizes)

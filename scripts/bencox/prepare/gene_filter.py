@@ -7,10 +7,10 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.errors import CannotFit, listing
 from bencox.files import PathLike, read_json, write_json
-from bencox.inputs.expression import EXPRESSION
 from bencox.inputs.patients import Patients
 from bencox.prepare.scaling import Scaling, moments
 from bencox.settings.analyses import FilterSettings
+from bencox.settings.cohorts import EXPRESSION
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from bencox.cohort.cohort import Cohort
 from bencox.cohort.outcome import outcome_of_cause
 from bencox.errors import CannotFit
 from bencox.inputs.columns import Columns
+from bencox.inputs.expression import term_name
 from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
 from bencox.prepare.covariates import Covariate, encode_all, learn_covariate
@@ -32,12 +33,18 @@ class Predictors:
         return [gene for scaling in self.blocks.values() for gene in scaling.genes]
 
     @property
+    def feature_terms(self) -> list[str]:
+        return [
+            term_name(name, gene.name) for name, own in self.blocks.items() for gene in own.genes
+        ]
+
+    @property
     def covariate_terms(self) -> list[str]:
         return [term for item in self.covariates for term in item.terms]
 
     @property
     def terms(self) -> list[str]:
-        return [gene.name for gene in self.features] + self.covariate_terms
+        return self.feature_terms + self.covariate_terms
 
     @property
     def block_terms(self) -> dict[str, slice]:
@@ -97,6 +104,7 @@ class Predictors:
             encode_all(self.covariates, clinical),
             outcome_of_cause(clinical, cohort.outcome, component.cause, component.causes),
             self.stratum(clinical),
+            {name: len(own.genes) for name, own in self.blocks.items()},
         )
 
 
@@ -120,7 +128,7 @@ def prepare(
         [learn_covariate(name, own, train.patients.clinical) for name, own in declared.items()]
         for declared in (component.covariates, component.strata)
     )
-    used = dict(blocks) if component.genes else {}
+    used = {name: blocks[name] for name in component.used_blocks}
     predictors = Predictors(with_scaling(train, used, scaling), covariates, strata)
     design = predictors.design(train, component)
     if not design.outcome.events:

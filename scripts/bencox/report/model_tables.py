@@ -7,12 +7,12 @@ import pandas as pd
 
 from bencox.cohort.cohort import Cohort
 from bencox.evaluation.proportional_hazards import PERIODS, TESTS, check_component
-from bencox.inputs.expression import EXPRESSION
 from bencox.inputs.gene_labels import read_gene_list
 from bencox.inputs.genes import Gene, match_genes
 from bencox.model.fitted import Model
 from bencox.prepare.scaling import Scaling
 from bencox.project import CONFIG
+from bencox.settings.cohorts import EXPRESSION
 
 COEFFICIENTS = ["term", "mean", "sd", "lower", "upper", "hazard_ratio", "selected", "kind"]
 DIAGNOSTICS = ["parameter", "median", "rhat", "ess_bulk", "ess_tail"]

@@ -7,11 +7,13 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from bencox.errors import listing
 from bencox.labels import label_key
-from bencox.settings.base import Label, Name, OneOrMany, Settings, Text, Whole
+from bencox.settings.base import Count, Label, Name, OneOrMany, Settings, Text, Whole
 
 ALL = "all"  # the cause that stands for any event
+EXPRESSION = "expression"  # the name of the block of genes
 SOURCES = ("cbioportal", "table", "builtin")
 TimeUnit = Literal["days", "weeks", "months", "years"]
+BlockKind = Literal["mutation", "copy_number", "continuous"]
 Transform = Literal["none", "log2", "log_cpm"]
 
 
@@ -152,6 +154,16 @@ Genes = Annotated[
 ]
 
 
+class BlockSettings(Settings):
+    """Features beside the genes: from a study's profile, a file, or columns of the table."""
+
+    kind: BlockKind
+    profile: Text | None = None
+    file: Text | None = None
+    columns: OneOrMany[Text] | None = None
+    min_patients: Count = 10
+
+
 class CohortSettings(Settings):
     cbioportal: Portal | None = None
     builtin: Literal["gse7390"] | None = None
@@ -168,6 +180,15 @@ class CohortSettings(Settings):
     genes: Genes = "all"
     outcome: OutcomeSettings
     covariates: dict[Name, CovariateSettings] = {}
+    blocks: dict[Name, BlockSettings] = {}
+
+    @property
+    def has_expression(self) -> bool:
+        return not (self.table and not self.expression and self.genes == "all")
+
+    @property
+    def block_names(self) -> list[str]:
+        return [EXPRESSION, *self.blocks] if self.has_expression else list(self.blocks)
 
     @property
     def gene_list(self) -> str | None:
@@ -196,7 +217,7 @@ class CohortSettings(Settings):
             raise ValueError(
                 "a range of columns under `genes` only goes with `table`; give a gene list, or all"
             )
-        if self.table and not self.expression and self.genes == "all":
+        if not self.block_names:
             raise ValueError(
                 "say which columns are genes, with `genes: {first: ..., last: ...}`, `genes:"
                 ' {columns: "*_rnaseq"}` or a gene list, or add `expression`'

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from bencox.settings.base import Count, Name, Names, Number, Positive, Settings
-from bencox.settings.cohorts import ALL
+from bencox.settings.cohorts import ALL, EXPRESSION
 
 Criterion = Literal["c_index", "deviance"]
 ScalingKind = Literal["standard", "robust"]
@@ -85,8 +85,21 @@ Covariates = Annotated[
 
 class PredictorChoice(Settings):
     genes: bool = True
+    blocks: Covariates | None = None
     covariates: Covariates = False
     strata: Names = []
+
+    def used_blocks(self, declared: list[str]) -> list[str]:
+        """Of a cohort's blocks. `genes: false` takes the expression block out of any choice."""
+        if self.blocks is None:
+            names = [EXPRESSION]
+        else:
+            names = declared if self.blocks is True else self.blocks or []
+        return [name for name in names if self.genes or name != EXPRESSION]
+
+    @property
+    def has_features(self) -> bool:
+        return self.blocks is True or bool(self.used_blocks([]))
 
 
 class ModelPredictors(PredictorChoice):
@@ -102,7 +115,7 @@ class ModelPredictors(PredictorChoice):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        stratified = any(part.genes and part.strata for part in self.by_cause.values())
+        stratified = any(part.has_features and part.strata for part in self.by_cause.values())
         if stratified and isinstance(self, Lasso | ElasticNet):
             raise ValueError(
                 f"method {self.method} cannot fit strata; use ridge or ben, or make them covariates"

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from bencox.errors import ConfigError, listing
 from bencox.settings.analyses import FilterSettings, PosteriorSettings
-from bencox.settings.cohorts import ALL, Causes, CohortSettings, CovariateSettings
+from bencox.settings.cohorts import ALL, EXPRESSION, Causes, CohortSettings, CovariateSettings
 from bencox.settings.config import Config, load_config, lookup
 from bencox.settings.files import existing
 from bencox.settings.models import Ben, Cox, Method, ModelPredictors, Signature, method_of
@@ -32,7 +32,7 @@ def _predictors_of(name: str, config: Config) -> ModelPredictors:
     if not isinstance(model, Signature):
         return model
     full = lookup(config.models, model.of, "model", f"models.{name}.of")
-    if isinstance(full, Signature) or not any(part.genes for part in full.by_cause.values()):
+    if isinstance(full, Signature) or not any(part.has_features for part in full.by_cause.values()):
         raise ConfigError(
             f"models.{name}", "`of` must name a model that has genes and is no signature itself."
         )
@@ -71,11 +71,18 @@ def _components(
         )
         if numeric := [key for key, item in strata.items() if item.type != "categorical"]:
             raise fault(f"the strata {listing(numeric)} must be categorical covariates")
-        if isinstance(model, Ben) and not (part.genes or covariates):
+        blocks = part.used_blocks(cohort.block_names)
+        if absent := [block for block in blocks if block not in cohort.block_names]:
+            raise fault(
+                f"it uses {listing(absent)}, but the cohort's blocks are"
+                f" {listing(cohort.block_names)}. Name some of those under the model's `blocks`"
+            )
+        if isinstance(model, Ben) and not (blocks or covariates):
             raise fault("method ben needs genes or covariates for each cause. Add some, or use cox")
         yield ComponentSettings(
             cause=cause,
-            genes=part.genes,
+            genes=EXPRESSION in blocks,
+            blocks=[block for block in blocks if block != EXPRESSION],
             covariates=covariates,
             strata=strata,
             causes=None if cause == ALL else causes,

@@ -6,7 +6,7 @@ from pydantic import SerializerFunctionWrapHandler, model_serializer, model_vali
 
 from bencox.settings.analyses import AnalysisSettings, FilterSettings, Horizons, PosteriorSettings
 from bencox.settings.base import Settings
-from bencox.settings.cohorts import ALL, Causes, CohortSettings, CovariateSettings
+from bencox.settings.cohorts import ALL, EXPRESSION, Causes, CohortSettings, CovariateSettings
 from bencox.settings.models import Method
 
 HOLDOUT, EVERYONE, TEST = "holdout", "all", "test"
@@ -30,9 +30,14 @@ class ComponentSettings(Settings):
 
     cause: str = ALL
     genes: bool = True
+    blocks: list[str] = []  # beside the genes
     covariates: dict[str, CovariateSettings] = {}
     strata: dict[str, CovariateSettings] = {}
     causes: Causes | None = None
+
+    @property
+    def used_blocks(self) -> list[str]:
+        return [EXPRESSION, *self.blocks] if self.genes else self.blocks
 
 
 class ModelPlan(Settings):
@@ -42,8 +47,13 @@ class ModelPlan(Settings):
     components: list[ComponentSettings] = [ComponentSettings()]
 
     @property
+    def used_blocks(self) -> list[str]:
+        return list(dict.fromkeys(name for part in self.components for name in part.used_blocks))
+
+    @property
     def uses_genes(self) -> bool:
-        return any(part.genes for part in self.components)
+        """Or the features of any other block."""
+        return bool(self.used_blocks)
 
     @model_serializer(mode="wrap")
     def _spread_method(self, standard: SerializerFunctionWrapHandler) -> dict[str, Any]:
