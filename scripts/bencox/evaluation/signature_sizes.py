@@ -92,10 +92,10 @@ def gene_table(models: Sequence[Model]) -> pd.DataFrame:
     for name in dict.fromkeys(model.name for model in models):
         first, *folds = (model for model in models if model.name == name)
         for k, part in enumerate(first.components):
-            genes = [gene.name for gene in part.predictors.features]
+            genes = part.predictors.feature_terms
             ratios = dict(zip(genes, part.summary["hazard_ratio"], strict=False))
             counts = Counter(
-                gene.name for fold in folds for gene in fold.components[k].predictors.features
+                term for fold in folds for term in fold.components[k].predictors.feature_terms
             )
             for gene in sorted(
                 {*genes, *counts}, key=lambda gene: (gene not in ratios, -counts[gene], gene)

@@ -11,7 +11,7 @@ Z_95 = 1.959963984540054
 
 def _contrasts(predictors: Predictors) -> tuple[list[str], Array]:
     """The reported terms, and the weights that give the clinical ones from their coefficients."""
-    names, rows, start = [gene.name for gene in predictors.features], [], 0
+    names, rows, start = predictors.feature_terms, [], 0
     total = len(predictors.terms) - len(names)
     for item in predictors.covariates:
         for name, weights in item.contrasts().items():
@@ -33,6 +33,14 @@ def _kinds(predictors: Predictors) -> list[str]:
     return kinds
 
 
+def _blocks_and_units(predictors: Predictors, terms: int) -> Summary:
+    """Both are empty for a clinical term, whose name says what it compares."""
+    blocks = [name for name, own in predictors.blocks.items() for _ in own.genes]
+    clinical = [""] * (terms - len(blocks))
+    units = {name: own.unit for name, own in predictors.blocks.items()}
+    return {"block": blocks + clinical, "unit": [units[name] for name in blocks] + clinical}
+
+
 def _columns(
     predictors: Predictors, mean: Array, sd: Array, lower: Array, upper: Array, selected: Array
 ) -> Summary:
@@ -52,6 +60,7 @@ def _columns(
         **cells,
         "selected": selected.tolist(),
         "kind": _kinds(predictors),
+        **_blocks_and_units(predictors, len(mean)),
     }
 
 

@@ -1,14 +1,16 @@
-"""Which genes enter the models."""
+"""Which genes, and which features of the other blocks, enter the models."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from bencox.arrays import Array
-from bencox.errors import CannotFit, listing
+from bencox.errors import CannotFit, counted, listing
 from bencox.files import PathLike, read_json, write_json
+from bencox.inputs.expression import Block
 from bencox.inputs.patients import Patients
-from bencox.prepare.scaling import Scaling, moments
+from bencox.prepare.alterations import FEWEST_TO_AVERAGE, are_calls, count_calls, shareable_centres
+from bencox.prepare.scaling import Scaling, has_block, moments
 from bencox.settings.analyses import FilterSettings
 from bencox.settings.cohorts import EXPRESSION
 
@@ -17,10 +19,21 @@ from bencox.settings.cohorts import EXPRESSION
 class Filtered:
     """Each block's kept features with their scaling, and a record of the rest."""
 
-    blocks: dict[str, Scaling]
-    counts: dict[str, int]
+    blocks: dict[str, Scaling]  # all of the cohort's, even those with nothing left
+    counts: dict[str, int]  # of the expression block
     warnings: list[str]
     left_out: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # by block and reason
+    # Training patients, by block and feature, for mutations and copy-number calls.
+    patients_altered: dict[str, dict[str, int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _FilteredBlock:
+    scaling: Scaling
+    left_out: dict[str, list[str]]
+    warnings: list[str]
+    imputed: int = 0
+    patients_altered: dict[str, int] = field(default_factory=dict)
 
 
 def save_filtered(filtered: Filtered, path: PathLike) -> None:
@@ -37,54 +50,139 @@ def load_filtered(path: PathLike | None) -> Filtered:
     return Filtered(**stored | {"blocks": blocks})
 
 
-def filter_genes(patients: Patients, train: Array, settings: FilterSettings) -> Filtered:
-    """`train` is a mask of the patients."""
-    expression = patients.expression
-    mean, sd, missing = moments(expression.values[train])
+def _names(block: Block, mask: Array) -> list[str]:
+    return [block.genes[i].name for i in np.flatnonzero(mask)]
+
+
+def _most_variable(spread: Array, usable: Array, settings: FilterSettings) -> Array:
+    """A mask of the features, as `usable` is."""
+    kept = np.zeros(len(spread), bool)
+    if usable.any():
+        variance = spread[usable] ** 2
+        wide = np.flatnonzero(usable)[variance >= np.quantile(variance, settings.variance_quantile)]
+        kept[wide[np.argsort(-spread[wide], kind="stable")[: settings.top]]] = True
+    return kept
+
+
+def _filter_continuous(
+    name: str, block: Block, train: Array, settings: FilterSettings
+) -> _FilteredBlock:
+    mean, sd, missing = moments(block.values[train])
     spread = sd
     if settings.patients == "all":
-        _, spread, missing = moments(expression.values)
+        _, spread, missing = moments(block.values)
     incomplete = missing > 0 if settings.missing == "drop" else np.zeros(len(sd), bool)
-    constant = ~incomplete & (sd <= 1e-7 * np.abs(mean))
     silent = np.zeros(len(sd), bool)
-    if settings.expressed_above is not None:
-        seen = expression.values if settings.patients == "all" else expression.values[train]
+    if name == EXPRESSION and settings.expressed_above is not None:  # it is in expression's units
+        seen = block.values if settings.patients == "all" else block.values[train]
         share = (seen >= settings.expressed_above).mean(axis=0)
         silent = ~incomplete & (share < settings.expressed_in)
-        constant &= ~silent
-    usable = np.flatnonzero(~incomplete & ~constant & ~silent)
-    if not len(usable):
-        raise CannotFit(
-            f"{expression.origin}: no gene is left, since {incomplete.sum()} have missing values,"
-            f" {constant.sum()} are constant and {silent.sum()} are barely expressed. Check the"
-            " data; for missing values, set filter.missing to impute."
-        )
-    variance = spread[usable] ** 2
-    kept = usable[variance >= np.quantile(variance, settings.variance_quantile)]
-    kept = np.sort(kept[np.argsort(-spread[kept], kind="stable")[: settings.top]])
+    constant = ~incomplete & ~silent & (sd <= 1e-7 * np.abs(mean))
+    usable = ~incomplete & ~constant & ~silent
+    kept = _most_variable(spread, usable, settings)
 
-    reasons = {
-        "missing_values": np.flatnonzero(incomplete),
-        "barely_expressed": np.flatnonzero(silent),
-        "constant": np.flatnonzero(constant),
-        "low_variance": np.setdiff1d(usable, kept),
+    left_out = {
+        "missing_values": _names(block, incomplete),
+        "barely_expressed": _names(block, silent),
+        "constant": _names(block, constant),
+        "low_variance": _names(block, usable & ~kept),
     }
-    left_out = {key: [expression.genes[i].name for i in own] for key, own in reasons.items()}
+    noun, subject = ("gene", "Genes") if name == EXPRESSION else ("feature", f"Features of {name}")
     warnings = [
-        f"Genes left out as {words} ({len(left_out[key]):,}): {listing(left_out[key])}."
+        f"{subject} left out as {words} ({len(left_out[key]):,}): {listing(left_out[key])}."
         for key, words in (("missing_values", "incomplete"), ("constant", "constant in training"))
         if left_out[key]
     ]
-    if imputed := int(np.isnan(expression.values).sum(axis=0)[kept].sum()):
+    if imputed := int(np.isnan(block.values).sum(axis=0)[kept].sum()):
         warnings.append(
-            f"{imputed:,} missing expression values are replaced by their gene's training mean."
+            f"{imputed:,} missing {name} values are replaced by their {noun}'s training mean."
         )
-    if len(kept) < len(usable) and np.abs(np.quantile(variance, [0.05, 0.95]) - 1).max() < 0.15:
+    if (
+        left_out["low_variance"]
+        and np.abs(np.quantile(spread[usable] ** 2, [0.05, 0.95]) - 1).max() < 0.15
+    ):
         warnings.append(
-            "The expression values are already standardised, so the variance filter drops genes "
+            f"The {name} values are already standardised, so the variance filter drops {noun}s "
             "almost at random. Set filter.variance_quantile to 0 to keep them all."
         )
-    counts = {f"genes_{reason}": len(names) for reason, names in left_out.items()}
-    counts |= {"genes_kept": len(kept), "values_imputed": imputed}
-    scaling = Scaling(expression.genes, mean, sd).take(kept)
-    return Filtered({EXPRESSION: scaling}, counts, warnings, {EXPRESSION: left_out})
+    scaling = Scaling(block.genes, mean, sd).take(np.flatnonzero(kept))
+    return _FilteredBlock(scaling, left_out, warnings, imputed)
+
+
+def _filter_alterations(name: str, block: Block, train: Array) -> _FilteredBlock:
+    """A gene that was not sequenced in some patients stays, and is judged on the others."""
+    values, warnings, altered = block.values[train], [], {}
+    centre, sd, _ = moments(values)
+    if are_calls(values):
+        calls, fewest = count_calls(values, block.kind), max(block.min_patients, 1)
+        rare = calls.altered < fewest
+        kept = ~rare & (calls.others >= fewest)
+        left_out = {
+            "rarely_altered": _names(block, rare),
+            "nearly_always_altered": _names(block, ~rare & ~kept),
+        }
+        centre = shareable_centres(centre, calls)
+        altered = dict(zip((g.name for g in block.genes), calls.altered.tolist(), strict=True))
+        if telling := _names(block, kept & (calls.others < FEWEST_TO_AVERAGE)):
+            warnings.append(
+                f"In {name}, fewer than {FEWEST_TO_AVERAGE} training patients differ from the rest"
+                f" in {counted(len(telling), 'feature')}, whose hazard ratios can therefore hint at"
+                " those patients' outcomes. Before you share a model or its report, raise"
+                f" `min_patients` to {FEWEST_TO_AVERAGE}."
+            )
+    else:
+        kept = sd > 1e-7 * np.abs(centre)
+        left_out = {"constant": _names(block, ~kept)}
+    if imputed := int(np.isnan(block.values).sum(axis=0)[kept].sum()):
+        warnings.append(
+            f"{imputed:,} missing {name} values are replaced by their feature's training mean."
+        )
+    scaling = Scaling(block.genes, centre, np.ones(len(centre)), kind=block.kind)
+    return _FilteredBlock(scaling.take(np.flatnonzero(kept)), left_out, warnings, imputed, altered)
+
+
+def _nothing_left(name: str, block: Block, left_out: dict[str, list[str]]) -> str:
+    reasons = {reason: len(names) for reason, names in left_out.items()}
+    if "rarely_altered" in reasons:
+        return (
+            f"no feature of {name} is left, since none is altered in at least"
+            f" {block.min_patients} training patients and not in as many others. Lower the block's"
+            " `min_patients`."
+        )
+    if block.kind != "continuous":
+        return f"no feature of {name} is left, since all are constant. Check the data."
+    return (
+        f"no {'gene' if name == EXPRESSION else f'feature of {name}'} is left, since"
+        f" {reasons['missing_values']} have missing values, {reasons['constant']} are constant and"
+        f" {reasons['barely_expressed']} are barely expressed. Check the data; for missing values,"
+        " set filter.missing to impute."
+    )
+
+
+def filter_genes(patients: Patients, train: Array, settings: FilterSettings) -> Filtered:
+    """Filter every block, each on the patients who have it. `train` is a mask of the patients."""
+    found, warnings = {}, []
+    for name, block in patients.blocks.items():
+        rows = np.flatnonzero(has_block(patients, name))
+        if block.kind == "continuous":
+            own = _filter_continuous(name, block.take(rows), train[rows], settings)
+        else:
+            own = _filter_alterations(name, block.take(rows), train[rows])
+        found[name] = own
+        warnings += own.warnings
+        if own.scaling.genes:
+            continue
+        problem = f"{block.origin}: {_nothing_left(name, block, own.left_out)}"
+        if len(patients.blocks) == 1:
+            raise CannotFit(problem)
+        if block.genes:  # only the models that have nothing else will fail
+            warnings.append(problem)
+    genes = found[EXPRESSION]
+    counts = {f"genes_{reason}": len(names) for reason, names in genes.left_out.items()}
+    return Filtered(
+        {name: own.scaling for name, own in found.items()},
+        counts | {"genes_kept": len(genes.scaling.genes), "values_imputed": genes.imputed},
+        warnings,
+        {name: own.left_out for name, own in found.items()},
+        {name: own.patients_altered for name, own in found.items() if own.patients_altered},
+    )

@@ -8,14 +8,14 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.cohort.cohort import Cohort
 from bencox.cohort.outcome import outcome_of_cause
-from bencox.errors import CannotFit
+from bencox.errors import CannotFit, listing
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import term_name
 from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
 from bencox.prepare.covariates import Covariate, encode_all, learn_covariate
 from bencox.prepare.design import Design
-from bencox.prepare.scaling import Scaling
+from bencox.prepare.scaling import Scaling, has_block
 from bencox.settings.models import ScalingKind
 from bencox.settings.resolved import ComponentSettings
 
@@ -67,7 +67,7 @@ class Predictors:
             )
             for name, own in self.block_terms.items()
         }
-        return replace(self, blocks=blocks)
+        return replace(self, blocks={name: own for name, own in blocks.items() if own.genes})
 
     def stratum(self, clinical: Columns) -> Array:
         """Each patient's stratum: the levels of `strata`, read as the digits of one number."""
@@ -111,8 +111,11 @@ class Predictors:
 def with_scaling(
     train: Cohort, blocks: Mapping[str, Scaling], scaling: ScalingKind
 ) -> dict[str, Scaling]:
+    if scaling != "robust":
+        return dict(blocks)
+    patients = train.patients
     return {
-        name: own.made_robust(train.patients.blocks[name]) if scaling == "robust" else own
+        name: own.made_robust(patients.blocks[name].take(np.flatnonzero(has_block(patients, name))))
         for name, own in blocks.items()
     }
 
@@ -128,7 +131,18 @@ def prepare(
         [learn_covariate(name, own, train.patients.clinical) for name, own in declared.items()]
         for declared in (component.covariates, component.strata)
     )
-    used = {name: blocks[name] for name in component.used_blocks}
+    used = {name: blocks[name] for name in component.used_blocks if blocks[name].genes}
+    if component.used_blocks and not used:
+        fixes = dict.fromkeys(
+            "for missing values, set filter.missing to impute"
+            if blocks[name].kind == "continuous"
+            else "for rare alterations, lower the block's `min_patients`"
+            for name in component.used_blocks
+        )
+        raise CannotFit(
+            f"the filter leaves no feature of {listing(component.used_blocks)} to fit. Check the"
+            f" data; {'; '.join(fixes)}."
+        )
     predictors = Predictors(with_scaling(train, used, scaling), covariates, strata)
     design = predictors.design(train, component)
     if not design.outcome.events:

@@ -2,38 +2,52 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from bencox.arrays import Array, chunks
 from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene, match_genes
+from bencox.inputs.patients import Patients
 from bencox.prepare.ranks import RankMap, learn_ranks
+from bencox.settings.cohorts import BlockKind
 
 
 class StoredScaling(TypedDict):
     genes: list[Gene]
     mean: list[float]
     sd: list[float]
+    kind: NotRequired[BlockKind]  # format 1 has only continuous features
 
 
 @dataclass(frozen=True)
 class Scaling:
+    """Mutations and copy number are only centred, so their `sd` is 1 and they have no ranks."""
+
     genes: list[Gene]
     mean: Array
     sd: Array
     ranks: RankMap | None = None  # with robust scaling; the moments then only check new values
+    kind: BlockKind = "continuous"
+
+    @property
+    def unit(self) -> str:
+        """What a coefficient is per."""
+        units = {"mutation": "mutant vs wild type", "copy_number": "per copy-number unit"}
+        return units.get(self.kind, "per SD of rank score" if self.ranks else "per SD")
 
     def take(self, columns: Sequence[int] | Array) -> "Scaling":
         columns = np.asarray(columns, int)
         ranks = self.ranks and self.ranks.take(columns)
         return Scaling(
-            [self.genes[i] for i in columns], self.mean[columns], self.sd[columns], ranks
+            [self.genes[i] for i in columns], self.mean[columns], self.sd[columns], ranks, self.kind
         )
 
     def made_robust(self, train: Block) -> "Scaling":
-        return self if self.ranks else replace(self, ranks=learn_ranks(self.columns_of(train)))
+        if self.ranks or self.kind != "continuous" or not self.genes:
+            return self
+        return replace(self, ranks=learn_ranks(self.columns_of(train)))
 
     def columns_of(self, block: Block) -> Array:
         """The values of these genes (patients x genes), with NaN for a gene that `block` lacks."""
@@ -47,7 +61,8 @@ class Scaling:
         return values
 
     def standardise(self, block: Block) -> Array:
-        """Z-scores or rank scores, in float32. A missing value gets their training mean, 0."""
+        """Z-scores, rank scores or centred values, in float32. A missing value gets their training
+        mean, 0, so a patient who lacks the whole block gets nothing from it."""
         values = self.columns_of(block)
         if self.ranks:
             return np.nan_to_num(self.ranks.apply(values), copy=False)
@@ -56,7 +71,12 @@ class Scaling:
         return values
 
     def to_json(self) -> StoredScaling:
-        return {"genes": self.genes, "mean": self.mean.tolist(), "sd": self.sd.tolist()}
+        return {
+            "genes": self.genes,
+            "mean": self.mean.tolist(),
+            "sd": self.sd.tolist(),
+            "kind": self.kind,
+        }
 
     @staticmethod
     def from_json(stored: StoredScaling) -> "Scaling":
@@ -64,7 +84,17 @@ class Scaling:
             [Gene(*gene) for gene in stored["genes"]],
             np.array(stored["mean"]),
             np.array(stored["sd"]),
+            kind=stored.get("kind", "continuous"),
         )
+
+
+def has_block(patients: Patients, name: str) -> Array:
+    """A mask of the patients. With no other block beside it, expression has only missing values,
+    and no patients who lack it."""
+    values = patients.blocks[name].values
+    if len(patients.blocks) == 1 or not values.size:
+        return np.ones(len(values), bool)
+    return np.asarray(~np.isnan(values).all(axis=1))
 
 
 def moments(values: Array) -> tuple[Array, Array, Array]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bencox.arrays import Array, chunks
-from bencox.inputs.expression import Block
+from bencox.inputs.expression import Block, term_name
 from bencox.inputs.patients import Patients
 from bencox.prepare.covariates import Covariate, covariate_numbers
 from bencox.prepare.scaling import Scaling
@@ -40,20 +40,25 @@ def distances_from_the_rest(values: Array) -> Array:
     return distance
 
 
-def _in_block(block: Block, scaling: Scaling) -> Iterator[UnusualValue]:
+def _in_block(name: str, block: Block, scaling: Scaling) -> Iterator[UnusualValue]:
+    if scaling.kind != "continuous":  # an alteration is far from the rest by its nature
+        return
     values = scaling.columns_of(block)
     for columns in chunks(values.shape[1], len(values)):
         own, genes = values[:, columns], scaling.genes[columns]
         distance = distances_from_the_rest(own)
         for i, j in np.argwhere(distance > GENE_LIMIT):
-            yield UnusualValue(block.ids[i], genes[j].name, float(own[i, j]), distance[i, j])
+            term = term_name(name, genes[j].name)
+            yield UnusualValue(block.ids[i], term, float(own[i, j]), distance[i, j])
 
 
 def unusual_values(
     patients: Patients, blocks: Mapping[str, Scaling], covariates: Sequence[Covariate]
 ) -> list[UnusualValue]:
     """Among these features and covariates, the farthest first."""
-    found = [cell for name, own in blocks.items() for cell in _in_block(patients.blocks[name], own)]
+    found = [
+        cell for name, own in blocks.items() for cell in _in_block(name, patients.blocks[name], own)
+    ]
     for item in covariates:
         if item.levels:
             continue
