@@ -21,13 +21,14 @@ from bencox.prepare.design import Design
 from bencox.prepare.gene_filter import filter_genes
 from bencox.prepare.predictors import Predictors, prepare
 from bencox.settings.analyses import FilterSettings, PosteriorSettings
-from bencox.settings.cohorts import ALL
+from bencox.settings.cohorts import ALL, EXPRESSION
 from bencox.settings.models import Ben, Cox, Method, Ridge
 from bencox.settings.resolved import ComponentSettings, FitSettings
 from contenders import run_glmnet
 
 FILTER = FilterSettings(patients="train")
 GENES, NOTHING = ComponentSettings(), ComponentSettings(genes=False)
+BEN_AUTO = Ben(hyperprior="scaled", scaling="robust")
 DEFAULT_CHAINS = PosteriorSettings(seed=1)
 # The paper's prior would take hours to pass the gate here. This is enough for posterior means.
 SHORT_CHAIN = PosteriorSettings(
@@ -42,6 +43,13 @@ class Fold:
     clinical: ComponentSettings
     days: Array
 
+    def with_blocks(self, beside_genes: list[str]) -> "Fold":
+        def narrowed(cohort: Cohort) -> Cohort:
+            blocks = {name: cohort.patients.blocks[name] for name in (EXPRESSION, *beside_genes)}
+            return replace(cohort, patients=replace(cohort.patients, blocks=blocks))
+
+        return replace(self, train=narrowed(self.train), test=narrowed(self.test))
+
 
 @dataclass(frozen=True)
 class Result:
@@ -50,7 +58,7 @@ class Result:
     cpu_seconds: float
     gradients: float = np.nan
     converged: float = np.nan  # 1 or 0, for a fit with the default chains
-    effect_sd: float = np.nan
+    effect_sd: float = np.nan  # of the genes
 
 
 def cpu_seconds() -> float:
@@ -69,21 +77,23 @@ def ours(
     fold: Fold,
     component: ComponentSettings = GENES,
     sampler: PosteriorSettings = DEFAULT_CHAINS,
+    gene_filter: FilterSettings = FILTER,
 ) -> Result:
     """The time is the whole fit's: filter, scaling, preconditioning, chains, gate and model."""
     settings = FitSettings(
-        method=method, components=[component], seed=1, filter=FILTER, sampler=sampler
+        method=method, components=[component], seed=1, filter=gene_filter, sampler=sampler
     )
     started = cpu_seconds()
     fitted = fit(method.method, fold.train, settings)
     result = _result(fitted.model, fold, cpu_seconds() - started)
     if not (posterior := fitted.posteriors.get(ALL)):
         return result
+    effect_sds = fitted.model.components[0].details.get("effect_sd", {})
     return replace(
         result,
         gradients=posterior.chains["gradients"].sum(),
         converged=float(posterior.verdict.converged) if sampler == DEFAULT_CHAINS else np.nan,
-        effect_sd=float(np.median(posterior.draws.hyperparameters.get("effect_sd", np.nan))),
+        effect_sd=effect_sds.get(EXPRESSION, [np.nan])[0],
     )
 
 
@@ -121,7 +131,7 @@ def forest(fold: Fold) -> Result:
 
 
 METHODS: dict[str, Callable[[Fold], Result]] = {
-    "ben_auto": partial(ours, Ben(hyperprior="scaled", scaling="robust")),
+    "ben_auto": partial(ours, BEN_AUTO),
     "ben_auto_unranked": partial(ours, Ben(hyperprior="scaled")),
     "ben_short": partial(ours, Ben(), sampler=SHORT_CHAIN),
     "glmnet_ridge": partial(glmnet, 0),

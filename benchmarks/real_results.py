@@ -29,6 +29,8 @@ LABELS = {
     "forest": "Random survival forest",
     "clinical": "Clinical variables alone",
 }
+# Each model with blocks, and the one that it is compared with.
+BLOCK_PAIRS = [("noise_block", OURS), ("three_blocks", "one_block"), ("three_blocks", OURS)]
 Stored = dict[str, Array]
 
 
@@ -100,6 +102,33 @@ def cohort_table(folds: pd.DataFrame, pooled: pd.DataFrame) -> pd.DataFrame:
     return table.assign(cpu_over_glmnet=table["cpu_seconds"] / table["cohort"].map(peer))
 
 
+def _mean_with_interval(name: str, per_cohort: pd.Series) -> dict[str, float]:
+    mean, half = per_cohort.mean(), stats.t.ppf(0.975, len(per_cohort) - 1) * per_cohort.sem()
+    return {name: mean, f"{name}_lower": mean - half, f"{name}_upper": mean + half}
+
+
+def block_table(folds: pd.DataFrame) -> pd.DataFrame:
+    """Each model with blocks minus its reference, on the folds that both have, over the cohorts."""
+    rows, by_fold = [], folds.set_index(["cohort", "fold"])
+    for method, reference in BLOCK_PAIRS:
+        own, other = (
+            by_fold[by_fold["method"] == name].drop(columns="method")
+            for name in (method, reference)
+        )
+        if (shared := own.index.intersection(other.index)).empty:
+            continue
+        own, other = own.loc[shared], other.loc[shared]
+        ours, theirs = (table.groupby("cohort").mean() for table in (own, other))
+        row = {"method": method, "reference": reference, "cohorts": len(ours), "fits": len(own)}
+        for metric in ("c_index", "skill"):
+            row |= {metric: ours[metric].mean(), f"reference_{metric}": theirs[metric].mean()}
+            row |= _mean_with_interval(f"{metric}_change", ours[metric] - theirs[metric])
+        rows.append(
+            row | {"converged": own["converged"].sum(), "most_gradients": own["gradients"].max()}
+        )
+    return pd.DataFrame(rows)
+
+
 def summary_table(cohorts: pd.DataFrame) -> pd.DataFrame:
     """Over the cohorts, each of which counts once. Intervals are paired t intervals."""
     rows = []
@@ -112,13 +141,8 @@ def summary_table(cohorts: pd.DataFrame) -> pd.DataFrame:
         }
         for metric in ("c_index", "skill"):
             lead = own[f"{metric}_lead"]
-            half = stats.t.ppf(0.975, len(lead) - 1) * lead.sem()
-            row |= {
-                f"{metric}_lead": lead.mean(),
-                f"{metric}_lead_lower": lead.mean() - half,
-                f"{metric}_lead_upper": lead.mean() + half,
-                f"{metric}_losses": (lead < 0).sum(),
-            }
+            row |= _mean_with_interval(f"{metric}_lead", lead)
+            row[f"{metric}_losses"] = (lead < 0).sum()
         row |= own[["calibration_slope", "cpu_seconds", "cpu_over_glmnet"]].median().to_dict()
         rows.append(
             row
@@ -169,6 +193,9 @@ def plot(cohorts: pd.DataFrame, summary: pd.DataFrame) -> Figure:
 def write(work: Path, output: Path) -> None:
     folds, pooled = fold_table(work)
     write_tsv(folds, output / "folds.tsv")
+    if not (blocks := block_table(folds)).empty:
+        write_tsv(blocks, output / "blocks.tsv")
+        print(blocks.round(4).to_string(index=False))
     if not {OURS, PEER, NULL} <= set(folds["method"]):
         print(f"The other tables need the methods {OURS}, {PEER} and {NULL}.")
         return

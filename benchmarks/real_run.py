@@ -19,6 +19,7 @@ from bencox.sampling.build import compile_engine
 from bencox.sampling.draws import import_arviz
 from bencox.sampling.prior_table import tabulate
 from environments import glmnet_rscript
+from real_blocks import BLOCK_METHODS
 from real_methods import METHODS, Fold
 
 FOLDS, SEED, HORIZON_QUANTILE = 5, 1, 0.8
@@ -29,6 +30,8 @@ def run_fold(name: str, number: int, method: str, tcga: Path, work: Path) -> Non
     """Each result is a file of its own, so that an interrupted run goes on where it stopped."""
     if (file := work / f"{name}.{number}.{method}.npz").exists():
         return
+    if method in BLOCK_METHODS and name not in real_data.TCGA:
+        return
     real = load(name, tcga, work)
     outcome = real.cohort.outcome
     held_out = fold_numbers(outcome.event, FOLDS, SEED) == number
@@ -36,8 +39,12 @@ def run_fold(name: str, number: int, method: str, tcga: Path, work: Path) -> Non
     days = time_grid(np.quantile(outcome.time, HORIZON_QUANTILE) / DAYS_PER_YEAR)
     import_arviz()  # as R has loaded glmnet before its clock starts
     tabulate("mixture")  # a constant, like the compiled model: it does not depend on the cohort
+    fold = Fold(train, test, real.clinical, days)
     with threadpool_limits(1):
-        result = METHODS[method](Fold(train, test, real.clinical, days))
+        if method in BLOCK_METHODS:
+            result = BLOCK_METHODS[method](fold)
+        else:
+            result = METHODS[method](fold.with_blocks([]))
     about = {"days": days, "time": test.outcome.time, "event": test.outcome.event}
     with atomic_write(file) as unfinished:
         np.savez(unfinished, **vars(result), **about, genes=len(train.patients.expression.genes))  # type: ignore[arg-type]
@@ -50,12 +57,15 @@ def main() -> None:
     parser.add_argument(
         "--cohorts", nargs="+", choices=real_data.COHORTS, default=real_data.COHORTS
     )
-    parser.add_argument("--methods", nargs="+", choices=list(METHODS), default=list(METHODS))
+    methods = [*METHODS, *BLOCK_METHODS]
+    parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
     parser.add_argument("--jobs", type=int, default=2, help="fits at a time, on one core each")
     parser.add_argument("--output", type=Path, default=Path("results/benchmark_cohorts"))
     options = parser.parse_args()
     (work := options.output / "work").mkdir(parents=True, exist_ok=True)
-    glmnet_rscript()  # install, compile and export before anything is timed
+    # Install, compile and export before anything is timed.
+    if any(method.startswith("glmnet") for method in options.methods):
+        glmnet_rscript()
     compile_engine("native")
     for name in options.cohorts:
         load(name, options.tcga, work)
