@@ -10,6 +10,7 @@ from bencox.prepare.split import load_split
 from bencox.report.cohort_tables import (
     characteristics_table,
     cohort_table,
+    feature_counts,
     feature_table,
     unusual_value_table,
 )
@@ -31,7 +32,7 @@ def main(job: Job) -> None:
         for file, (name, declared) in zip(job.input.external, others, strict=True)
     }
     results = {
-        "cohort": cohort_table(cohort, labels, filtered.counts, causes),
+        "cohort": cohort_table(cohort, labels, feature_counts(cohort, filtered), causes),
         "features": feature_table(cohort, filtered),
         "split": pd.DataFrame({"patient_id": cohort.patients.ids, "set": labels})[
             labels != "unused"

@@ -10,7 +10,10 @@ from bencox.settings.resolved import ModelPlan
 
 
 def main(job: Job) -> None:
-    tables = (read_tsv(job.input[name]) for name in ("coefficients", "diagnostics", "periods"))
+    tables = (
+        read_tsv(job.input[name], text=("block",))
+        for name in ("coefficients", "diagnostics", "periods")
+    )
     coefficients, diagnostics, periods = (
         table[table["model"] == job.params.name] for table in tables
     )

@@ -4,11 +4,14 @@ from bencox.figures.style import save
 from bencox.figures.validation import signature_plot
 from bencox.files import read_tsv
 from bencox.jobs.steps import Job, run_step
+from bencox.report.blocks import feature_noun
 
 
 def main(job: Job) -> None:
     save(
-        signature_plot(read_tsv(job.input.path), read_tsv(job.input.genes)),
+        signature_plot(
+            read_tsv(job.input.path), read_tsv(job.input.genes), feature_noun(job.params.blocks)
+        ),
         job.output.signature,
         job.params.dpi,
     )

@@ -28,6 +28,29 @@ rule model_figures:
         "../../scripts/figures/model_figures.py"
 
 
+rule block_figure:
+    """Each block's effect SD."""
+    input:
+        blocks=rules.model_tables.output.blocks,
+    output:
+        **figure_files("blocks"),
+    log:
+        "logs/{analysis}/block_figure.log",
+    group:
+        "model_results"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory("evaluate"),
+        runtime=runtime("evaluate"),
+    params:
+        dpi=setting("figures.dpi"),
+        code=code_of("figures/block_figure"),
+    script:
+        "../../scripts/figures/block_figure.py"
+
+
 rule test_figures:
     """Risk groups, calibration, accuracy over time and decision curves."""
     input:
@@ -105,6 +128,7 @@ rule signature_figure:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
+        blocks=signature_blocks,
         dpi=setting("figures.dpi"),
         code=code_of("figures/signature_figure"),
     script:

@@ -12,10 +12,13 @@ from bencox.errors import CannotFit, counted
 from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
 from bencox.model.fitted import Component
 from bencox.prepare.design import Design
+from bencox.settings.cohorts import EXPRESSION
 from bencox.survival.cox import fit_cox
 from bencox.survival.followup import kaplan_meier
 
 GENE_SCORE, GLOBAL = "gene score", "global"
+FEATURE_SCORE = "feature score"  # its name in a model with any block but expression
+OVERALL_TESTS = [GLOBAL, GENE_SCORE, FEATURE_SCORE]
 TESTS = ["term", "chi_square", "df", "p_value", "note", "patients"]
 PERIODS = ["term", "years", "log_hazard_ratio", "lower", "upper", "overall", "p_value"]
 MOST_PERIODS, EVENTS_PER_PERIOD = 8, 15
@@ -121,9 +124,10 @@ def check_component(
     score = test.feature_score(part.mean)
     if score.std() > 0:
         varying = test.covariates[:, np.ptp(test.covariates, axis=0) > 0]
+        name = GENE_SCORE if list(test.blocks) == [EXPRESSION] else FEATURE_SCORE
         x, variable = (
             np.column_stack([score / score.std(), varying]),
-            Variable(GENE_SCORE, [0], {GENE_SCORE: np.ones(1)}),
+            Variable(name, [0], {name: np.ones(1)}),
         )
         checks.append(_check(x, test, [variable], "test"))
     if variables := _covariate_variables(part):

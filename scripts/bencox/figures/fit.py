@@ -1,7 +1,7 @@
-"""Figures of a fitted model: traces, coefficients, and hazard ratios over time."""
+"""Figures of a fitted model: traces, coefficients, blocks, and hazard ratios over time."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from bencox.figures.style import (
 )
 from bencox.sampling.paper_prior import PaperPrior
 from bencox.sampling.priors import SYMBOLS
+from bencox.settings.cohorts import EXPRESSION
 
 MOST_TRACED_DRAWS, MOST_TERMS_OVER_TIME = 750, 12
 
@@ -80,25 +81,29 @@ def _ratio_axis(axes: Axes) -> None:
     axes.xaxis.set_minor_locator(FixedLocator([]))
 
 
-def forest(coefficients: pd.DataFrame, most_genes: int) -> Figure:
-    """The largest genes, and every covariate, for each cause."""
-    groups = []
-    for (cause, kind), terms in coefficients.groupby(["cause", "kind"], sort=False):
+def _forest_groups(coefficients: pd.DataFrame, most: int) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each panel's title and terms. Blocks have panels of their own, as their units differ."""
+    keys = ["cause", "kind", "block"]
+    for (cause, kind, block), terms in coefficients.groupby(keys, sort=False, dropna=False):
         title = "Covariates"
         if kind == "gene":
-            shown = terms[terms["mean"] != 0].sort_values("mean", key=abs, ascending=False)[
-                :most_genes
-            ]
-            title, terms = f"The {len(shown)} largest of {len(terms):,} gene effects", shown
+            shown = terms[terms["mean"] != 0].sort_values("mean", key=abs, ascending=False)[:most]
+            effects = "gene effects" if block == EXPRESSION else f"effects in {block}"
+            title, terms = f"The {len(shown)} largest of {len(terms):,} {effects}", shown
         if kind != "spline" and len(terms):
-            groups.append((title + ("" if cause == "all" else f" ({cause})"), kind, terms))
+            yield title + ("" if cause == "all" else f" ({cause})"), terms
+
+
+def forest(coefficients: pd.DataFrame, most_features: int) -> Figure:
+    """Each block's largest effects, and every covariate, for each cause."""
+    groups = list(_forest_groups(coefficients, most_features))
     if not groups:
         return nothing_to_show("This model has no coefficient other than zero.")
-    heights = [len(terms) + 1 for _, _, terms in groups]
+    heights = [len(terms) + 1 for _, terms in groups]
     figure, grid = panels(
         len(groups), 1, 5.6, 0.14 * sum(heights) + 0.7 * len(groups), height_ratios=heights
     )
-    for axes, (title, kind, terms) in zip(grid, groups, strict=True):
+    for axes, (title, terms) in zip(grid, groups, strict=True):
         y, selected = np.arange(len(terms)), terms["selected"].to_numpy(bool)
         ratio, lower, upper = (
             np.exp(terms[name].clip(-50, 50).to_numpy(float)) for name in ("mean", "lower", "upper")
@@ -119,8 +124,38 @@ def forest(coefficients: pd.DataFrame, most_genes: int) -> Figure:
         interval = (
             ", with 95% interval (filled: it excludes 1)" if terms["lower"].notna().any() else ""
         )
-        unit = " per SD" if kind == "gene" else ""
+        unit = f" {terms['unit'].iloc[0]}" if terms["kind"].iloc[0] == "gene" else ""
         axes.set(title=title, xlabel=f"Hazard ratio{unit}{interval}")
+    return figure
+
+
+def effect_sds(blocks: pd.DataFrame) -> Figure:
+    """A panel for each model and cause, on one scale."""
+    if blocks.empty:
+        return nothing_to_show(
+            "No model here learns an effect SD: that takes `hyperprior: scaled`."
+        )
+    fits = list(blocks.groupby(["model", "cause"], sort=False))
+    heights = [len(own) + 0.4 for _, own in fits]
+    figure, grid = panels(
+        len(fits),
+        1,
+        5.6,
+        0.2 * sum(heights) + 0.3 * len(fits) + 0.4,
+        height_ratios=heights,
+        sharex=True,
+    )
+    for axes, ((model, cause), own) in zip(grid, fits, strict=True):
+        y = np.arange(len(own))
+        axes.hlines(y, own["lower"], own["upper"], BLUE, linewidth=1)
+        axes.plot(own["effect_sd"], y, "o", color=BLUE)
+        sizes = zip(own["block"], own["features"], strict=True)
+        axes.set_yticks(y, [f"{shortened(str(name), 28)} ({count:,})" for name, count in sizes])
+        axes.set_ylim(len(y) - 0.3, -0.7)
+        axes.set_title(f"{model}" + ("" if cause == "all" else f" ({cause})"))
+    grid[-1].set_xlim(0, 1.05 * blocks["upper"].max())
+    grid[-1].set_xlabel("Effect SD on the log hazard: median, with 95% interval")
+    figure.supylabel("Block (features)", fontsize=8)
     return figure
 
 

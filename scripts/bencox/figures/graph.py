@@ -6,6 +6,7 @@ from matplotlib.patches import FancyBboxPatch, Rectangle
 from bencox.figures.style import BLUE, GREY, TWO_COLUMNS
 from bencox.sampling.prior_parts import COVARIATE_PRIOR_SD
 from bencox.sampling.priors import prior_of
+from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.models import Ben, Method
 from bencox.settings.resolved import ModelPlan
 
@@ -26,17 +27,19 @@ def _prior_nodes(method: Method) -> tuple[dict[str, Node], list[tuple[str, str]]
 
 
 def model_graph(plan: ModelPlan) -> Figure:
-    genes = plan.uses_genes
+    genes, only_expression = plan.uses_genes, plan.used_blocks == [EXPRESSION]
+    noun = "genes" if only_expression else "features"
     covariates = any(part.covariates for part in plan.components)
     baseline = "h₀(t) per stratum" if any(part.strata for part in plan.components) else "h₀(t)"
     nodes, edges = _prior_nodes(plan.method) if genes else ({}, [])
     terms = (
         " + ".join(term for term, used in (("xᵢᵀβ", genes), ("wᵢᵀγ", covariates)) if used) or "0"
     )
+    alone = "standardised genes" if only_expression else noun
     nodes["x"] = (
         7.5,
         3.2,
-        "xᵢ, wᵢ\ngenes, covariates" if covariates else "xᵢ\nstandardised genes",
+        f"xᵢ, wᵢ\n{noun}, covariates" if covariates else f"xᵢ\n{alone}",
         "observed",
     )
     nodes["eta"] = (7.5, 2.2, f"ηᵢ = {terms}\nlinear predictor", "derived")
@@ -46,7 +49,7 @@ def model_graph(plan: ModelPlan) -> Figure:
     plates = [("patients i", 6.2, 0.55, 2.6)]
     if genes:
         edges.append(("beta", "eta"))
-        plates.append(("genes j", 2.75, 1.55, 3.1))
+        plates.append((f"{noun} j", 2.75, 1.55, 3.1))
     if covariates:
         nodes["gamma"] = (
             10.4,
@@ -93,6 +96,8 @@ def model_graph(plan: ModelPlan) -> Figure:
         )
         axes.text(left + width - 0.1, bottom + 0.08, label, ha="right", color=GREY)
     key = "Blue: estimated. Grey: given. White: derived."
+    if len(plan.used_blocks) > 1 and getattr(plan.method, "hyperprior", None) == "scaled":
+        key += " Each block has its own effect SD."
     if len(plan.components) > 1:
         key += " One such model for each cause."
     axes.text(0.1, 0.2, key, color=GREY)

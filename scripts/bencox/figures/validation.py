@@ -39,7 +39,7 @@ def fold_plot(means: pd.DataFrame, folds: pd.DataFrame) -> Figure:
     return figure
 
 
-def signature_plot(path: pd.DataFrame, genes: pd.DataFrame) -> Figure:
+def signature_plot(path: pd.DataFrame, genes: pd.DataFrame, noun: str = "gene") -> Figure:
     """Cross-validated where there are folds, else on the test patients."""
     validated = path["cv_difference"].notna().any()
     figure, (fidelity, accuracy) = panels(1, 2, TWO_COLUMNS, 2.9, sharex=True)
@@ -73,14 +73,14 @@ def signature_plot(path: pd.DataFrame, genes: pd.DataFrame) -> Figure:
                 label="Chosen size",
             )
     accuracy.axhline(0, **GUIDE)
-    fidelity.set(ylim=(0, 1), ylabel="Share of the gene score reproduced\n(training patients)")
+    fidelity.set(ylim=(0, 1), ylabel=f"Share of the {noun} score reproduced\n(training patients)")
     accuracy.set_ylabel(
         "C minus the full model's\n"
         + ("(cross-validated, with 95% interval)" if validated else "(test patients)")
     )
     for axes in (fidelity, accuracy):
         log_axis(axes, "x")
-        axes.set_xlabel("Genes in the signature")
+        axes.set_xlabel(f"{noun.capitalize()}s in the signature")
         axes.xaxis.set_major_locator(FixedLocator([1, 2, 5, 10, 20, 50, 100, 200]))
     fidelity.legend(loc="upper left")
     return figure

@@ -12,9 +12,9 @@ from bencox.inputs.patients import natural_order
 from bencox.labels import label_key
 from bencox.prepare.covariates import covariate_cells, covariate_numbers, learn_covariate
 from bencox.prepare.gene_filter import Filtered
-from bencox.prepare.scaling import Scaling
+from bencox.prepare.scaling import Scaling, has_block
 from bencox.prepare.unusual_values import UnusualValue, unusual_values
-from bencox.settings.cohorts import Causes, CovariateSettings
+from bencox.settings.cohorts import EXPRESSION, Causes, CovariateSettings
 from bencox.survival.followup import median_follow_up
 
 Declared = Mapping[str, CovariateSettings]
@@ -52,15 +52,33 @@ def cohort_table(
     )
 
 
+def feature_counts(cohort: Cohort, filtered: Filtered) -> dict[str, int]:
+    """The filter's counts of genes, and for each other block its features and who lacks it."""
+    counts = dict(filtered.counts)
+    for name, block in cohort.patients.blocks.items():
+        if name != EXPRESSION:
+            counts[f"features_raw:{name}"] = len(block.genes)
+            counts[f"features_kept:{name}"] = len(filtered.blocks[name].genes)
+        if block.genes and len(cohort.patients.blocks) > 1:
+            counts[f"patients_lacking:{name}"] = int((~has_block(cohort.patients, name)).sum())
+    return counts
+
+
 def feature_table(cohort: Cohort, filtered: Filtered) -> pd.DataFrame:
     """Every feature that was asked for, and why it is left out if it is."""
     rows = []
     for name, block in cohort.patients.blocks.items():
-        rows += [(name, gene.name, True, "") for gene in filtered.blocks[name].genes]
-        for reason, features in (filtered.left_out[name] | block.left_out).items():
-            rows += [(name, feature, False, reason.replace("_", " ")) for feature in features]
-    table = pd.DataFrame(rows, columns=["block", "feature", "kept", "reason"])
-    return table.assign(patients_altered=np.nan)
+        altered = filtered.patients_altered.get(name, {})
+        kept = [gene.name for gene in filtered.blocks[name].genes]
+        rows += [(name, feature, True, "", altered.get(feature)) for feature in kept]
+        for reasons, counts in ((filtered.left_out[name], altered), (block.left_out, {})):
+            rows += [
+                (name, feature, False, reason.replace("_", " "), counts.get(feature))
+                for reason, features in reasons.items()
+                for feature in features
+            ]
+    table = pd.DataFrame(rows, columns=["block", "feature", "kept", "reason", "patients_altered"])
+    return table.astype({"patients_altered": "Int64"})
 
 
 def _characteristics(
@@ -85,6 +103,9 @@ def _characteristics(
         "Median follow-up, years",
         ("not reached" if np.isnan(follow_up) else f"{follow_up / DAYS_PER_YEAR:.1f}"),
     )
+    for name in cohort.patients.blocks:
+        if (lacking := ~has_block(cohort.patients, name)).any():
+            yield f"Lacking the block {name}", share(lacking)
     for name, declared in covariates.items():
         cells = covariate_cells(clinical, declared)
         gaps, keys = np.array([not cell for cell in cells]), np.array(list(map(label_key, cells)))

@@ -58,6 +58,13 @@ ITEMS = {
     "genes_low_variance": "Genes left out: low variance",
     "values_imputed": "Expression values imputed",
 }
+BLOCK_ITEMS = {  # the block's name follows a colon
+    "features_raw": "Features of {} read",
+    "features_kept": "Features of {} kept",
+    "patients_lacking": "Analysed, but lacking {}",
+}
+# For an analysis whose features are not all genes.
+FEATURE_HEADINGS = {"gene": "feature", "genes": "features", "genes_missing": "features_missing"}
 HEADINGS = {
     "rhat": "R-hat",
     "ess_bulk": "Bulk ESS",
@@ -82,6 +89,9 @@ DIGITS = {
 
 
 def words(key: str) -> str:
+    item, _, block = key.partition(":")
+    if item in BLOCK_ITEMS:
+        return BLOCK_ITEMS[item].format(block)
     return (
         ITEMS.get(key)
         or HEADINGS.get(key)
@@ -101,8 +111,10 @@ def cell(value: Any) -> str:
     return text.replace("-", "−")
 
 
-def labelled(table: pd.DataFrame) -> pd.DataFrame:
+def labelled(table: pd.DataFrame, noun: str = "gene") -> pd.DataFrame:
     """Headings in words, without columns that say nothing."""
+    if noun != "gene":
+        table = table.rename(columns=FEATURE_HEADINGS)
     dull = [
         name
         for name in ("cause", "note")
@@ -218,5 +230,7 @@ def hazard_ratios(coefficients: pd.DataFrame) -> pd.DataFrame:
 
 
 def flow(counts: Mapping[str, float]) -> pd.DataFrame:
-    shown = {item: value for item, value in counts.items() if value}
+    shown = {
+        item: value for item, value in counts.items() if value or item.startswith("features_kept")
+    }
     return pd.DataFrame({"Item": map(words, shown), "Value": shown.values()})

@@ -6,50 +6,23 @@ from typing import Any
 
 import pandas as pd
 
-from bencox.errors import counted, listing
+from bencox.errors import counted, joined, listing
 from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL, SAME_RISK
+from bencox.evaluation.proportional_hazards import OVERALL_TESTS
 from bencox.evaluation.resampling import skipped_folds
+from bencox.report.blocks import block_pairs, blocks_in_words, feature_noun, only_genes
 from bencox.report.display import METRICS, metric_notes
 from bencox.settings.models import Ben, Ridge, Signature
 from bencox.settings.resolved import ModelPlan, Resolved
 
 Tables = Mapping[str, pd.DataFrame]
+Difference = tuple[float, float, float]  # with its interval
 FEW_EVENTS = 100
 SCHEMES = {
     "cross_validation": "in cross-validation",
     "leave_group_out": "on groups left out in turn",
 }
 NO_INTERVAL = "too few events for an interval"
-
-
-def gene_pairs(models: Mapping[str, ModelPlan]) -> list[tuple[str, str]]:
-    """Pairs (with genes, without) that are otherwise alike, the most telling first.
-
-    Equal strata and causes also mean that C ranks both by the same rule.
-    """
-
-    def rest(name: str) -> dict[str, tuple[set[str], set[str]]]:
-        return {
-            part.cause: (set(part.covariates), set(part.strata)) for part in models[name].components
-        }
-
-    def has(name: str, key: str) -> bool:
-        return any(getattr(part, key) for part in models[name].components)
-
-    pairs = [
-        (a, b)
-        for a in models
-        for b in models
-        if has(a, "genes") and not has(b, "genes") and rest(a) == rest(b)
-    ]
-    return sorted(
-        pairs,
-        key=lambda pair: (
-            not has(pair[1], "covariates"),
-            not isinstance(models[pair[0]].method, Ben),
-            getattr(models[pair[0]].method, "hyperprior", None) != "scaled",
-        ),
-    )
 
 
 def _overall(table: pd.DataFrame, dataset: str = "test") -> pd.DataFrame:
@@ -65,16 +38,14 @@ def _row(table: pd.DataFrame, **key: str) -> Any:
     return None if found.empty else found.iloc[0]
 
 
-def _difference(
-    comparisons: pd.DataFrame, model: str, reference: str, metric: str
-) -> tuple[float, float, float]:
+def _difference(comparisons: pd.DataFrame, model: str, reference: str, metric: str) -> Difference:
     if (row := _row(comparisons, model=model, reference=reference, metric=metric)) is not None:
         return row["difference"], row["lower"], row["upper"]
     row = _row(comparisons, model=reference, reference=model, metric=metric)
     return -row["difference"], -row["upper"], -row["lower"]
 
 
-def _change(what: str, values: tuple[float, float, float], digits: int = 3) -> str:
+def _change(what: str, values: Difference, digits: int = 3) -> str:
     """As in "the change in C is +0.010 (95% interval ...)"."""
     change, lower, upper = (f"{value:+.{digits}f}".replace("-", "−") for value in values)
     if math.isnan(values[0]):
@@ -100,56 +71,89 @@ def _evidence(tables: Tables) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     return _overall(tables["performance"]), _overall(tables["comparisons"]), "on the test patients"
 
 
+def _base(reference: ModelPlan) -> str:
+    """What a model knows of a patient; empty if nothing."""
+    known = [blocks_in_words(reference.used_blocks)] if reference.used_blocks else []
+    if any(part.covariates or part.strata for part in reference.components):
+        known.append("the clinical variables")
+    ending = " in the models by cause" if len(reference.components) > 1 else ""
+    return joined(known) + ending if known else ""
+
+
+def _verdict_on_genes(base: str, gain: Difference) -> str:
+    verdict = "do not clearly rank patients better than"
+    if gain[1] > 0:
+        verdict = "rank patients better than"
+    elif gain[2] < 0:
+        verdict = "rank patients worse than"
+    if not base:
+        return f"Genes alone {verdict} chance"
+    alone = base.replace("variables", "variables alone")
+    return f"Genes and clinical variables together {verdict} {alone}"
+
+
+def _verdict_on_blocks(blocks: str, base: str, gain: Difference, error: Difference) -> str:
+    """`gain` is the change in C, and `error` that in the Brier score."""
+    action = f"adding {blocks} to {base}" if base else f"using {blocks} alone"
+    rival = "" if base else " than chance"
+    if gain[1] > 0:
+        found = f"ranks patients better{rival}"
+        if error[1] > 0:
+            found += ", but makes their predicted risks less accurate"
+    elif gain[2] < 0:
+        found = f"ranks patients worse{rival}"
+    elif error[2] < 0:
+        found = (
+            f"makes predicted risks more accurate, but does not clearly rank patients better{rival}"
+        )
+    else:
+        return f"There is no evidence that {action} improves predictions"
+    return f"{action[0].upper()}{action[1:]} {found}"
+
+
 def _added_value(resolved: Resolved, tables: Tables) -> Iterator[str]:
     means, comparisons, where = _evidence(tables)
-    years, told = resolved.settings.evaluation.ibs_years, set()
-    for model, reference in gene_pairs(resolved.models):
-        if reference in told:
-            continue
-        told.add(reference)
-        clinical = any(
-            part.covariates or part.strata for part in resolved.models[reference].components
+    years, genes = resolved.settings.evaluation.ibs_years, only_genes(resolved)
+    if not (pairs := block_pairs(resolved.models)):
+        differ, add = ("the genes", "the genes add") if genes else ("one block", "a block adds")
+        yield (
+            f"No two models here differ in {differ} alone, so this analysis does not say what"
+            f" {add}."
         )
-        by_cause = len(resolved.models[reference].components) > 1
-        ending = " in the models by cause" if by_cause else ""
-        base = f"the clinical variables{ending}" if clinical else "knowing nothing of the patient"
+    for model, reference, added in pairs:
+        base, blocks = _base(resolved.models[reference]), blocks_in_words(added)
+        what, verb = ("the genes", "add") if genes else (blocks, "add" if added[1:] else "adds")
+        unknown = f"What {what} {verb} to {base or 'knowing nothing of the patient'} is not known"
         gain = _difference(comparisons, model, reference, "c_index")
         if math.isnan(gain[0]):
-            yield f"What the genes add to {base} is not known: C is undefined {where}."
+            yield f"{unknown}: C is undefined {where}."
             continue
         if math.isnan(gain[1]):
             yield (
-                f"What the genes add to {base} is not known: there are too few events {where} for"
-                f" a verdict, which needs {FEWEST_FOR_AN_INTERVAL}."
+                f"{unknown}: there are too few events {where} for a verdict, which needs"
+                f" {FEWEST_FOR_AN_INTERVAL}."
             )
             continue
-        verdict = "do not clearly rank patients better than"
-        if gain[1] > 0:
-            verdict = "rank patients better than"
-        elif gain[2] < 0:
-            verdict = "rank patients worse than"
-        subject = f"Genes alone {verdict} chance"
-        if clinical:
-            subject = (
-                f"Genes and clinical variables together {verdict} the clinical variables"
-                f" alone{ending}"
-            )
+        error = _difference(comparisons, model, reference, "ibs")
+        verdict = (
+            _verdict_on_genes(base, gain)
+            if genes
+            else _verdict_on_blocks(blocks, base, gain, error)
+        )
         ours, theirs = (
             _row(means, model=name, metric="c_index")["estimate"] for name in (model, reference)
         )
         brier = _change(
-            f"the {years:g}-year integrated Brier score, where lower is better,",
-            _difference(comparisons, model, reference, "ibs"),
-            digits=4,
+            f"the {years:g}-year integrated Brier score, where lower is better,", error, digits=4
         )
         yield (
-            f"{subject}. With the genes, {_change('C', gain)} {where}, from {theirs:.3f}"
+            f"{verdict}. With {what}, {_change('C', gain)} {where}, from {theirs:.3f}"
             f" ({reference}) to {ours:.3f} ({model}), and {brier}."
         )
-    if not told:
+    if pairs and not genes and not SCHEMES.keys() & tables.keys():
         yield (
-            "No two models here differ in the genes alone, so this analysis does not say what the"
-            " genes add."
+            "This rests on one split of the patients, without cross-validation. Set"
+            " cross_validation.folds for a firmer answer."
         )
 
 
@@ -163,11 +167,12 @@ def _ridges_like(model: ModelPlan, models: Mapping[str, ModelPlan]) -> list[str]
     return [name for name, ridge in ridges.items() if ridge.tune == "deviance"] or list(ridges)
 
 
-def _effect_sds(blocks: pd.DataFrame) -> Iterator[str]:
+def _effect_sds(blocks: pd.DataFrame, genes: bool) -> Iterator[str]:
     for row in blocks.to_dict("records"):
         cause = "" if row["cause"] == "all" else f" ({row['cause']})"
+        effect = "the genes' joint effect" if genes else f"the effect of the block {row['block']}"
         yield (
-            f"In {row['model']}{cause}, the genes' joint effect on the log hazard has an SD of"
+            f"In {row['model']}{cause}, {effect} on the log hazard has an SD of"
             f" {row['effect_sd']:.2f} (95% interval {row['lower']:.2f} to {row['upper']:.2f})."
         )
 
@@ -193,10 +198,11 @@ def _other_findings(resolved: Resolved, tables: Tables) -> Iterator[str]:
         )
     for name, model in models.items():
         genes = tables["coefficients"].query("model == @name and kind == 'gene'")
+        noun = feature_noun(model.used_blocks)
         if isinstance(model.method, Signature):
             loss = _change("C", _difference(comparisons, name, model.method.of, "c_index"))
             yield (
-                f"Model {name} keeps {genes['term'].nunique()} genes. From"
+                f"Model {name} keeps {counted(genes['term'].nunique(), noun)}. From"
                 f" {model.method.of} to it, {loss} {where}."
             )
         if not isinstance(model.method, Ben) or genes.empty:
@@ -209,16 +215,16 @@ def _other_findings(resolved: Resolved, tables: Tables) -> Iterator[str]:
         count = genes[genes["selected"].astype(bool)]["term"].nunique()
         normal = ""
         if not count and name == featured:
-            normal = " That is usual when many genes each carry a little of the signal."
+            normal = f" That is usual when many {noun}s each carry a little of the signal."
         yield (
             f"In {name}, the 95% interval excludes zero for {count or 'none'} of"
-            f" {genes['term'].nunique():,} genes.{normal}"
+            f" {genes['term'].nunique():,} {noun}s.{normal}"
         )
-        yield from _effect_sds(tables["blocks"].query("model == @name"))
+        yield from _effect_sds(tables["blocks"].query("model == @name"), only_genes(resolved))
 
 
 def findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[str]]:
-    """The answer on the genes' added value, and the other findings."""
+    """The answer on what the genes or blocks add, and the other findings."""
     return list(_added_value(resolved, tables)), list(_other_findings(resolved, tables))
 
 
@@ -276,7 +282,7 @@ def cautions(tables: Tables) -> Iterator[str]:
                     " They are part of its means."
                 )
     checks = tables["proportional_hazards"]
-    overall = checks["term"].isin(["global", "gene score"])
+    overall = checks["term"].isin(OVERALL_TESTS)
     if len(failed_checks := checks[overall & (checks["p_value"] < 0.01)]):
         yield (
             "Hazards may not be proportional (Schoenfeld's p < 0.01) in"

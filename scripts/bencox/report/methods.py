@@ -9,11 +9,13 @@ from bencox.errors import counted, joined
 from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
 from bencox.fitting.tuning import FOLDS
 from bencox.model.fitted import Component, Model
+from bencox.report.block_methods import describe_blocks
+from bencox.report.blocks import feature_noun, only_genes
 from bencox.sampling.gate import GATE_IN_WORDS
 from bencox.sampling.prior_parts import COVARIATE_PRIOR_SD
 from bencox.sampling.priors import prior_of
 from bencox.settings.analyses import SamplerSettings
-from bencox.settings.cohorts import ALL
+from bencox.settings.cohorts import ALL, EXPRESSION
 from bencox.settings.models import Ben, ElasticNet, Lasso, Method, Ridge, Signature, Tuned
 from bencox.settings.resolved import Resolved
 
@@ -28,13 +30,13 @@ TERM_FORMS = {
 def _predictors(part: Component) -> str:
     """Those that the fit has. A factor with one level in the training patients has no term."""
     terms = []
-    if part.predictors.features:
-        ranked = any(scaling.ranks for scaling in part.predictors.blocks.values())
-        terms.append(
-            "the genes' rank-normal scores (learned from the training patients)"
-            if ranked
-            else "the genes"
-        )
+    for name, scaling in part.predictors.blocks.items():
+        if name != EXPRESSION:
+            terms.append(f"the block {name}" + (" as rank-normal scores" if scaling.ranks else ""))
+        elif scaling.ranks:
+            terms.append("the genes' rank-normal scores (learned from the training patients)")
+        else:
+            terms.append("the genes")
     terms += [
         TERM_FORMS[item.declared.transform].format(item.name, len(item.knots))
         for item in part.predictors.covariates
@@ -47,26 +49,26 @@ def _predictors(part: Component) -> str:
 
 
 def _signature(model: Model, method: Signature) -> str:
-    reached = []
+    reached, noun = [], feature_noun(model.fit_settings.used_blocks)
     for part in model.components:
         if "fidelity" in part.details:
-            genes = counted(len(part.predictors.features), "gene")
+            genes = counted(len(part.predictors.features), noun)
             cause = "" if len(model.components) == 1 else f" for {part.cause}"
             # Rounded down, so that a share just short of the aim never reads as the aim.
             share = math.floor(100 * part.details["fidelity"] + 1e-6)
             reached.append(f"{genes}{cause}, reproducing {share}%")
     return (
         f"Model {model.name} projects the linear predictor of {method.of} onto {joined(reached)} of"
-        " the variance of its gene score in the training patients; genes were added until they"
-        f" reached {method.fidelity:.0%} or numbered {method.max_genes}."
+        f" the variance of its {noun} score in the training patients; {noun}s were added until"
+        f" they reached {method.fidelity:.0%} or numbered {method.max_genes}."
     )
 
 
-def _kind(method: Method, genes: int) -> str:
-    if not genes:  # then nothing is penalised
+def _kind(method: Method, features: int) -> str:
+    if not features:  # then nothing is penalised
         return "a Bayesian Cox model" if isinstance(method, Ben) else "a Cox model"
     if isinstance(method, Ben):
-        return f"a Bayesian elastic-net Cox model ({prior_of(method, genes).describe()})"
+        return f"a Bayesian elastic-net Cox model ({prior_of(method, features).describe()})"
     criterion = "the deviance" if isinstance(method, Tuned) and method.tune == "deviance" else "C"
     tuned = (
         f"its penalty chosen by {FOLDS}-fold cross-validation of {criterion} within the training"
@@ -82,15 +84,18 @@ def _kind(method: Method, genes: int) -> str:
 def describe_model(model: Model) -> str:
     if isinstance(method := model.fit_settings.method, Signature):
         return _signature(model, method)
-    kind, parts = _kind(method, len(model.genes)), model.components
+    parts = model.components
+    kind = _kind(method, max(len(part.predictors.features) for part in parts))
     if len(parts) == 1:
         return f"Model {model.name} is {kind} of {_predictors(parts[0])}."
     causes = "; ".join(f"for {part.cause}, of {_predictors(part)}" for part in parts)
     return f"Model {model.name} has {kind} for each cause: {causes}."
 
 
-def _data(resolved: Resolved, counts: Mapping[str, float], events: str) -> Iterator[str]:
-    settings, genes = resolved.settings, resolved.settings.filter
+def _data(
+    resolved: Resolved, counts: Mapping[str, float], events: str, features: pd.DataFrame
+) -> Iterator[str]:
+    settings = resolved.settings
     yield (
         f"We analysed {counts['patients']:,.0f} patients of the cohort {settings.cohort}"
         f" ({events})."
@@ -102,35 +107,7 @@ def _data(resolved: Resolved, counts: Mapping[str, float], events: str) -> Itera
         f"They were split into {counts['train']:,.0f} training and {counts['test']:,.0f} test"
         f" patients, {how}."
     )
-    if not any(model.uses_genes for model in resolved.models.values()):
-        return
-    steps = []
-    if (transform := resolved.cohorts[settings.cohort].transform) != "none":
-        steps.append(
-            f"transformed as log2({'x' if transform == 'log2' else 'counts per million'} + 1)"
-        )
-    if genes.expressed_above is not None and genes.expressed_in:
-        steps.append(
-            f"dropped unless at least {genes.expressed_above:g} in {genes.expressed_in:.0%} of"
-            " the patients"
-        )
-    if genes.missing == "drop":
-        steps.append("dropped if constant or incomplete")
-    else:
-        steps.append("dropped if constant, imputed by their training mean where missing")
-    if genes.variance_quantile:
-        among = "all" if genes.patients == "all" else "the training"
-        steps.append(
-            f"dropped if below the {genes.variance_quantile:g} quantile of variance in {among}"
-            " patients"
-        )
-    if genes.top:
-        steps.append(f"limited to the {genes.top} most variable")
-    steps.append("standardised by their training means and SDs")
-    yield (
-        f"Genes were {joined(steps)}; {counts['genes_kept']:,.0f} of {counts['genes_raw']:,.0f}"
-        " remained."
-    )
+    yield from describe_blocks(resolved, counts, features)
 
 
 def _chain_lengths(chains: pd.DataFrame) -> str:
@@ -217,6 +194,7 @@ def _fitting(resolved: Resolved, models: Sequence[Model], chains: pd.DataFrame) 
 def _evaluation(resolved: Resolved) -> Iterator[str]:
     settings = resolved.settings
     years, validation = settings.evaluation, settings.cross_validation
+    noun = "gene" if only_genes(resolved) else "feature"
     yield (
         f"We report Harrell's C; Uno's C and the integrated Brier score to {years.ibs_years:g}"
         f" years; and the AUC, Brier score and calibration at {years.horizon_years:g} years,"
@@ -234,9 +212,10 @@ def _evaluation(resolved: Resolved) -> Iterator[str]:
         schemes.append(f"leaving out each {validation.group} in turn")
     if schemes:
         yield (
-            "The whole pipeline, from gene filter to tuning, was repeated within"
+            f"The whole pipeline, from {noun} filter to tuning, was repeated within"
             f" {joined(schemes)}, with Nadeau and Bengio's corrected t intervals."
         )
+    scaled = "genes" if only_genes(resolved) else "any continuous features"
     for entry in settings.external:
         scale = (
             "within that cohort"
@@ -246,8 +225,8 @@ def _evaluation(resolved: Resolved) -> Iterator[str]:
         yield (
             f"The models were applied unchanged to {entry.cohort} (horizons of"
             f" {entry.horizon_years or years.horizon_years:g} and"
-            f" {entry.ibs_years or years.ibs_years:g} years), with genes standardised {scale} and"
-            " absent genes held at their means."
+            f" {entry.ibs_years or years.ibs_years:g} years), with {scaled} standardised {scale}"
+            f" and absent {noun}s held at their means."
         )
 
 
@@ -257,10 +236,11 @@ def methods(
     events: str,
     models: Sequence[Model],
     chains: pd.DataFrame,
+    features: pd.DataFrame,
 ) -> list[str]:
     """Three paragraphs: data, models and evaluation."""
     paragraphs = (
-        _data(resolved, counts, events),
+        _data(resolved, counts, events, features),
         _fitting(resolved, models, chains),
         _evaluation(resolved),
     )

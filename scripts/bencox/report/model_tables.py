@@ -15,6 +15,7 @@ from bencox.project import CONFIG
 from bencox.settings.cohorts import EXPRESSION
 
 COEFFICIENTS = ["term", "mean", "sd", "lower", "upper", "hazard_ratio", "selected", "kind"]
+BLOCK_AND_UNIT = ["block", "unit"]
 DIAGNOSTICS = ["parameter", "median", "rhat", "ess_bulk", "ess_tail"]
 SAMPLING = [
     "chain",
@@ -56,10 +57,12 @@ def coefficient_table(models: Sequence[Model]) -> pd.DataFrame:
             for m in models
             for part in m.components
         ),
-        COEFFICIENTS,
+        COEFFICIENTS + BLOCK_AND_UNIT,
     )
     verdicts = {model.name: model.converged for model in models}
-    return table.assign(converged=[verdicts[name] for name in table["model"]])
+    # Released columns keep their places.
+    table.insert(table.shape[1] - len(BLOCK_AND_UNIT), "converged", table["model"].map(verdicts))
+    return table
 
 
 def block_table(models: Sequence[Model]) -> pd.DataFrame:
@@ -102,9 +105,9 @@ def pam50_table(models: Sequence[Model], kept: Mapping[str, Scaling]) -> pd.Data
     rows = []
     for model in models:
         for part in model.components:
-            if part.predictors.features:
+            if EXPRESSION in part.predictors.blocks:
                 selected = set(
-                    pd.DataFrame(part.summary).query("kind == 'gene' and selected")["term"]
+                    pd.DataFrame(part.summary).query("block == @EXPRESSION and selected")["term"]
                 )
                 found = sorted(selected.intersection(available))
                 recall = len(found) / len(available) if available else np.nan

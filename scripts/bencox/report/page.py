@@ -10,10 +10,13 @@ import jinja2
 import yaml
 
 import bencox
+from bencox.evaluation.proportional_hazards import OVERALL_TESTS
 from bencox.files import read_tsv
 from bencox.model.fitted import Model
 from bencox.project import WORKFLOW
 from bencox.report import display
+from bencox.report.block_methods import lacking_blocks
+from bencox.report.blocks import only_genes, used_blocks
 from bencox.report.findings import cautions, findings
 from bencox.report.methods import methods
 from bencox.sampling.gate import GATE_IN_WORDS, JudgedFit
@@ -53,7 +56,7 @@ class Report:
         """`warnings` are those of earlier steps. The verdicts and the tables add theirs."""
         self.provenance, self.verdicts = provenance, verdicts
         self.tables = {
-            Path(path).stem: read_tsv(path, text=("fold", "gene", "feature"))
+            Path(path).stem: read_tsv(path, text=("fold", "gene", "feature", "block"))
             for path in table_files
         }
         self.answer, self.findings = findings(provenance, self.tables)
@@ -73,7 +76,11 @@ class Report:
             loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
         )
         environment.globals.update(
-            display=display, image=image, caption=caption, gate=GATE_IN_WORDS
+            display=display,
+            image=image,
+            caption=caption,
+            gate=GATE_IN_WORDS,
+            overall_tests=OVERALL_TESTS,
         )
         counts, record = (
             dict(self.tables["cohort"].itertuples(index=False)),
@@ -84,11 +91,21 @@ class Report:
             tables=self.tables,
             counts=counts,
             counted=events,
+            noun="gene" if only_genes(self.provenance) else "feature",
+            used_blocks=used_blocks(self.provenance),
+            lacking=lacking_blocks(self.provenance, counts),
             answer=self.answer,
             findings=self.findings,
             failed=[fit for fit in self.verdicts if not fit.converged],
             warnings=self.warnings,
-            methods=methods(self.provenance, counts, events, models, self.tables["sampling"]),
+            methods=methods(
+                self.provenance,
+                counts,
+                events,
+                models,
+                self.tables["sampling"],
+                self.tables["features"],
+            ),
             record=yaml.safe_dump(
                 {key: record[key] for key in ("settings", "seeds", "cohorts", "checksums")},
                 sort_keys=False,

@@ -124,6 +124,12 @@ def largest_signature(analysis, wildcards):
 
 
 @of_analysis
+def signature_blocks(analysis, _):
+    plans = map(analysis.model_plan, analysis.signatures)
+    return sorted({name for own in plans for name in own.used_blocks})
+
+
+@of_analysis
 def featured_plan(analysis, _):
     return analysis.model_plan(analysis.featured)
 

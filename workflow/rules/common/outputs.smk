@@ -49,6 +49,8 @@ def figures_of(analysis):
     files = work([*rules.model_figures.output, *rules.test_figures.output], analysis)
     files += work(rules.external_figures.output, analysis, dataset=list(analysis.external))
     files += work(rules.resampling_figure.output, analysis, scheme=analysis.schemes)
+    if any(part.blocks for part in analysis.all_components):
+        files += work(rules.block_figure.output, analysis)
     if analysis.signatures:
         files += work(rules.signature_figure.output, analysis)
     return files

@@ -1,0 +1,109 @@
+"""What the methods say of each block: its source, filter and scaling, and who lacks it."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+
+import pandas as pd
+
+from bencox.errors import counted, joined
+from bencox.report.blocks import used_blocks
+from bencox.settings.analyses import FilterSettings
+from bencox.settings.cohorts import ALL, EXPRESSION, BlockSettings
+from bencox.settings.resolved import Resolved
+
+CONTENTS = {"mutation": "mutations", "copy_number": "copy number", "continuous": "measurements"}
+
+
+def _continuous_steps(settings: FilterSettings) -> list[str]:
+    steps = ["dropped if constant or incomplete"]
+    if settings.missing != "drop":
+        steps = ["dropped if constant, imputed by their training mean where missing"]
+    if settings.variance_quantile:
+        among = "all" if settings.patients == "all" else "the training"
+        steps.append(
+            f"dropped if below the {settings.variance_quantile:g} quantile of variance in {among}"
+            " patients"
+        )
+    if settings.top:
+        steps.append(f"limited to the {settings.top} most variable")
+    return [*steps, "standardised by their training means and SDs"]
+
+
+def _genes(resolved: Resolved, counts: Mapping[str, float]) -> str:
+    settings, steps = resolved.settings.filter, []
+    if (transform := resolved.cohorts[resolved.settings.cohort].transform) != "none":
+        steps.append(
+            f"transformed as log2({'x' if transform == 'log2' else 'counts per million'} + 1)"
+        )
+    if settings.expressed_above is not None and settings.expressed_in:
+        steps.append(
+            f"dropped unless at least {settings.expressed_above:g} in {settings.expressed_in:.0%}"
+            " of the patients"
+        )
+    return (
+        f"Genes were {joined(steps + _continuous_steps(settings))}; {counts['genes_kept']:,.0f} of"
+        f" {counts['genes_raw']:,.0f} remained."
+    )
+
+
+def _source(block: BlockSettings) -> str:
+    if block.profile:
+        return f"the study's profile {block.profile}"
+    if block.file:
+        return f"the file {PurePath(block.file).name}"
+    return f"the table's columns {joined(block.columns or [])}"
+
+
+def _alteration_steps(block: BlockSettings, are_calls: bool) -> list[str]:
+    altered, rest, unit = "altered", "not", "per unit of copy number"
+    if block.kind == "mutation":
+        altered, rest, unit = "mutant", "wild type", "of mutant against wild type"
+    rule = "dropped if constant"
+    if are_calls:
+        rule = (
+            f"kept if {altered} in at least {counted(block.min_patients, 'training patient')} and"
+            f" {rest} in as many"
+        )
+    return [
+        rule,
+        "given their training mean where not measured",
+        f"centred but not scaled, so that hazard ratios are {unit}",
+    ]
+
+
+def describe_blocks(
+    resolved: Resolved, counts: Mapping[str, float], features: pd.DataFrame
+) -> Iterator[str]:
+    """Those that some model uses. `features` is tables/features.tsv."""
+    declared, used = resolved.cohorts[resolved.settings.cohort].blocks, used_blocks(resolved)
+    if EXPRESSION in used:
+        yield _genes(resolved, counts)
+    for name in (name for name in declared if name in used):
+        block = declared[name]
+        if block.kind == "continuous":
+            steps = _continuous_steps(resolved.settings.filter)
+        else:
+            altered = features.loc[features["block"] == name, "patients_altered"]
+            steps = _alteration_steps(block, are_calls=bool(altered.notna().any()))
+        yield (
+            f"The block {name} held {CONTENTS[block.kind]} from {_source(block)}. Its features were"
+            f" {joined(steps)}; {counts[f'features_kept:{name}']:,.0f} of"
+            f" {counts[f'features_raw:{name}']:,.0f} remained."
+        )
+        if block.sequenced == ALL:
+            yield "Every patient counted as sequenced, so one without a mutation was wild type."
+    if lacking := lacking_blocks(resolved, counts):
+        yield (
+            f"Patients who lacked a whole block ({lacking}) stayed in the cohort with its training"
+            " means, so that it neither raised nor lowered their risk score."
+        )
+
+
+def lacking_blocks(resolved: Resolved, counts: Mapping[str, float]) -> str:
+    """As in "12 without mutations and 3 without protein"; empty if nobody lacks a used block."""
+    found = [
+        f"{count:,.0f} without {name}"
+        for name in used_blocks(resolved)
+        if (count := counts.get(f"patients_lacking:{name}"))
+    ]
+    return joined(found) if found else ""
