@@ -15,7 +15,18 @@ from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
+from bencox.settings.cohorts import BlockKind
 from bencox.survival.outcome import Outcome
+
+_STORED_OF_A_BLOCK = ("origin", "genes", "left_out", "kind", "min_patients", "absent_is_zero")
+
+
+class BlockReading(TypedDict, total=False):
+    kind: BlockKind
+    columns: list[str]  # the patterns, of a block that is columns of the table
+    id: str  # the heading of its file's samples
+    sheet: str
+    all_sequenced: bool  # a patient without a row in its list of mutations is wild type
 
 
 class Reading(TypedDict, total=False):
@@ -27,6 +38,7 @@ class Reading(TypedDict, total=False):
     annotation: list[str]  # the labels that stood among the samples, and were none
     counted_genes: int  # how many made up a sample's total, for log_cpm
     counted_columns: dict[str, str]  # and which, in a wide table
+    blocks: dict[str, BlockReading]  # beside the expression
 
 
 class CohortRecord(TypedDict):
@@ -60,7 +72,8 @@ class Cohort:
     def in_fixed_order(self) -> "Cohort":
         """Sorted by the patients' data, and not by their ids. A sampler's draws depend on the
         last digit of sums over patients, and so on their order."""
-        first_genes = self.patients.expression.values[:, :8].T
+        blocks = self.patients.blocks.values()
+        first_genes = next((own.values[:, :8].T for own in blocks if own.genes), ())
         return self.take(np.lexsort([*first_genes, self.outcome.event, self.outcome.time]))
 
 
@@ -88,7 +101,7 @@ def save_cohort(cohort: Cohort, path: PathLike) -> None:
     about = {
         "record": cohort.record,
         "blocks": {
-            name: {"origin": own.origin, "genes": own.genes, "left_out": own.left_out}
+            name: {key: getattr(own, key) for key in _STORED_OF_A_BLOCK}
             for name, own in blocks.items()
         },
         "clinical": {
@@ -131,7 +144,7 @@ def load_cohort(path: PathLike, with_features: bool = True) -> Cohort:
             genes = [Gene(*gene) for gene in stored["genes"]] if with_features else []
             values = _read_values(file, name, len(genes))
             blocks[name] = Block(
-                stored["origin"], table["patient_id"], genes, values, stored["left_out"]
+                **stored | {"genes": genes}, ids=table["patient_id"], values=values
             )
     clinical = Columns(rows=table["clinical"], places=table["place"], **about["clinical"])
     outcome = Outcome(np.array(table["time_days"]), np.array(table["event"]))

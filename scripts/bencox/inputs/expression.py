@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from bencox.arrays import Array
 from bencox.inputs.genes import Gene, match_genes
 from bencox.labels import name_key
@@ -29,6 +31,16 @@ class Block:
     first_labels: list[str] = field(default_factory=list)  # how the file names genes, for messages
     kind: BlockKind = "continuous"
     min_patients: int = 0  # how many must have an alteration, for the filter to keep its feature
+    # Of a list of mutations: a gene without a row is wild type in every sample that was sequenced.
+    absent_is_zero: bool = False
+    bare_list: bool = False  # nothing says which of the samples without a row were sequenced
+    rows_not_counted: int = 0  # silent, or in no gene
+    notes: list[str] = field(default_factory=list)  # warnings about how it was read
+
+    @property
+    def lacking(self) -> Array:
+        """Which samples have no value at all. Nobody lacks a block that has no features."""
+        return np.asarray(np.isnan(self.values).all(axis=1) & bool(self.genes))
 
     def take(self, rows: Sequence[int] | Array) -> "Block":
         if list(rows) == list(range(len(self.ids))):  # a transcriptome is too large to copy idly

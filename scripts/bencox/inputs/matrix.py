@@ -25,6 +25,7 @@ from bencox.inputs.limits import check_limit
 from bencox.inputs.numbers import parse_numbers
 from bencox.inputs.sample_ids import IdIndex
 from bencox.inputs.table import Table
+from bencox.inputs.variants import changes_protein
 from bencox.labels import name_key
 
 
@@ -43,9 +44,15 @@ def _parse_row(table: Table, line: int, cells: Sequence[str], columns: list[int]
     own = [cells[i] for i in columns]
     try:
         return parse_numbers(own, table.decimal, place).astype(np.float32)
-    except BencoxError:
+    except BencoxError as error:
         if len(own) > 2 and mostly_text(own):
             return None
+        for index in (i for i, cell in enumerate(own) if changes_protein(cell) is not None):
+            raise BencoxError(
+                f"{place(index)}: '{own[index][:40]}' is a protein change, and no number. Declare"
+                " mutations under the cohort's `blocks`, as in `mutations: {kind: mutation,"
+                ' columns: "*_mut"}`.'
+            ) from error
         raise
 
 

@@ -27,6 +27,7 @@ class Table:
     annotation_columns: Collection[int] = ()
     annotation_rows: list[str] = field(default_factory=list)
     about_samples: "Table | None" = None  # that annotation, with a row for each sample
+    titles: Sequence[Sequence[str]] = ()  # the rows above the header
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that the table has."""
@@ -116,6 +117,7 @@ def assemble(
         raise BencoxError(f"{origin} is empty. Give a table with a header and rows.")
     annotation_columns, annotation_rows = (gct := _gct_annotation(sample)) or (0, 0)
     position = 2 if gct else header_position(sample, expected)[0]
+    titles = [cells for _, cells in sample[:position]]
     header, sample = list(sample[position][1]), sample[position + 1 :]
     sample += itertools.islice(rows, annotation_rows)
     longer = [cells for _, cells in sample if len(cells) == len(header) + 1]
@@ -149,4 +151,5 @@ def assemble(
         range(1, 1 + annotation_columns),
         [cells[0] for cells in declared],
         table_of_columns(origin, about) if declared else None,
+        titles,
     )

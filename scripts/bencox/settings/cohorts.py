@@ -12,6 +12,7 @@ from bencox.settings.base import Count, Label, Name, OneOrMany, Settings, Text, 
 ALL = "all"  # the cause that stands for any event
 EXPRESSION = "expression"  # the name of the block of genes
 SOURCES = ("cbioportal", "table", "builtin")
+BLOCK_SOURCES = ("profile", "file", "columns")
 TimeUnit = Literal["days", "weeks", "months", "years"]
 BlockKind = Literal["mutation", "copy_number", "continuous"]
 Transform = Literal["none", "log2", "log_cpm"]
@@ -161,7 +162,27 @@ class BlockSettings(Settings):
     profile: Text | None = None
     file: Text | None = None
     columns: OneOrMany[Text] | None = None
+    id: Text | None = Field(None, description="The heading of the samples' column in `file`")
+    sheet: Text | None = None
+    sequenced: Text | None = Field(None, description="all, or a file that lists the samples")
     min_patients: Count = 10
+
+    @property
+    def sequenced_file(self) -> str | None:
+        return None if self.sequenced == ALL else self.sequenced
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(sources := [key for key in BLOCK_SOURCES if getattr(self, key)]) != 1:
+            raise ValueError(
+                f"a block needs exactly one source of {listing(BLOCK_SOURCES)}, and this has"
+                f" {listing(sources)}"
+            )
+        if not self.file and (extra := [key for key in ("id", "sheet") if getattr(self, key)]):
+            raise ValueError(f"{listing(extra)} only go with `file`")
+        if self.sequenced and (self.kind != "mutation" or self.columns):
+            raise ValueError("`sequenced` only goes with a list of mutations, in a file or profile")
+        return self
 
 
 class CohortSettings(Settings):
@@ -217,6 +238,18 @@ class CohortSettings(Settings):
             raise ValueError(
                 "a range of columns under `genes` only goes with `table`; give a gene list, or all"
             )
+        if EXPRESSION in map(str.casefold, self.blocks):
+            raise ValueError(
+                f"a block cannot be named {EXPRESSION}, which is the cohort's `genes`. Rename it"
+            )
+        for name, block in self.blocks.items():
+            if block.profile and not self.cbioportal:
+                raise ValueError(
+                    f"the block '{name}' has a `profile`, which only goes with `cbioportal`. Give"
+                    " it a `file` or `columns`"
+                )
+        if not self.has_expression and self.blocks and self.transform != "none":
+            raise ValueError("`transform` is for expression, and this cohort declares no `genes`")
         if not self.block_names:
             raise ValueError(
                 "say which columns are genes, with `genes: {first: ..., last: ...}`, `genes:"

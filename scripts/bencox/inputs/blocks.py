@@ -1,0 +1,234 @@
+"""Mutations, copy number or other features, from a file of their own or from a table's columns."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
+
+import numpy as np
+
+from bencox.errors import BencoxError, listing
+from bencox.files import PathLike
+from bencox.inputs.annotation import describes_samples, may_number_rows
+from bencox.inputs.columns import DISPUTED, Columns
+from bencox.inputs.expression import Block, choose_genes
+from bencox.inputs.formats import UNSAID, Layout, open_table
+from bencox.inputs.gene_labels import LABEL_COLUMNS
+from bencox.inputs.genes import Gene
+from bencox.inputs.limits import check_limit
+from bencox.inputs.matrix import (
+    feature_columns,
+    labels_in_words,
+    read_gene_rows,
+    read_patient_rows,
+    runs_across,
+)
+from bencox.inputs.mutation_list import (
+    SAMPLE_COLUMNS,
+    gene_column,
+    read_mutation_list,
+    sample_column,
+    with_sequenced,
+)
+from bencox.inputs.numbers import parse_numbers
+from bencox.inputs.patients import check_spelling
+from bencox.inputs.sample_ids import IdIndex, Tissue, tissue_of_id
+from bencox.inputs.table import Row, Table, require_column
+from bencox.inputs.variants import as_number
+from bencox.labels import name_key
+from bencox.settings.cohorts import BlockKind
+
+HEADINGS = (*SAMPLE_COLUMNS, *LABEL_COLUMNS)  # which help to find a block's header
+
+
+def _of_kind(block: Block, kind: BlockKind) -> Block:
+    """Each feature once, and a count of mutations as 0 or 1."""
+    block = replace(choose_genes(block, None), kind=kind)
+    if kind != "mutation":
+        return block
+    values = block.values
+    # A column of 1s and 2s is a code, or an age, and would read as a mutation in everyone.
+    coded = (values > 1) & ~(values == 0).any(axis=0) & ((values > 0).sum(axis=0) >= 10)
+    if len(wrong := np.argwhere((values < 0) | (values % 1 > 0) | coded)):
+        row, column = wrong[0]
+        raise BencoxError(
+            f"{block.origin}, sample '{block.ids[row]}', feature '{block.genes[column].name}':"
+            f" {values[row, column]:g} is no mutation call. Write 0 for wild type and 1 for a"
+            " mutation, or give the block another `kind`."
+        )
+    return replace(block, values=np.minimum(values, 1))
+
+
+def _with_calls_as_numbers(table: Table, labels: Collection[int]) -> Table:
+    def recoded(rows: Iterable[Row]) -> Iterator[Row]:
+        for line, cells in rows:
+            yield line, [cell if i in labels else as_number(cell) for i, cell in enumerate(cells)]
+
+    return replace(table, sample=list(recoded(table.sample)), rows=recoded(table.rows))
+
+
+def _has_genes_in_rows(table: Table, known: IdIndex | None, samples: int | None) -> bool:
+    if known is not None:
+        if samples and any(map(known.__contains__, table.first_cells(samples))):
+            return False
+        if (across := runs_across(table, known.__contains__, "patient ids")) is not None:
+            return across
+        labels = [*table.header[1:], *table.first_cells(samples or 0)]
+        check_spelling(labels, table.origin, known.ids, "the table of patients")
+    if samples is not None:
+        return False
+    if table.find(*LABEL_COLUMNS) is not None or table.annotation_columns:
+        return True
+    ids = f" ({listing(known.ids[:3])}, ...)" if known else ""
+    raise BencoxError(
+        f"{table.origin} has no patient ids{ids} {labels_in_words(table)}. Spell the ids alike in"
+        " every file, and head the first column sample_id or gene, whichever it holds."
+    )
+
+
+def read_block(
+    table: Table, kind: BlockKind, ids: Sequence[str] | None = None, id_name: str | None = None
+) -> Block:
+    """A list of mutations, or a matrix in either orientation, under the table's own ids."""
+    known = None if ids is None else IdIndex(ids)
+    samples = sample_column(table, known, id_name)
+    in_header = known is not None and any(map(known.__contains__, table.header))
+    if samples is not None and gene_column(table) is not None and not in_header:
+        if kind != "mutation":
+            raise BencoxError(
+                f"{table.origin} has a row for each sample and gene, which only a block of `kind:"
+                " mutation` may. Correct `kind`, or give a matrix of samples and features."
+            )
+        return read_mutation_list(table, samples)
+    if genes_in_rows := _has_genes_in_rows(table, known, samples):
+        labels = {0, *(i for i, name in enumerate(table.header) if name_key(name) in HEADINGS)}
+        labels |= {1} if may_number_rows(table) and table.header[1] not in (known or ()) else set()
+    else:
+        labels = {samples or 0}
+    if kind == "mutation":
+        table = _with_calls_as_numbers(table, labels)
+    if genes_in_rows:
+        return _of_kind(read_gene_rows(table, None, known), kind)
+    others = [i for i in range(len(table.header)) if i not in labels]
+    named = [i for i in others if name_key(table.header[i]) not in SAMPLE_COLUMNS]
+    features = feature_columns(table, named)
+    block = read_patient_rows(table, samples or 0, features, None, known=known)[0]
+    annotation = [table.header[i] for i in sorted(set(others) - set(features)) if table.header[i]]
+    return _of_kind(replace(block, left_out={"annotation": annotation}), kind)
+
+
+def read_block_file(
+    path: PathLike,
+    kind: BlockKind,
+    ids: Sequence[str] | None = None,
+    *,
+    id_name: str | None = None,
+    all_sequenced: bool = False,
+    layout: Layout = UNSAID,
+    usual: Layout = UNSAID,
+) -> Block:
+    """The patients' `ids` tell samples from features, and `id_name` may head their column. With
+    `all_sequenced`, those of them who have no row in a list of mutations are wild type."""
+    with open_table(path, [*filter(None, [id_name]), *HEADINGS], layout, usual) as table:
+        block = read_block(table, kind, ids, id_name)
+    if all_sequenced and block.absent_is_zero and ids:
+        return with_sequenced(block, ids, "the table of patients")
+    return block
+
+
+def _feature_name(column: str, pattern: str) -> str:
+    """Without a tag that the pattern spells out: TP53_mut under *_mut, or mut_TP53 under mut_*."""
+    if tag := re.fullmatch(r"\*([_. :-][^*?[]+)", pattern):
+        return column[: -len(tag[1])] or column
+    tag = re.fullmatch(r"([^*?[]+[_. :-])\*", pattern)
+    # Under t_*, t_15_17 keeps its name.
+    return rest if tag and (rest := column[len(tag[1]) :])[:1].isalpha() else column
+
+
+def matching_columns(header: Sequence[str], patterns: Iterable[str]) -> dict[int, str]:
+    """The columns that have one of these names or fit one of these patterns, and their features."""
+    keys, found = list(map(name_key, header)), dict[int, str]()
+    for pattern in patterns:
+        key = name_key(pattern)
+        if key in keys:
+            found.setdefault(keys.index(key), header[keys.index(key)])
+            continue
+        for column in (i for i, own in enumerate(keys) if own and fnmatchcase(own, key)):
+            found.setdefault(column, _feature_name(header[column], pattern))
+    return dict(sorted(found.items()))
+
+
+def require_patterns(header: list[str], patterns: Iterable[str], origin: str) -> None:
+    for pattern in patterns:
+        if matching_columns(header, [pattern]):
+            continue
+        if not re.search(r"[*?[]", pattern):
+            require_column(header, pattern, origin)
+        raise BencoxError(
+            f"{origin} has no column like '{pattern}'. Its last ones are {listing(header[-3:])}."
+            " Correct the block's `columns`."
+        )
+
+
+def block_of_columns(
+    columns: Columns,
+    ids: Sequence[str],
+    patterns: Sequence[str],
+    kind: BlockKind,
+    reserved: Collection[str] = (),
+) -> Block:
+    """The columns that fit, which may be none. The `reserved` ones are never features, and nor is
+    one such as age or status that only fits a pattern."""
+    header, named = columns.header, set(map(name_key, patterns))
+    never = {*map(name_key, reserved), *SAMPLE_COLUMNS}
+    found = matching_columns(header, patterns)
+    features = [
+        i
+        for i in found
+        if name_key(header[i]) not in never
+        and (name_key(header[i]) in named or not describes_samples(header[i]))
+    ]
+    check_limit(columns.origin, "expression values", len(ids) * len(features))
+    values = np.empty((len(ids), len(features)), np.float32)
+    for position, column in enumerate(features):
+        name, cells = header[column], [row[column] for row in columns.rows]
+        if DISPUTED in "".join(cells):
+            columns.text(name)  # which names the rows that disagree
+        if kind == "mutation":
+            cells = list(map(as_number, cells))
+        values[:, position] = parse_numbers(
+            cells, columns.decimal, partial(columns.place, name=name)
+        )
+    annotation = [header[i] for i in sorted(set(found) - set(features))]
+    genes = [Gene(found[i]) for i in features]
+    block = Block(columns.origin, list(ids), genes, values, {"annotation": annotation})
+    return _of_kind(block, kind)
+
+
+def with_rows(block: Block, rows: Sequence[int | None], ids: Sequence[str]) -> Block:
+    """These rows of the block under new ids, and a row of NaN for each None."""
+    values = np.full((len(ids), len(block.genes)), np.nan, np.float32)
+    for position, row in enumerate(rows):
+        if row is not None:
+            values[position] = block.values[row]
+    return replace(block, ids=list(ids), values=values)
+
+
+def aligned(block: Block, ids: Sequence[str]) -> Block:
+    """A row for each id, of NaN where the block lacks it. A barcode finds its patient's nearest
+    tumour sample."""
+    own = {sample: row for row, sample in enumerate(block.ids)}
+    tumours = IdIndex([sample for sample in block.ids if tissue_of_id(sample) != Tissue.NORMAL])
+    rows = [
+        own[name]
+        if name in own
+        else (None if (at := tumours.row_of(name)) is None else own[tumours.ids[at]])
+        for name in ids
+    ]
+    taken = set(rows)
+    unused = [sample for sample, row in own.items() if row not in taken]
+    lacking = [name for name, row in zip(ids, rows, strict=True) if row is None]
+    unmatched = unused + block.not_samples.get("unmatched", [])
+    check_spelling(unmatched, block.origin, lacking, "the table of patients")
+    return with_rows(block, rows, ids)
