@@ -33,6 +33,10 @@ cohorts:
     like: metabric
     cbioportal: { profile: mrna }
     genes: all
+  metabric_multiomics:
+    like: metabric
+    blocks:
+      mutations: { kind: mutation, profile: mutations, min_patients: 10 }
   gse7390:
     builtin: gse7390
     outcome: { time: days, unit: days, status: status, event: [distant metastasis], censored: [none] }
@@ -46,6 +50,8 @@ models:
   null_cox: { method: cox, genes: false }
   ben_auto: { method: ben, hyperprior: scaled, scaling: robust } # the recommended model
   ben_auto_clinical: { method: ben, hyperprior: scaled, scaling: robust, covariates: true }
+  ben_auto_clinical_mutations: # for a cohort with a block named mutations
+    { method: ben, hyperprior: scaled, scaling: robust, covariates: true, blocks: [expression, mutations] }
   fair_ridge: { method: ridge, tune: deviance, scaling: robust } # the one to compare it with
   # `ridge` and `ben` are the paper's.
   ridge: { method: ridge }
@@ -83,6 +89,10 @@ analyses:
     cohort: metabric
     models: [clinical, ben_clinical]
     cross_validation: { group: COHORT }
+  metabric_multiomics:
+    cohort: metabric_multiomics
+    models: [clinical, ben_auto_clinical, ben_auto_clinical_mutations]
+    cross_validation: { folds: 5 }
   metabric_transcriptome:
     cohort: metabric_transcriptome
     filter: { variance_quantile: 0 }

@@ -13,13 +13,15 @@ from bencox.cohort.cohort import Cohort
 from bencox.cohort.outcome import event_in_words
 from bencox.cohort.read import read_cohort
 from bencox.cohort.sources import download_of, source_of
-from bencox.errors import BencoxError, listing
+from bencox.errors import BencoxError, counted, joined, listing
+from bencox.inputs.expression import Block
 from bencox.prepare.covariates import learn_covariate, level_warnings
 from bencox.prepare.gene_filter import filter_genes
 from bencox.prepare.split import group_labels, make_split
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
 from bencox.report.cohort_tables import cohort_table
 from bencox.report.display import cell, words
+from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.config import merged
 from bencox.settings.files import check_config_file, with_line
 from bencox.settings.plan import Analysis, Plan
@@ -49,15 +51,35 @@ def _facts(cohort: Cohort) -> Iterator[str]:
     typical = "not reached" if np.isnan(median) else f"{median:.1f} years"
     yield f"Follow-up: median {typical}, longest {outcome.time.max() / DAYS_PER_YEAR:.1f} years."
     yield f"Patients: {listing(cohort.patients.ids, 3)}."
-    yield (
-        f"Genes: {listing((gene.name for gene in block.genes), 3)}, with values from"
-        f" {np.nanmin(block.values):.3g} to {np.nanmax(block.values):.3g} (transform:"
-        f" {cohort.record['transform']})."
-    )
+    if block.genes:
+        yield (
+            f"Genes: {listing((gene.name for gene in block.genes), 3)}, with values from"
+            f" {np.nanmin(block.values):.3g} to {np.nanmax(block.values):.3g} (transform:"
+            f" {cohort.record['transform']})."
+        )
     if annotation := block.not_samples.get("annotation"):
         yield f"Annotation, and no samples: {listing(annotation)}."
     if unmatched := block.not_samples.get("unmatched"):
         yield f"Samples that match no id: {listing(unmatched, 5)}."
+    for name, other in cohort.patients.blocks.items():
+        if name != EXPRESSION:
+            yield _describe_block(name, other)
+
+
+def _describe_block(name: str, block: Block) -> str:
+    if block.kind == "mutation":
+        mutated = (block.values == 1).sum(axis=0)
+        most = np.argsort(-mutated, kind="stable")[:3]
+        about = "most often " + joined([f"{block.genes[i].name} ({mutated[i]:,})" for i in most])
+    else:
+        about = (
+            f"{listing((gene.name for gene in block.genes), 3)}, with values from"
+            f" {np.nanmin(block.values):.3g} to {np.nanmax(block.values):.3g}"
+        )
+    return (
+        f"Block {name} ({block.kind.replace('_', ' ')}): {counted(len(block.genes), 'feature')} of"
+        f" {counted((~block.lacking).sum(), 'patient')}; {about}."
+    )
 
 
 def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list[str]]:
@@ -77,6 +99,13 @@ def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list
         lines.append(f"Groups left out in turn: {listing(group_labels(cohort, group))}.")
     cells = unusual_values(patients, filtered.blocks, covariates)
     warnings += describe_unusual(cells, patients.expression.origin)
+    used = {name for part in analysis.all_components for name in part.used_blocks}
+    if unused := [name for name in analysis.cohort.blocks if name not in used]:
+        names = ", ".join(analysis.cohort.block_names)
+        warnings.append(
+            f"No model of this analysis uses {listing(unused)}. A model takes only the expression"
+            f" unless it says otherwise, as in `blocks: [{names}]`."
+        )
     for key, years in settings.evaluation:
         if not reaches(cohort.outcome.time.max(), years * DAYS_PER_YEAR):
             warnings.append(

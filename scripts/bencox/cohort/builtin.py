@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bencox.cohort.people import Source
+from bencox.cohort.people import Register, Source
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene
@@ -28,4 +28,4 @@ def read_gse7390() -> Source:
             [f"patient {name}" for name in ids],
         ),
     )
-    return Source(patients, ids, ids, ids)
+    return Source(patients, ids, ids, ids, Register(ids, ids, patients.clinical))

@@ -5,25 +5,30 @@ import posixpath
 import re
 import tarfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO
 
-from bencox.cohort.people import Source
+from bencox.cohort.people import Register, Source
+from bencox.cohort.sequencing import gene_panels, sequenced_samples, within_panels
 from bencox.errors import BencoxError, listing
+from bencox.inputs.blocks import HEADINGS, read_block
 from bencox.inputs.columns import Columns, read_columns
+from bencox.inputs.expression import Block
 from bencox.inputs.gene_labels import LABEL_COLUMNS
 from bencox.inputs.genes import Gene
 from bencox.inputs.limits import check_limit
 from bencox.inputs.matrix import read_gene_rows
+from bencox.inputs.mutation_list import read_sample_list, with_sequenced
 from bencox.inputs.patients import join
 from bencox.inputs.sample_ids import IdIndex
 from bencox.inputs.table import Table
 from bencox.inputs.text_table import open_text_table
-from bencox.labels import name_key
+from bencox.labels import is_missing, name_key
+from bencox.settings.cohorts import BlockSettings
 
 Meta = dict[str, str]
 
@@ -167,24 +172,78 @@ def read_clinical(study: Study) -> tuple[list[str], Columns, set[str]]:
     return samples, merged, set(owners) | set(patients)
 
 
+def _profile(study: Study, profile: str, of_expression: bool) -> Meta:
+    if meta := study.meta("stable_id", profile):
+        return meta
+    profiles = sorted(
+        meta["stable_id"]
+        for meta in study.metas
+        if "stable_id" in meta
+        and (not of_expression or meta.get("genetic_alteration_type") == "MRNA_EXPRESSION")
+    )
+    key = "`profile`" if of_expression else "the block's `profile`"
+    raise BencoxError(
+        f"{study.origin} has no profile '{profile}'. Set {key} to one that it has:"
+        f" {listing(profiles)}."
+    )
+
+
+def _panel_of_samples(study: Study, profile: Meta) -> dict[str, str]:
+    meta = study.meta("datatype", "GENE_PANEL_MATRIX") or study.meta(
+        "stable_id", "gene_panel_matrix"
+    )
+    if not meta:
+        return {}
+    with study.table(meta, ["SAMPLE_ID", profile["stable_id"]]) as table:
+        if (column := table.find(profile["stable_id"])) is None:
+            return {}
+        samples = table.column("SAMPLE_ID")
+        return {cells[samples]: cells[column] for _, cells in table.rows}
+
+
+def _read_profile(study: Study, declared: BlockSettings, ids: list[str]) -> Block:
+    meta = _profile(study, str(declared.profile), of_expression=False)
+    with study.table(meta, HEADINGS) as table:
+        block = read_block(table, declared.kind, ids)
+    if not block.absent_is_zero:
+        return block
+    panel_of = _panel_of_samples(study, meta)
+    if file := declared.sequenced_file:
+        block = with_sequenced(block, read_sample_list(file, "SAMPLE_ID"), file)
+    elif declared.sequenced:
+        block = with_sequenced(block, ids, "the clinical file")
+    elif listed := sequenced_samples(study.files):
+        block = with_sequenced(block, *listed)
+    elif on_a_panel := [sample for sample, panel in panel_of.items() if not is_missing(panel)]:
+        block = with_sequenced(block, on_a_panel, "the gene panel matrix")
+    panel_of = dict.fromkeys(block.ids, meta.get("gene_panel", "")) | panel_of
+    return within_panels(block, panel_of, gene_panels(study.files))
+
+
 def read_study(
-    path: Path, profile: str, wanted: Sequence[Gene] | None, decimal: str | None
+    path: Path,
+    profile: str,
+    wanted: Sequence[Gene] | None,
+    decimal: str | None,
+    blocks: Mapping[str, BlockSettings],
 ) -> Source:
     with open_study(path) as opened:
         study = replace(opened, metas=opened.metas + _implied_metas(opened), decimal=decimal)
         sample_ids, clinical, everyone = read_clinical(study)
-        if not (meta := study.meta("stable_id", profile)):
-            profiles = sorted(
-                m.get("stable_id", "")
-                for m in study.metas
-                if m.get("genetic_alteration_type") == "MRNA_EXPRESSION"
-            )
-            raise BencoxError(
-                f"{path} has no profile '{profile}'. Set `profile` to one that it has:"
-                f" {listing(profiles)}."
-            )
+        meta = _profile(study, profile, of_expression=True)
+        profiles = {
+            name: _read_profile(study, declared, sample_ids)
+            for name, declared in blocks.items()
+            if declared.profile
+        }
         with study.table(meta, LABEL_COLUMNS) as table:
             expression = read_gene_rows(table, wanted, IdIndex(sample_ids))
     samples, rows = join(expression, sample_ids, clinical)
-    owners = samples.clinical.text("PATIENT_ID")
-    return Source(samples, [sample_ids[row] for row in rows], owners, everyone)
+    return Source(
+        samples,
+        [sample_ids[row] for row in rows],
+        samples.clinical.text("PATIENT_ID"),
+        everyone,
+        Register(sample_ids, clinical.text("PATIENT_ID"), clinical),
+        profiles=profiles,
+    )

@@ -7,12 +7,14 @@ from fnmatch import fnmatchcase
 from bencox.cohort.people import (
     PATIENT_COLUMNS,
     SAMPLE_TYPE_COLUMNS,
+    Register,
     Source,
     check_nobody_repeats,
     owners_of,
 )
 from bencox.errors import BencoxError, listing
 from bencox.inputs.annotation import describes_samples
+from bencox.inputs.blocks import matching_columns, require_patterns
 from bencox.inputs.columns import Columns, id_column, read_columns
 from bencox.inputs.expression import Block
 from bencox.inputs.formats import Layout, open_table
@@ -65,8 +67,12 @@ def _read_wide(
     """The samples, and whether some columns were not kept."""
     identifier = id_column(table, settings.id)
     reserved = [identifier, *map(table.column, settings.outcome.columns)]
+    require_patterns(table.header, settings.block_columns, table.origin)
+    of_blocks = matching_columns(table.header, settings.block_columns)
     if isinstance(settings.genes, GeneRange):
         chosen = columns_in(table, settings.genes)
+    elif not settings.has_expression:
+        chosen = []
     else:
         is_listed = could_be_among(wanted)
         chosen = [i for i, name in enumerate(table.header) if is_listed(Gene(name))]
@@ -75,11 +81,12 @@ def _read_wide(
             f"{table.origin}: `genes` takes in the column '{table.header[min(clash)]}', which is"
             " the id or the outcome. Narrow `genes`, or move the column."
         )
+    chosen = [i for i in chosen if i not in of_blocks]
     genes = [i for i in chosen if wanted or not describes_samples(table.header[i])]
     others = sorted(set(range(len(table.header))) - set(genes))
     named = set(map(name_key, [*used, *SAMPLE_TYPE_COLUMNS, *PATIENT_COLUMNS]))
     named |= {name_key(settings.patient)} if settings.patient else set()
-    text = {*others[:COLUMNS_AT_EACH_END], *others[-COLUMNS_AT_EACH_END:], *reserved}
+    text = {*others[:COLUMNS_AT_EACH_END], *others[-COLUMNS_AT_EACH_END:], *reserved, *of_blocks}
     text |= {i for i in others if name_key(table.header[i]) in named}
     block, clinical = read_patient_rows(table, identifier, genes, wanted, sorted(text))
     block = _with_annotation(block, table, set(chosen) - set(genes))
@@ -164,6 +171,7 @@ def read_own_files(
         [ids[row] for row in rows],
         [owners[row] for row in rows],
         set(owners),
+        Register(ids, owners, clinical),
         repeated,
         keeps_row_ids=not settings.patient and len(set(owners)) == len(ids),
         columns_unread=unread,

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-import numpy as np
-
-from bencox.arrays import Array
 from bencox.errors import BencoxError
 from bencox.inputs.columns import Columns
+from bencox.inputs.expression import Block
 from bencox.inputs.patients import Patients, natural_order
-from bencox.inputs.sample_ids import Tissue, person_of, tissue_of_id, tissue_of_words
+from bencox.inputs.sample_ids import IdIndex, Tissue, person_of, tissue_of_id, tissue_of_words
 from bencox.labels import is_missing, name_key
 
 SAMPLE_TYPE_COLUMNS = (
@@ -23,6 +22,32 @@ PATIENT_COLUMNS = (
 )
 
 
+class Sample(NamedTuple):
+    label: str  # as its file of measurements spells it
+    row_id: str  # of its clinical row
+    owner: str
+    tissue: Tissue
+
+
+class Register:
+    """Every clinical row of a source, to tell whose a sample of any block is."""
+
+    def __init__(self, ids: list[str], owners: list[str], clinical: Columns) -> None:
+        self._index, self._owners, self._everyone = IdIndex(ids), owners, set(owners)
+        self._types = _sample_types(clinical)
+        self.labels = list(dict.fromkeys([*ids, *owners]))
+
+    def find(self, label: str) -> Sample | None:
+        """A block's file may name samples, or their patients."""
+        if (row := self._index.row_of(label)) is not None:
+            row_id = self._index.ids[row]
+            return Sample(
+                label, row_id, self._owners[row], _tissue(label, row_id, self._types[row])
+            )
+        owner = person_of(label)
+        return Sample(label, "", owner, tissue_of_id(label)) if owner in self._everyone else None
+
+
 @dataclass(frozen=True)
 class Source:
     """What a source holds: its samples with expression, and whose they are."""
@@ -31,15 +56,17 @@ class Source:
     row_ids: list[str]  # of each sample's clinical row
     owners: list[str]
     everyone: Collection[str]  # with or without expression
+    register: Register
     rows_repeated: int = 0
     keeps_row_ids: bool = False  # since these are one to a person already
     columns_unread: bool = False
+    profiles: dict[str, Block] = field(default_factory=dict)  # other blocks, under their own ids
 
 
 @dataclass(frozen=True)
 class People:
     patients: Patients
-    tissues: list[Tissue]
+    samples: list[Sample]
     counts: dict[str, int] = field(default_factory=dict)
 
 
@@ -69,23 +96,23 @@ def check_nobody_repeats(owners: list[str], clinical: Columns) -> None:
             )
 
 
-def _tissues(source: Source) -> list[Tissue]:
-    clinical, tissues = source.samples.clinical, []
+def _sample_types(clinical: Columns) -> list[str]:
     column = next(filter(clinical.has, SAMPLE_TYPE_COLUMNS), None)
-    types = clinical.undisputed(column) if column else [""] * len(source.owners)
-    for sample, row_id, words in zip(source.samples.ids, source.row_ids, types, strict=True):
-        own, of_row = tissue_of_id(sample), tissue_of_id(row_id)
-        clues = {own}
-        if own in (Tissue.UNKNOWN, of_row):  # otherwise the row is about another of their samples
-            clues |= {of_row, tissue_of_words(words)}
-        tissues.append(max(clues - {Tissue.UNKNOWN}, default=Tissue.UNKNOWN))
-    return tissues
+    return clinical.undisputed(column) if column else [""] * len(clinical.rows)
+
+
+def _tissue(sample: str, row_id: str, sample_type: str) -> Tissue:
+    own, of_row = tissue_of_id(sample), tissue_of_id(row_id)
+    clues = {own}
+    if own in (Tissue.UNKNOWN, of_row):  # otherwise the row is about another of their samples
+        clues |= {of_row, tissue_of_words(sample_type)}
+    return max(clues - {Tissue.UNKNOWN}, default=Tissue.UNKNOWN)
 
 
 def one_sample_each(source: Source) -> People:
     """A primary tumour if there is one, never normal tissue, and of equals the lowest id."""
-    samples, owners, tissues = source.samples, source.owners, _tissues(source)
-    empty: Array = np.asarray(np.isnan(samples.expression.values).all(axis=1))
+    samples, owners, empty = source.samples, source.owners, source.samples.expression.lacking
+    tissues = list(map(_tissue, samples.ids, source.row_ids, _sample_types(samples.clinical)))
     tumours = [row for row, tissue in enumerate(tissues) if tissue != Tissue.NORMAL]
     preferred = sorted(tumours, key=lambda i: (empty[i], tissues[i], natural_order(samples.ids[i])))
     rows = sorted({owners[row]: row for row in reversed(preferred)}.values())
@@ -101,6 +128,5 @@ def one_sample_each(source: Source) -> People:
         "samples_extra_per_patient": len(tumours) - len(rows),
         "patients_only_normal": len(set(owners)) - len(rows),
     }
-    return People(
-        Patients.of_expression(expression, kept.clinical), [tissues[row] for row in rows], counts
-    )
+    chosen = [Sample(samples.ids[i], source.row_ids[i], owners[i], tissues[i]) for i in rows]
+    return People(Patients.of_expression(expression, kept.clinical), chosen, counts)

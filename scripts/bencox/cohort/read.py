@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bencox.cohort import cautions
+from bencox.cohort.blocks import block_reading, read_blocks, without_block_columns
 from bencox.cohort.builtin import read_gse7390
 from bencox.cohort.cbioportal import read_study
 from bencox.cohort.cohort import Cohort, CohortRecord, Reading
@@ -22,7 +23,7 @@ from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients, natural_order
 from bencox.inputs.sample_ids import Tissue
 from bencox.inputs.transforms import scale_warnings, transformed
-from bencox.settings.cohorts import CohortSettings, GeneRange
+from bencox.settings.cohorts import EXPRESSION, CohortSettings, GeneRange
 from bencox.survival.outcome import Outcome
 
 FEWEST_PATIENTS = 10
@@ -34,7 +35,8 @@ def _read_source(
     if settings.transform == "log_cpm":  # a sample's total is over every gene
         wanted = None
     if portal := settings.cbioportal:
-        return read_study(Path(str(portal.archive)), portal.profile, wanted, settings.decimal)
+        archive = Path(str(portal.archive))
+        return read_study(archive, portal.profile, wanted, settings.decimal, settings.blocks)
     return read_own_files(settings, wanted, used) if settings.table else read_gse7390()
 
 
@@ -71,7 +73,7 @@ def _with_outcome(
     days, status = read_outcome(patients.clinical, declared)
     values = patients.expression.values
     no_reads = settings.transform == "log_cpm" and ~(values > 0).any(axis=1)
-    measured = ~(np.isnan(values).all(axis=1) | no_reads)
+    measured = ~(patients.expression.lacking | no_reads)
     rows = np.flatnonzero(measured & (status >= 0))
     check_times_suit_statuses(patients.clinical.take(rows), days[rows], status[rows], declared)
     complete = measured & ~np.isnan(days) & (status >= 0)
@@ -79,7 +81,7 @@ def _with_outcome(
         np.flatnonzero(complete & (days > 0)).tolist(),
         key=lambda row: natural_order(patients.ids[row]),
     )
-    tissues, counts = [people.tissues[row] for row in kept], people.counts
+    tissues, counts = [people.samples[row].tissue for row in kept], people.counts
     with_tumour = counts["patients_raw"] - counts["patients_only_normal"]
     counts = counts | {
         "patients_without_expression": with_tumour - int(measured.sum()),
@@ -119,6 +121,8 @@ def _reading(settings: CohortSettings, block: Block) -> Reading:
         reading["counted_genes"] = len(block.genes)
         if isinstance(settings.genes, GeneRange):
             reading["counted_columns"] = settings.genes.plain()
+    if settings.blocks:
+        reading["blocks"] = {name: block_reading(own) for name, own in settings.blocks.items()}
     return reading
 
 
@@ -130,11 +134,19 @@ def read_cohort(
     checksums, declared = _checksums(settings, files), settings.outcome
     wanted = read_gene_list(settings.gene_list) if settings.gene_list else None
     source = _read_source(settings, wanted, used)
-    _check_has_genes(source.samples.expression, wanted)
+    if settings.has_expression:
+        _check_has_genes(source.samples.expression, wanted)
     people, columns_unread = one_sample_each(source), source.columns_unread
+    profiles, register = source.profiles, source.register
     del source  # a transcriptome is large
     patients, outcome, counts = _with_outcome(people, settings)
+    samples = dict(zip(people.patients.ids, people.samples, strict=True))
     del people
+    blocks, block_counts, block_warnings = read_blocks(
+        settings, profiles, register, samples, patients, outcome
+    )
+    clinical = without_block_columns(patients.clinical, settings, used)
+    columns_unread |= len(clinical.header) < len(patients.clinical.header)
     raw = patients.expression
     raw = raw.without(cautions.copies_of_outcome(raw, outcome, declared), "annotation")
     expression = choose_genes(transformed(raw, settings.transform), wanted)
@@ -146,6 +158,7 @@ def read_cohort(
         *cautions.about_outcome(outcome.time, declared),
         *cautions.about_patients(counts),
         *cautions.about_genes(expression),
+        *block_warnings,
     ]
     named = []
     if twins := cautions.same_profiles(expression):
@@ -156,7 +169,7 @@ def read_cohort(
         named.append(f"These ids have the same profile: {'; '.join(map(listing, twins[:10]))}.")
     labels = ", ".join(map(str, declared.event))
     record = CohortRecord(
-        counts=counts,
+        counts=counts | block_counts,
         counted=f"{outcome.events:,} events: {labels}",
         event=labels,
         status=declared.status,
@@ -165,7 +178,7 @@ def read_cohort(
         reading=_reading(settings, raw),
         warnings=warnings,
         named_patients=named,
-        columns_kept=patients.clinical.header if columns_unread else None,
+        columns_kept=clinical.header if columns_unread else None,
         checksums=checksums,
     )
-    return Cohort(Patients.of_expression(expression, patients.clinical), outcome, record)
+    return Cohort(Patients({EXPRESSION: expression, **blocks}, clinical), outcome, record)

@@ -28,10 +28,11 @@ def download_of(cohort: CohortSettings) -> Download | None:
     return Download(f"{portal.study or 'study'}-{digest}", url, portal.sha256)
 
 
-def _files_of_study(archive: str) -> list[str]:
+def _files_of_study(archive: str, with_case_lists: bool) -> list[str]:
     if not Path(archive).is_dir():
         return [archive]
     marks = [*Path(archive).rglob("meta*.txt"), *Path(archive).rglob("data_*")]
+    marks += Path(archive).rglob("case_lists/*") if with_case_lists else []
     inside = [file for folder in {mark.parent for mark in marks} for file in folder.iterdir()]
     return sorted(str(file) for file in inside if file.suffix in (".txt", ".tsv"))
 
@@ -45,14 +46,21 @@ def source_of(
         paths["genes"] = str(shipped)
     located = {key: existing(path, f"cohorts.{name}.{key}") for key, path in paths.items() if path}
     files, portal = list(located.values()), cohort.cbioportal
+    blocks = {}
+    for block, declared in cohort.blocks.items():
+        own = {"file": declared.file, "sequenced": declared.sequenced_file}
+        place = f"cohorts.{name}.blocks.{block}"
+        found = {key: existing(path, f"{place}.{key}") for key, path in own.items() if path}
+        blocks[block] = declared.model_copy(update=found)
+        files += [file for file in found.values() if file not in files]
     if portal:
         place = f"cohorts.{name}.cbioportal.archive"
         archive = downloaded or existing(str(portal.archive), place, may_be_folder=True)
         files, portal = (
-            _files_of_study(archive) + files,
+            _files_of_study(archive, bool(cohort.blocks)) + files,
             portal.model_copy(update={"archive": archive}),
         )
     outcome = cohort.outcome.model_copy(update={"causes": None})
     return cohort.only(
-        CohortSettings, **located, cbioportal=portal, outcome=outcome, covariates={}
+        CohortSettings, **located, cbioportal=portal, outcome=outcome, covariates={}, blocks=blocks
     ), files

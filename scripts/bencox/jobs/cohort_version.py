@@ -35,7 +35,7 @@ def _same_cohort(settings: CohortSettings, stored_file: Path, columns: Sequence[
         clinical = cohort.patients.clinical
         return [
             cohort.patients.ids,
-            cohort.patients.expression.genes,
+            [(name, own.genes, own.absent_is_zero) for name, own in cohort.patients.blocks.items()],
             cohort.outcome.time.tolist(),
             cohort.outcome.event.tolist(),
             [clinical.text(name) if clinical.has(name) else None for name in columns],
@@ -46,8 +46,9 @@ def _same_cohort(settings: CohortSettings, stored_file: Path, columns: Sequence[
 
     try:
         stored, fresh = load_cohort(stored_file), read_cohort(settings, used=columns)
-        return content(stored) == content(fresh) and np.array_equal(
-            stored.patients.expression.values, fresh.patients.expression.values, equal_nan=True
+        return content(stored) == content(fresh) and all(
+            np.array_equal(own.values, fresh.patients.blocks[name].values, equal_nan=True)
+            for name, own in stored.patients.blocks.items()
         )
     except BencoxError:  # the job will meet it too, and explain it
         return False

@@ -212,6 +212,11 @@ class CohortSettings(Settings):
         return [EXPRESSION, *self.blocks] if self.has_expression else list(self.blocks)
 
     @property
+    def block_columns(self) -> list[str]:
+        """The names and patterns of every block that is columns of the table."""
+        return [pattern for block in self.blocks.values() for pattern in block.columns or []]
+
+    @property
     def gene_list(self) -> str | None:
         return self.genes if isinstance(self.genes, str) and self.genes != "all" else None
 

@@ -1,0 +1,206 @@
+"""A cohort's blocks beside its expression: whose each sample is, and what there is to say."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from bencox.cohort import cautions
+from bencox.cohort.cohort import BlockReading
+from bencox.cohort.people import SAMPLE_TYPE_COLUMNS, Register, Sample
+from bencox.errors import BencoxError, counted, listing
+from bencox.inputs.blocks import (
+    block_of_columns,
+    matching_columns,
+    read_block_file,
+    require_patterns,
+    with_rows,
+)
+from bencox.inputs.columns import Columns
+from bencox.inputs.expression import Block
+from bencox.inputs.formats import Layout
+from bencox.inputs.mutation_list import read_sample_list, with_sequenced
+from bencox.inputs.patients import Patients, check_spelling, natural_order
+from bencox.inputs.sample_ids import Tissue
+from bencox.inputs.transforms import LARGEST_LOG
+from bencox.labels import name_key
+from bencox.settings.cohorts import ALL, BlockSettings, CohortSettings
+from bencox.survival.outcome import Outcome
+
+
+def _read_file(declared: BlockSettings, settings: CohortSettings, ids: list[str]) -> Block:
+    id_name = declared.id or settings.id
+    block = read_block_file(
+        str(declared.file),
+        declared.kind,
+        ids,
+        id_name=id_name,
+        layout=Layout(sheet=declared.sheet),
+        usual=Layout(settings.decimal),
+    )
+    if declared.sequenced and not block.absent_is_zero:
+        raise BencoxError(
+            f"{block.origin} is a matrix, which says itself who was sequenced. Remove `sequenced`."
+        )
+    if file := declared.sequenced_file:
+        return with_sequenced(block, read_sample_list(file, id_name), file)
+    return block
+
+
+def _of_patients(
+    block: Block, register: Register, patients: Mapping[str, Sample]
+) -> tuple[Block, dict[str, int]]:
+    """A row for each patient: of the sample that they are in the cohort by, or else of their best
+    other tumour sample. And the counts of what that leaves out."""
+    samples, empty = [register.find(label) for label in block.ids], block.lacking
+    unmatched = block.not_samples.get("unmatched", []) + [
+        label for label, sample in zip(block.ids, samples, strict=True) if sample is None
+    ]
+    own = {sample.owner: sample for sample in patients.values()}
+    theirs = {row: sample for row, sample in enumerate(samples) if sample and sample.owner in own}
+    tumours = {row: sample for row, sample in theirs.items() if sample.tissue != Tissue.NORMAL}
+
+    def rank(row: int) -> tuple[object, ...]:
+        sample, first = tumours[row], own[tumours[row].owner]
+        elsewhere = sample.row_id != first.row_id or sample.tissue != first.tissue
+        other_label = sample.label != first.label
+        return empty[row], elsewhere, sample.tissue, other_label, natural_order(sample.label)
+
+    best = {tumours[row].owner: row for row in sorted(tumours, key=rank, reverse=True)}
+    lacking = [sample for sample in own.values() if sample.owner not in best]
+    spellings = [label for sample in lacking for label in (sample.row_id, sample.owner)]
+    check_spelling(unmatched, block.origin, spellings, "the table of patients")
+    if not best:
+        raise BencoxError(
+            f"{block.origin} ({listing(unmatched or block.ids, 3)}) has no tumour sample of the"
+            f" cohort's patients ({listing(patients, 3)}). Spell the ids alike in both files."
+        )
+    later = (Tissue.METASTASIS, Tissue.RELAPSE)
+    counts = {
+        "samples_unmatched": len(unmatched),
+        "samples_normal": len(theirs) - len(tumours),
+        "samples_extra": len(tumours) - len(best),
+        "samples_later": sum(
+            tumours[row].tissue in later and own[owner].tissue not in later
+            for owner, row in best.items()
+        ),
+        "patients_outside": len({sample.owner for sample in samples if sample} - set(own)),
+        "variants_not_counted": block.rows_not_counted,
+    }
+    rows = [best.get(sample.owner) for sample in patients.values()]
+    return with_rows(block, rows, list(patients)), counts
+
+
+def _check_usable(block: Block, name: str) -> None:
+    if not block.genes or block.lacking.all():
+        others = block.left_out.get("annotation")
+        raise BencoxError(
+            f"{block.origin}: the block '{name}' has no values"
+            + (f", since {listing(others, 3)} are no features" if others else "")
+            + ". Check its `kind` and its source."
+        )
+    if block.kind == "mutation" and not block.absent_is_zero and not (block.values == 0).any():
+        raise BencoxError(
+            f"{block.origin}: nobody is wild type for any gene of the block '{name}'. An empty"
+            " cell is unknown, so write 0 where a gene was sequenced and has no mutation."
+        )
+
+
+def _cautions(block: Block, counts: Mapping[str, int]) -> Iterator[str]:
+    yield from block.notes
+    if lacking := counts["patients_lacking"]:
+        who = f"{lacking:,} of {len(block.ids):,} patients"
+        if block.bare_list:
+            yield (
+                f"{who} have no row in the list, and nothing says whether they were sequenced. They"
+                " stay in the cohort with their mutations unknown. If everyone was sequenced, set"
+                " the block's `sequenced: all`; or give it a file that lists those who were."
+            )
+        else:
+            yield f"{who} have no values. They stay in the cohort, with the block unknown."
+    if (strangers := counts.get("samples_unmatched", 0)) > cautions.HEAVY_LOSS * len(block.ids):
+        yield (
+            f"{counted(strangers, 'sample')} match no patient, and are left out. If they belong to"
+            " the study, spell their ids alike in both files."
+        )
+    if later := counts.get("samples_later"):
+        yield (
+            f"For {counted(later, 'patient')}, it is from a metastasis or a relapse. That was taken"
+            " later, so it may give the outcome away."
+        )
+    if block.kind == "continuous" and np.nanmin(block.values) >= 0:
+        known = block.values[~np.isnan(block.values)]
+        if np.quantile(known, 0.99) > LARGEST_LOG and known.max() > 100:
+            yield (
+                f"Values reach {known.max():,.0f} and look unlogged. Take their logarithm, or use"
+                " models with `scaling: robust`."
+            )
+    yield from cautions.about_genes(block)
+
+
+def read_blocks(
+    settings: CohortSettings,
+    profiles: Mapping[str, Block],
+    register: Register,
+    samples: Mapping[str, Sample],
+    patients: Patients,
+    outcome: Outcome,
+) -> tuple[dict[str, Block], dict[str, int], list[str]]:
+    """The declared blocks of these patients, their counts and their warnings. `profiles` are those
+    that a study has given already, and `samples` has the one that each patient is here by."""
+    blocks, counts, warnings = {}, dict[str, int](), []
+    samples = {patient: samples[patient] for patient in patients.ids}
+    reserved = [settings.id, settings.patient or "", *settings.outcome.columns]
+    for name, declared in settings.blocks.items():
+        own: dict[str, int] = {}
+        if declared.columns:
+            clinical = patients.clinical
+            require_patterns(clinical.header, declared.columns, clinical.origin)
+            block = block_of_columns(
+                clinical, patients.ids, declared.columns, declared.kind, reserved
+            )
+        else:
+            block = profiles.get(name) or _read_file(declared, settings, register.labels)
+            block, own = _of_patients(block, register, samples)
+            if declared.sequenced == ALL and block.absent_is_zero:
+                block.values[block.lacking] = 0
+        block = block.without(
+            cautions.copies_of_outcome(block, outcome, settings.outcome), "annotation"
+        )
+        _check_usable(block, name)
+        own = {"features_raw": len(block.genes), "patients_lacking": int(block.lacking.sum())} | own
+        bare = block.bare_list and not declared.sequenced
+        blocks[name] = block = replace(block, min_patients=declared.min_patients, bare_list=bare)
+        counts |= {f"{name}:{key}": count for key, count in own.items()}
+        warnings += [f"Block {name}: {note}" for note in _cautions(block, own)]
+    return blocks, counts, warnings
+
+
+def without_block_columns(
+    clinical: Columns, settings: CohortSettings, used: Collection[str]
+) -> Columns:
+    """Thousands of features need not be stored as text too, unless something else names them."""
+    named = [*used, *settings.outcome.columns, *SAMPLE_TYPE_COLUMNS, settings.id]
+    keys, features = (
+        set(map(name_key, named)),
+        matching_columns(clinical.header, settings.block_columns),
+    )
+    if not features:
+        return clinical
+    kept = [
+        i for i, name in enumerate(clinical.header) if i not in features or name_key(name) in keys
+    ]
+    rows = [[row[i] for i in kept] for row in clinical.rows]
+    return replace(clinical, header=[clinical.header[i] for i in kept], rows=rows)
+
+
+def block_reading(declared: BlockSettings) -> BlockReading:
+    """It goes into model files, so it holds no path."""
+    reading = BlockReading(kind=declared.kind, all_sequenced=declared.sequenced == ALL)
+    if declared.columns:
+        reading["columns"] = declared.columns
+    if declared.id:
+        reading["id"] = declared.id
+    if declared.sheet:
+        reading["sheet"] = declared.sheet
+    return reading

@@ -1,0 +1,80 @@
+"""What a cBioPortal study says of which samples were sequenced, and for which genes."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+
+from bencox.errors import listing
+from bencox.inputs.expression import Block
+from bencox.inputs.genes import Gene
+from bencox.inputs.mutation_list import case_list_ids
+from bencox.labels import is_missing, name_key
+
+Files = Mapping[str, Callable[[], IO[bytes]]]
+_EVERY_GENE = re.compile(r"w[xeg]s(/w[xeg]s)?", re.IGNORECASE)
+
+
+def _texts(files: Files, pattern: str) -> Iterator[tuple[str, str]]:
+    for name in (name for name in files if re.search(pattern, name, re.IGNORECASE)):
+        with files[name]() as stream:
+            yield name, stream.read(10_000_000).decode("utf-8-sig", "replace")
+
+
+def _value(text: str, key: str) -> str:
+    return found[1].strip() if (found := re.search(rf"^{key}:(.*)", text, re.MULTILINE)) else ""
+
+
+def sequenced_samples(files: Files) -> tuple[list[str], str] | None:
+    """The case list of sequenced samples, and its file."""
+    for name, text in _texts(files, r"(^|/)(case_lists/[^./][^/]*|cases_sequenced\.txt)$"):
+        usual = posixpath.basename(name) == "cases_sequenced.txt"
+        if (usual or _value(text, "stable_id").endswith("_sequenced")) and (
+            samples := case_list_ids(text)
+        ):
+            return samples, name
+    return None
+
+
+def gene_panels(files: Files) -> dict[str, list[str]]:
+    """The genes of each panel that the study defines."""
+    texts = (text for _, text in _texts(files, r"gene_panels?(/|(?!_matrix))[^/]*\.txt$"))
+    panels = {_value(text, "stable_id"): _value(text, "gene_list").split() for text in texts}
+    return {name: genes for name, genes in panels.items() if genes}
+
+
+def within_panels(block: Block, panel_of: Mapping[str, str], panels: dict[str, list[str]]) -> Block:
+    """A list's block, with NaN where a sample's panel lacks the gene. A sample without a panel
+    was sequenced for every gene."""
+    own = np.array([panel_of.get(sample, "") for sample in block.ids], str)
+    used = [
+        name
+        for name in dict.fromkeys(own.tolist())
+        if not is_missing(name) and not _EVERY_GENE.fullmatch(name)
+    ]
+    if not used:
+        return block
+    genes = {name_key(gene.name): gene for gene in block.genes}
+    for symbol in (symbol for name in used for symbol in panels.get(name, [])):
+        genes.setdefault(name_key(symbol), Gene(symbol))
+    values = np.pad(block.values, ((0, 0), (0, len(genes) - len(block.genes))))
+    for name in used:
+        if name in panels:
+            keys = set(map(name_key, panels[name]))
+            covered = np.array([key in keys for key in genes])
+        else:
+            covered = (values[own == name] == 1).any(axis=0)
+        values[np.outer(own == name, ~covered) & (values == 0)] = np.nan
+    notes = list(block.notes)
+    if undefined := [name for name in used if name not in panels]:
+        notes.append(
+            f"The study does not list the genes of the panels {listing(undefined)}, so each is"
+            " taken to hold the genes that are mutated in some sample of it. To be exact, add the"
+            " panels' data_gene_panel_*.txt files to the study."
+        )
+    return replace(
+        block, genes=list(genes.values()), values=values, absent_is_zero=False, notes=notes
+    )
