@@ -32,7 +32,7 @@ def main(job: Job) -> None:
         for file, (name, declared) in zip(job.input.external, others, strict=True)
     }
     results = {
-        "cohort": cohort_table(cohort, labels, feature_counts(cohort, filtered), causes),
+        "cohort": cohort_table(cohort, labels, feature_counts(filtered), causes),
         "features": feature_table(cohort, filtered),
         "split": pd.DataFrame({"patient_id": cohort.patients.ids, "set": labels})[
             labels != "unused"

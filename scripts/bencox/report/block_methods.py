@@ -87,23 +87,14 @@ def describe_blocks(
             steps = _alteration_steps(block, are_calls=bool(altered.notna().any()))
         yield (
             f"The block {name} held {CONTENTS[block.kind]} from {_source(block)}. Its features were"
-            f" {joined(steps)}; {counts[f'features_kept:{name}']:,.0f} of"
-            f" {counts[f'features_raw:{name}']:,.0f} remained."
+            f" {joined(steps)}; {counts[f'{name}:features_kept']:,.0f} of"
+            f" {counts[f'{name}:features_raw']:,.0f} remained."
         )
         if block.sequenced == ALL:
             yield "Every patient counted as sequenced, so one without a mutation was wild type."
-    if lacking := lacking_blocks(resolved, counts):
+    lacking = {name: counts[f"{name}:patients_lacking"] for name in declared if name in used}
+    if found := [f"{count:,.0f} without {name}" for name, count in lacking.items() if count]:
         yield (
-            f"Patients who lacked a whole block ({lacking}) stayed in the cohort with its training"
-            " means, so that it neither raised nor lowered their risk score."
+            f"Patients who lacked a whole block ({joined(found)}) stayed in the cohort with its"
+            " training means, so that it neither raised nor lowered their risk score."
         )
-
-
-def lacking_blocks(resolved: Resolved, counts: Mapping[str, float]) -> str:
-    """As in "12 without mutations and 3 without protein"; empty if nobody lacks a used block."""
-    found = [
-        f"{count:,.0f} without {name}"
-        for name in used_blocks(resolved)
-        if (count := counts.get(f"patients_lacking:{name}"))
-    ]
-    return joined(found) if found else ""

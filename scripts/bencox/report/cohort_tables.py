@@ -12,7 +12,7 @@ from bencox.inputs.patients import natural_order
 from bencox.labels import label_key
 from bencox.prepare.covariates import covariate_cells, covariate_numbers, learn_covariate
 from bencox.prepare.gene_filter import Filtered
-from bencox.prepare.scaling import Scaling, has_block
+from bencox.prepare.scaling import Scaling
 from bencox.prepare.unusual_values import UnusualValue, unusual_values
 from bencox.settings.cohorts import EXPRESSION, Causes, CovariateSettings
 from bencox.survival.followup import median_follow_up
@@ -47,21 +47,18 @@ def cohort_table(
     items |= {key: value for key, value in counts.items() if key.startswith("genes")} | dict(
         gene_counts
     )
+    names = sorted(items, key=lambda item: item.rpartition(":")[0])  # each block's last, together
     return pd.DataFrame(
-        {"item": list(items), "value": pd.Series(list(items.values()), dtype=object)}
+        {"item": names, "value": pd.Series([items[name] for name in names], dtype=object)}
     )
 
 
-def feature_counts(cohort: Cohort, filtered: Filtered) -> dict[str, int]:
-    """The filter's counts of genes, and for each other block its features and who lacks it."""
-    counts = dict(filtered.counts)
-    for name, block in cohort.patients.blocks.items():
-        if name != EXPRESSION:
-            counts[f"features_raw:{name}"] = len(block.genes)
-            counts[f"features_kept:{name}"] = len(filtered.blocks[name].genes)
-        if block.genes and len(cohort.patients.blocks) > 1:
-            counts[f"patients_lacking:{name}"] = int((~has_block(cohort.patients, name)).sum())
-    return counts
+def feature_counts(filtered: Filtered) -> dict[str, int]:
+    """The filter's counts of genes, and how many features it kept of each other block."""
+    others = {name: own for name, own in filtered.blocks.items() if name != EXPRESSION}
+    return filtered.counts | {
+        f"{name}:features_kept": len(own.genes) for name, own in others.items()
+    }
 
 
 def feature_table(cohort: Cohort, filtered: Filtered) -> pd.DataFrame:
@@ -103,8 +100,8 @@ def _characteristics(
         "Median follow-up, years",
         ("not reached" if np.isnan(follow_up) else f"{follow_up / DAYS_PER_YEAR:.1f}"),
     )
-    for name in cohort.patients.blocks:
-        if (lacking := ~has_block(cohort.patients, name)).any():
+    for name, block in cohort.patients.blocks.items():
+        if (lacking := block.lacking).any():
             yield f"Lacking the block {name}", share(lacking)
     for name, declared in covariates.items():
         cells = covariate_cells(clinical, declared)

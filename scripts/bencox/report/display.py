@@ -58,10 +58,16 @@ ITEMS = {
     "genes_low_variance": "Genes left out: low variance",
     "values_imputed": "Expression values imputed",
 }
-BLOCK_ITEMS = {  # the block's name follows a colon
-    "features_raw": "Features of {} read",
-    "features_kept": "Features of {} kept",
-    "patients_lacking": "Analysed, but lacking {}",
+BLOCK_ITEMS = {  # these follow a block's name and a colon
+    "features_raw": "features read",
+    "features_kept": "features kept",
+    "patients_lacking": "patients analysed without it",
+    "patients_outside": "left out, patients who are not analysed",
+    "samples_unmatched": "samples left out, of no known patient",
+    "samples_normal": "samples left out, of normal tissue",
+    "samples_extra": "samples left out, not the patient's chosen one",
+    "samples_later": "patients analysed by a metastasis or relapse",
+    "variants_not_counted": "variants left out, silent or in no gene",
 }
 # For an analysis whose features are not all genes.
 FEATURE_HEADINGS = {"gene": "feature", "genes": "features", "genes_missing": "features_missing"}
@@ -89,9 +95,9 @@ DIGITS = {
 
 
 def words(key: str) -> str:
-    item, _, block = key.partition(":")
+    block, _, item = key.partition(":")
     if item in BLOCK_ITEMS:
-        return BLOCK_ITEMS[item].format(block)
+        return f"Block {block}: {BLOCK_ITEMS[item]}"
     return (
         ITEMS.get(key)
         or HEADINGS.get(key)
@@ -231,6 +237,6 @@ def hazard_ratios(coefficients: pd.DataFrame) -> pd.DataFrame:
 
 def flow(counts: Mapping[str, float]) -> pd.DataFrame:
     shown = {
-        item: value for item, value in counts.items() if value or item.startswith("features_kept")
+        item: value for item, value in counts.items() if value or item.endswith(":features_kept")
     }
     return pd.DataFrame({"Item": map(words, shown), "Value": shown.values()})

@@ -15,7 +15,6 @@ from bencox.files import read_tsv
 from bencox.model.fitted import Model
 from bencox.project import WORKFLOW
 from bencox.report import display
-from bencox.report.block_methods import lacking_blocks
 from bencox.report.blocks import only_genes, used_blocks
 from bencox.report.findings import cautions, findings
 from bencox.report.methods import methods
@@ -93,7 +92,6 @@ class Report:
             counted=events,
             noun="gene" if only_genes(self.provenance) else "feature",
             used_blocks=used_blocks(self.provenance),
-            lacking=lacking_blocks(self.provenance, counts),
             answer=self.answer,
             findings=self.findings,
             failed=[fit for fit in self.verdicts if not fit.converged],
