@@ -89,7 +89,8 @@ def _forest_groups(coefficients: pd.DataFrame, most: int) -> Iterator[tuple[str,
         if kind == "gene":
             shown = terms[terms["mean"] != 0].sort_values("mean", key=abs, ascending=False)[:most]
             effects = "gene effects" if block == EXPRESSION else f"effects in {block}"
-            title, terms = f"The {len(shown)} largest of {len(terms):,} {effects}", shown
+            largest = f"{len(shown)} largest of " if len(shown) < len(terms) else ""
+            title, terms = f"The {largest}{len(terms):,} {effects}", shown
         if kind != "spline" and len(terms):
             yield title + ("" if cause == "all" else f" ({cause})"), terms
 
@@ -124,7 +125,7 @@ def forest(coefficients: pd.DataFrame, most_features: int) -> Figure:
         interval = (
             ", with 95% interval (filled: it excludes 1)" if terms["lower"].notna().any() else ""
         )
-        unit = f" {terms['unit'].iloc[0]}" if terms["kind"].iloc[0] == "gene" else ""
+        unit = f", {terms['unit'].iloc[0]}" if terms["kind"].iloc[0] == "gene" else ""
         axes.set(title=title, xlabel=f"Hazard ratio{unit}{interval}")
     return figure
 

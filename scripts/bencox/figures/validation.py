@@ -82,5 +82,5 @@ def signature_plot(path: pd.DataFrame, genes: pd.DataFrame, noun: str = "gene") 
         log_axis(axes, "x")
         axes.set_xlabel(f"{noun.capitalize()}s in the signature")
         axes.xaxis.set_major_locator(FixedLocator([1, 2, 5, 10, 20, 50, 100, 200]))
-    fidelity.legend(loc="upper left")
+    fidelity.legend(loc="best")
     return figure

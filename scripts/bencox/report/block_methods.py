@@ -55,7 +55,7 @@ def _source(block: BlockSettings) -> str:
 
 
 def _alteration_steps(block: BlockSettings, are_calls: bool) -> list[str]:
-    altered, rest, unit = "altered", "not", "per unit of copy number"
+    altered, rest, unit = "altered", "unaltered", "per unit of copy number"
     if block.kind == "mutation":
         altered, rest, unit = "mutant", "wild type", "of mutant against wild type"
     rule = "dropped if constant"
@@ -66,8 +66,8 @@ def _alteration_steps(block: BlockSettings, are_calls: bool) -> list[str]:
         )
     return [
         rule,
-        "given their training mean where not measured",
-        f"centred but not scaled, so that hazard ratios are {unit}",
+        "imputed (where not measured) by their training mean",
+        f"centred, but not scaled, so that hazard ratios are {unit}",
     ]
 
 

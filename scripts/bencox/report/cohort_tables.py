@@ -101,8 +101,10 @@ def _characteristics(
         ("not reached" if np.isnan(follow_up) else f"{follow_up / DAYS_PER_YEAR:.1f}"),
     )
     for name, block in cohort.patients.blocks.items():
-        if (lacking := block.lacking).any():
-            yield f"Lacking the block {name}", share(lacking)
+        if in_all := cohort.record["counts"].get(f"{name}:patients_lacking"):
+            # An external cohort is shown whole, and is loaded without its values.
+            lacking = block.lacking[rows].sum() if block.genes else in_all
+            yield f"Lacking the block {name}", f"{lacking:,} ({lacking / rows.sum():.1%})"
     for name, declared in covariates.items():
         cells = covariate_cells(clinical, declared)
         gaps, keys = np.array([not cell for cell in cells]), np.array(list(map(label_key, cells)))

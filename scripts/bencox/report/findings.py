@@ -18,6 +18,7 @@ from bencox.settings.resolved import ModelPlan, Resolved
 Tables = Mapping[str, pd.DataFrame]
 Difference = tuple[float, float, float]  # with its interval
 FEW_EVENTS = 100
+WORTHWHILE_GAIN = 0.01  # in C
 SCHEMES = {
     "cross_validation": "in cross-validation",
     "leave_group_out": "on groups left out in turn",
@@ -107,7 +108,10 @@ def _verdict_on_blocks(blocks: str, base: str, gain: Difference, error: Differen
             f"makes predicted risks more accurate, but does not clearly rank patients better{rival}"
         )
     else:
-        return f"There is no evidence that {action} improves predictions"
+        doubt = ""
+        if gain[2] >= WORTHWHILE_GAIN:
+            doubt = f", but a gain in C of up to {gain[2]:.3f} is not ruled out"
+        return f"There is no evidence that {action} improves predictions{doubt}"
     return f"{action[0].upper()}{action[1:]} {found}"
 
 
