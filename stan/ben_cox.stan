@@ -20,9 +20,12 @@ data {
   array[3, patients] int<lower=0> risk_sets; // event, events closed at this row, starts a stratum
 
   int<lower=4> score_knots;
-  int<lower=4> shape_knots;
-  matrix[score_knots, shape_knots] quantile_spline;
-  vector[4] quantile_grid;
+  int<lower=4> spline_columns;
+  matrix[score_knots, spline_columns] quantile_spline; // each prior's table, side by side
+  vector[5] quantile_grid;
+
+  int<lower=1> blocks;
+  array[2, blocks] int<lower=0> block_layout; // how many genes, and how many tables come before its own
 
   int<lower=0, upper=1> scaled; // which hyperprior
   real<lower=0> hyperprior_scale;
@@ -33,8 +36,13 @@ data {
   real<lower=0> peak_excess;
   vector<lower=0>[2] information; // roughly: per coefficient, and the share of directions it reaches
 
-  // For the scaled one: a quadratic approximation of the log likelihood along each direction.
+  // For the scaled one.
+  vector<lower=0>[blocks] block_units; // a coefficient's prior SD, per unit of its block's effect SD
+  vector<upper=0>[blocks] log_least_share; // of large effects, for a horseshoe; otherwise 0
+
+  // And a quadratic approximation of the log likelihood along each direction.
   int<lower=0> directions;
+  array[directions] int<lower=1, upper=blocks> direction_block;
   vector<lower=0>[directions] direction_curvature;
   vector[directions] direction_slope;
   vector[covariates * directions] covariate_drift; // how the covariates' estimate moves along them
@@ -48,26 +56,28 @@ transformed data {
   matrix[covariates, directions] drift = to_matrix(covariate_drift, covariates, directions);
 }
 parameters {
-  vector[sum(learned)] hyper_raw;
+  vector[blocks * sum(learned)] hyper_raw;
   vector[covariates] covariate_raw;
   vector[genes] gene_raw;
 }
 model {
   vector[covariates] gamma = covariate_centre + covariate_whitening * covariate_raw;
   if (scaled) {
-    vector[2] hyper = scaled_hyperparameters(hyper_raw, hyperprior_scale);
-    vector[directions] spreads = direction_spreads(hyper[1], direction_curvature);
+    matrix[2, blocks] hyper = scaled_hyperparameters(hyper_raw, hyperprior_scale, log_least_share);
+    vector[directions] effect_sd = hyper[1, direction_block]';
+    vector[directions] spreads = direction_spreads(effect_sd, direction_curvature);
     vector[directions] standard = along_directions(gene_raw, design_path, layout, risk_sets);
-    vector[directions] leading = direction_scores(standard, hyper[1], spreads, direction_slope);
+    vector[directions] leading = direction_scores(standard, effect_sd, spreads, direction_slope);
     vector[genes] scores
         = gene_raw + sum_of_directions(leading - standard, genes, design_path, layout, risk_sets);
-    if (covariates) {
-      gamma += hyper[1] * (drift * leading);
+    if (covariates && directions) {
+      gamma += drift * (effect_sd .* leading);
     }
     hyper_raw ~ std_normal();
     target += sum(log(spreads));
-    target += cox_with_gene_prior(scores, [1, hyper[1] / sqrt(genes), hyper[2]]', gamma, design_path,
-                                  rounded, layout, risk_sets, quantile_spline, quantile_grid);
+    target += cox_with_gene_prior(scores, scaled_geometry(hyper, block_units), gamma, design_path,
+                                  rounded, layout, risk_sets, block_layout, quantile_spline,
+                                  quantile_grid);
   } else {
     vector[3] penalty = log_penalties(hyper_raw, learned, fixed_penalties, peak_excess);
     for (k in 1 : 2) {
@@ -78,32 +88,36 @@ model {
     target += penalty[3];
     target += cox_with_gene_prior(gene_raw,
                                   prior_geometry(penalty[1], penalty[2], peak_excess, information),
-                                  gamma, design_path, rounded, layout, risk_sets, quantile_spline,
-                                  quantile_grid);
+                                  gamma, design_path, rounded, layout, risk_sets, block_layout,
+                                  quantile_spline, quantile_grid);
   }
   gamma ~ normal(0, covariate_prior_sd);
 }
 generated quantities {
-  vector[2] hyperparameters; // the effect SD and the lasso's share, or lambda1 and lambda2
+  vector[2 * blocks] hyperparameters; // each block's effect SD and share, or lambda1 and lambda2
   vector[genes] beta;
   vector[covariates] gamma = covariate_centre + covariate_whitening * covariate_raw;
   if (scaled) {
-    vector[2] hyper = scaled_hyperparameters(hyper_raw, hyperprior_scale);
+    matrix[2, blocks] hyper = scaled_hyperparameters(hyper_raw, hyperprior_scale, log_least_share);
+    vector[directions] effect_sd = hyper[1, direction_block]';
     vector[directions] standard = along_directions(gene_raw, design_path, layout, risk_sets);
     vector[directions] leading = direction_scores(
-        standard, hyper[1], direction_spreads(hyper[1], direction_curvature), direction_slope);
-    hyperparameters = [hyper[1], inv_logit(hyper[2])]';
+        standard, effect_sd, direction_spreads(effect_sd, direction_curvature), direction_slope);
+    for (b in 1 : blocks) {
+      hyperparameters[2 * b - 1] = hyper[1, b];
+      hyperparameters[2 * b] = inv_logit(log_least_share[b] < 0 ? hyper[2, b] / 2 : hyper[2, b]);
+    }
     beta = gene_coefficients(
         gene_raw + sum_of_directions(leading - standard, genes, design_path, layout, risk_sets),
-        [1, hyper[1] / sqrt(genes), hyper[2]]', quantile_spline, quantile_grid);
-    if (covariates) {
-      gamma += hyper[1] * (drift * leading);
+        scaled_geometry(hyper, block_units), block_layout, quantile_spline, quantile_grid);
+    if (covariates && directions) {
+      gamma += drift * (effect_sd .* leading);
     }
   } else {
     vector[3] penalty = log_penalties(hyper_raw, learned, fixed_penalties, peak_excess);
     hyperparameters = exp(penalty[1 : 2]);
     beta = gene_coefficients(gene_raw,
                              prior_geometry(penalty[1], penalty[2], peak_excess, information),
-                             quantile_spline, quantile_grid);
+                             block_layout, quantile_spline, quantile_grid);
   }
 }

@@ -73,10 +73,11 @@ class Fast:
 
     def __init__(self, folder, design, **settings):
         self.settings, self.file = Ben(**settings), folder / "fast.json"
-        self.spline, terms = prior.tabulate(self.settings.prior), [""] * len(design.penalised)
-        self.problem = make_problem(
-            design, terms, self.settings, self.spline, folder / "design.bin"
+        self.spline, terms = (
+            prior.tabulate(self.settings.prior_of("expression")),
+            [""] * len(design.penalised),
         )
+        self.problem = make_problem(design, terms, self.settings, {}, folder / "design.bin")
         self.data = self.problem.data
 
     def __call__(self, points, **changes):

@@ -7,7 +7,6 @@ from bencox.prepare.gene_filter import load_filtered
 from bencox.prepare.split import load_part
 from bencox.sampling.draws import load_coefficients, load_traces
 from bencox.sampling.gate import load_verdict
-from bencox.sampling.scaled_prior import EFFECT_SD
 from bencox.settings.resolved import EVERYONE, HOLDOUT, FitSettings
 
 
@@ -17,7 +16,7 @@ def main(job: Job) -> None:
         Sampled(
             load_coefficients(draws),
             load_verdict(verdict).converged,
-            load_traces(draws, []).get(EFFECT_SD),
+            load_traces(draws, []),
         )
         for draws, verdict in zip(job.input.draws, job.input.verdicts, strict=True)
     ]

@@ -1,5 +1,7 @@
 """Write one Cox model's training data for Stan."""
 
+from pathlib import Path
+
 import numpy as np
 
 from bencox.fitting.problems import component_problem
@@ -18,7 +20,7 @@ def main(job: Job) -> None:
         load_filtered(job.input.genes).blocks,
         ComponentSettings(**job.params.component),
         Ben(**job.params.method),
-        np.load(job.input.spline),
+        {Path(table).stem: np.load(table) for table in job.input.splines},
         job.output.matrix,
     )
     print(f"{len(train):,} patients, {problem.prior.events:,} events, {len(problem.terms):,} terms")

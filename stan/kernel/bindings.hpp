@@ -9,10 +9,17 @@
 
 namespace bencox {
 
-template <typename Spline, typename Grid>
-Coefficients coefficients_of(const Spline& spline, const Grid& grid, int genes) {
-  return {spline.data(), int(spline.rows()), int(spline.cols()),
-          {grid[0], grid[1], grid[2], grid[3]}, genes};
+constexpr int kSpread = 0, kScale = 1, kShapeOfBlock = 2;  // the rows of a geometry
+
+// Sets beta from `raw`. The blocks keep `scores` for their gradient, so it must outlive that.
+inline void set_coefficients(std::vector<Coefficients>& blocks, const Eigen::VectorXd& raw,
+                             const Eigen::MatrixXd& geometry, Eigen::VectorXf& scores, float* beta) {
+  scores.resize(raw.size());
+  for (std::size_t b = 0; b < blocks.size(); ++b) {
+    const int first = blocks[b].first, count = blocks[b].genes;
+    scores.segment(first, count) = (geometry(kSpread, b) * raw.segment(first, count)).cast<float>();
+    blocks[b].forward(scores.data(), geometry(kScale, b), geometry(kShapeOfBlock, b), beta);
+  }
 }
 
 inline Eigen::VectorXf padded(const Eigen::VectorXd& values, int size) {
@@ -54,31 +61,43 @@ template <typename Raw, typename Geometry, typename Gamma, typename Spline, type
 stan::return_type_t<Raw, Geometry, Gamma> cox_with_gene_prior(
     const Raw& gene_raw, const Geometry& geometry, const Gamma& gamma,
     const std::vector<int>& design_path, int rounded, const std::vector<int>& layout,
-    const std::vector<std::vector<int>>& risk_sets, const Spline& spline, const Grid& grid,
-    std::ostream*) {
+    const std::vector<std::vector<int>>& risk_sets, const std::vector<std::vector<int>>& block_layout,
+    const Spline& spline, const Grid& grid, std::ostream*) {
   using namespace stan::math;
   check_finite("cox_with_gene_prior", "geometry", geometry);
   const int genes = gene_raw.size(), covariates = gamma.size();
   auto& likelihood = bencox::likelihood(design_path, layout, risk_sets);
-  static bencox::Coefficients coefficients = bencox::coefficients_of(spline, grid, genes);
+  static auto blocks = bencox::blocks_of(block_layout, spline.data(), spline.rows(), grid.data());
 
-  const Eigen::VectorXd raw = value_of(gene_raw), shared = value_of(geometry);
-  const double spread = shared[0], squares = raw.squaredNorm();
-  const Eigen::VectorXf scores = (spread * raw).cast<float>();
-  coefficients.forward(scores.data(), shared[1], shared[2], likelihood.beta);
+  const Eigen::VectorXd raw = value_of(gene_raw), flat = value_of(geometry);
+  const Eigen::MatrixXd shared = flat.reshaped(3, blocks.size());
+  Eigen::VectorXf scores;
+  bencox::set_coefficients(blocks, raw, shared, scores, likelihood.beta);
   Eigen::VectorXf::Map(likelihood.beta + genes, covariates) =
       value_of(gamma).template cast<float>();
-  const double density =
-      likelihood.evaluate(rounded) + genes * std::log(spread) - spread * spread * squares / 2;
+  double density = likelihood.evaluate(rounded);
+  for (std::size_t b = 0; b < blocks.size(); ++b) {
+    const double spread = shared(bencox::kSpread, b);
+    density += blocks[b].genes * std::log(spread) -
+               spread * spread * raw.segment(blocks[b].first, blocks[b].genes).squaredNorm() / 2;
+  }
 
   if constexpr (stan::is_var<stan::return_type_t<Raw, Geometry, Gamma>>::value) {
     ++likelihood.gradients;
     Eigen::VectorXf by_score(genes);
-    const auto slopes = coefficients.backward(likelihood.by_beta, by_score.data());
-    stan::arena_t<Eigen::VectorXd> gradient(genes + 3 + covariates);
-    gradient << spread * (by_score.cast<double>() - spread * raw),
-        genes / spread - spread * squares + raw.dot(by_score.cast<double>()), slopes.by_scale,
-        slopes.by_shape, Eigen::VectorXf::Map(likelihood.by_beta + genes, covariates).cast<double>();
+    stan::arena_t<Eigen::VectorXd> gradient(genes + shared.size() + covariates);
+    for (std::size_t b = 0; b < blocks.size(); ++b) {
+      const auto slopes = blocks[b].backward(likelihood.by_beta, by_score.data());
+      const int first = blocks[b].first, count = blocks[b].genes;
+      const double spread = shared(bencox::kSpread, b);
+      const auto own = raw.segment(first, count);
+      const Eigen::VectorXd by_own = by_score.segment(first, count).cast<double>() - spread * own;
+      gradient.segment(first, count) = spread * by_own;
+      gradient.segment(genes + 3 * b, 3) << count / spread + own.dot(by_own), slopes.by_scale,
+          slopes.by_shape;
+    }
+    gradient.tail(covariates) =
+        Eigen::VectorXf::Map(likelihood.by_beta + genes, covariates).cast<double>();
     stan::arena_t<Eigen::Matrix<var, Eigen::Dynamic, 1>> operands(gradient.size());
     operands << gene_raw, geometry, gamma;
     return make_callback_var(density, [operands, gradient](auto& result) mutable {
@@ -91,11 +110,12 @@ stan::return_type_t<Raw, Geometry, Gamma> cox_with_gene_prior(
 
 template <typename Raw, typename Geometry, typename Spline, typename Grid>
 Eigen::VectorXd gene_coefficients(const Raw& gene_raw, const Geometry& geometry,
+                                  const std::vector<std::vector<int>>& block_layout,
                                   const Spline& spline, const Grid& grid, std::ostream*) {
-  const Eigen::VectorXf scores = (geometry[0] * gene_raw).template cast<float>();
-  Eigen::VectorXf beta(scores.size());
-  bencox::coefficients_of(spline, grid, beta.size())
-      .forward(scores.data(), geometry[1], geometry[2], beta.data());
+  auto blocks = bencox::blocks_of(block_layout, spline.data(), spline.rows(), grid.data());
+  const Eigen::VectorXd flat = geometry;
+  Eigen::VectorXf scores, beta(gene_raw.size());
+  bencox::set_coefficients(blocks, gene_raw, flat.reshaped(3, blocks.size()), scores, beta.data());
   return beta.cast<double>();
 }
 

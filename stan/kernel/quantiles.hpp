@@ -1,4 +1,4 @@
-// The prior's quantile function, from the bicubic spline that bencox.sampling.prior tabulates:
+// The prior's quantile function, from the bicubic spline that bencox.sampling.prior_table tabulates:
 // quantile(x) = sign(x) * (|x| + pivot)^2 * height(|x| / (|x| + pivot), shape).
 #pragma once
 
@@ -10,6 +10,7 @@ namespace bencox {
 
 struct QuantileGrid {
   double score_pivot, score_step, shape_start, shape_step;
+  int shape_knots;
 };
 
 // The height, and its derivatives by position and by shape.

@@ -17,6 +17,13 @@ struct Data : stan::json::json_data {
   Eigen::VectorXd vector(const std::string& name) const {
     return stan::math::to_vector(vals_r(name));
   }
+  // A Stan `array[count, ] int`, which the file's reader gives column by column.
+  std::vector<std::vector<int>> rows(const std::string& name, int count) const {
+    const std::vector<int> cells = vals_i(name);
+    std::vector<std::vector<int>> found(count);
+    for (std::size_t k = 0; k < cells.size(); ++k) found[k % count].push_back(cells[k]);
+    return found;
+  }
 
   // One file makes the models of both copies of X.
   stan::model::model_base& model(bool of_rounded_copy) {

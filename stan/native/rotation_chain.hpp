@@ -25,7 +25,7 @@ class RotationChain {
   explicit RotationChain(Data& data)
       : data_(data),
         posterior_(data),
-        adapted_(2 + posterior_.covariates),
+        adapted_(posterior_.hyperparameters + posterior_.covariates),
         step_size_(data.number("step_size")),
         most_steps_(1 << int(data.number("max_treedepth"))) {
     std::seed_seq seeds{int(data.number("seed")), int(data.number("chain"))};

@@ -6,6 +6,7 @@
 #include "../kernel/directions.hpp"
 #include "../kernel/likelihood.hpp"
 #include "data.hpp"
+#include "hyperparameters.hpp"
 
 namespace bencox {
 
@@ -14,7 +15,7 @@ namespace bencox {
 struct Coordinates {
   Eigen::VectorXf bulk;
   Eigen::VectorXd bulk_along;  // V bulk
-  Eigen::VectorXd few;         // two hyperparameters, the covariates, and the leading directions
+  Eigen::VectorXd few;         // two hyperparameters per block, the covariates, and the leading directions
 
   double bulk_squares() const {
     const double all = vectorised([&](auto) {
@@ -35,12 +36,16 @@ class ScaledPosterior {
       : genes(data.number("genes")),
         covariates(data.number("covariates")),
         directions(data.number("directions")),
+        hyperparameters(2 * data.number("blocks")),
         spline_(data.vals_r("quantile_spline")),
-        coefficients_(spline_.data(), data.number("score_knots"), data.number("shape_knots"),
-                      grid_of(data), genes),
+        blocks_(blocks_of(data.rows("block_layout", 2), spline_.data(), data.number("score_knots"),
+                          data.vector("quantile_grid").data())),
         likelihood_(design_of(data)),
         mean_effect_sd_(data.number("hyperprior_scale")),
         covariate_precision_(std::pow(data.number("covariate_prior_sd"), -2)),
+        units_(data.vector("block_units")),
+        log_least_share_(data.vector("log_least_share")),
+        block_of_direction_(data.vector("direction_block").cast<int>().array() - 1),
         curvature_(data.vector("direction_curvature")),
         slope_(data.vector("direction_slope")),
         centre_(data.vector("covariate_centre")),
@@ -66,73 +71,75 @@ class ScaledPosterior {
   // The log density and its gradient, both without the bulk's standard normal prior.
   // With the exact X, `draw` gets the hyperparameters and the coefficients.
   double evaluate(const Coordinates& at, bool rounded, Coordinates& gradient, Eigen::VectorXf& draw) {
-    const double sd_score = at.few[0], share_score = at.few[1];
-    const double effect_sd = -mean_effect_sd_ * std::log(upper_tail(sd_score));
-    const double lasso = upper_tail(-share_score), ridge = upper_tail(share_score);
-    const double shape = std::log(lasso / ridge);
-    if (!std::isfinite(effect_sd + shape)) throw std::domain_error("a hyperparameter overflows");
+    std::vector<BlockHyperparameters> hyper;
+    for (std::size_t b = 0; b < blocks_.size(); ++b)
+      hyper.emplace_back(at.few[2 * b], at.few[2 * b + 1], mean_effect_sd_, log_least_share_[b]);
+    const Eigen::ArrayXd effect_sd =
+        block_of_direction_.unaryExpr([&](int block) { return hyper[block].effect_sd; });
     const Eigen::ArrayXd standard = at.few.tail(directions);
     const Eigen::ArrayXd variance = (1 + effect_sd * effect_sd * curvature_).inverse();
     const Eigen::ArrayXd spread = variance.sqrt();
-    const Eigen::VectorXd leading = spread * standard + effect_sd * slope_ * variance;
-    const Eigen::VectorXd drifted = drift_ * leading;
-    const Eigen::VectorXd gamma =
-        centre_ + whitening_ * at.few.segment(2, covariates) + effect_sd * drifted;
+    const Eigen::ArrayXd leading = spread * standard + effect_sd * slope_ * variance;
+    const Eigen::VectorXd gamma = centre_ + whitening_ * at.few.segment(hyperparameters, covariates) +
+                                  drift_ * (effect_sd * leading).matrix();
 
     fill_in(at, leading, scores_);
-    coefficients_.forward(scores_.data(), effect_sd / std::sqrt(genes), shape, likelihood_.beta);
+    for (std::size_t b = 0; b < blocks_.size(); ++b)
+      blocks_[b].forward(scores_.data(), hyper[b].effect_sd * units_[b], hyper[b].shape,
+                         likelihood_.beta);
     Eigen::VectorXf::Map(likelihood_.beta + genes, covariates) = gamma.cast<float>();
     if (!rounded) {
-      draw.resize(2 + genes + covariates);
-      draw << effect_sd, lasso, Eigen::VectorXf::Map(likelihood_.beta, genes + covariates);
+      draw.resize(hyperparameters + genes + covariates);
+      for (std::size_t b = 0; b < blocks_.size(); ++b)
+        draw.segment(2 * b, 2) << hyper[b].effect_sd, hyper[b].share;
+      draw.tail(genes + covariates) = Eigen::VectorXf::Map(likelihood_.beta, genes + covariates);
     }
     const double fit = likelihood_.evaluate(rounded);
     ++likelihood_.gradients;
 
-    const auto slopes = coefficients_.backward(likelihood_.by_beta, gradient.bulk.data());
+    for (std::size_t b = 0; b < blocks_.size(); ++b) {
+      const auto slopes = blocks_[b].backward(likelihood_.by_beta, gradient.bulk.data());
+      gradient.few.segment(2 * b, 2) << slopes.by_scale * units_[b] * hyper[b].sd_per_score,
+          slopes.by_shape * hyper[b].shape_per_score;
+    }
     gradient.bulk_along = along(gradient.bulk);
     const Eigen::VectorXd by_gamma =
         Eigen::VectorXf::Map(likelihood_.by_beta + genes, covariates).cast<double>() -
         covariate_precision_ * gamma;
-    const Eigen::ArrayXd by_leading =
-        gradient.bulk_along - leading + effect_sd * drift_.transpose() * by_gamma;
+    const Eigen::ArrayXd by_drift = drift_.transpose() * by_gamma;
+    const Eigen::ArrayXd by_leading = gradient.bulk_along.array() - leading + effect_sd * by_drift;
     const Eigen::ArrayXd log_spread_slope = -effect_sd * curvature_ * variance;
     const Eigen::ArrayXd leading_slope = spread * standard * log_spread_slope +
                                          slope_ * variance * (1 + 2 * effect_sd * log_spread_slope);
-    const double by_effect_sd = slopes.by_scale / std::sqrt(genes) + by_gamma.dot(drifted) +
-                                (by_leading * leading_slope + log_spread_slope).sum();
-    gradient.few << by_effect_sd * mean_effect_sd_ * bell(sd_score) / upper_tail(sd_score) - sd_score,
-        slopes.by_shape * bell(share_score) / (lasso * ridge) - share_score,
-        whitening_.transpose() * by_gamma, by_leading * spread;
+    const Eigen::ArrayXd by_effect_sd =
+        by_drift * leading + by_leading * leading_slope + log_spread_slope;
+    for (int k = 0; k < directions; ++k) {
+      const int block = block_of_direction_[k];
+      gradient.few[2 * block] += by_effect_sd[k] * hyper[block].sd_per_score;
+    }
+    gradient.few.head(hyperparameters) -= at.few.head(hyperparameters);
+    gradient.few.segment(hyperparameters, covariates) = whitening_.transpose() * by_gamma;
+    gradient.few.tail(directions) = by_leading * spread;
     return fit + spread.log().sum() -
-           (leading.squaredNorm() + at.few.head(2).squaredNorm() +
+           (leading.square().sum() + at.few.head(hyperparameters).squaredNorm() +
             covariate_precision_ * gamma.squaredNorm()) / 2;
   }
 
-  const int genes, covariates, directions;
+  const int genes, covariates, directions, hyperparameters;
 
  private:
-  static double upper_tail(double score) { return std::erfc(score * M_SQRT1_2) / 2; }
-  static double bell(double score) { return std::exp(-score * score / 2) / std::sqrt(2 * M_PI); }
-
-  static QuantileGrid grid_of(const Data& data) {
-    const Eigen::VectorXd grid = data.vector("quantile_grid");
-    return {grid[0], grid[1], grid[2], grid[3]};
-  }
-
   static Design design_of(const Data& data) {
     std::vector<int> layout = data.vals_i("tiling");
     for (const char* name : {"fused", "threads", "directions"}) layout.push_back(data.number(name));
-    const std::vector<int> cells = data.vals_i("risk_sets");  // patient by patient
-    std::vector<std::vector<int>> risk_sets(3);
-    for (std::size_t k = 0; k < cells.size(); ++k) risk_sets[k % 3].push_back(cells[k]);
-    return Design(data.vals_i("design_path"), layout, risk_sets);
+    return Design(data.vals_i("design_path"), layout, data.rows("risk_sets", 3));
   }
 
   const std::vector<double> spline_;
-  Coefficients coefficients_;
+  std::vector<Coefficients> blocks_;
   Likelihood likelihood_;
   const double mean_effect_sd_, covariate_precision_;
+  const Eigen::ArrayXd units_, log_least_share_;
+  const Eigen::ArrayXi block_of_direction_;
   const Eigen::ArrayXd curvature_, slope_;
   const Eigen::VectorXd centre_;
   const Eigen::MatrixXd whitening_, drift_;

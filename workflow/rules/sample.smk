@@ -20,7 +20,7 @@ rule compile_model:
 rule prior_table:
     """Tabulate a prior's quantile function."""
     output:
-        spline="resources/stan/{prior,mixture|exact}.npy",
+        spline="resources/stan/{prior,mixture|exact|horseshoe}.npy",
     log:
         "logs/stan/{prior}.log",
     localrule: True
@@ -42,7 +42,7 @@ rule design:
         cohort=own_cohort,
         split=rules.split.output.split,
         genes=genes_of_component,
-        spline=prior_table_file,
+        splines=prior_table_files,
     output:
         data="results/{analysis}/work/{split}/{model}/{cause}/design.json",
         matrix="results/{analysis}/work/{split}/{model}/{cause}/design.bin",

@@ -59,8 +59,14 @@ $defs:
       method: {const: ben, default: ben, type: string}
       prior:
         default: mixture
-        enum: [mixture, exact]
-        type: string
+        oneOf:
+        - enum: [mixture, exact, horseshoe]
+          type: string
+        - patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_-]*$:
+              enum: [mixture, exact, horseshoe]
+              type: string
+          type: object
       hyperprior:
         default: half_cauchy
         enum: [half_cauchy, scaled]
@@ -126,6 +132,23 @@ $defs:
           type: array
         - {type: 'null'}
         default: null
+      id:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: The heading of the samples' column in `file`
+      sheet:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+      sequenced:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: all, or a file that lists the samples
       min_patients: {default: 10, minimum: 1, type: integer}
     required: [kind]
     type: object
@@ -743,6 +766,8 @@ $defs:
     properties:
       calibration: {default: 200, minimum: 1, type: integer}
       wide_calibration: {default: 200, minimum: 1, type: integer}
+      block_calibration: {default: 200, minimum: 1, type: integer}
+      horseshoe_calibration: {default: 200, minimum: 1, type: integer}
       coverage: {default: 100, minimum: 1, type: integer}
       contraction: {default: 5, minimum: 1, type: integer}
       comparison: {default: 20, minimum: 1, type: integer}
@@ -755,8 +780,8 @@ $defs:
       shards: {default: 2, minimum: 1, type: integer}
       cohorts:
         $ref: '#/$defs/SimulatedCohorts'
-        default: {calibration: 200, wide_calibration: 200, coverage: 100, contraction: 5, comparison: 20,
-          grouping: 10}
+        default: {calibration: 200, wide_calibration: 200, block_calibration: 200, horseshoe_calibration: 200,
+          coverage: 100, contraction: 5, comparison: 20, grouping: 10}
     type: object
   SplitSettings:
     additionalProperties: false
@@ -859,6 +884,7 @@ properties:
     default:
       seed: 1
       shards: 2
-      cohorts: {calibration: 200, comparison: 20, contraction: 5, coverage: 100, grouping: 10, wide_calibration: 200}
+      cohorts: {block_calibration: 200, calibration: 200, comparison: 20, contraction: 5, coverage: 100,
+        grouping: 10, horseshoe_calibration: 200, wide_calibration: 200}
 required: [run, cohorts, models, analyses, paper_audit]
 type: object

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.cohort import Cohort
 from bencox.fitting.components import component_from_draws
@@ -17,6 +15,7 @@ from bencox.prepare.covariates import level_warnings
 from bencox.prepare.predictors import prepare
 from bencox.prepare.scaling import Scaling
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
+from bencox.sampling.scaled_prior import summarise_effect_sds
 from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.models import Ben, Signature
 from bencox.settings.resolved import FitSettings
@@ -27,7 +26,7 @@ class Sampled(NamedTuple):
 
     coefficients: Array  # draws x terms
     converged: bool
-    effect_sd: Array | None = None  # draws; only the scaled hyperprior has it
+    hyperparameters: Mapping[str, Array] = {}  # chains x draws
 
 
 def _with_level_warnings(part: Component, clinical: Columns) -> Component:
@@ -56,9 +55,8 @@ def finish_model(
             part = component_from_draws(
                 component.cause, predictors, design, sampled[k].coefficients, keep
             )
-            if design.feature_count and (effect_sd := sampled[k].effect_sd) is not None:
-                quantiles = np.quantile(effect_sd, [0.5, 0.025, 0.975]).tolist()
-                part.details["effect_sd"] = dict.fromkeys(predictors.blocks, quantiles)
+            if effect_sds := summarise_effect_sds(sampled[k].hyperparameters, design.blocks):
+                part.details["effect_sd"] = effect_sds
             converged = all(own.converged for own in sampled)
         elif isinstance(method, Signature):
             if full is None:

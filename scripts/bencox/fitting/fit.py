@@ -26,9 +26,7 @@ from bencox.sampling.build import compile_engine
 from bencox.sampling.chain import Chain, OnProgress, no_progress, run_chain
 from bencox.sampling.continuation import converge
 from bencox.sampling.diagnostics import Posterior
-from bencox.sampling.prior_table import tabulate
 from bencox.sampling.progress import ProgressBar
-from bencox.sampling.scaled_prior import EFFECT_SD
 from bencox.settings.analyses import FilterSettings, PosteriorSettings
 from bencox.settings.models import Ben
 from bencox.settings.resolved import ComponentSettings, FitSettings
@@ -55,9 +53,7 @@ def _sample(
     bar = ProgressBar(sampler.chains) if show_progress else None
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(workers) as pool:
         matrix = Path(scratch, "design.bin")
-        problem = component_problem(
-            train, blocks, component, method, tabulate(method.prior), matrix
-        )
+        problem = component_problem(train, blocks, component, method, {}, matrix)
 
         if problem.prior.advice:
             warnings.warn(f"Model {name}: {problem.prior.advice}.", BencoxWarning, stacklevel=3)
@@ -108,7 +104,7 @@ def fit(
             Sampled(
                 own.draws.coefficients,
                 own.verdict.converged,
-                own.draws.hyperparameters.get(EFFECT_SD),
+                own.draws.hyperparameters,
             )
             for own in posteriors.values()
         ]

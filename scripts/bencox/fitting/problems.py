@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from bencox.arrays import Array
 from bencox.cohort.cohort import Cohort
 from bencox.files import PathLike
 from bencox.prepare.predictors import prepare
 from bencox.prepare.scaling import Scaling
+from bencox.sampling.prior_parts import Tables
 from bencox.sampling.problem import Problem, make_problem
 from bencox.settings.models import Ben
 from bencox.settings.resolved import ComponentSettings
@@ -17,9 +17,9 @@ def component_problem(
     blocks: Mapping[str, Scaling],
     component: ComponentSettings,
     method: Ben,
-    prior_table: Array,
+    tables: Tables,
     matrix: PathLike,
 ) -> Problem:
     """Writes the predictors to `matrix`."""
     predictors, design = prepare(train.in_fixed_order(), blocks, component, method.scaling)
-    return make_problem(design, predictors.terms, method, prior_table, matrix)
+    return make_problem(design, predictors.terms, method, tables, matrix)

@@ -1,15 +1,18 @@
 """The directions in which the data say most, from a Laplace fit under a Gaussian prior.
 
 They only define the sampler's coordinates, so a poor fit costs speed and never accuracy.
-Throughout, theta is the coefficients times sqrt(genes), whose prior SD is the effect SD.
+Throughout, theta is the coefficients in their block's unit, so that its prior SD is the effect SD.
+Each direction lies within one block, and can therefore follow that block's effect SD.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.special import log_ndtr, softmax
 
-from bencox.arrays import Array
+from bencox.arrays import Array, chunks
 from bencox.prepare.axes import PrincipalAxes
 from bencox.prepare.design import Design
 from bencox.survival.penalised import PenalisedCox
@@ -26,12 +29,13 @@ class Directions:
     """Along direction k, the log likelihood is about slope[k] theta - curvature[k] theta^2 / 2."""
 
     vectors: Array  # directions x genes, orthonormal
+    block: Array  # the number of each one's block, from 0
     curvature: Array
     slope: Array
     covariate_centre: Array  # the covariates' estimate where theta is zero
     covariate_drift: Array  # covariates x directions: its change with theta
     covariate_covariance: Array  # given theta
-    sd_score: tuple[float, float]  # the approximate posterior's mean and SD
+    sd_scores: list[tuple[float, float]]  # by block: the approximate posterior's mean and SD
 
 
 def effect_sd_at(score: Array | float, mean_effect_sd: float) -> Array:
@@ -68,39 +72,77 @@ def _combinations(information: Array, slope: Array) -> Array:
     return np.array(rows)
 
 
+def block_units(design: Design) -> Array:
+    """A coefficient's prior SD if its block's effect SD is 1: one over the root of sum var(x)."""
+    parts = chunks(design.feature_count, len(design.features))
+    variances = np.concatenate(
+        [design.features[:, part].var(axis=0, ddof=1, dtype=float) for part in parts]
+    )
+    return np.array([variances[own].sum() for own in design.blocks.values()]) ** -0.5
+
+
+class _BlockFit:
+    """One block's part of the Laplace fit, on its principal axes."""
+
+    def __init__(self, features: Array, unit: float, first_column: int) -> None:
+        self.axes, self.unit, self.effect_sd = PrincipalAxes(features), unit, 0.5
+        self.columns = slice(first_column, first_column + len(self.axes.lengths))
+
+    def update(self, information: Array, mode: Array, mean_effect_sd: float) -> bool:
+        """With the other blocks at the mode. Returns whether its effect SD has settled."""
+        values, vectors = np.linalg.eigh(information[self.columns, self.columns])
+        self.curvature, self.vectors = values[::-1].clip(0), vectors[:, ::-1]
+        self.slope = (self.curvature + self.effect_sd**-2) * (mode[self.columns] @ self.vectors)
+        self.sd_score = _sd_score_posterior(self.curvature, self.slope, mean_effect_sd)
+        fitted_at = self.effect_sd
+        self.effect_sd = float(effect_sd_at(self.sd_score[0], mean_effect_sd))
+        return bool(abs(np.log(self.effect_sd / fitted_at)) < CLOSE_ENOUGH)
+
+    def combinations(self, mean_effect_sd: float) -> Array:
+        # Steps must suit the largest effect SDs that a chain visits.
+        large_sd = effect_sd_at(sum(self.sd_score), mean_effect_sd)
+        return _combinations(large_sd**2 * self.curvature, self.slope)
+
+
 def leading_directions(
-    design: Design, mean_effect_sd: float, covariate_prior_sd: float
+    design: Design, mean_effect_sd: float, covariate_prior_sd: float, sparse: Container[str] = ()
 ) -> Directions:
-    axes, risk_sets = PrincipalAxes(design.features), design.risk_sets
-    x = np.hstack([axes.rotated / np.sqrt(design.feature_count), design.covariates])
-    genes, clinical = slice(len(axes.lengths)), slice(len(axes.lengths), None)
-    solver, effect_sd = PenalisedCox(x, risk_sets), 0.5
+    """The `sparse` blocks get none, since their coefficients are far from linear in the scores."""
+    blocks: list[_BlockFit] = []
+    for own, unit in zip(design.blocks.values(), block_units(design), strict=True):
+        start = blocks[-1].columns.stop if blocks else 0
+        blocks.append(_BlockFit(design.features[:, own], unit, start))
+    x = np.hstack([*(own.axes.rotated * own.unit for own in blocks), design.covariates])
+    genes, clinical = slice(blocks[-1].columns.stop), slice(blocks[-1].columns.stop, None)
+    risk_sets = design.risk_sets
+    solver = PenalisedCox(x, risk_sets)
     for _ in range(MOST_REFITS):
         penalties = np.full(x.shape[1], covariate_prior_sd**-2)
-        penalties[genes] = effect_sd**-2
+        for block in blocks:
+            penalties[block.columns] = block.effect_sd**-2
         mode = solver.solve(penalties, 1e-2)
         information = risk_sets.information(x, x @ mode)
         covariance = np.linalg.inv(information[clinical, clinical] + np.diag(penalties[clinical]))
         drift = -covariance @ information[clinical, genes]
-        values, vectors = np.linalg.eigh(
-            information[genes, genes] + information[genes, clinical] @ drift
-        )
-        curvature, vectors = values[::-1].clip(0), vectors[:, ::-1]
-        slope = (curvature + effect_sd**-2) * (mode[genes] @ vectors)
-        sd_score = _sd_score_posterior(curvature, slope, mean_effect_sd)
-        fitted_at, effect_sd = effect_sd, float(effect_sd_at(sd_score[0], mean_effect_sd))
-        if abs(np.log(effect_sd / fitted_at)) < CLOSE_ENOUGH:
+        of_genes = information[genes, genes] + information[genes, clinical] @ drift
+        settled = [block.update(of_genes, mode, mean_effect_sd) for block in blocks]
+        if all(settled):
             break
-    # Steps must suit the largest effect SDs that a chain visits.
-    large_sd = effect_sd_at(sd_score[0] + sd_score[1], mean_effect_sd)
-    mix = _combinations(large_sd**2 * curvature, slope)
-    on_axes = mix @ vectors.T
+    mixes = [
+        np.zeros((0, len(block.slope))) if name in sparse else block.combinations(mean_effect_sd)
+        for name, block in zip(design.blocks, blocks, strict=True)
+    ]
+    pairs = list(zip(mixes, blocks, strict=True))
+    on_axes = block_diag(*(mix @ block.vectors.T for mix, block in pairs))
     return Directions(
-        vectors=axes.to_features(on_axes),
-        curvature=mix**2 @ curvature,
-        slope=mix @ slope,
+        vectors=block_diag(
+            *(block.axes.to_features(mix @ block.vectors.T) for mix, block in pairs)
+        ),
+        block=np.repeat(np.arange(len(blocks)), list(map(len, mixes))),
+        curvature=np.concatenate([mix**2 @ block.curvature for mix, block in pairs]),
+        slope=np.concatenate([mix @ block.slope for mix, block in pairs]),
         covariate_centre=mode[clinical] - drift @ on_axes.T @ (on_axes @ mode[genes]),
         covariate_drift=drift @ on_axes.T,
         covariate_covariance=covariance,
-        sd_score=sd_score,
+        sd_scores=[block.sd_score for block in blocks],
     )

@@ -15,9 +15,11 @@ from bencox.sampling.prior_parts import (
     COVARIATE_PRIOR_SD,
     Coordinates,
     GraphNode,
+    Tables,
     coefficient_nodes,
     shared_data,
 )
+from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.models import Ben
 from bencox.survival.cox import fit_cox
 
@@ -32,10 +34,18 @@ class PaperPrior:
     """Each penalty that is not fixed has a half-Cauchy prior, whatever the number of features."""
 
     settings: Ben
-    features: int
+    blocks: dict[str, int]  # one at most, with its number of features
     events: int = 0
 
     symbols: ClassVar = {"lambda1": "λ₁", "lambda2": "λ₂"}
+
+    @property
+    def features(self) -> int:
+        return sum(self.blocks.values())
+
+    @property
+    def _name(self) -> str:
+        return self.settings.prior_of(EXPRESSION) if self.features else "mixture"
 
     @property
     def effort(self) -> Effort:
@@ -65,16 +75,15 @@ class PaperPrior:
         columns = dict(zip(self._fixed, np.moveaxis(generated, -1, 0), strict=True))
         return {name: columns[name] for name in self.parameters}
 
-    def coordinates(self, design: Design, table: Array) -> Coordinates:
-        """`table` is what `prior_table.tabulate` gives for this prior."""
+    def coordinates(self, design: Design, tables: Tables) -> Coordinates:
         covariates = fit_cox(design.covariates, design.risk_sets, COVARIATE_PRIOR_SD**-2)
         share_informed = min(1, self.events / max(self.features, 1))
-        data = shared_data(table, *covariates) | {
+        data = shared_data(tables, [(self.features, self._name)], *covariates) | {
             "scaled": 0,
             "hyperprior_scale": self.settings.hyperprior_scale,
             "learned": [int(name in self.parameters) for name in self._fixed],
             "fixed_penalties": [value or 1.0 for value in self._fixed.values()],
-            "peak_excess": prior_table.PEAK_EXCESS[self.settings.prior],
+            "peak_excess": prior_table.PEAK_EXCESS[self._name],
             "information": [INFORMATION_PER_EVENT * self.events, share_informed],
         }
         # A prior this tight gives the linear predictor an SD of about one half.
@@ -99,7 +108,7 @@ class PaperPrior:
             else f"{self.symbols[name]} ~ {self._hyperprior}"
             for name, value in self._fixed.items()
         ]
-        return f"{self.settings.prior} prior; {', '.join(penalties)}"
+        return f"{self._name} prior; {', '.join(penalties)}"
 
     @property
     def _hyperprior(self) -> str:
@@ -113,7 +122,7 @@ class PaperPrior:
             else GraphNode(f"{self.symbols[name]}\n{self._hyperprior}")
             for name, value in self._fixed.items()
         }
-        return shared, coefficient_nodes(self.settings.prior, *shared)
+        return shared, coefficient_nodes(self._name, *shared)
 
     def why_hard_to_sample(self, draws: Mapping[str, Array]) -> str | None:
         """With more genes than events, ever larger effects fit as well, and NUTS crawls there."""

@@ -1,5 +1,6 @@
 """What every prior has, or hands to the sampler."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from bencox.sampling import prior_table
 COVARIATE_PRIOR_SD = 2.5  # log hazard ratio per SD of a numeric term, or per level of a factor
 
 StanData = dict[str, object]
+Tables = Mapping[str, Array]  # what `prior_table.tabulate` gives, by the prior's name
 
 
 @dataclass(frozen=True)
@@ -31,20 +33,37 @@ class GraphNode:
     parents: tuple[str, ...] = ()
 
 
-def shared_data(table: Array, covariate_centre: Array, covariate_covariance: Array) -> StanData:
-    """What the Stan program needs under either hyperprior, with nothing in the other one's keys."""
+def shared_data(
+    tables: Tables,
+    blocks: list[tuple[int, str]],
+    covariate_centre: Array,
+    covariate_covariance: Array,
+) -> StanData:
+    """What the Stan program needs under either hyperprior, with nothing in the other one's keys.
+
+    `blocks` has each one's number of features, and the name of its prior.
+    """
+    table = np.hstack(list(tables.values()))
     return {
         "score_knots": table.shape[0],
-        "shape_knots": table.shape[1],
+        "spline_columns": table.shape[1],
         "quantile_spline": table.tolist(),
         "quantile_grid": prior_table.GRID,
+        "blocks": len(blocks),
+        "block_layout": [
+            [features for features, _ in blocks],
+            [list(tables).index(prior) for _, prior in blocks],
+        ],
         "covariate_centre": covariate_centre.tolist(),
         "covariate_whitening": np.linalg.cholesky(covariate_covariance).tolist(),
         "covariate_prior_sd": COVARIATE_PRIOR_SD,
         "fixed_penalties": [1, 1],
         "peak_excess": 0,
         "information": [0, 0],
+        "block_units": [1] * len(blocks),
+        "log_least_share": [0] * len(blocks),
         "directions": 0,
+        "direction_block": [],
         "direction_curvature": [],
         "direction_slope": [],
         "covariate_drift": [],

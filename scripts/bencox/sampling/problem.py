@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from bencox.arrays import Array
 from bencox.files import PathLike, atomic_write, read_json, write_text
 from bencox.prepare.design import Design
 from bencox.sampling.design_file import reads_once, tiling, write_matrix
-from bencox.sampling.prior_parts import StanData
-from bencox.sampling.priors import Prior, prior_of
+from bencox.sampling.prior_parts import StanData, Tables
+from bencox.sampling.prior_table import tabulate
+from bencox.sampling.priors import Prior, prior_of, tables_needed
 from bencox.settings.models import Ben
 
 
@@ -41,14 +41,16 @@ class Problem:
 
 
 def make_problem(
-    design: Design, terms: list[str], method: Ben, table: Array, matrix: PathLike
+    design: Design, terms: list[str], method: Ben, tables: Tables, matrix: PathLike
 ) -> Problem:
-    """Write the predictors to `matrix`. `table` is the prior's, from `prior_table.tabulate`."""
-    risk_sets, prior = (
-        design.risk_sets,
-        prior_of(method, design.feature_count, design.outcome.events),
-    )
-    coordinates = prior.coordinates(design, table)
+    """Write the predictors to `matrix`. `tables` are those already made; the rest are made here."""
+    sizes = {name: own.stop - own.start for name, own in design.blocks.items()}
+    risk_sets, prior = design.risk_sets, prior_of(method, sizes, design.outcome.events)
+    used: Tables = {
+        name: tables[name] if name in tables else tabulate(name)
+        for name in tables_needed(method, list(sizes))
+    }
+    coordinates = prior.coordinates(design, used)
     with atomic_write(matrix) as partial:
         write_matrix(design, coordinates.directions, partial)
     rows = [risk_sets.event, risk_sets.events_closed, risk_sets.starts_stratum]
@@ -80,5 +82,5 @@ def save_problem(problem: Problem, path: PathLike) -> None:
 def load_problem(path: PathLike, matrix: PathLike) -> Problem:
     stored = read_json(path)
     own = stored.pop("prior")
-    prior = prior_of(Ben(**own["settings"]), own["features"], own["events"])
+    prior = prior_of(Ben(**own["settings"]), own["blocks"], own["events"])
     return Problem(**stored, prior=prior, matrix=Path(matrix))

@@ -1,84 +1,176 @@
-"""The elastic net under a hyperprior that means the same for any number of features."""
+"""Each block's prior, under a hyperprior that means the same for any number of features."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from bencox.arrays import Array
+from bencox.inputs.expression import term_name
 from bencox.prepare.design import Design
-from bencox.sampling.directions import leading_directions
+from bencox.sampling.directions import block_units, leading_directions
 from bencox.sampling.effort import Effort
 from bencox.sampling.prior_parts import (
     COVARIATE_PRIOR_SD,
     Coordinates,
     GraphNode,
+    Tables,
     coefficient_nodes,
     shared_data,
 )
 from bencox.sampling.prior_table import with_unit_variance
+from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.models import Ben
 
-EFFECT_SD = "effect_sd"
+EFFECT_SD, LASSO_SHARE, LARGE_EFFECTS = "effect_sd", "lasso_share", "large_effects"
+FEWEST_LARGE_EFFECTS = 0.5  # that a horseshoe expects; below 1, so that one feature is a block too
+WIDEST_HORSESHOE = 2000  # features; see docs/method.md
+
+
+def summarise_effect_sds(
+    draws: Mapping[str, Array], blocks: Iterable[str]
+) -> dict[str, list[float]]:
+    """Each block's median and 95% interval. Under another hyperprior, there are none."""
+    return {
+        block: np.quantile(draws[name], [0.5, 0.025, 0.975]).tolist()
+        for block in blocks
+        if (name := term_name(block, EFFECT_SD)) in draws
+    }
 
 
 @dataclass(frozen=True)
 class ScaledPrior:
-    """The effect SD, sqrt(sum of var(beta) var(x)), is exponential. The lasso's share of the
-    prior's precision, (lambda1^2 / 2) / (lambda1^2 / 2 + lambda2), is uniform."""
+    """Each block's effect SD, sqrt(sum of var(beta) var(x)), is exponential.
+
+    For an elastic net, the lasso's share of the prior's precision, (lambda1^2 / 2) /
+    (lambda1^2 / 2 + lambda2), is uniform. For a horseshoe, the number of large effects that it
+    expects among p features, p tau / (tau + c), is log-uniform.
+    """
 
     settings: Ben
-    features: int
+    blocks: dict[str, int]  # each one's number of features
     events: int = 0
 
-    symbols: ClassVar = {EFFECT_SD: "Effect SD", "lasso_share": "Lasso's share"}
-    effort: ClassVar = Effort(thin=1, adapt_delta=0.85, first_step=0.4)
-    advice: ClassVar = None
+    symbols: ClassVar = {
+        EFFECT_SD: "Effect SD",
+        LASSO_SHARE: "Lasso's share",
+        LARGE_EFFECTS: "Large effects",
+    }
+
+    @property
+    def features(self) -> int:
+        return sum(self.blocks.values())
+
+    @property
+    def _sparse(self) -> list[str]:
+        return [name for name in self.blocks if self.settings.prior_of(name) == "horseshoe"]
+
+    @property
+    def effort(self) -> Effort:
+        if self._sparse:  # the likelihood is steep in the score of a large effect
+            return Effort(thin=2, adapt_delta=0.95, first_step=0.05)
+        return Effort(thin=1, adapt_delta=0.85, first_step=0.4)
+
+    @property
+    def advice(self) -> str | None:
+        """What to say before sampling starts."""
+        widest = max((self.blocks[name] for name in self._sparse), default=0)
+        if widest <= WIDEST_HORSESHOE:
+            return None
+        return (
+            f"the horseshoe is known to converge for up to {WIDEST_HORSESHOE:,} features in a"
+            f" block, and this has {widest:,}. If it misses the gate, set filter.top, or use the"
+            " default prior"
+        )
 
     def named_draws(self, generated: Array) -> dict[str, Array]:
         """From the Stan program's `hyperparameters`, which run along the last axis."""
-        return dict(zip(self.symbols, np.moveaxis(generated, -1, 0), strict=True))
+        named = {}
+        for k, (block, features) in enumerate(self.blocks.items()):
+            named[term_name(block, EFFECT_SD)] = generated[..., 2 * k]
+            if block in self._sparse:
+                named[term_name(block, LARGE_EFFECTS)] = features * generated[..., 2 * k + 1]
+            else:
+                named[term_name(block, LASSO_SHARE)] = generated[..., 2 * k + 1]
+        return named
 
-    def coordinates(self, design: Design, table: Array) -> Coordinates:
-        """`table` is what `prior_table.tabulate` gives for this prior."""
-        found = leading_directions(design, self.settings.hyperprior_scale, COVARIATE_PRIOR_SD)
+    def coordinates(self, design: Design, tables: Tables) -> Coordinates:
+        scale = self.settings.hyperprior_scale
+        found = leading_directions(design, scale, COVARIATE_PRIOR_SD, self._sparse)
         data = shared_data(
-            with_unit_variance(table), found.covariate_centre, found.covariate_covariance
+            {name: with_unit_variance(table) for name, table in tables.items()},
+            [(features, self.settings.prior_of(name)) for name, features in self.blocks.items()],
+            found.covariate_centre,
+            found.covariate_covariance,
         ) | {
             "scaled": 1,
-            "hyperprior_scale": self.settings.hyperprior_scale,
+            "hyperprior_scale": scale,
             "learned": [1, 1],
+            "block_units": block_units(design).tolist(),
+            "log_least_share": [
+                np.log(FEWEST_LARGE_EFFECTS / features) if name in self._sparse else 0
+                for name, features in self.blocks.items()
+            ],
             "directions": len(found.vectors),
+            "direction_block": (found.block + 1).tolist(),
             "direction_curvature": found.curvature.tolist(),
             "direction_slope": found.slope.tolist(),
             "covariate_drift": found.covariate_drift.ravel("F").tolist(),
         }
-        mean, sd = found.sd_score
-        return Coordinates(data, found.vectors, centre=[mean, 0], variance=[sd**2, 1])
+        centre = [value for mean, _ in found.sd_scores for value in (mean, 0)]
+        variance = [value for _, sd in found.sd_scores for value in (sd**2, 1)]
+        return Coordinates(data, found.vectors, centre, variance)
 
     def starting_values(self, random: np.random.Generator, chain: int) -> list[float]:
-        """In SDs from their centres. Odd chains start lasso-like, and even ones ridge-like."""
-        return [random.uniform(-2, 2), random.uniform(0.5, 2) * (1 if chain % 2 else -1)]
+        """In SDs from their centres. Odd chains start with a high share, and even ones low."""
+        side = 1 if chain % 2 else -1
+        pairs = [(random.uniform(-2, 2), side * random.uniform(0.5, 2)) for _ in self.blocks]
+        return [value for pair in pairs for value in pair]
 
     def describe(self) -> str:
         """For the methods."""
-        return (
-            f"{self.settings.prior} prior; the SD of the genes' joint effect on the log hazard ~"
-            f" exponential with mean {self.settings.hyperprior_scale:g}, and the lasso's share of"
-            " the penalty ~ uniform"
-        )
+        priors = {name: self.settings.prior_of(name) for name in self.blocks}
+        words = {
+            name: own.replace("horseshoe", "regularised horseshoe") for name, own in priors.items()
+        }
+        if len(set(words.values())) == 1:
+            which = f"{next(iter(words.values()))} prior"
+        else:
+            which = ", ".join(f"{own} prior for {name}" for name, own in words.items())
+        whose = "the genes'" if list(self.blocks) == [EXPRESSION] else "each block's"
+        parts = [
+            f"the SD of {whose} joint effect on the log hazard ~ exponential with mean"
+            f" {self.settings.hyperprior_scale:g}"
+        ]
+        if len(self._sparse) < len(self.blocks):
+            parts.append("the lasso's share of the penalty ~ uniform")
+        if self._sparse:
+            parts.append(
+                f"the horseshoe's expected number of large effects ~ log-uniform from"
+                f" {FEWEST_LARGE_EFFECTS:g} to all of them"
+            )
+        return f"{which}; {', and '.join(parts)}"
 
     def graph(self) -> tuple[dict[str, GraphNode], dict[str, GraphNode]]:
-        """The nodes that all features share, and those of one feature."""
+        """The nodes that the first block's features share, and those of one feature."""
+        prior = self.settings.prior_of(next(iter(self.blocks)))
+        share = (
+            "Large effects\nLog-uniform" if prior == "horseshoe" else "Lasso's share\nUniform(0, 1)"
+        )
         shared = {
-            "share": GraphNode("Lasso's share\nUniform(0, 1)"),
+            "share": GraphNode(share),
             "sd": GraphNode(f"Effect SD\nExponential, mean {self.settings.hyperprior_scale:g}"),
         }
+        if prior == "horseshoe":
+            return shared, {
+                "z": GraphNode("zⱼ\nHalf-Cauchy(0, 1)"),
+                "beta": GraphNode("βⱼ\nNormal(0, (1/τ²zⱼ² + 1/c²)⁻¹)", parents=("z", *shared)),
+            }
         # The two together decide both penalties.
         return shared, {
             name: replace(node, parents=tuple(dict.fromkeys([*node.parents, *shared])))
-            for name, node in coefficient_nodes(self.settings.prior, *shared).items()
+            for name, node in coefficient_nodes(prior, *shared).items()
         }
 
     def why_hard_to_sample(self, draws: Mapping[str, Array]) -> None:

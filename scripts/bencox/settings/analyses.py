@@ -33,6 +33,7 @@ DEFAULT_LENGTHS = {
     ("scaled", "native"): Lengths(100, 750),
     ("scaled", "cmdstan"): Lengths(200, 1000),
 }
+HORSESHOE_LENGTHS = Lengths(400, 1000)
 
 
 class FilterSettings(Settings):
@@ -63,6 +64,8 @@ class ChainSettings(Settings):
 
     def lengths(self, method: Ben) -> Lengths:
         usual = DEFAULT_LENGTHS[method.hyperprior, self.engine]
+        if method.has_horseshoe:
+            usual = HORSESHOE_LENGTHS
         return Lengths(self.warmup or usual.warmup, self.draws or usual.draws)
 
 

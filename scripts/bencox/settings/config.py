@@ -36,6 +36,8 @@ class SimulatedCohorts(Settings):
 
     calibration: Count = 200
     wide_calibration: Count = 200
+    block_calibration: Count = 200
+    horseshoe_calibration: Count = 200
     coverage: Count = 100
     contraction: Count = 5
     comparison: Count = 20

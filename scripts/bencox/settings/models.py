@@ -1,6 +1,6 @@
 """What a config says of a model: its method, and its predictors."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
@@ -8,6 +8,7 @@ from bencox.settings.base import Count, Name, Names, Number, Positive, Settings
 from bencox.settings.cohorts import ALL, EXPRESSION
 
 Criterion = Literal["c_index", "deviance"]
+PriorName = Literal["mixture", "exact", "horseshoe"]
 ScalingKind = Literal["standard", "robust"]
 # The half-Cauchy's scale is the paper's. The scaled hyperprior's is the mean of the effect SD.
 DEFAULT_HYPERPRIOR_SCALES = {"half_cauchy": 5.0, "scaled": 0.5}
@@ -43,16 +44,53 @@ def _default_hyperprior_scale(others: dict[str, str]) -> float:
     return DEFAULT_HYPERPRIOR_SCALES[others.get("hyperprior", "half_cauchy")]
 
 
+def _form_of_prior(value: object) -> str:
+    return "<by block>" if isinstance(value, dict) else "<name>"
+
+
+PriorChoice = Annotated[
+    Annotated[PriorName, Tag("<name>")] | Annotated[dict[Name, PriorName], Tag("<by block>")],
+    Discriminator(_form_of_prior),
+]
+
+
+def _names_other_blocks(choice: object) -> bool:
+    return isinstance(choice, dict) and choice.get("blocks") not in (None, EXPRESSION, [EXPRESSION])
+
+
 class Ben(Fitted):
     method: Literal["ben"] = "ben"
-    prior: Literal["mixture", "exact"] = "mixture"
+    prior: PriorChoice = "mixture"
     hyperprior: Literal["half_cauchy", "scaled"] = "half_cauchy"
     hyperprior_scale: Positive = Field(default_factory=_default_hyperprior_scale)
     lambda1: Positive | None = None
     lambda2: Positive | None = None
 
+    def prior_of(self, block: str) -> PriorName:
+        return self.prior.get(block, "mixture") if isinstance(self.prior, dict) else self.prior
+
+    @property
+    def has_horseshoe(self) -> bool:
+        return "horseshoe" in (
+            self.prior.values() if isinstance(self.prior, dict) else [self.prior]
+        )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _scaled_unless_the_papers(cls, given: Any) -> Any:
+        """The paper's hyperprior knows neither blocks nor the horseshoe."""
+        if not isinstance(given, dict) or "hyperprior" in given:
+            return given
+        causes = given["causes"].values() if isinstance(given.get("causes"), dict) else []
+        blocks = any(map(_names_other_blocks, [given, *causes]))
+        if blocks or given.get("prior", "mixture") not in ("mixture", "exact"):
+            return given | {"hyperprior": "scaled"}
+        return given
+
     @model_validator(mode="after")
-    def _check_fixed_penalties(self) -> Self:
+    def _check_hyperprior(self) -> Self:
+        if self.hyperprior != "scaled" and self.prior not in ("mixture", "exact"):
+            raise ValueError("the horseshoe, and priors by block, need `hyperprior: scaled`")
         if self.hyperprior == "scaled" and (self.lambda1 or self.lambda2):
             raise ValueError(
                 "the scaled hyperprior learns both penalties. To fix lambda1 or lambda2, set"

@@ -61,6 +61,10 @@ def _components(
             f"its causes are {listing(model.causes)}, but the cohort's outcome declares"
             f" {listing(known)}. List the same causes in both"
         )
+    if isinstance(model, Ben) and isinstance(model.prior, dict):
+        used = {b for part in model.by_cause.values() for b in part.used_blocks(cohort.block_names)}
+        if unused := set(model.prior) - used:
+            raise fault(f"`prior` names {listing(unused)}, which is not among its `blocks`")
     for cause, part in model.by_cause.items():
         if part.covariates is True and not declared:
             raise fault("it needs covariates. Declare some under the cohort's `covariates`")
@@ -77,6 +81,8 @@ def _components(
                 f"it uses {listing(absent)}, but the cohort's blocks are"
                 f" {listing(cohort.block_names)}. Name some of those under the model's `blocks`"
             )
+        if isinstance(model, Ben) and model.hyperprior != "scaled" and len(blocks) > 1:
+            raise fault("blocks get their own penalties only under `hyperprior: scaled`. Set that")
         if isinstance(model, Ben) and not (blocks or covariates):
             raise fault("method ben needs genes or covariates for each cause. Add some, or use cox")
         yield ComponentSettings(

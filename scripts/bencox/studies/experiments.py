@@ -1,25 +1,24 @@
 """The simulation study's experiments. Each turns one simulated cohort's number into rows."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.optimize import minimize
 
 from bencox.arrays import DAYS_PER_YEAR, Array, stream, stream_seed
-from bencox.cohort.cohort import Cohort
 from bencox.evaluation.accuracy import integrated_brier
 from bencox.evaluation.calibration import recalibration
 from bencox.evaluation.predictions import time_grid
-from bencox.fitting.fit import Fit, fit
 from bencox.model.risk import predict_risks
-from bencox.settings.analyses import FilterSettings, PosteriorSettings
-from bencox.settings.cohorts import ALL
 from bencox.settings.models import Ben, ElasticNet, Lasso, Method, Ridge
-from bencox.settings.resolved import FitSettings
+from bencox.studies.calibration import (
+    block_calibration,
+    calibration,
+    horseshoe_calibration,
+    wide_calibration,
+)
+from bencox.studies.short_fits import SHORT_CHAINS, Rows, divergent_share, fit_simulated
 from bencox.studies.simulate import (
     as_cohort,
     draw_from_prior,
-    draw_from_scaled_prior,
     simulate_genes,
     simulate_outcome,
     simulate_truth,
@@ -31,114 +30,16 @@ from bencox.survival.followup import FollowUp
 from bencox.survival.outcome import Outcome
 from bencox.survival.risk_sets import RiskSets
 
-Rows = Iterator[dict[str, object]]
-RANKED_DRAWS = 99
 FIVE_YEARS = np.array([5 * DAYS_PER_YEAR])
-# The prior that makes the truth, and the one that is fitted.
-CALIBRATED_MODELS = {
-    "mixture": ("mixture", Ben()),
-    "exact": ("exact", Ben(prior="exact")),
-    "wrong": ("mixture", Ben(hyperprior_scale=15)),
-}
-SHORT_CHAINS = PosteriorSettings(
-    chains=2, warmup=200, draws=500, thin=1, adapt_delta=0.8, continuations=0
-)
-RANKED_CHAIN = SHORT_CHAINS.only(PosteriorSettings, chains=1, draws=RANKED_DRAWS, thin=10)
-SCALED = Ben(hyperprior="scaled")
-WIDE_CHAIN = RANKED_CHAIN.only(PosteriorSettings, warmup=None, adapt_delta=None, thin=5)
-WIDE_MODELS = {
-    "scaled": (SCALED, WIDE_CHAIN),
-    "wrong": (Ben(hyperprior="scaled", hyperprior_scale=1.5), WIDE_CHAIN),
-    # Two tiny steps to a trajectory, so the chain explores only the neighbourhood of its start.
-    "stuck": (
-        SCALED,
-        WIDE_CHAIN.only(PosteriorSettings, adapt_delta=0.999, max_treedepth=1, thin=1),
-    ),
-}
+HORSESHOE_CHAINS = SHORT_CHAINS.model_copy(update={"adapt_delta": None})
 COMPARED: dict[str, Method] = {
     "ben": Ben(),
     "ben_auto": Ben(hyperprior="scaled", scaling="robust"),
+    "horseshoe": Ben(prior="horseshoe"),
     "ridge": Ridge(tune="deviance"),
     "lasso": Lasso(tune="deviance"),
     "elastic_net": ElasticNet(tune="deviance"),
 }
-
-
-def fit_simulated(
-    train: Cohort, method: Method, seed: int, sampler: PosteriorSettings = SHORT_CHAINS
-) -> Fit:
-    """On every gene."""
-    settings = FitSettings(
-        method=method,
-        seed=seed,
-        filter=FilterSettings(variance_quantile=0),
-        sampler=sampler.only(PosteriorSettings, seed=seed),
-    )
-    return fit(method.method, train, settings)
-
-
-def divergent_share(fitted: Fit) -> float:
-    if not fitted.posteriors:
-        return np.nan
-    chains = fitted.posteriors[ALL].chains
-    return float(chains["divergences"].sum() / (chains["draws"] * chains["thin"]).sum())
-
-
-def _ranks(
-    random: np.random.Generator,
-    x: Array,
-    truth: tuple[Array, Array],
-    method: Ben,
-    seed: int,
-    sampler: PosteriorSettings,
-) -> Rows:
-    """The truth's rank among the draws. Without ties or censoring, the likelihood is exact."""
-    hyperparameters, beta = truth
-    order = np.argsort(np.argsort(np.log(random.exponential(size=len(x))) - x @ beta))
-    cohort = as_cohort(x, order + 1.0, np.ones(len(x), bool))
-    fitted = fit_simulated(cohort, method, seed, sampler)
-    draws = fitted.posteriors[ALL].draws
-    risk_sets, betas = RiskSets(cohort.outcome), np.vstack([beta, draws.beta[0]])
-    quantities = {
-        name: np.r_[true, chains[0]]
-        for true, (name, chains) in zip(hyperparameters, draws.hyperparameters.items(), strict=True)
-    } | {
-        "first coefficient": betas[:, 0],
-        "coefficients' norm": np.linalg.norm(betas, axis=1),
-        "log likelihood": np.array([risk_sets.log_likelihood(x @ row)[0] for row in betas]),
-    }
-    for quantity, values in quantities.items():
-        yield {
-            "quantity": quantity,
-            "rank": int((values[1:] < values[0]).sum()),
-            "divergent": divergent_share(fitted),
-        }
-
-
-def calibration(seed: int, number: int) -> Rows:
-    """Simulation-based calibration of the paper's hyperprior."""
-    patients, genes = 60, 12
-    x = standardised(
-        simulate_genes(stream(seed, "fixed genes"), patients, genes, block=4), patients
-    )
-    for model, (truth_prior, method) in CALIBRATED_MODELS.items():
-        random = stream(seed, "calibration", model, number)
-        truth = draw_from_prior(random, genes, truth_prior)
-        for row in _ranks(random, x, truth, method, stream_seed(seed, model, number), RANKED_CHAIN):
-            yield {"model": model, **row}
-
-
-def wide_calibration(seed: int, number: int) -> Rows:
-    """The same for the scaled hyperprior, with ten times as many genes as patients."""
-    patients, genes = 100, 1000
-    x = standardised(
-        simulate_genes(stream(seed, "fixed genes"), patients, genes, 20, 0.4, 0.2), patients
-    )
-    for model, (method, sampler) in WIDE_MODELS.items():
-        random = stream(seed, "wide calibration", model, number)
-        truth = draw_from_scaled_prior(random, genes)
-        for row in _ranks(random, x, truth, method, stream_seed(seed, model, number), sampler):
-            yield {"model": model, **row}
 
 
 def coverage(seed: int, number: int) -> Rows:
@@ -264,7 +165,8 @@ def comparison(seed: int, number: int) -> Rows:
         train, test = cohort.take(range(patients)), cohort.take(range(patients, len(x)))
         followup = FollowUp(test.outcome.time, test.outcome.event.astype(int))
         for name, method in COMPARED.items():
-            fitted = fit_simulated(train, method, stream_seed(seed, truth, number))
+            sampler = HORSESHOE_CHAINS if name == "horseshoe" else SHORT_CHAINS
+            fitted = fit_simulated(train, method, stream_seed(seed, truth, number), sampler)
             model = fitted.model
             risks = predict_risks(model, test.patients, np.r_[FIVE_YEARS, grid], FIVE_YEARS[:0])[
                 "all"
@@ -274,6 +176,10 @@ def comparison(seed: int, number: int) -> Rows:
                 "ibs": integrated_brier(followup, risks.mean[:, 1:], grid)[0],
                 "calibration_slope": recalibration(followup, risks.mean[:, 0], FIVE_YEARS[0])[1][0],
             }
+            if model.has_posterior:
+                lower, upper = np.quantile(model.components[0].draws, [0.025, 0.975], axis=0)
+                covered = (lower <= beta) & (beta <= upper)
+                metrics["effects_covered"] = covered[beta != 0].mean()
             for metric, value in metrics.items():
                 yield {
                     "truth": truth,
@@ -286,5 +192,14 @@ def comparison(seed: int, number: int) -> Rows:
 
 EXPERIMENTS = {
     function.__name__: function
-    for function in (calibration, wide_calibration, coverage, contraction, grouping, comparison)
+    for function in (
+        calibration,
+        wide_calibration,
+        block_calibration,
+        horseshoe_calibration,
+        coverage,
+        contraction,
+        grouping,
+        comparison,
+    )
 }

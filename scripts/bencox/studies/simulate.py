@@ -107,6 +107,18 @@ def draw_from_scaled_prior(
     return np.array([effect_sd, share]), beta
 
 
+def draw_from_horseshoe(
+    random: np.random.Generator, genes: int, mean_effect_sd: float = 0.5
+) -> tuple[Array, Array]:
+    """The effect SD, the expected number of large effects and the coefficients, likewise."""
+    effect_sd = random.exponential(mean_effect_sd)
+    large_effects = np.exp(random.uniform(np.log(0.5), np.log(genes)))
+    slab = effect_sd / np.sqrt(large_effects)
+    scales = slab * large_effects / (genes - large_effects) * random.standard_cauchy(genes)
+    beta = random.standard_normal(genes) / np.sqrt(scales**-2 + slab**-2)
+    return np.array([effect_sd, large_effects]), beta
+
+
 def as_cohort(x: Array, time: Array, event: Array) -> Cohort:
     ids = [f"simulated-{row + 1}" for row in range(len(x))]
     expression = Block(

@@ -1,5 +1,7 @@
 """Each simulation experiment's table and figure."""
 
+from textwrap import fill
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -16,7 +18,7 @@ from bencox.figures.style import (
     log_axis,
     panels,
 )
-from bencox.studies.experiments import RANKED_DRAWS
+from bencox.studies.calibration import RANKED_DRAWS
 
 Result = tuple[pd.DataFrame, Figure]
 RANK_BINS, LEVEL = 10, 0.05
@@ -26,6 +28,8 @@ CALIBRATION_TITLES = {
     "wrong": "Wrong hyperprior",
     "scaled": "Scaled hyperprior",
     "stuck": "Stuck sampler",
+    "two_blocks": "Two blocks",
+    "horseshoe": "Horseshoe",
 }
 
 
@@ -42,8 +46,9 @@ def calibration(rows: pd.DataFrame) -> Result:
         divergent=("divergent", "mean"),
     ).reset_index()
     table["uniform"] = table["p_value"] > LEVEL / quantities
+    models = rows["model"].nunique()
     figure, grid = panels(
-        rows["model"].nunique(), quantities, TWO_COLUMNS, 4.4, sharex=True, sharey="row"
+        models, quantities, TWO_COLUMNS, 0.5 + 1.3 * models, sharex=True, sharey="row"
     )
     for k, (axes, (_, part), row) in enumerate(zip(grid, groups, table.itertuples(), strict=True)):
         axes.axhspan(
@@ -55,7 +60,7 @@ def calibration(rows: pd.DataFrame) -> Result:
             color=BLUE if row.uniform else ORANGE,
             linewidth=1.2,
         )
-        heading = f"{row.quantity}\n" if k < quantities else ""
+        heading = f"{fill(row.quantity.replace(':', ': '), 13)}\n" if k < quantities else ""
         axes.set_title(f"{heading}p = {row.p_value:.2g}", fontsize=7.5)
         if k % quantities == 0:
             axes.set_ylabel(f"{CALIBRATION_TITLES[row.model]}\nCohorts")
@@ -181,8 +186,8 @@ def comparison(rows: pd.DataFrame) -> Result:
         .reset_index()
     )
     figure, grid = panels(1, 3, TWO_COLUMNS, 2.9)
-    truths = list(rows["truth"].unique())
-    for axes, (metric, part) in zip(grid, rows.groupby("metric", sort=False), strict=True):
+    truths, drawn = list(rows["truth"].unique()), rows[rows["metric"] != "effects_covered"]
+    for axes, (metric, part) in zip(grid, drawn.groupby("metric", sort=False), strict=True):
         for k, (method, own) in enumerate(part.groupby("method", sort=False)):
             low, middle, high = (
                 own.groupby("truth", sort=False)["value"]
@@ -193,21 +198,21 @@ def comparison(rows: pd.DataFrame) -> Result:
                 .T
             )
             axes.errorbar(
-                np.arange(len(truths)) + 0.14 * (k - 2),
+                np.arange(len(truths)) + 0.13 * (k - 2.5),
                 middle,
                 [middle - low, high - middle],
-                fmt="os^Dv"[k],
+                fmt="os^DvP"[k],
                 color=COLOURS[k],
                 label=method,
             )
         axes.set_xticks(range(len(truths)), truths)
         axes.set(ylabel=f"{METRIC_NAMES[metric]}\n(median and quartiles)", xlabel="Simulated truth")
     grid[2].axhline(1, **GUIDE)
-    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
     return table, figure
 
 
 SUMMARIES = {
     function.__name__: function
     for function in (calibration, coverage, contraction, grouping, comparison)
-} | {"wide_calibration": calibration}
+} | dict.fromkeys(("wide_calibration", "block_calibration", "horseshoe_calibration"), calibration)

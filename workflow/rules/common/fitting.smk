@@ -40,7 +40,7 @@ def fit_settings(analysis, wildcards):
 
 @of_analysis
 def genes_of_component(analysis, wildcards):
-    used = analysis.components[wildcards.model][wildcards.cause].genes
+    used = analysis.components[wildcards.model][wildcards.cause].used_blocks
     return rules.filter_genes.output.genes.format(**wildcards) if used else []
 
 
@@ -51,8 +51,11 @@ def genes_of_model(analysis, wildcards):
 
 
 @of_analysis
-def prior_table_file(analysis, wildcards):
-    return rules.prior_table.output.spline.format(prior=analysis.method(wildcards.model).prior)
+def prior_table_files(analysis, wildcards):
+    method = analysis.method(wildcards.model)
+    blocks = analysis.components[wildcards.model][wildcards.cause].used_blocks
+    priors = {method.prior_of(block) for block in blocks} or {"mixture"}
+    return expand(rules.prior_table.output.spline, prior=sorted(priors))
 
 
 def compiled(engine):
