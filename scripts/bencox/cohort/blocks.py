@@ -19,7 +19,7 @@ from bencox.inputs.blocks import (
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
 from bencox.inputs.formats import Layout
-from bencox.inputs.mutation_list import read_sample_list, with_sequenced
+from bencox.inputs.mutation_list import LIST_HINT, read_sample_list, with_sequenced
 from bencox.inputs.patients import Patients, check_spelling, natural_order
 from bencox.inputs.sample_ids import Tissue
 from bencox.inputs.transforms import LARGEST_LOG
@@ -92,17 +92,24 @@ def _of_patients(
 
 
 def _check_usable(block: Block, name: str) -> None:
+    of_mutations = block.kind == "mutation"
+    hint = f" {LIST_HINT}" if of_mutations and not block.absent_is_zero else ""
     if not block.genes or block.lacking.all():
         others = block.left_out.get("annotation")
         raise BencoxError(
             f"{block.origin}: the block '{name}' has no values"
             + (f", since {listing(others, 3)} are no features" if others else "")
-            + ". Check its `kind` and its source."
+            + f". Check its `kind` and its source.{hint}"
         )
-    if block.kind == "mutation" and not block.absent_is_zero and not (block.values == 0).any():
+    if of_mutations and not (block.values == 0).any():
+        fix = (
+            "If the list has rows for the wild type too, head the column that tells them apart"
+            " mutated. If not, say who was sequenced with the block's `sequenced`."
+            if block.absent_is_zero
+            else "An empty cell is unknown, so write 0 where a sequenced gene has no mutation."
+        )
         raise BencoxError(
-            f"{block.origin}: nobody is wild type for any gene of the block '{name}'. An empty"
-            " cell is unknown, so write 0 where a gene was sequenced and has no mutation."
+            f"{block.origin}: nobody is wild type for any gene of the block '{name}'. {fix}{hint}"
         )
 
 

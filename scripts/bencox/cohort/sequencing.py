@@ -69,7 +69,8 @@ def within_panels(block: Block, panel_of: Mapping[str, str], panels: dict[str, l
             covered = (values[own == name] == 1).any(axis=0)
         values[np.outer(own == name, ~covered) & (values == 0)] = np.nan
     notes = list(block.notes)
-    if undefined := [name for name in used if name not in panels]:
+    # Where every sample has the same panel, so has every gene that the file names.
+    if (undefined := [name for name in used if name not in panels]) and len(set(own)) > 1:
         notes.append(
             f"The study does not list the genes of the panels {listing(undefined)}, so each is"
             " taken to hold the genes that are mutated in some sample of it. To be exact, add the"

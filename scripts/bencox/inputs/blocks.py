@@ -26,6 +26,7 @@ from bencox.inputs.matrix import (
 )
 from bencox.inputs.mutation_list import (
     SAMPLE_COLUMNS,
+    check_is_no_list,
     gene_column,
     read_mutation_list,
     sample_column,
@@ -106,6 +107,8 @@ def read_block(
         labels |= {1} if may_number_rows(table) and table.header[1] not in (known or ()) else set()
     else:
         labels = {samples or 0}
+        if kind == "mutation":
+            check_is_no_list(table, samples or 0)
     if kind == "mutation":
         table = _with_calls_as_numbers(table, labels)
     if genes_in_rows:
@@ -160,8 +163,9 @@ def matching_columns(header: Sequence[str], patterns: Iterable[str]) -> dict[int
 
 
 def require_patterns(header: list[str], patterns: Iterable[str], origin: str) -> None:
+    keys = set(map(name_key, header))
     for pattern in patterns:
-        if matching_columns(header, [pattern]):
+        if name_key(pattern) in keys or matching_columns(header, [pattern]):
             continue
         if not re.search(r"[*?[]", pattern):
             require_column(header, pattern, origin)

@@ -15,7 +15,7 @@ from bencox.inputs.genes import Gene, gene_from_cells
 from bencox.inputs.limits import check_limit
 from bencox.inputs.patients import check_spelling
 from bencox.inputs.sample_ids import IdIndex
-from bencox.inputs.table import Table
+from bencox.inputs.table import Table, lists_sequenced_samples
 from bencox.inputs.variants import as_number, changes_protein, is_silent
 from bencox.labels import is_missing, label_key, name_key
 
@@ -35,10 +35,11 @@ _PROTEIN_COLUMNS = (
 )
 # A tidy table has rows for the wild type too, and says which they are.
 _CALL_COLUMNS = (
-    *("mutation_status", "mutated", "is_mutated", "mutation", "mut", "altered", "status", "call"),
-    "value",
+    *("mutated", "is_mutated", "mutation_status", "mutation status", "mutation", "mut"),
+    *("altered", "call", "value", "status"),
 )
 _NOT_CALLED = {"0", "loh"}
+LIST_HINT = "If it is a list with a row for each mutation, head the column of genes Hugo_Symbol."
 
 
 def gene_column(table: Table) -> int | None:
@@ -58,10 +59,35 @@ def sample_column(table: Table, known: IdIndex | None, name: str | None) -> int 
     return named[0] if named else None
 
 
-def _counts(table: Table) -> Callable[[Sequence[str]], bool]:
+def check_is_no_list(table: Table, samples: int) -> None:
+    """Of a table without a column of genes, whose depths and classes would pass for genes."""
+    first: dict[str, tuple[str, ...]] = {}
+    for line, cells in table.sample:
+        if first.setdefault(cells[samples], tuple(cells)) != tuple(cells):
+            raise BencoxError(
+                f"{table.origin}, line {line}: '{cells[samples]}' has a second row, and a matrix"
+                f" has one for each sample. {LIST_HINT}"
+            )
+    if table.find(_CLASS_COLUMNS[0]) is not None:
+        raise BencoxError(f"{table.origin} has no column of genes. {LIST_HINT}")
+
+
+def _call_column(table: Table) -> int | None:
+    call = table.find(*_CALL_COLUMNS)
+    if call is None or name_key(table.header[call]) != "status":
+        return call
+    # Taking a patient's status for the call would count mutations only in the dead.
+    if {"0", "no"} & set(map(label_key, table.first_cells(call))):
+        raise BencoxError(
+            f"{table.origin}: the column 'status' may say whether a gene is mutated, or something"
+            " else, such as who died. Head it mutated if it does, and remove it if not."
+        )
+    return call
+
+
+def _counts(table: Table, call: int | None) -> Callable[[Sequence[str]], bool]:
     """The test of whether a row is a mutation that counts."""
     kind, protein = table.find(*_CLASS_COLUMNS), table.find(*_PROTEIN_COLUMNS)
-    call = table.find(*_CALL_COLUMNS)
 
     def counts(cells: Sequence[str]) -> bool:
         if call is not None and label_key(as_number(cells[call])) in _NOT_CALLED:
@@ -76,17 +102,15 @@ def _counts(table: Table) -> Callable[[Sequence[str]], bool]:
 
 
 def _sequenced_in_title(table: Table) -> list[str] | None:
-    for cells in table.titles:
-        key, _, samples = " ".join(cells).partition(":")
-        if name_key(key).lstrip("# ") == "sequenced_samples":
-            return samples.split()
+    for cells in filter(lists_sequenced_samples, table.titles):
+        return " ".join(cells).partition(":")[2].split()
     return None
 
 
 def read_mutation_list(table: Table, samples: int) -> Block:
     """The samples that have a row, silent or not, and those that the file says were sequenced."""
     symbol, entrez = table.find(*GENE_COLUMNS), table.find(*ENTREZ_COLUMNS)
-    counts, call = _counts(table), table.find(*_CALL_COLUMNS)
+    counts = _counts(table, call := _call_column(table))
     # In a column of 0s and 1s a gap is unknown. In a MAF's Mutation_Status it says nothing.
     tidy = call is not None and {"0", "1"} <= set(map(as_number, table.first_cells(call)))
     rows, genes = dict[str, int](), dict[str, Gene]()

@@ -69,11 +69,16 @@ def require_column(header: list[str], name: str, origin: str) -> int:
     return index
 
 
+def lists_sequenced_samples(cells: Sequence[str]) -> bool:
+    """A line above a MAF's header, which may be much wider than the header."""
+    return name_key(cells[0]).startswith("#sequenced_samples")
+
+
 def header_position(sample: list[Row], expected: Collection[str]) -> tuple[int, int]:
     """Which row is the header, and how many of the expected names it holds."""
     keys, rows = set(map(name_key, expected)), [cells for _, cells in sample[:HEADER_WITHIN_ROWS]]
     hits = [len(keys.intersection(map(name_key, cells))) for cells in rows]
-    filled = [sum(map(bool, cells)) for cells in rows]
+    filled = [1 if lists_sequenced_samples(cells) else sum(map(bool, cells)) for cells in rows]
     # Titles and comments above the header fill few cells, or start with a hash.
     least = min(max(filled), max(2, max(filled) // 2 + 1))
     wide = [i for i, count in enumerate(filled) if count >= least - bool(hits[i])]
