@@ -16,20 +16,29 @@ from sksurv.functions import StepFunction
 from sksurv.util import check_y_survival
 
 from bencox.arrays import Array, reaches
-from bencox.cohort.frames import cohort_of_frame, declare_covariates, named_frame, patients_of_frame
+from bencox.cohort.frames import (
+    clinical_columns,
+    cohort_of_frame,
+    declare_blocks,
+    declare_covariates,
+    features_of_frame,
+    named_frame,
+    patients_of_frame,
+)
 from bencox.cohort.times import DAYS_PER
 from bencox.errors import BencoxWarning, InputError, listing
 from bencox.files import PathLike
 from bencox.fitting.fit import fit
+from bencox.inputs.expression import term_name
 from bencox.inputs.patients import Patients
 from bencox.model.file import save_model
 from bencox.model.new_patients import held_out_warnings, missing_values
-from bencox.model.patient_checks import name_flagged, time_warnings, warnings_column
+from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
 from bencox.model.risk import predict_risks
 from bencox.sampling.draws import inference_data
 from bencox.settings.analyses import FilterSettings, PosteriorSettings
 from bencox.settings.base import Settings
-from bencox.settings.cohorts import ALL
+from bencox.settings.cohorts import ALL, EXPRESSION
 from bencox.settings.faults import first_fault
 from bencox.settings.models import Ben
 from bencox.settings.resolved import ComponentSettings, FitSettings
@@ -53,11 +62,14 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         columns are numeric and the rest categorical. An array's columns go by their positions.
     strata : list of columns, optional
         Their levels get a baseline hazard each.
+    blocks : dict of name to its `kind`, `columns` and `min_patients`, optional
+        Mutations, copy number or other features, each with its own shrinkage, as in
+        {"mutations": {"kind": "mutation", "columns": "*_mut"}}. The other columns are expression.
     time_unit : {"days", "weeks", "months", "years"}, optional
         Of the times in y, and of all times given to or by the estimator. A saved model needs it.
     hyperprior, scaling, prior, hyperprior_scale, lambda1, lambda2
         As on a model in the config; the defaults are those of ben_auto. Here and below, None means
-        the config's default.
+        the config's default. `prior` may be "horseshoe", or a dict of block to prior.
     variance_quantile, top, missing
         As under `filter` in the config.
     engine, chains, warmup, draws, thin, adapt_delta, max_treedepth, continuations, keep
@@ -73,7 +85,10 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
     ----------
     coef_ : Series of shape (n_terms,)
         Posterior mean log hazard ratios, in the order of X's columns: per training SD of a
-        penalised column (0 if it was filtered out), and per unit or level of a covariate.
+        continuous feature, for mutant against wild type, per unit of copy number, and per unit or
+        level of a covariate. A feature that was filtered out has 0.
+    effect_sd_ : DataFrame
+        For each block, its number of features, and the median and 95% interval of its effect SD.
     converged_ : bool
         Whether the fit passed the gate.
     diagnostics_ : DataFrame
@@ -90,10 +105,11 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         *,
         covariates: Sequence[str | int] | Mapping[str, Mapping[str, object]] | None = None,
         strata: Sequence[str | int] | None = None,
+        blocks: Mapping[str, Mapping[str, object]] | None = None,
         time_unit: str | None = None,
         hyperprior: str = "scaled",
         scaling: str = "robust",
-        prior: str = "mixture",
+        prior: str | Mapping[str, str] = "mixture",
         hyperprior_scale: float | None = None,
         lambda1: float | None = None,
         lambda2: float | None = None,
@@ -115,6 +131,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
     ) -> None:
         self.covariates = covariates
         self.strata = strata
+        self.blocks = blocks
         self.time_unit = time_unit
         self.hyperprior = hyperprior
         self.scaling = scaling
@@ -158,16 +175,32 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
         covariates, strata = declare_covariates(frame, self.covariates, self.strata)
-        clinical = {item.column for item in (covariates | strata).values()}
-        has_genes = not clinical.issuperset(frame.columns)
-        if not (has_genes or covariates):
+        features = features_of_frame(frame, clinical_columns(covariates, strata), self._blocks)
+        component = ComponentSettings(
+            genes=bool(features[EXPRESSION]),
+            blocks=list(self._blocks),
+            covariates=covariates,
+            strata=strata,
+        )
+        if not (component.used_blocks or covariates):
             raise InputError("X has no column to fit a coefficient to.")
         method, sampler = self._section(Ben), self._section(PosteriorSettings, seed=int(seed))
+        if self._blocks and method.hyperprior != "scaled":
+            raise InputError('BenCox: blocks need hyperprior="scaled", which gives each its scale.')
+        named = self.prior if isinstance(self.prior, Mapping) else ()
+        if unknown := [name for name in named if name not in component.used_blocks]:
+            raise InputError(
+                f"BenCox: prior names {listing(unknown)}, but the blocks are"
+                f" {listing(component.used_blocks)}."
+            )
+        filtering = (
+            self._section(FilterSettings, patients="train") if component.used_blocks else None
+        )
         return FitSettings(
             method=method,
-            components=[ComponentSettings(genes=has_genes, covariates=covariates, strata=strata)],
+            components=[component],
             seed=sampler.seed,
-            filter=self._section(FilterSettings, patients="train") if has_genes else None,
+            filter=filtering,
             sampler=sampler.only(PosteriorSettings, **sampler.lengths(method)._asdict()),
         )
 
@@ -182,9 +215,12 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
                 f"time_unit must be one of {listing(DAYS_PER)}, not '{self.time_unit}'."
             )
         frame = named_frame(X)
+        self._blocks = declare_blocks(frame, self.blocks)
         settings = self._settings(frame)
         self._days_per_unit = DAYS_PER[self.time_unit or "days"]
-        cohort = cohort_of_frame(frame, y, settings.components[0], self._days_per_unit)
+        cohort = cohort_of_frame(
+            frame, y, settings.components[0], self._days_per_unit, self._blocks
+        )
         workers = self.n_jobs if self.n_jobs and self.n_jobs > 0 else len(os.sched_getaffinity(0))
         name = "ben_auto" if self.hyperprior == "scaled" else "ben"
         fitted = fit(name, cohort, settings, workers=workers, show_progress=self.verbose)
@@ -209,8 +245,22 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         means, predictors = self.summary()["mean"], self.model_.components[0].predictors
         terms = {item.declared.column: item.terms for item in predictors.covariates}
         terms |= {item.declared.column: [] for item in predictors.strata}
-        ordered = [term for column in self._columns for term in terms.get(column, [column])]
+        features = features_of_frame(pd.DataFrame(columns=self._columns), terms, self._blocks)
+        for block, own in features.items():
+            terms |= {column: [term_name(block, feature)] for column, feature in own.items()}
+        ordered = [term for column in self._columns for term in terms[column]]
         return means.reindex(ordered, fill_value=0.0).rename("coef")
+
+    @property
+    def effect_sd_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        part = self.model_.components[0]
+        rows = [
+            (block, len(part.predictors.blocks[block].genes), *quantiles)
+            for block, quantiles in part.details.get("effect_sd", {}).items()
+        ]
+        columns = ["block", "features", "effect_sd", "lower", "upper"]
+        return pd.DataFrame(rows, columns=columns).set_index("block")
 
     @property
     def inference_data_(self) -> Any:
@@ -240,9 +290,10 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
             frame = frame.set_axis(self._columns, axis=1)
         elif lacking := [name for name in self._columns if name not in frame]:
             raise InputError(f"X lacks the columns {listing(lacking)}, which it had in training.")
-        patients = patients_of_frame(frame[self._columns], self.model_.fit_settings.components[0])
+        component = self.model_.fit_settings.components[0]
+        patients = patients_of_frame(frame[self._columns], component, self._blocks)
         flags = held_out_warnings(self.model_, patients)
-        _warn(name_flagged(patients.ids, flags, "X"))
+        _warn(name_flagged(patients.ids, flags, "X") + block_warnings(self.model_, patients)[1])
         if missing := missing_values(self.model_, patients):
             _warn(
                 [
@@ -273,7 +324,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         columns = {
             "time": np.tile(at, len(flags)),
             **risks.as_columns(),
-            "warnings": warnings_column(self.model_, patients.clinical, flags, days),
+            "warnings": warnings_column(self.model_, patients, flags, days),
         }
         return pd.DataFrame(columns, index=named_frame(X).index.repeat(len(at)))
 

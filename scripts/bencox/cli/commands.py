@@ -1,6 +1,7 @@
 """The `bencox` command."""
 
 import argparse
+import os
 import shlex
 import shutil
 import sys
@@ -45,11 +46,18 @@ def _parser() -> argparse.ArgumentParser:
     add("--output", help="a .tsv, .xlsx or .parquet file (default: TSV on standard output)")
     add("--plot", help="also draw survival curves, into a .png, .pdf or .svg file")
     add("--clinical", help="a table of covariates, if FILE has none")
+    add(
+        "--block",
+        action="append",
+        default=[],
+        metavar="NAME=FILE",
+        help="a block, such as mutations, that is in a file of its own; repeat it for each",
+    )
     add("--id", help="the column of patient ids")
     add(
         "--allow-missing-genes",
         action="store_true",
-        help="hold missing genes at their training means",
+        help="hold missing genes, features or blocks at their training means",
     )
     add(
         "--standardise",
@@ -117,6 +125,20 @@ def _export(options: argparse.Namespace) -> None:
     print(f"Wrote {output}, in format {FORMAT}", file=sys.stderr)
 
 
+def _block_files(arguments: Sequence[str]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for argument in arguments:
+        name, _, file = argument.partition("=")
+        if not (name and file):
+            raise BencoxError(
+                f"--block takes NAME=FILE, as in mutations=calls.maf, and not '{argument}'."
+            )
+        if name in files:
+            raise BencoxError(f"--block gives {name} twice. Put all of it into one file.")
+        files[name] = os.path.expanduser(file)  # a shell leaves ~ alone after the =
+    return files
+
+
 def _predict(options: argparse.Namespace) -> None:
     import numpy as np
 
@@ -124,11 +146,14 @@ def _predict(options: argparse.Namespace) -> None:
     from bencox.model.format_1 import SHARING_WARNING
     from bencox.model.scoring import load_patients, risk_table
 
-    _check_outputs([options.model, options.file, options.clinical], [options.output, options.plot])
+    options.blocks = _block_files(options.block)
+    inputs = [options.model, options.file, options.clinical, *options.blocks.values()]
+    _check_outputs(inputs, [options.output, options.plot])
     if options.plot and Path(options.plot).suffix.lower() not in (".png", ".pdf", ".svg"):
         raise BencoxError(f"{options.plot} must end in .png, .pdf or .svg.")
     reading = (
         "clinical",
+        "blocks",
         "id",
         "standardise",
         "allow_missing_genes",

@@ -1,6 +1,8 @@
 """A cohort from a data frame or an array, and scikit-survival's structured outcome."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,8 @@ from sksurv.util import check_y_survival
 from bencox.arrays import Array
 from bencox.cohort.cohort import Cohort, cohort_in_memory
 from bencox.cohort.read import FEWEST_PATIENTS
-from bencox.errors import InputError, counted, listing
+from bencox.errors import BencoxError, InputError, counted, listing
+from bencox.inputs.blocks import matching_columns, require_patterns
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
 from bencox.inputs.frames import cell_text, holds_numbers
@@ -18,13 +21,15 @@ from bencox.inputs.genes import Gene
 from bencox.inputs.limits import check_limit
 from bencox.inputs.numbers import LARGEST
 from bencox.inputs.patients import Patients
+from bencox.inputs.variants import as_number
 from bencox.labels import name_key
-from bencox.settings.cohorts import CovariateSettings
+from bencox.settings.cohorts import EXPRESSION, BlockSettings, CovariateSettings
 from bencox.settings.faults import first_fault, suggestion
 from bencox.settings.resolved import ComponentSettings
 from bencox.survival.outcome import Outcome
 
 Declared = dict[str, CovariateSettings]
+BLOCKS_EXAMPLE = 'blocks={"mutations": {"kind": "mutation", "columns": "*_mut"}}'
 
 
 def named_frame(table: pd.DataFrame | Array) -> pd.DataFrame:
@@ -80,12 +85,88 @@ def declare_covariates(
     }
 
 
-def patients_of_frame(frame: pd.DataFrame, component: ComponentSettings) -> Patients:
-    """Every column that is no covariate or stratum is a feature."""
-    clinical = list(
-        dict.fromkeys(item.column for item in (component.covariates | component.strata).values())
-    )
-    features, ids = frame.drop(columns=clinical), list(map(str, frame.index))
+def declare_blocks(
+    frame: pd.DataFrame, blocks: Mapping[str, Mapping[str, object]] | None
+) -> dict[str, BlockSettings]:
+    """As a config would declare them, each from `columns`."""
+    declared = {}
+    if not isinstance(blocks, Mapping | None):
+        raise InputError(f"BenCox: blocks must be a dict, as in {BLOCKS_EXAMPLE}.")
+    for name, given in (blocks or {}).items():
+        if not isinstance(given, Mapping) or given.get("columns") is None:
+            raise InputError(f"BenCox, block '{name}': give its `columns`, as in {BLOCKS_EXAMPLE}.")
+        if not re.fullmatch(r"[A-Za-z0-9][\w-]*", str(name)) or name_key(str(name)) == EXPRESSION:
+            raise InputError(
+                f"BenCox: a block cannot be named '{name}'. Use letters, digits, - and _; the"
+                f" columns that are in no block are the {EXPRESSION}."
+            )
+        keys = np.atleast_1d(np.array(given["columns"], object))
+        patterns = [key if isinstance(key, str) else _column(frame, key) for key in keys]
+        try:
+            declared[name] = BlockSettings.model_validate({**given, "columns": patterns})
+            require_patterns(list(frame.columns), set(patterns) - set(frame.columns), "X")
+        except ValidationError as error:
+            problem = first_fault(error, BlockSettings).problem
+            raise InputError(f"BenCox, block '{name}': {problem}") from None
+        except BencoxError as error:
+            raise InputError(str(error)) from None
+    return declared
+
+
+def clinical_columns(covariates: Declared, strata: Declared) -> list[str]:
+    return list(dict.fromkeys(item.column for item in (covariates | strata).values()))
+
+
+def features_of_frame(
+    frame: pd.DataFrame, clinical: Collection[str], blocks: Mapping[str, BlockSettings]
+) -> dict[str, dict[str, str]]:
+    """By block, each of its columns with its feature. Expression has the columns that are left."""
+    header = [column for column in frame.columns if column not in clinical]
+    features, owner = {}, dict[str, str]()
+    for name, block in blocks.items():
+        own = {header[i]: f for i, f in matching_columns(header, block.columns or []).items()}
+        if not own:
+            raise InputError(f"BenCox, block '{name}': all its columns are covariates or strata.")
+        if shared := [column for column in own if column in owner]:
+            raise InputError(
+                f"X has columns in both the blocks {owner[shared[0]]} and {name}:"
+                f" {listing(shared)}. Narrow their `columns`."
+            )
+        if (alike := pd.Index(own.values()).map(name_key).duplicated(keep=False)).any():
+            raise InputError(
+                f"X has several columns for one feature of {name}:"
+                f" {listing(pd.Index(own)[alike])}. Keep one."
+            )
+        features[name], owner = own, owner | dict.fromkeys(own, name)
+    return {EXPRESSION: {column: column for column in header if column not in owner}, **features}
+
+
+def _as_text(frame: pd.DataFrame) -> Columns:
+    cells = [[cell_text(value) for value in frame[name].array] for name in frame.columns]
+    rows = [[column[row] for column in cells] for row in range(len(frame))]
+    return Columns("X", list(frame.columns), rows, [f"row {name}" for name in frame.index])
+
+
+def _mutation_calls(frame: pd.DataFrame) -> Array:
+    """Words and protein changes are read as they are in a file."""
+    if text := [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name].dtype)]:
+        cells = _as_text(frame[text])
+        calls = replace(cells, rows=[list(map(as_number, row)) for row in cells.rows])
+        try:
+            frame = frame.assign(**{name: calls.numbers(name) for name in text})
+        except BencoxError as error:
+            raise InputError(str(error)) from None
+    values = _numbers(frame)
+    if len(wrong := np.argwhere((values != 0) & (values != 1) & ~np.isnan(values))):
+        row, column = wrong[0]
+        raise InputError(
+            f"X, row {frame.index[row]}, column '{frame.columns[column]}': {values[row, column]:g}"
+            " is no mutation call. Write 1 for mutant, 0 for wild type and NaN if not sequenced."
+        )
+    return values
+
+
+def _numbers(features: pd.DataFrame) -> Array:
     check_limit("X", "genes", features.shape[1])
     check_limit("X", "expression values", features.size)
     if text := [
@@ -93,26 +174,40 @@ def patients_of_frame(frame: pd.DataFrame, component: ComponentSettings) -> Pati
     ]:
         raise InputError(
             f"X has columns that are not numbers: {listing(text)}. List them under `covariates`,"
-            " or drop them."
+            " or as mutations under `blocks`, or drop them."
         )
     with np.errstate(over="ignore"):
         values = features.to_numpy(np.float32, na_value=np.nan)
     if len(wild := np.argwhere(np.abs(values) >= LARGEST)):
         row, column = wild[0]
         raise InputError(
-            f"X, row {ids[row]}, column '{features.columns[column]}': {features.iat[row, column]}"
-            " is not a finite number. Correct it, or make it NaN if it is missing."
+            f"X, row {features.index[row]}, column '{features.columns[column]}':"
+            f" {features.iat[row, column]} is not a finite number. Correct it, or make it NaN if it"
+            " is missing."
         )
-    cells = [[cell_text(value) for value in frame[name].array] for name in clinical]
-    rows = [[column[row] for column in cells] for row in range(len(frame))]
-    return Patients.of_expression(
-        Block("X", ids, list(map(Gene, features.columns)), values),
-        Columns("X", clinical, rows, [f"row {name}" for name in ids]),
-    )
+    return values
+
+
+def patients_of_frame(
+    frame: pd.DataFrame, component: ComponentSettings, blocks: Mapping[str, BlockSettings]
+) -> Patients:
+    """Every column that is no covariate or stratum is a feature."""
+    clinical = clinical_columns(component.covariates, component.strata)
+    ids, found = list(map(str, frame.index)), {}
+    for name, features in features_of_frame(frame, clinical, blocks).items():
+        own = blocks.get(name)
+        read = _mutation_calls if own and own.kind == "mutation" else _numbers
+        block = Block("X", ids, list(map(Gene, features.values())), read(frame[list(features)]))
+        found[name] = replace(block, kind=own.kind, min_patients=own.min_patients) if own else block
+    return Patients(found, _as_text(frame[clinical]))
 
 
 def cohort_of_frame(
-    frame: pd.DataFrame, y: Array, component: ComponentSettings, days_per_unit: float
+    frame: pd.DataFrame,
+    y: Array,
+    component: ComponentSettings,
+    days_per_unit: float,
+    blocks: Mapping[str, BlockSettings] | None = None,
 ) -> Cohort:
     """Patients with a time of zero are left out and counted, as they are from a file."""
     event, time = check_y_survival(y)
@@ -120,8 +215,17 @@ def cohort_of_frame(
         raise InputError(f"X has {len(frame):,} rows, but y has {len(time):,}.")
     outcome = Outcome(time.astype(float) * days_per_unit, event)
     cohort = cohort_in_memory(
-        patients_of_frame(frame, component), outcome, str((y.dtype.names or "")[0])
+        patients_of_frame(frame, component, blocks or {}), outcome, str((y.dtype.names or "")[0])
     )
+    if blocks:  # so that `bencox predict` finds them in a table like this one
+        cohort.record["reading"]["blocks"] = {
+            name: {"kind": own.kind, "columns": own.columns or []} for name, own in blocks.items()
+        }
+    cohort.record["warnings"] += [
+        f"The block {name} is missing for {counted(lacking, 'patient')}, who count as its average."
+        for name, block in cohort.patients.blocks.items()
+        if blocks and (lacking := int(block.lacking.sum()))
+    ]
     if left_out := int((time <= 0).sum()):
         cohort = cohort.take(np.flatnonzero(time > 0))
         cohort.record["warnings"].append(

@@ -9,7 +9,7 @@ from bencox.errors import counted
 from bencox.evaluation.predictions import About, PredictionRecord, Predictions, time_grid
 from bencox.model.fitted import Model
 from bencox.model.new_patients import Aligned, align, held_out_warnings
-from bencox.model.patient_checks import name_flagged, time_warnings, warnings_column
+from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
 from bencox.model.risk import predict_risks
 from bencox.settings.cohorts import ALL
 from bencox.settings.resolved import PredictionSettings
@@ -24,7 +24,7 @@ def _external_row(
         "model": model.name,
         "dataset": settings.dataset,
         "standardise": settings.standardise or "model",
-        "genes": len(model.genes),
+        "genes": sum(len(model.features(name)) for name in model.blocks),
         "genes_missing": len(aligned.absent),
         "weight_missing": aligned.absent_weight,
         **{key: count for key, count in counts.items() if not key.startswith("genes")},
@@ -53,7 +53,9 @@ def apply_model(
         )
     horizon, last_day = np.array([[settings.horizon_years], [settings.ibs_years]]) * DAYS_PER_YEAR
     record["warnings"] += (
-        time_warnings(model, patients.clinical, np.r_[horizon, last_day])[1] + model.warnings
+        time_warnings(model, patients.clinical, np.r_[horizon, last_day])[1]
+        + block_warnings(model, patients)[1]
+        + model.warnings
     )
     record["named_patients"] = name_flagged(patients.ids, flags, where)
     if flagged := sum(map(bool, flags)):
@@ -86,7 +88,7 @@ def apply_model(
             "risk_lower": risks[cause].lower[:, 0],
             "risk_upper": risks[cause].upper[:, 0],
             "curve": risks[cause].mean[:, 1:],
-            "warnings": np.array(warnings_column(model, patients.clinical, flags, horizon)),
+            "warnings": np.array(warnings_column(model, patients, flags, horizon)),
         }
         predictions.append(Predictions(about, columns))
     return predictions, record

@@ -12,7 +12,7 @@ from bencox.inputs.genes import Gene
 from bencox.model.baseline import Baseline, Breslow
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.predictors import Predictors
-from bencox.settings.cohorts import ALL
+from bencox.settings.cohorts import ALL, EXPRESSION, BlockKind
 from bencox.settings.resolved import FitSettings
 
 Summary = dict[str, list[Any]]  # the columns of tables/coefficients.tsv
@@ -120,10 +120,19 @@ class Model:
         }
 
     @property
+    def blocks(self) -> dict[str, BlockKind]:
+        """The blocks that it needs, each with its kind."""
+        parts = [part.predictors for part in self.components]
+        return {name: own.kind for part in parts for name, own in part.blocks.items()}
+
+    def features(self, block: str) -> list[Gene]:
+        scalings = [part.predictors.blocks.get(block) for part in self.components]
+        return list(dict.fromkeys(gene for own in scalings if own for gene in own.genes))
+
+    @property
     def genes(self) -> list[Gene]:
-        return list(
-            dict.fromkeys(gene for part in self.components for gene in part.predictors.features)
-        )
+        """Those of the expression block."""
+        return self.features(EXPRESSION)
 
     @property
     def covariates(self) -> list[Covariate]:

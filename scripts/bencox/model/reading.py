@@ -1,6 +1,6 @@
 """Read new patients for a model, as its training file was read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TypeAlias
@@ -12,6 +12,7 @@ from bencox.cohort.own_files import columns_in
 from bencox.errors import BencoxError, counted, listing
 from bencox.files import PathLike
 from bencox.inputs.annotation import may_number_rows, numbers_its_rows
+from bencox.inputs.blocks import HEADINGS, matching_columns
 from bencox.inputs.columns import Columns, could_be_ids, id_column, read_columns
 from bencox.inputs.expression import Block, choose_genes
 from bencox.inputs.formats import Layout, frame_table, open_table
@@ -28,8 +29,17 @@ from bencox.inputs.patients import Patients, join
 from bencox.inputs.table import Table
 from bencox.inputs.transforms import transformed
 from bencox.labels import name_key
+from bencox.model.block_reading import (
+    as_in_training,
+    block_columns,
+    block_in_columns,
+    block_in_table,
+    block_not_given,
+    check_block_names,
+    other_blocks,
+)
 from bencox.model.fitted import Model
-from bencox.settings.cohorts import GeneRange
+from bencox.settings.cohorts import EXPRESSION, GeneRange
 
 Source: TypeAlias = PathLike | pd.DataFrame
 ID_COLUMNS = (
@@ -43,6 +53,7 @@ class ReadingOptions:
     """What the user said. The rest follows the file, or the model's training."""
 
     clinical: Source | None = None
+    blocks: Mapping[str, Source] | None = None  # those that come in a table of their own
     id: str | None = None
     transform: str | None = None
     orientation: str | None = None
@@ -71,6 +82,10 @@ def _covariate_names(model: Model) -> list[str]:
     return [name for item in model.covariates for name in (item.declared.column, item.name)]
 
 
+def _columns_of_blocks(table: Table, model: Model, names: Sequence[str]) -> set[int]:
+    return {column for name in names for column in block_columns(model, name, table.header)}
+
+
 def _id_column(table: Table, model: Model, chosen: str | None) -> int:
     """The chosen column, a column with a usual name, or else the first if it is no predictor."""
     if chosen:
@@ -78,10 +93,11 @@ def _id_column(table: Table, model: Model, chosen: str | None) -> int:
     if (found := table.find(model.training["id"], *ID_COLUMNS)) is not None:
         return found
     covariates, is_gene = set(map(name_key, _covariate_names(model))), could_be_among(model.genes)
+    in_blocks = _columns_of_blocks(table, model, other_blocks(model))
     others = [
         index
         for index, name in enumerate(table.header)
-        if name_key(name) not in covariates and not is_gene(Gene(name))
+        if name_key(name) not in covariates and not is_gene(Gene(name)) and index not in in_blocks
     ]
     if 0 not in others:
         raise BencoxError(
@@ -143,6 +159,9 @@ def _counted_columns(table: Table, model: Model, others: list[int]) -> list[int]
         if all(table.find(name) is not None for name in ends):
             others = columns_in(table, GeneRange(**declared))
     clinical = set(map(name_key, [*_covariate_names(model), model.training.get("status", "")]))
+    for block in model.training.get("reading", {}).get("blocks", {}).values():
+        in_block = matching_columns(table.header, block.get("columns", []))
+        others = [i for i in others if i not in in_block]
     return feature_columns(table, [i for i in others if name_key(table.header[i]) not in clinical])
 
 
@@ -156,25 +175,28 @@ def _on_the_models_scale(block: Block, model: Model, transform: str) -> Block:
     return choose_genes(transformed(block, transform), model.genes)
 
 
-def _read_measured(table: Table, model: Model, options: ReadingOptions) -> Patients:
+def _read_measured(
+    table: Table, model: Model, options: ReadingOptions, blocks: Sequence[str]
+) -> Patients:
+    """The columns of these `blocks` come with the clinical ones."""
     transform = options.transform or model.training["transform"]
     wanted = None if transform == "log_cpm" and model.genes else model.genes
     if genes_in_rows := _has_genes_in_rows(table, model, options):
-        as_in_training = model.training.get("reading", {}).get("annotation", [])
+        annotation = model.training.get("reading", {}).get("annotation", [])
         table.annotation_columns = {*table.annotation_columns} | {
-            i for i, name in enumerate(table.header) if name in as_in_training
+            i for i, name in enumerate(table.header) if name in annotation
         }
         block = read_gene_rows(table, wanted)
-        places = [f"patient {patient}" for patient in block.ids]
-        clinical = Columns(table.origin, [], [[] for _ in places], places)
+        clinical = _no_columns(block)
     else:
         if options.clinical is None:
             _require_covariates(model, table.header, table.origin)
         identifier = _id_column(table, model, options.id)
-        columns = [i for i in range(len(table.header)) if i != identifier]
+        text = _columns_of_blocks(table, model, blocks)
+        columns = [i for i in range(len(table.header)) if i != identifier and i not in text]
         if wanted is None:
             columns = _counted_columns(table, model, columns)
-        text = {i for name in _covariate_names(model) if (i := table.find(name)) is not None}
+        text |= {i for name in _covariate_names(model) if (i := table.find(name)) is not None}
         block, clinical = read_patient_rows(table, identifier, columns, wanted, sorted(text))
     if model.genes and not choose_genes(block.take([]), model.genes).genes:
         raise BencoxError(
@@ -189,39 +211,120 @@ def _read_measured(table: Table, model: Model, options: ReadingOptions) -> Patie
     return Patients.of_expression(_on_the_models_scale(block, model, transform), clinical)
 
 
+def _is_the_only_block(table: Table, model: Model, options: ReadingOptions) -> bool:
+    """A model of one block, and no genes, takes that block's own file as its main one."""
+    names = other_blocks(model)
+    return (
+        len(names) == len(model.blocks) == 1
+        and not options.blocks
+        and (options.clinical is not None or not model.covariates)
+        and not _columns_of_blocks(table, model, names)
+    )
+
+
+def _read_only_block(table: Table, model: Model) -> Patients:
+    (name,) = model.blocks
+    block = block_in_table(model, name, table, None)
+    if not block.ids:
+        raise BencoxError(f"{table.origin} has a header but no patients.")
+    no_genes = Block(block.origin, block.ids, [], block.values[:, :0])
+    return Patients({EXPRESSION: no_genes, name: block}, _no_columns(block))
+
+
+def _no_columns(block: Block) -> Columns:
+    places = [f"patient {patient}" for patient in block.ids]
+    return Columns(block.origin, [], [[] for _ in places], places)
+
+
+def _read_clinical(
+    model: Model, source: Source, expected: Sequence[str], options: ReadingOptions
+) -> tuple[list[str], Columns]:
+    reading = model.training.get("reading", {})
+    usual = Layout(reading.get("decimal"), reading.get("clinical_sheet"))
+    with _open(source, expected, Layout(options.decimal), usual) as table:
+        table = table.about_samples or table
+        _require_covariates(model, table.header, table.origin)
+        return read_columns(table, table.header[_id_column(table, model, options.id)])[:2]
+
+
+def _with_blocks_in_columns(model: Model, patients: Patients, names: Sequence[str]) -> Patients:
+    found = {name: block_in_columns(model, name, patients.clinical, patients.ids) for name in names}
+    blocks = {name: block for name, block in found.items() if block}
+    return replace(patients, blocks=patients.blocks | blocks)
+
+
+def _with_clinical(patients: Patients, ids: Sequence[str], clinical: Columns) -> Patients:
+    joined, _ = join(patients.expression, ids, clinical)
+    kept = set(joined.ids)
+    rows = [row for row, patient in enumerate(patients.ids) if patient in kept]
+    return replace(patients.take(rows), clinical=joined.clinical)
+
+
+def _with_block_files(model: Model, patients: Patients, options: ReadingOptions) -> Patients:
+    blocks, decimal = {}, model.training.get("reading", {}).get("decimal")
+    for name, source in (options.blocks or {}).items():
+        usual = Layout(decimal, as_in_training(model, name).get("sheet"))
+        expected = [model.training["id"], *HEADINGS]
+        with _open(source, expected, Layout(options.decimal), usual) as table:
+            blocks[name] = block_in_table(model, name, table, patients.ids)
+    return replace(patients, blocks=patients.blocks | blocks)
+
+
+def _with_empty_blocks(model: Model, patients: Patients, allowed: bool) -> Patients:
+    """For those that were found nowhere."""
+    origin, ids, blocks = patients.clinical.origin, patients.ids, dict(patients.blocks)
+    for name in (name for name in model.blocks if name not in patients.blocks):
+        if not allowed:
+            raise block_not_given(model, name, origin)
+        blocks[name] = Block(origin, ids, [], np.empty((len(ids), 0)), kind=model.blocks[name])
+    return replace(patients, blocks=blocks)
+
+
 def read_new_patients(
-    model: Model, data: Source, options: ReadingOptions
+    model: Model, data: Source, options: ReadingOptions, allow_missing_blocks: bool = False
 ) -> tuple[Patients, list[str]]:
-    """The samples that can be scored, and what is to be said of the rest."""
+    """The samples that can be scored, and what is to be said of the rest.
+
+    A block comes from its own table, or else the clinical table's columns, or else the main one's.
+    """
+    check_block_names(model, options.blocks or {})
     reading, notes = model.training.get("reading", {}), []
     expected = [options.id or model.training["id"], *ID_COLUMNS, *_covariate_names(model)]
     usual = Layout(reading.get("decimal"), reading.get("sheet"))
     layout = Layout(options.decimal, options.sheet)
+    in_main = [name for name in other_blocks(model) if name not in (options.blocks or {})]
+    clinical, in_clinical = None, []
     with _open(data, [*expected, *LABEL_COLUMNS], layout, usual) as table:
         if options.clinical is None and model.covariates and table.about_samples:
-            return read_new_patients(model, data, replace(options, clinical=data))
-        patients = _read_measured(table, model, options)
+            with_clinical = replace(options, clinical=data)
+            return read_new_patients(model, data, with_clinical, allow_missing_blocks)
+        if options.clinical is not None:
+            ids, clinical = _read_clinical(model, options.clinical, expected, options)
+            in_clinical = [name for name in in_main if block_columns(model, name, clinical.header)]
+            in_main = [name for name in in_main if name not in in_clinical]
+        if in_main and _is_the_only_block(table, model, options):
+            patients = _read_only_block(table, model)
+        else:
+            patients = _read_measured(table, model, options, in_main)
+            patients = _with_blocks_in_columns(model, patients, in_main)
     block = patients.expression
     if others := block.not_samples.get("annotation"):
         notes.append(f"{block.origin}: taken for annotation, and not scored: {listing(others)}.")
-    if model.genes and (empty := np.isnan(block.values).all(axis=1)).any() and not empty.all():
-        names = [block.ids[row] for row in np.flatnonzero(empty)]
+    if not other_blocks(model) and block.lacking.any() and not block.lacking.all():
+        names = [block.ids[row] for row in np.flatnonzero(block.lacking)]
         notes.append(
             f"{block.origin} has no values for {counted(len(names), 'patient')}, who get no risk:"
             f" {listing(names)}."
         )
-        patients = patients.take(np.flatnonzero(~empty))
-    if options.clinical is None:
-        return patients, notes
-    usual = Layout(reading.get("decimal"), reading.get("clinical_sheet"))
-    with _open(options.clinical, expected, Layout(options.decimal), usual) as table:
-        table = table.about_samples or table
-        _require_covariates(model, table.header, table.origin)
-        ids, clinical, _ = read_columns(table, table.header[_id_column(table, model, options.id)])
-    joined, _ = join(patients.expression, ids, clinical)
-    if lost := sorted(set(patients.ids) - set(joined.ids)):
-        notes.append(
-            f"{clinical.origin} has no row for {counted(len(lost), 'patient')}, who get no risk:"
-            f" {listing(lost)}."
-        )
-    return joined, notes
+        patients = patients.take(np.flatnonzero(~block.lacking))
+    if clinical is not None:
+        joined = _with_clinical(patients, ids, clinical)
+        if lost := sorted(set(patients.ids) - set(joined.ids)):
+            notes.append(
+                f"{clinical.origin} has no row for {counted(len(lost), 'patient')}, who get no"
+                f" risk: {listing(lost)}."
+            )
+        patients = _with_blocks_in_columns(model, joined, in_clinical)
+    patients = _with_block_files(model, patients, options)
+    notes += [note for own in patients.blocks.values() for note in own.notes]
+    return _with_empty_blocks(model, patients, allow_missing_blocks), notes

@@ -11,11 +11,12 @@ import pandas as pd
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.errors import BencoxError, BencoxWarning, listing
 from bencox.files import PathLike
+from bencox.inputs.expression import term_name
 from bencox.inputs.sample_ids import Tissue, tissue_of_id
 from bencox.model.file import load_model
 from bencox.model.fitted import Model
 from bencox.model.new_patients import Aligned, align
-from bencox.model.patient_checks import name_flagged, time_warnings, warnings_column
+from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
 from bencox.model.reading import ReadingOptions, Source, read_new_patients
 from bencox.model.risk import predict_risks
 from bencox.settings.cohorts import Transform
@@ -39,10 +40,10 @@ def load_patients(
         if value is not None and value not in choices:
             raise BencoxError(f"{option} must be one of {listing(choices)}, not '{value}'.")
     model = model if isinstance(model, Model) else load_model(model)
-    patients, notes = read_new_patients(model, data, options)
+    patients, notes = read_new_patients(model, data, options, allow_missing_genes)
     aligned = align(model, patients, standardise, allow_missing_genes)
     for sample, flags in zip(patients.ids, aligned.patient_warnings, strict=True):
-        if model.genes and tissue_of_id(sample) == Tissue.NORMAL:
+        if model.blocks and tissue_of_id(sample) == Tissue.NORMAL:
             flags.append("the barcode is that of normal tissue")
     return model, replace(aligned, warnings=notes + aligned.warnings)
 
@@ -55,9 +56,9 @@ def predict(
     Returns one row per patient, cause and time. `risk` is a probability from 0 to 1, and
     `risk_score` a log hazard ratio against the average training patient.
 
-    The options are `bencox predict`'s: clinical, id, standardise, allow_missing_genes, transform,
-    orientation, decimal and sheet. Raises BencoxError and warns with BencoxWarning.
-    See docs/predict.md.
+    The options are `bencox predict`'s: clinical, blocks (a dict of a block's name to its file or
+    data frame), id, standardise, allow_missing_genes, transform, orientation, decimal and sheet.
+    Raises BencoxError and warns with BencoxWarning. See docs/predict.md.
     """
     return risk_table(*load_patients(model, data, **options), years)
 
@@ -69,6 +70,7 @@ def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -
     days, row = times * DAYS_PER_YEAR, np.repeat(np.arange(len(patients.ids)), len(times))
     notes = [
         *time_warnings(model, patients.clinical, days)[1],
+        *block_warnings(model, patients)[1],
         *aligned.warnings,
         *name_flagged(patients.ids, aligned.patient_warnings, patients.expression.origin),
     ]
@@ -76,12 +78,17 @@ def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -
         notes.append(
             f"Model {model.name} did not converge, so its risks and intervals may be wrong."
         )
-    if repeated := patients.expression.left_out["duplicate"]:
+    repeated = [
+        term_name(name, feature)
+        for name, block in patients.blocks.items()
+        for feature in block.left_out.get("duplicate", [])
+    ]
+    if repeated:
         notes.append(f"Only the first of each repeated gene is used: {listing(repeated)}.")
     for note in notes:
         warnings.warn(note, BencoxWarning, stacklevel=3)
 
-    flags = warnings_column(model, patients.clinical, aligned.patient_warnings, days)
+    flags = warnings_column(model, patients, aligned.patient_warnings, days)
     tables = [
         pd.DataFrame(
             {

@@ -9,7 +9,7 @@ from bencox.errors import CannotFit, counted, listing
 from bencox.files import PathLike, read_json, write_json
 from bencox.inputs.expression import Block
 from bencox.inputs.patients import Patients
-from bencox.prepare.alterations import FEWEST_TO_AVERAGE, are_calls, count_calls, shareable_centres
+from bencox.prepare.alterations import FEWEST_TO_AVERAGE, coding_of, count_calls, shareable_centres
 from bencox.prepare.scaling import Scaling, has_block, moments
 from bencox.settings.analyses import FilterSettings
 from bencox.settings.cohorts import EXPRESSION
@@ -113,8 +113,9 @@ def _filter_alterations(name: str, block: Block, train: Array) -> _FilteredBlock
     """A gene that was not sequenced in some patients stays, and is judged on the others."""
     values, warnings, altered = block.values[train], [], {}
     centre, sd, _ = moments(values)
-    if are_calls(values):
-        calls, fewest = count_calls(values, block.kind), max(block.min_patients, 1)
+    coding = coding_of(values) if block.kind == "copy_number" else None
+    if coding != "ratios":
+        calls, fewest = count_calls(values, coding), max(block.min_patients, 1)
         rare = calls.altered < fewest
         kept = ~rare & (calls.others >= fewest)
         left_out = {
@@ -137,7 +138,7 @@ def _filter_alterations(name: str, block: Block, train: Array) -> _FilteredBlock
         warnings.append(
             f"{imputed:,} missing {name} values are replaced by their feature's training mean."
         )
-    scaling = Scaling(block.genes, centre, np.ones(len(centre)), kind=block.kind)
+    scaling = Scaling(block.genes, centre, np.ones(len(centre)), kind=block.kind, coding=coding)
     return _FilteredBlock(scaling.take(np.flatnonzero(kept)), left_out, warnings, imputed, altered)
 
 

@@ -10,6 +10,7 @@ from bencox.arrays import Array, chunks
 from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene, match_genes
 from bencox.inputs.patients import Patients
+from bencox.prepare.alterations import Coding
 from bencox.prepare.ranks import RankMap, learn_ranks
 from bencox.settings.cohorts import BlockKind
 
@@ -19,6 +20,7 @@ class StoredScaling(TypedDict):
     mean: list[float]
     sd: list[float]
     kind: NotRequired[BlockKind]  # format 1 has only continuous features
+    coding: NotRequired[Coding | None]
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Scaling:
     sd: Array
     ranks: RankMap | None = None  # with robust scaling; the moments then only check new values
     kind: BlockKind = "continuous"
+    coding: Coding | None = None  # of copy number
 
     @property
     def unit(self) -> str:
@@ -40,9 +43,8 @@ class Scaling:
     def take(self, columns: Sequence[int] | Array) -> "Scaling":
         columns = np.asarray(columns, int)
         ranks = self.ranks and self.ranks.take(columns)
-        return Scaling(
-            [self.genes[i] for i in columns], self.mean[columns], self.sd[columns], ranks, self.kind
-        )
+        genes = [self.genes[i] for i in columns]
+        return replace(self, genes=genes, mean=self.mean[columns], sd=self.sd[columns], ranks=ranks)
 
     def made_robust(self, train: Block) -> "Scaling":
         if self.ranks or self.kind != "continuous" or not self.genes:
@@ -76,6 +78,7 @@ class Scaling:
             "mean": self.mean.tolist(),
             "sd": self.sd.tolist(),
             "kind": self.kind,
+            "coding": self.coding,
         }
 
     @staticmethod
@@ -85,6 +88,7 @@ class Scaling:
             np.array(stored["mean"]),
             np.array(stored["sd"]),
             kind=stored.get("kind", "continuous"),
+            coding=stored.get("coding"),
         )
 
 
