@@ -23,7 +23,7 @@ from bencox.figures.style import (
     shortened,
 )
 from bencox.sampling.paper_prior import PaperPrior
-from bencox.sampling.priors import SYMBOLS
+from bencox.sampling.priors import symbol_of
 from bencox.settings.cohorts import EXPRESSION
 
 MOST_TRACED_DRAWS, MOST_TERMS_OVER_TIME = 750, 12
@@ -31,7 +31,7 @@ MOST_TRACED_DRAWS, MOST_TERMS_OVER_TIME = 750, 12
 
 def traced_terms(diagnostics: pd.DataFrame) -> list[str]:
     """The two largest coefficients, and the two that mix worst."""
-    terms = diagnostics[~diagnostics["parameter"].isin(SYMBOLS)]
+    terms = diagnostics[diagnostics["parameter"].map(symbol_of).isna()]
     largest = terms.sort_values("median", key=abs, ascending=False)["parameter"][:2]
     return list(dict.fromkeys([*largest, *terms.sort_values("ess_bulk")["parameter"]]))[:4]
 
@@ -53,11 +53,11 @@ def traces(draws: Mapping[str, Array], diagnostics: pd.DataFrame) -> Figure:
                 alpha=0.75,
                 label=f"Chain {k + 1}",
             )
-        label = shortened(SYMBOLS.get(name, name), 28)
+        label = shortened(symbol_of(name) or name, 28)
         axes.set_title(
             f"{label}: R-hat {found['rhat'][name]:.3f}, bulk ESS {found['ess_bulk'][name]:,.0f}"
         )
-        axes.set_ylabel("Hyperparameter" if name in SYMBOLS else "Log hazard ratio")
+        axes.set_ylabel("Hyperparameter" if symbol_of(name) else "Log hazard ratio")
         if name in PaperPrior.symbols:  # the penalties span orders of magnitude
             log_axis(axes, "y")
     for axes in grid[-2:]:

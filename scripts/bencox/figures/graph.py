@@ -14,12 +14,12 @@ FILLS = {"unknown": "#DCEBF5", "observed": "#DDDDDD", "derived": "white"}
 Node = tuple[float, float, str, str]
 
 
-def _prior_nodes(method: Method) -> tuple[dict[str, Node], list[tuple[str, str]]]:
-    """Hyperparameters in the first column, and one gene's own nodes in the second."""
+def _prior_nodes(method: Method, block: str) -> tuple[dict[str, Node], list[tuple[str, str]]]:
+    """Hyperparameters in the first column, and one feature's own nodes in the second."""
     if not isinstance(method, Ben):
         return {"beta": (4.3, 2.2, f"βⱼ\n{method.method.replace('_', ' ')}", "unknown")}, []
     nodes, edges = {}, []
-    for x, column in zip((1.2, 4.3), prior_of(method, features=1).graph(), strict=True):
+    for x, column in zip((1.2, 4.3), prior_of(method, {block: 1}).graph(), strict=True):
         for y, (key, node) in zip((2.2, 3.2), reversed(column.items()), strict=False):
             nodes[key] = (x, y, node.text, "observed" if node.given else "unknown")
             edges += [(parent, key) for parent in node.parents]
@@ -31,7 +31,7 @@ def model_graph(plan: ModelPlan) -> Figure:
     noun = "genes" if only_expression else "features"
     covariates = any(part.covariates for part in plan.components)
     baseline = "h₀(t) per stratum" if any(part.strata for part in plan.components) else "h₀(t)"
-    nodes, edges = _prior_nodes(plan.method) if genes else ({}, [])
+    nodes, edges = _prior_nodes(plan.method, plan.used_blocks[0]) if genes else ({}, [])
     terms = (
         " + ".join(term for term, used in (("xᵢᵀβ", genes), ("wᵢᵀγ", covariates)) if used) or "0"
     )
@@ -96,8 +96,8 @@ def model_graph(plan: ModelPlan) -> Figure:
         )
         axes.text(left + width - 0.1, bottom + 0.08, label, ha="right", color=GREY)
     key = "Blue: estimated. Grey: given. White: derived."
-    if len(plan.used_blocks) > 1 and getattr(plan.method, "hyperprior", None) == "scaled":
-        key += " Each block has its own effect SD."
+    if len(plan.used_blocks) > 1 and isinstance(plan.method, Ben):
+        key = f"Each block has its own prior; this is that of {plan.used_blocks[0]}.\n{key}"
     if len(plan.components) > 1:
         key += " One such model for each cause."
     axes.text(0.1, 0.2, key, color=GREY)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bencox.errors import p_value
-from bencox.sampling.priors import SYMBOLS
+from bencox.sampling.priors import symbol_of
 
 METRICS = {
     "c_index": "Harrell's C",
@@ -206,7 +206,7 @@ def undefined_notes(table: pd.DataFrame, replicates: int) -> list[str]:
 def convergence_summary(diagnostics: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for (model, cause), part in diagnostics.groupby(["model", "cause"], sort=False):
-        penalty = part["parameter"].isin(SYMBOLS)
+        penalty = part["parameter"].map(symbol_of).notna()
         rest = part[~penalty]
         worst = {
             "rhat": rest["rhat"].max(skipna=False),

@@ -64,11 +64,19 @@ def _signature(model: Model, method: Signature) -> str:
     )
 
 
-def _kind(method: Method, features: int) -> str:
-    if not features:  # then nothing is penalised
+def _bayesian_kind(method: Ben, blocks: Mapping[str, int]) -> str:
+    # The paper's prior is of one block at a time, though each cause may have another.
+    prior = prior_of(method, blocks if method.hyperprior == "scaled" else max(blocks.values()))
+    sparse = any(method.prior_of(name) == "horseshoe" for name in blocks)
+    return f"a Bayesian {'' if sparse else 'elastic-net '}Cox model ({prior.describe()})"
+
+
+def _kind(method: Method, blocks: Mapping[str, int]) -> str:
+    """`blocks` has each one's number of features."""
+    if not blocks:  # then nothing is penalised
         return "a Bayesian Cox model" if isinstance(method, Ben) else "a Cox model"
     if isinstance(method, Ben):
-        return f"a Bayesian elastic-net Cox model ({prior_of(method, features).describe()})"
+        return _bayesian_kind(method, blocks)
     criterion = "the deviance" if isinstance(method, Tuned) and method.tune == "deviance" else "C"
     tuned = (
         f"its penalty chosen by {FOLDS}-fold cross-validation of {criterion} within the training"
@@ -85,7 +93,10 @@ def describe_model(model: Model) -> str:
     if isinstance(method := model.fit_settings.method, Signature):
         return _signature(model, method)
     parts = model.components
-    kind = _kind(method, max(len(part.predictors.features) for part in parts))
+    kind = _kind(
+        method,
+        {name: len(own.genes) for part in parts for name, own in part.predictors.blocks.items()},
+    )
     if len(parts) == 1:
         return f"Model {model.name} is {kind} of {_predictors(parts[0])}."
     causes = "; ".join(f"for {part.cause}, of {_predictors(part)}" for part in parts)
