@@ -1,5 +1,7 @@
 """The scaled hyperprior's posterior, against importance sampling from its definition."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -90,12 +92,12 @@ def test_the_stan_gradient_is_that_of_its_density(tmp_path):
 
 def test_genes_that_say_nothing_give_back_the_hyperprior_whatever_their_number(tmp_path):
     for genes in (50, 2000):
-        design = design_of(30, genes, size=1e-3)
+        design = replace(design_of(30, genes), stratum=np.arange(30))  # nobody to compare with
         draws = sample(Fast(tmp_path, design, hyperprior="scaled").problem, draws=2000)
         effect_sd, share = draws.hyperparameters.values()
         assert np.median(effect_sd) == pytest.approx(0.5 * np.log(2), rel=0.1)
         assert (share.mean(), share.var()) == pytest.approx((1 / 2, 1 / 12), rel=0.08)
-        joint = np.linalg.norm(draws.beta, axis=2) / effect_sd
+        joint = np.linalg.norm(draws.beta * design.features.std(axis=0, ddof=1), axis=2) / effect_sd
         assert (joint**2).mean() == pytest.approx(1, abs=0.03)
 
 
