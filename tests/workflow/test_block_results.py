@@ -45,6 +45,9 @@ def test_the_features_table_counts_the_mutant_training_patients(results):
     assert own["patients_altered"].tolist() == mutant.tolist()
     assert own["reason"].fillna("").tolist() == ["", "", "", "rarely altered"]
     assert features.loc["expression"]["patients_altered"].isna().all()
+    counts = dict(read_tsv(results / "tables/cohort.tsv").itertuples(index=False))
+    flow = [counts[f"mutations:features_{item}"] for item in ("raw", "rarely_altered", "kept")]
+    assert flow == [4, 1, 3]
 
 
 def test_the_planted_effect_is_found_in_its_natural_unit(results):

@@ -123,7 +123,7 @@ def forest(coefficients: pd.DataFrame, most_features: int) -> Figure:
         axes.set_ylim(len(y) - 0.3, -0.7)
         _ratio_axis(axes)
         interval = (
-            ", with 95% interval (filled: it excludes 1)" if terms["lower"].notna().any() else ""
+            ", with 95% interval\n(filled: it excludes 1)" if terms["lower"].notna().any() else ""
         )
         unit = f", {terms['unit'].iloc[0]}" if terms["kind"].iloc[0] == "gene" else ""
         axes.set(title=title, xlabel=f"Hazard ratio{unit}{interval}")
@@ -153,7 +153,7 @@ def effect_sds(blocks: pd.DataFrame) -> Figure:
         sizes = zip(own["block"], own["features"], strict=True)
         axes.set_yticks(y, [f"{shortened(str(name), 28)} ({count:,})" for name, count in sizes])
         axes.set_ylim(len(y) - 0.3, -0.7)
-        axes.set_title(f"{model}" + ("" if cause == "all" else f" ({cause})"))
+        axes.set_title(f"Model {model}" + ("" if cause == "all" else f" ({cause})"))
     grid[-1].set_xlim(0, 1.05 * blocks["upper"].max())
     grid[-1].set_xlabel("Effect SD on the log hazard: median, with 95% interval")
     figure.supylabel("Block (features)", fontsize=8)

@@ -11,7 +11,11 @@ from bencox.settings.analyses import FilterSettings
 from bencox.settings.cohorts import ALL, EXPRESSION, BlockSettings
 from bencox.settings.resolved import Resolved
 
-CONTENTS = {"mutation": "mutations", "copy_number": "copy number", "continuous": "measurements"}
+CONTENTS = {
+    "mutation": "alterations, each present or absent,",  # they may be a karyotype's, not a gene's
+    "copy_number": "copy number",
+    "continuous": "measurements",
+}
 
 
 def _continuous_steps(settings: FilterSettings) -> list[str]:
@@ -66,8 +70,8 @@ def _alteration_steps(block: BlockSettings, are_calls: bool) -> list[str]:
         )
     return [
         rule,
-        "imputed (where not measured) by their training mean",
-        f"centred, but not scaled, so that hazard ratios are {unit}",
+        "imputed by their training mean where missing",
+        f"centred without scaling, so that hazard ratios are {unit}",
     ]
 
 
@@ -91,7 +95,7 @@ def describe_blocks(
             f" {counts[f'{name}:features_raw']:,.0f} remained."
         )
         if block.sequenced == ALL:
-            yield "Every patient counted as sequenced, so one without a mutation was wild type."
+            yield "Every patient counted as sequenced, so one without a row there was wild type."
     lacking = {name: counts[f"{name}:patients_lacking"] for name in declared if name in used}
     if found := [f"{count:,.0f} without {name}" for name, count in lacking.items() if count]:
         yield (

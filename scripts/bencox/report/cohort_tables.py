@@ -54,11 +54,13 @@ def cohort_table(
 
 
 def feature_counts(filtered: Filtered) -> dict[str, int]:
-    """The filter's counts of genes, and how many features it kept of each other block."""
-    others = {name: own for name, own in filtered.blocks.items() if name != EXPRESSION}
-    return filtered.counts | {
-        f"{name}:features_kept": len(own.genes) for name, own in others.items()
-    }
+    """The filter's counts of genes, and of what it left out and kept of each other block."""
+    counts = dict(filtered.counts)
+    for name in (name for name in filtered.blocks if name != EXPRESSION):
+        for reason, features in filtered.left_out[name].items():
+            counts[f"{name}:features_{reason}"] = len(features)
+        counts[f"{name}:features_kept"] = len(filtered.blocks[name].genes)
+    return counts
 
 
 def feature_table(cohort: Cohort, filtered: Filtered) -> pd.DataFrame:

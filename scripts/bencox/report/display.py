@@ -60,6 +60,11 @@ ITEMS = {
 }
 BLOCK_ITEMS = {  # these follow a block's name and a colon
     "features_raw": "features read",
+    "features_rarely_altered": "features left out, rarely altered",
+    "features_nearly_always_altered": "features left out, nearly always altered",
+    "features_missing_values": "features left out, missing values",
+    "features_constant": "features left out, constant",
+    "features_low_variance": "features left out, low variance",
     "features_kept": "features kept",
     "patients_lacking": "patients analysed without it",
     "patients_outside": "left out, patients who are not analysed",
