@@ -19,6 +19,11 @@ $defs:
         $ref: '#/$defs/FilterSettings'
         default: {variance_quantile: 0.1, top: null, patients: all, missing: drop, expressed_above: null,
           expressed_in: 0.1}
+      missing_covariates:
+        default: median
+        enum: [median, complete, multiple]
+        type: string
+      imputations: {default: 10, maximum: 100, minimum: 2, type: integer}
       split:
         $ref: '#/$defs/SplitSettings'
         default: {test_fraction: 0.2, file: null, seed: null}
@@ -42,6 +47,15 @@ $defs:
           - {$ref: '#/$defs/External'}
           - {type: string}
         type: array
+      subgroups:
+        default: []
+        items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        type: array
+      treatment:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
       refit_all: {default: false, type: boolean}
       figures:
         $ref: '#/$defs/FigureSettings'
@@ -101,6 +115,20 @@ $defs:
         default: []
         items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         type: array
+      interactions:
+        default: []
+        items:
+          items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+          type: array
+        type: array
+      periods:
+        default: []
+        items: {exclusiveMinimum: 0, maximum: 150, type: number}
+        type: array
+      ties:
+        default: breslow
+        enum: [breslow, efron]
+        type: string
       causes:
         anyOf:
         - patternProperties:
@@ -320,6 +348,20 @@ $defs:
         default: []
         items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         type: array
+      interactions:
+        default: []
+        items:
+          items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+          type: array
+        type: array
+      periods:
+        default: []
+        items: {exclusiveMinimum: 0, maximum: 150, type: number}
+        type: array
+      ties:
+        default: breslow
+        enum: [breslow, efron]
+        type: string
       causes:
         anyOf:
         - patternProperties:
@@ -357,6 +399,11 @@ $defs:
         $ref: '#/$defs/FilterSettings'
         default: {variance_quantile: 0.1, top: null, patients: all, missing: drop, expressed_above: null,
           expressed_in: 0.1}
+      missing_covariates:
+        default: median
+        enum: [median, complete, multiple]
+        type: string
+      imputations: {default: 10, maximum: 100, minimum: 2, type: integer}
       split:
         $ref: '#/$defs/SplitSettings'
         default: {test_fraction: 0.2, file: null, seed: null}
@@ -380,6 +427,15 @@ $defs:
           - {$ref: '#/$defs/External'}
           - {type: string}
         type: array
+      subgroups:
+        default: []
+        items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        type: array
+      treatment:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
       refit_all: {default: false, type: boolean}
       figures:
         $ref: '#/$defs/FigureSettings'
@@ -423,6 +479,20 @@ $defs:
         default: []
         items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         type: array
+      interactions:
+        default: []
+        items:
+          items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+          type: array
+        type: array
+      periods:
+        default: []
+        items: {exclusiveMinimum: 0, maximum: 150, type: number}
+        type: array
+      ties:
+        default: breslow
+        enum: [breslow, efron]
+        type: string
       causes:
         anyOf:
         - patternProperties:
@@ -546,6 +616,20 @@ $defs:
         default: []
         items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         type: array
+      interactions:
+        default: []
+        items:
+          items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+          type: array
+        type: array
+      periods:
+        default: []
+        items: {exclusiveMinimum: 0, maximum: 150, type: number}
+        type: array
+      ties:
+        default: breslow
+        enum: [breslow, efron]
+        type: string
       causes:
         anyOf:
         - patternProperties:
@@ -598,6 +682,16 @@ $defs:
         default: check
         enum: [check, drop]
         type: string
+      entry:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+      censor_years:
+        anyOf:
+        - {exclusiveMinimum: 0, maximum: 150, type: number}
+        - {type: 'null'}
+        default: null
       causes:
         anyOf:
         - {$ref: '#/$defs/Causes'}
@@ -662,6 +756,20 @@ $defs:
         default: []
         items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         type: array
+      interactions:
+        default: []
+        items:
+          items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+          type: array
+        type: array
+      periods:
+        default: []
+        items: {exclusiveMinimum: 0, maximum: 150, type: number}
+        type: array
+      ties:
+        default: breslow
+        enum: [breslow, efron]
+        type: string
     type: object
   RidgeModel:
     additionalProperties: false
@@ -699,6 +807,20 @@ $defs:
         default: []
         items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         type: array
+      interactions:
+        default: []
+        items:
+          items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+          type: array
+        type: array
+      periods:
+        default: []
+        items: {exclusiveMinimum: 0, maximum: 150, type: number}
+        type: array
+      ties:
+        default: breslow
+        enum: [breslow, efron]
+        type: string
       causes:
         anyOf:
         - patternProperties:
@@ -786,7 +908,7 @@ $defs:
   SplitSettings:
     additionalProperties: false
     properties:
-      test_fraction: {default: 0.2, exclusiveMaximum: 1, exclusiveMinimum: 0, type: number}
+      test_fraction: {default: 0.2, exclusiveMaximum: 1, minimum: 0, type: number}
       file:
         anyOf:
         - {minLength: 1, type: string}
@@ -862,6 +984,8 @@ properties:
       seed: 1
       note: null
       filter: {expressed_above: null, expressed_in: 0.1, missing: drop, patients: all, top: null, variance_quantile: 0.1}
+      missing_covariates: median
+      imputations: 10
       split: {file: null, seed: null, test_fraction: 0.2}
       sampler: {adapt_delta: null, chains: 4, continuations: 3, draws: null, engine: native, keep: 2000,
         max_treedepth: 10, require_convergence: true, seed: null, thin: null, threads: null, warmup: null}
@@ -869,6 +993,8 @@ properties:
       bootstrap: {replicates: 2000, seed: null, shards: 2}
       cross_validation: {folds: 0, group: null, repeats: 1}
       external: []
+      subgroups: []
+      treatment: null
       refit_all: false
       figures: {dpi: 300, forest_terms: 30, model: null, risk_groups: 5}
   analyses:

@@ -46,7 +46,7 @@ class FilterSettings(Settings):
 
 
 class SplitSettings(Settings):
-    test_fraction: Number = Field(0.2, gt=0, lt=1)
+    test_fraction: Number = Field(0.2, ge=0, lt=1)
     file: Text | None = None
     seed: Seed | None = None
 
@@ -138,12 +138,16 @@ class Defaults(Settings):
     seed: Seed = 1
     note: Text | None = None
     filter: FilterSettings = FilterSettings()
+    missing_covariates: Literal["median", "complete", "multiple"] = "median"
+    imputations: Whole = Field(10, ge=2, le=100)
     split: SplitSettings = SplitSettings()
     sampler: SamplerSettings = SamplerSettings()
     evaluation: Horizons = Horizons()
     bootstrap: BootstrapSettings = BootstrapSettings()
     cross_validation: CrossValidation = CrossValidation()
     external: OneOrMany[ExternalEntry] = []
+    subgroups: Names = []
+    treatment: Name | None = None
     refit_all: bool = False
     figures: FigureSettings = FigureSettings()
 

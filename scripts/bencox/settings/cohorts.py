@@ -7,7 +7,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from bencox.errors import listing
 from bencox.labels import label_key
-from bencox.settings.base import Count, Label, Name, OneOrMany, Settings, Text, Whole
+from bencox.settings.base import Count, Label, Name, OneOrMany, Settings, Text, Whole, Years
 
 ALL = "all"  # the cause that stands for any event
 EXPRESSION = "expression"  # the name of the block of genes
@@ -79,6 +79,8 @@ class OutcomeSettings(Settings):
     censored: OneOrMany[Label]
     missing: OneOrMany[Label] = []
     missing_times: Literal["check", "drop"] = "check"
+    entry: Text | None = None
+    censor_years: Years | None = None
     causes: Causes | None = None
 
     @property

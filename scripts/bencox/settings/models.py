@@ -2,14 +2,16 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from bencox.settings.base import Count, Name, Names, Number, Positive, Settings
+from bencox.settings.base import Count, Name, Names, Number, OneOrMany, Positive, Settings, Years
 from bencox.settings.cohorts import ALL, EXPRESSION
 
 Criterion = Literal["c_index", "deviance"]
 PriorName = Literal["mixture", "exact", "horseshoe"]
 ScalingKind = Literal["standard", "robust"]
+Ties = Literal["breslow", "efron"]
+MOST_PERIODS = 5
 # The half-Cauchy's scale is the paper's. The scaled hyperprior's is the mean of the effect SD.
 DEFAULT_HYPERPRIOR_SCALES = {"half_cauchy": 5.0, "scaled": 0.5}
 
@@ -54,8 +56,11 @@ PriorChoice = Annotated[
 ]
 
 
-def _names_other_blocks(choice: object) -> bool:
-    return isinstance(choice, dict) and choice.get("blocks") not in (None, EXPRESSION, [EXPRESSION])
+def _has_several_scales(choice: object) -> bool:
+    if not isinstance(choice, dict):
+        return False
+    other_blocks = choice.get("blocks") not in (None, EXPRESSION, [EXPRESSION])
+    return other_blocks or bool(choice.get("periods"))
 
 
 class Ben(Fitted):
@@ -78,12 +83,12 @@ class Ben(Fitted):
     @model_validator(mode="before")
     @classmethod
     def _scaled_unless_the_papers(cls, given: Any) -> Any:
-        """The paper's hyperprior knows neither blocks nor the horseshoe."""
+        """The paper's hyperprior knows no blocks, periods or horseshoe."""
         if not isinstance(given, dict) or "hyperprior" in given:
             return given
         causes = given["causes"].values() if isinstance(given.get("causes"), dict) else []
-        blocks = any(map(_names_other_blocks, [given, *causes]))
-        if blocks or given.get("prior", "mixture") not in ("mixture", "exact"):
+        several_scales = any(map(_has_several_scales, [given, *causes]))
+        if several_scales or given.get("prior", "mixture") not in ("mixture", "exact"):
             return given | {"hyperprior": "scaled"}
         return given
 
@@ -121,11 +126,39 @@ Covariates = Annotated[
 ]
 
 
+def _ascending(years: list[float]) -> list[float]:
+    if years != sorted(set(years)) or len(years) >= MOST_PERIODS:
+        raise ValueError(
+            f"list up to {MOST_PERIODS - 1} years at which a period ends, in ascending order: [5]"
+            " makes the periods up to 5 years, and after"
+        )
+    return years
+
+
+def _as_pairs(value: object) -> object:
+    """One pair may stand without its outer list."""
+    one_pair = isinstance(value, list) and value and all(isinstance(own, str) for own in value)
+    return [value] if one_pair else value
+
+
+def _distinct_pairs(pairs: list[list[str]]) -> list[list[str]]:
+    if any(len(pair) != 2 for pair in pairs) or len(set(map(frozenset, pairs))) < len(pairs):
+        raise ValueError("list pairs of covariates, each pair once, as in [[age, stage]]")
+    return pairs
+
+
+Periods = Annotated[OneOrMany[Years], AfterValidator(_ascending)]
+Interactions = Annotated[list[Names], BeforeValidator(_as_pairs), AfterValidator(_distinct_pairs)]
+
+
 class PredictorChoice(Settings):
     genes: bool = True
     blocks: Covariates | None = None
     covariates: Covariates = False
     strata: Names = []
+    interactions: Interactions = []
+    periods: Periods = []
+    ties: Ties = "breslow"
 
     def used_blocks(self, declared: list[str]) -> list[str]:
         """Of a cohort's blocks. `genes: false` takes the expression block out of any choice."""
@@ -153,10 +186,21 @@ class ModelPredictors(PredictorChoice):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        stratified = any(part.has_features and part.strata for part in self.by_cause.values())
-        if stratified and isinstance(self, Lasso | ElasticNet):
+        parts = self.by_cause.values()
+        if isinstance(self, Lasso | ElasticNet):
+            cannot, penalised = (
+                f"method {self.method} cannot fit",
+                [p for p in parts if p.has_features],
+            )
+            if any(part.strata for part in penalised):
+                raise ValueError(f"{cannot} strata; use ridge or ben, or make them covariates")
+            if any(part.ties == "efron" for part in penalised):
+                raise ValueError(f"{cannot} Efron's ties; use ridge or ben, or remove `ties`")
+            if any(part.periods for part in parts):
+                raise ValueError(f"{cannot} `periods`; use ridge or ben")
+        if isinstance(self, Ben) and self.hyperprior != "scaled" and any(p.periods for p in parts):
             raise ValueError(
-                f"method {self.method} cannot fit strata; use ridge or ben, or make them covariates"
+                "`periods` need `hyperprior: scaled`, which learns how far they differ"
             )
         return self
 

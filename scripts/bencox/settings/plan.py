@@ -1,5 +1,6 @@
 """An analysis, cut into the settings that each of its jobs depends on, and no others."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
@@ -9,7 +10,16 @@ from bencox.settings.analyses import FilterSettings, PosteriorSettings
 from bencox.settings.cohorts import ALL, EXPRESSION, Causes, CohortSettings, CovariateSettings
 from bencox.settings.config import Config, load_config, lookup
 from bencox.settings.files import existing
-from bencox.settings.models import Ben, Cox, Method, ModelPredictors, Signature, method_of
+from bencox.settings.models import (
+    Ben,
+    Cox,
+    ElasticNet,
+    Lasso,
+    Method,
+    ModelPredictors,
+    Signature,
+    method_of,
+)
 from bencox.settings.resolved import (
     EVERYONE,
     HOLDOUT,
@@ -35,6 +45,11 @@ def _predictors_of(name: str, config: Config) -> ModelPredictors:
     if isinstance(full, Signature) or not any(part.has_features for part in full.by_cause.values()):
         raise ConfigError(
             f"models.{name}", "`of` must name a model that has genes and is no signature itself."
+        )
+    if any(part.periods for part in full.by_cause.values()):
+        raise ConfigError(
+            f"models.{name}",
+            "a signature has one score for all times, so `of` must name a model without `periods`.",
         )
     return full
 
@@ -85,6 +100,17 @@ def _components(
             raise fault("blocks get their own penalties only under `hyperprior: scaled`. Set that")
         if isinstance(model, Ben) and not (blocks or covariates):
             raise fault("method ben needs genes or covariates for each cause. Add some, or use cox")
+        if isinstance(model, Lasso | ElasticNet) and blocks and cohort.outcome.entry:
+            raise fault(f"method {model.method} cannot fit delayed entry. Use ridge or ben")
+        for pair in part.interactions:
+            if absent := [key for key in pair if key not in covariates | strata]:
+                raise fault(f"an interaction names {listing(absent)}. Add that to its `covariates`")
+            if set(pair) <= set(strata):
+                raise fault(f"the strata {listing(pair)} already interact. Drop that interaction")
+        if part.periods and not (blocks or covariates):
+            raise fault("`periods` need a predictor whose effect may differ. Remove them")
+        if part.periods and part.periods[-1] >= (cohort.outcome.censor_years or math.inf):
+            raise fault("its last period would begin after `censor_years`. Shorten `periods`")
         yield ComponentSettings(
             cause=cause,
             genes=EXPRESSION in blocks,
@@ -92,6 +118,9 @@ def _components(
             covariates=covariates,
             strata=strata,
             causes=None if cause == ALL else causes,
+            interactions=part.interactions,
+            periods=part.periods,
+            ties=part.ties,
         )
 
 
@@ -185,8 +214,13 @@ class Analysis:
         )
 
     @property
+    def has_test(self) -> bool:
+        """Without test patients, the hold-out split trains on everyone."""
+        return bool(self.settings.split.file or self.settings.split.test_fraction)
+
+    @property
     def datasets(self) -> list[str]:
-        return [TEST, *self.external]
+        return [TEST, *self.external] if self.has_test else list(self.external)
 
     @property
     def schemes(self) -> list[str]:
@@ -216,7 +250,17 @@ class Analysis:
             method=self.method(model), components=list(self.components[model].values())
         )
 
+    def imputations(self, model: str) -> int | None:
+        """How many completed data sets the model is fitted to, if it needs any."""
+        clinical = any(part.covariates or part.strata for part in self.components[model].values())
+        multiple = self.settings.missing_covariates == "multiple"
+        return self.settings.imputations if multiple and clinical else None
+
     def split_plan(self, split: str) -> SplitPlan:
+        needed = self.covariates if self.settings.missing_covariates == "complete" else {}
+        return self._held_out(split).only(SplitPlan, complete=needed)
+
+    def _held_out(self, split: str) -> SplitPlan:
         chosen, validation, seed = (
             self.settings.split,
             self.settings.cross_validation,
@@ -247,12 +291,15 @@ class Analysis:
 
     def fit_settings(self, model: str, split: str) -> FitSettings:
         plan, sampler = self.model_plan(model), None
-        seed = None if isinstance(plan.method, Cox) else self.settings.seed
+        imputations = self.imputations(model)
+        seed = None if isinstance(plan.method, Cox) and not imputations else self.settings.seed
         if isinstance(plan.method, Ben):
             sampler = self.sampler_settings(model)
             seed = sampler.seed
         genes = self.filter_settings(split) if plan.uses_genes else None
-        return plan.only(FitSettings, seed=seed, filter=genes, sampler=sampler)
+        return plan.only(
+            FitSettings, seed=seed, filter=genes, sampler=sampler, imputations=imputations
+        )
 
     def prediction_settings(self, model: str, dataset: str) -> PredictionSettings:
         cohort = self.cohort if dataset == TEST else self.config.cohorts[dataset]

@@ -7,7 +7,7 @@ from pydantic import SerializerFunctionWrapHandler, model_serializer, model_vali
 from bencox.settings.analyses import AnalysisSettings, FilterSettings, Horizons, PosteriorSettings
 from bencox.settings.base import Settings
 from bencox.settings.cohorts import ALL, EXPRESSION, Causes, CohortSettings, CovariateSettings
-from bencox.settings.models import Method
+from bencox.settings.models import Method, Ties
 
 HOLDOUT, EVERYONE, TEST = "holdout", "all", "test"
 
@@ -23,6 +23,7 @@ class SplitPlan(Settings):
     fold: int = 0
     column: str | None = None
     group: int = 0
+    complete: dict[str, CovariateSettings] = {}  # whoever lacks one of these is left out
 
 
 class ComponentSettings(Settings):
@@ -34,6 +35,9 @@ class ComponentSettings(Settings):
     covariates: dict[str, CovariateSettings] = {}
     strata: dict[str, CovariateSettings] = {}
     causes: Causes | None = None
+    interactions: list[list[str]] = []  # pairs of covariates or strata
+    periods: list[float] = []  # the years at which one ends and the next begins
+    ties: Ties = "breslow"
 
     @property
     def used_blocks(self) -> list[str]:
@@ -75,6 +79,7 @@ class FitSettings(ModelPlan):
     seed: int | None = None  # of the folds that tune a penalty
     filter: FilterSettings | None = None
     sampler: PosteriorSettings | None = None
+    imputations: int | None = None  # of missing covariates; without, each gets its median
 
 
 class PredictionSettings(Horizons):

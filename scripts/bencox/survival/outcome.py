@@ -10,6 +10,7 @@ from bencox.arrays import Array
 class Outcome:
     time: Array  # patients: days from the origin to the event or to censoring
     event: Array  # patients: True for an event
+    entry: Array | None = None  # patients: with delayed entry, at risk only after that day
 
     def __len__(self) -> int:
         return len(self.time)
@@ -19,7 +20,8 @@ class Outcome:
         return int(self.event.sum())
 
     def take(self, rows: Sequence[int] | Array) -> "Outcome":
-        return Outcome(self.time[rows], self.event[rows])
+        entry = None if self.entry is None else self.entry[rows]
+        return Outcome(self.time[rows], self.event[rows], entry)
 
     def of_cause(self, event: Array) -> "Outcome":
         """With only these events; the others censor."""
