@@ -3,15 +3,15 @@
 import numpy as np
 
 from bencox.arrays import Array
-from bencox.survival.followup import CENSORED, EVENT, FollowUp, observed_risk, ratio
+from bencox.survival.followup import CENSORED, EVENT, FollowUp, delayed, observed_risk, ratio
 
 
 def brier(followup: FollowUp, risks: Array, days: Array) -> Array:
     """The censoring-weighted Brier score (replicates x days) of `risks` (patients x days)."""
     ended, status = followup.ended(days), followup.status[:, None]
     known = (ended & (status != CENSORED)) * ((status == EVENT) - risks) ** 2
-    total = (followup.counts * followup.inverse_censoring) @ known
-    total += followup.counts @ (~ended * risks**2) * followup.survivor_weight(days)
+    total = (followup.counts * followup.exit_weight) @ known
+    total += followup.survivor_total(risks**2, days)
     return total / followup.size[:, None]
 
 
@@ -32,13 +32,25 @@ def scaled_brier(followup: FollowUp, risk: Array, day: float) -> Array:
 
 
 def observed_expected(followup: FollowUp, risk: Array, day: float) -> Array:
-    return ratio(observed_share(followup, day), followup.counts @ risk / followup.size)
+    return ratio(observed_share(followup, day), followup.population(day) @ risk / followup.size)
 
 
-def net_benefit(time: Array, status: Array, risk: Array, day: float, threshold: float) -> float:
+def net_benefit(
+    time: Array,
+    status: Array,
+    risk: Array,
+    day: float,
+    threshold: float,
+    entry: Array | None = None,
+) -> float:
     """True positives per patient, less false ones at the threshold's odds (Vickers et al. 2008)."""
     if np.isnan(risk).any():
         return np.nan
     treated = risk >= threshold
+    if delayed(entry) is not None:
+        # The treated alone may be too few, early on, for a Kaplan-Meier curve of their own.
+        case, (weights,) = FollowUp(time, status, entry=entry).at_horizon(day)
+        gain = np.where(case, 1, -threshold / (1 - threshold))
+        return float(weights @ (treated * gain) / len(time))
     observed = observed_risk(time[treated], status[treated], day)
     return float(treated.mean() * (observed - (1 - observed) * threshold / (1 - threshold)))

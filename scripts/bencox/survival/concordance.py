@@ -3,7 +3,7 @@
 import numpy as np
 
 from bencox.arrays import Array
-from bencox.survival.followup import COMPETING, EVENT, FollowUp, ratio
+from bencox.survival.followup import COMPETING, EVENT, FollowUp, delayed, ratio
 
 
 def _weight_between(keys: Array, weights: Array, low: Array, high: Array) -> Array:
@@ -14,6 +14,52 @@ def _weight_between(keys: Array, weights: Array, low: Array, high: Array) -> Arr
     return running[np.searchsorted(keys[order], high)] - running[np.searchsorted(keys[order], low)]
 
 
+def _pairs(
+    score: Array, stratum: Array, cases: Array, keys: Array, lowest: Array, weights: Array
+) -> Array:
+    """Pair each case with the patients of its stratum whose key is at least the case's `lowest`.
+
+    Gives their weight, as 2 x cases x replicates: of those with a lower score, ties counting a
+    half, and of them all. Costs n log n a replicate.
+    """
+    weights = np.ascontiguousarray(weights.T)
+    distinct, keys = np.unique(keys, return_inverse=True)
+    lowest, span = np.searchsorted(distinct, lowest), len(distinct) + 1
+    rank, base = np.unique(score, return_inverse=True)[1], stratum * len(score)
+
+    def partners(group: Array, wanted: Array, asked: Array | slice = slice(None)) -> Array:
+        """The weight of each asked case's partners in its `wanted` group."""
+        start = (base[cases[asked]] + wanted) * span
+        return _weight_between(
+            (base + group) * span + keys, weights, start + lowest[asked], start + span
+        )
+
+    concordant = partners(rank, rank[cases]) / 2
+    # A lower rank first differs from the case's at exactly one bit, which the case has set.
+    for bit in range(int(rank.max(initial=0)).bit_length()):
+        group = rank >> bit
+        has_bit = group[cases] % 2 == 1
+        concordant[has_bit] += partners(group, group[cases[has_bit]] - 1, has_bit)
+    return np.array([concordant, partners(0 * rank, 0 * cases)])
+
+
+def _pairs_at_risk(
+    time: Array, event: Array, score: Array, counts: Array, stratum: Array, entry: Array | None
+) -> Array:
+    """`_pairs` of each event with the patients who are at risk then, and outlive it."""
+    cases = np.flatnonzero(event)
+    exit_order = 2 * np.unique(time, return_inverse=True)[1] + ~event
+    pairs = _pairs(score, stratum, cases, exit_order, exit_order[cases] + 1, counts)
+    if entry is not None:
+        pairs -= _pairs(score, stratum, cases, entry, time[cases], counts)
+    return pairs
+
+
+def _concordant_share(pairs: Array, case_weight: Array) -> Array:
+    concordant, comparable = (case_weight.T * pairs).sum(axis=1)
+    return ratio(concordant, comparable)
+
+
 def concordance(
     time: Array,
     event: Array,
@@ -21,50 +67,57 @@ def concordance(
     counts: Array | None = None,
     case_weight: Array | float = 1.0,
     stratum: Array | None = None,
+    entry: Array | None = None,
 ) -> Array:
     """The share of pairs in which the earlier event has the higher score, ties counting a half.
 
-    A patient censored at the time of an event outlived it. Costs n log n a replicate.
+    A patient censored at the time of an event outlived it. One who had not entered before that
+    time makes no pair with it.
     """
     counts = np.ones((1, len(time))) if counts is None else counts
     if np.isnan(score).any():
         return np.full(len(counts), np.nan)
-    weights, cases = np.ascontiguousarray(counts.T), np.flatnonzero(event)
-    exit_order = 2 * np.unique(time, return_inverse=True)[1] + ~event
-    rank, span = np.unique(score, return_inverse=True)[1], 2 * len(time) + 2
-    base = (np.zeros(len(time), int) if stratum is None else stratum) * len(time)
+    stratum = np.zeros(len(time), int) if stratum is None else stratum
+    pairs = _pairs_at_risk(time, event, score, counts, stratum, delayed(entry))
+    return _concordant_share(pairs, (counts * case_weight)[:, event])
 
-    def outliving(group: Array, wanted: Array, queries: Array) -> Array:
-        """The weight of the patients in the `wanted` group who outlive each queried case."""
-        start = (base[queries] + wanted) * span
-        return _weight_between(
-            (base + group) * span + exit_order,
-            weights,
-            start + exit_order[queries] + 1,
-            start + span,
-        )
 
-    comparable = outliving(0 * rank, 0 * cases, cases)
-    concordant = outliving(rank, rank[cases], cases) / 2
-    # A lower rank first differs from the case's at exactly one bit, which the case has set.
-    for bit in range(int(rank.max(initial=0)).bit_length()):
-        group = rank >> bit
-        has_bit = group[cases] % 2 == 1
-        concordant[has_bit] += outliving(group, group[cases[has_bit]] - 1, cases[has_bit])
-    pair_weight = (counts * case_weight)[:, cases].T
-    return ratio((pair_weight * concordant).sum(axis=0), (pair_weight * comparable).sum(axis=0))
+def _competing_c_with_entry(followup: FollowUp, score: Array) -> Array:
+    """An early competing event is seen only in those who entered earlier still. So its patient
+    stays in later risk sets with the weight that Fine and Gray's model gives (Geskus 2011)."""
+    time, counts, weight = followup.time, followup.counts, followup.exit_weight
+    event, stratum = followup.status == EVENT, np.zeros(len(time), int)
+    if np.isnan(score).any():
+        return np.full(len(counts), np.nan)
+    latest_first = -np.unique(time, return_inverse=True)[1]
+    departed = _pairs(
+        score,
+        stratum,
+        np.flatnonzero(event),
+        latest_first,
+        latest_first[event] + 1,
+        counts * weight * (followup.status == COMPETING),
+    )
+    # An undrawn case counts for nothing, whatever its weight.
+    departed = ratio(departed, np.where(counts > 0, weight, 1)[:, event].T)
+    at_risk = _pairs_at_risk(time, event, score, counts, stratum, followup.entry)
+    return _concordant_share(at_risk + departed, counts[:, event])
 
 
 def harrell_c(followup: FollowUp, score: Array) -> Array:
     """A patient with a competing event outlives every case (Wolbers et al. 2009)."""
-    time = np.where(followup.status == COMPETING, np.inf, followup.time)
-    return concordance(time, followup.status == EVENT, score, followup.counts)
+    competing = followup.status == COMPETING
+    if followup.entry is not None and competing.any():
+        return _competing_c_with_entry(followup, score)
+    time = np.where(competing, np.inf, followup.time)
+    return concordance(time, followup.status == EVENT, score, followup.counts, entry=followup.entry)
 
 
 def uno_c(followup: FollowUp, score: Array, day: float) -> Array:
-    """C over the events up to `day`, weighted so that it does not depend on the censoring."""
-    weight = followup.inverse_censoring**2 * (followup.time <= day)
-    value = concordance(followup.time, followup.status == EVENT, score, followup.counts, weight)
+    """C over the events up to `day`, weighted so that it depends on neither censoring nor entry."""
+    time, event = followup.time, followup.status == EVENT
+    weight = followup.exit_weight**2 * (time <= day)
+    value = concordance(time, event, score, followup.counts, weight, entry=followup.entry)
     return value + 0 * followup.survivor_weight(np.array([day]))[:, 0]
 
 
