@@ -79,9 +79,10 @@ def calibration_index(followup: FollowUp, risk: Array, day: float) -> tuple[Arra
     estimates that as the distance between a replicate's curve and the patients' own.
     """
     curves = smooth_calibration(followup, risk, day, risk)
-    own = smooth_calibration(FollowUp(followup.time, followup.status), risk, day, risk)
-    index = (followup.counts * np.abs(curves - risk)).sum(axis=1) / followup.size
-    return index, np.abs(curves - own).mean(axis=1)
+    as_they_are = FollowUp(followup.time, followup.status, entry=followup.entry)
+    own = smooth_calibration(as_they_are, risk, day, risk)
+    index = (followup.population(day) * np.abs(curves - risk)).sum(axis=1) / followup.size
+    return index, (as_they_are.population(day) * np.abs(curves - own)).mean(axis=1)
 
 
 def quantile_groups(values: Array, groups: int, counts: Array | None = None) -> Array:
@@ -110,19 +111,30 @@ def gnd_paper(followup: FollowUp, risk: Array, day: float) -> Array:
     return np.where((expected > 0).sum(axis=1) >= 2, statistic, np.nan)
 
 
-def gnd_groups(time: Array, event: Array, risk: Array, day: float) -> list[Array]:
-    """Deciles of risk, merged until each has five events by `day`."""
+def gnd_groups(
+    time: Array, event: Array, risk: Array, day: float, entry: Array | None = None
+) -> list[Array]:
+    """Deciles of risk, merged until each has five events by `day`, and a survivor."""
     decile, case = quantile_groups(risk, GROUPS)[0], event & (time <= day)
     groups = [np.flatnonzero(decile == number) for number in np.unique(decile)]
-    while (
-        len(groups) > 1
-        and min(events := [case[group].sum() for group in groups]) < FEWEST_EVENTS_PER_GROUP
-    ):
-        fewest = int(np.argmin(events))
+
+    def has_survivor(group: Array) -> bool:
+        """Without one, Kaplan-Meier is zero and has no variance."""
+        entered = None if entry is None else entry[group]
+        return kaplan_meier(time[group], case[group], entered)[1][-1] > 0
+
+    while len(groups) > 1:
+        events = [case[group].sum() for group in groups]
+        if min(events) < FEWEST_EVENTS_PER_GROUP:
+            poorest = int(np.argmin(events))
+        elif not all(survivors := [has_survivor(group) for group in groups]):
+            poorest = survivors.index(False)
+        else:
+            break
         neighbour = min(
-            (k for k in (fewest - 1, fewest + 1) if 0 <= k < len(groups)), key=events.__getitem__
+            (k for k in (poorest - 1, poorest + 1) if 0 <= k < len(groups)), key=events.__getitem__
         )
-        first = min(fewest, neighbour)
+        first = min(poorest, neighbour)
         groups[first : first + 2] = [np.concatenate(groups[first : first + 2])]
     return groups
 

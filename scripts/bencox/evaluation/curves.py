@@ -7,9 +7,9 @@ import pandas as pd
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.evaluation.accuracy import brier, net_benefit, scaled_brier
+from bencox.evaluation.observation import entry_days, follow_up, why_unobserved
 from bencox.evaluation.predictions import Predictions
 from bencox.survival.concordance import auc
-from bencox.survival.followup import FollowUp, anyone_event_free
 
 THRESHOLDS = np.arange(1, 81) / 100
 
@@ -17,7 +17,7 @@ THRESHOLDS = np.arange(1, 81) / 100
 def time_curves(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
     rows = []
     for part in all_predictions:
-        followup = FollowUp(part["time_days"], part["status"])
+        followup = follow_up(part)
         scores = brier(followup, part["curve"], part.grid)[0]
         for point in range(2, len(scores), 2):
             risk, day = part["curve"][:, point], part.grid[point]
@@ -26,6 +26,8 @@ def time_curves(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
                 "scaled_brier": scaled_brier(followup, risk, day)[0],
                 "auc": auc(followup, risk, day)[0],
             }
+            if followup.entry is not None and why_unobserved(part, day):
+                values = dict.fromkeys(values, np.nan)
             rows.append({**part.key, "years": day / DAYS_PER_YEAR, **values})
     return pd.DataFrame(rows)
 
@@ -34,10 +36,12 @@ def decision_curves(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
     rows = []
     for part in all_predictions:
         time, status, day = part["time_days"], part["status"], part.horizon
-        followed = anyone_event_free(time, status, day)
+        entry, followed = entry_days(part), not why_unobserved(part, day)
         for threshold in THRESHOLDS:
             benefits = {
-                name: (net_benefit(time, status, risk, day, threshold) if followed else np.nan)
+                name: (
+                    net_benefit(time, status, risk, day, threshold, entry) if followed else np.nan
+                )
                 for name, risk in (("net_benefit", part["risk"]), ("treat_all", np.ones(len(time))))
             }
             rows.append(

@@ -7,10 +7,11 @@ import numpy as np
 from bencox.arrays import DAYS_PER_YEAR, Array, chunks, stream
 from bencox.errors import counted
 from bencox.evaluation import accuracy, calibration
+from bencox.evaluation.observation import entry_days, follow_up, why_unobserved
 from bencox.evaluation.predictions import Predictions
 from bencox.settings.cohorts import ALL
 from bencox.survival import concordance
-from bencox.survival.followup import COMPETING, EVENT, FollowUp, anyone_event_free
+from bencox.survival.followup import CENSORED, COMPETING, EVENT, FollowUp, premature_zero
 
 # Replicates are computed in fixed blocks, so that sharding cannot change a sum's order.
 BLOCK = 100
@@ -18,6 +19,7 @@ BLOCK = 100
 FEWEST_FOR_AN_INTERVAL = 10
 ICI_ERROR = "ici_error"  # no metric: see calibration_index
 SAME_RISK = "every patient has the same predicted risk"
+GROUPED_TESTS = ("gnd", "gnd_df", "gnd_p", "gnd_paper")
 # The values that a metric can take, where it has limits.
 RANGES = {
     **dict.fromkeys(("c_index", "uno_c", "auc", "ibs", "brier", "ici"), (0, 1)),
@@ -56,6 +58,10 @@ def weighted_metrics(predictions: Predictions, followup: FollowUp) -> dict[str, 
     if predictions.about["cause"] == ALL:
         metrics["uno_c"] = concordance.uno_c(followup, predictions.ranking, grid[-1])
         metrics["gnd_paper"] = grouped_chi_square
+    if entry_days(predictions) is not None:
+        for metric in metrics:
+            if _why_not_with_entry(predictions, metric):
+                metrics[metric] = np.full(len(followup.counts), np.nan)
     return metrics
 
 
@@ -63,11 +69,13 @@ def estimates(predictions: Predictions) -> dict[str, float]:
     time, status, risk = predictions["time_days"], predictions["status"], predictions["risk"]
     found = {
         name: float(values[0])
-        for name, values in weighted_metrics(predictions, FollowUp(time, status)).items()
+        for name, values in weighted_metrics(predictions, follow_up(predictions)).items()
         if name != ICI_ERROR
     }
     if predictions.about["cause"] == ALL:
-        test = calibration.gnd(time, status == EVENT, risk, predictions.horizon)
+        test = (np.nan, np.nan, np.nan)
+        if entry_days(predictions) is None:
+            test = calibration.gnd(time, status == EVENT, risk, predictions.horizon)
         found |= dict(zip(("gnd", "gnd_df", "gnd_p"), test, strict=True))
     return found
 
@@ -86,6 +94,26 @@ def _day_of(predictions: Predictions, metric: str) -> float:
     return np.inf if metric == "c_index" else metric_years(predictions, metric) * DAYS_PER_YEAR
 
 
+def _why_not_with_entry(predictions: Predictions, metric: str) -> str:
+    """Empty if delayed entry leaves the metric a valid form in these patients."""
+    if metric == "gnd_paper":
+        return "it counts events as if everyone were followed from the start, not from entry"
+    if metric in GROUPED_TESTS:
+        return "with delayed entry, a decile has too few at risk early on for the test to hold"
+    if metric != "c_index":
+        return why_unobserved(predictions, _day_of(predictions, metric))
+    time, status = predictions["time_days"], predictions["status"]
+    zero = premature_zero(time, status != CENSORED, entry_days(predictions))
+    if (status == COMPETING).any() and (time[status == EVENT] > zero).any():
+        return why_unobserved(predictions, zero)
+    return ""
+
+
+def _effective_count(weights: Array) -> int:
+    """Kish's: as many equally weighted patients would give as precise a mean."""
+    return round(weights.sum() ** 2 / (weights**2).sum()) if weights.sum() > 0 else 0
+
+
 def outcomes_behind(predictions: Predictions, metric: str) -> tuple[int, str]:
     """The events that a metric rests on or, at a horizon, the event-free patients if fewer."""
     time, status, day = (
@@ -94,21 +122,25 @@ def outcomes_behind(predictions: Predictions, metric: str) -> tuple[int, str]:
         _day_of(predictions, metric),
     )
     events = int(((status == EVENT) & (time <= day)).sum())
+    followup, what = follow_up(predictions), "event"
+    if followup.entry is not None and metric != "c_index":
+        # An event among the first few to enter can outweigh all the others.
+        weights = followup.exit_weight[0, (status == EVENT) & (time <= day)]
+        events, what = _effective_count(weights), "effective event"
     if metric not in ("c_index", "uno_c", "ibs"):
-        known = ~FollowUp(time, status).ended(np.array([day]))[:, 0] | (status == COMPETING)
+        known = followup.event_free(np.array([day]))[:, 0] | (status == COMPETING)
         if known.sum() < events:
             return int(known.sum()), "event-free patient"
-    return events, "event"
+    return events, what
 
 
 def why_undefined(predictions: Predictions, metric: str) -> str:
     time, status = predictions["time_days"], predictions["status"]
     years, day = metric_years(predictions, metric), _day_of(predictions, metric)
-    if metric != "c_index" and not anyone_event_free(time, status, day):
-        return (
-            f"no patient is followed beyond {years:g} years; choose an earlier time under"
-            " `evaluation`"
-        )
+    if metric != "c_index" and follow_up(predictions).ended(np.array([day])).all():
+        return f"{why_unobserved(predictions, day)}; choose an earlier time under `evaluation`"
+    if entry_days(predictions) is not None and (why := _why_not_with_entry(predictions, metric)):
+        return why
     if not (events := int(((status == EVENT) & (time <= day)).sum())):
         return "there are no events in the period"
     used = {
@@ -121,6 +153,8 @@ def why_undefined(predictions: Predictions, metric: str) -> str:
             f"the training data give no {years:g}-year risk for {counted(lacking, 'patient')};"
             " choose an earlier time under `evaluation`, or merge small strata"
         )
+    if metric == "c_index" and entry_days(predictions) is not None:
+        return "no other patient is at risk at the time of any event"
     if np.ptp(predictions["risk"]) == 0:
         return SAME_RISK
     if metric in ("gnd", "gnd_df", "gnd_p"):
@@ -155,10 +189,10 @@ def bootstrap_shard(
                 for p in all_predictions
                 if (p.about["dataset"], p.about["cause"]) == (dataset, cause)
             ]
-            time, status = models[0]["time_days"], models[0]["status"]
-            for part in chunks(BLOCK, len(time), 500_000):
+            patients = len(models[0]["status"])
+            for part in chunks(BLOCK, patients, 500_000):
                 numbers = range(start, start + BLOCK)[part]
-                followup = FollowUp(time, status, resample(len(time), seed, numbers))
+                followup = follow_up(models[0], resample(patients, seed, numbers))
                 for predictions in models:
                     for metric, values in weighted_metrics(predictions, followup).items():
                         wanted = values[: max(0, replicates - numbers[0])].tolist()

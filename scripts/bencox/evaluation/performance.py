@@ -18,6 +18,7 @@ from bencox.evaluation.metrics import (
     outcomes_behind,
     why_undefined,
 )
+from bencox.evaluation.observation import entry_days
 from bencox.evaluation.predictions import PredictionRecord, Predictions
 
 KEY = ["model", "dataset", "cause", "metric"]
@@ -141,6 +142,8 @@ def performance_tables(
 
 
 def prediction_table(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
+    """`entry_days` is a column only if somebody enters late."""
+    late = any(entry_days(part) is not None for part in all_predictions)
     return pd.concat(
         pd.DataFrame(
             {
@@ -153,6 +156,7 @@ def prediction_table(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
                     name: part[name]
                     for name in ("risk_score", "risk", "risk_lower", "risk_upper", "warnings")
                 },
+                **({"entry_days": part.columns.get("entry_days", 0.0)} if late else {}),
             }
         )
         for part in all_predictions

@@ -16,9 +16,10 @@ from bencox.evaluation.metrics import (
     weighted_metrics,
     why_undefined,
 )
+from bencox.evaluation.observation import follow_up
 from bencox.evaluation.predictions import Predictions
 from bencox.settings.cohorts import ALL
-from bencox.survival.followup import EVENT, FollowUp
+from bencox.survival.followup import EVENT
 
 INTERVAL = ["lower", "upper", "se", "folds", "undefined_folds"]
 FOLD_COLUMNS = [
@@ -36,7 +37,7 @@ SKIPPED = "not fitted: "
 
 
 def _fold_rows(part: Predictions, fold: str) -> Iterator[dict[str, object]]:
-    found = weighted_metrics(part, FollowUp(part["time_days"], part["status"]))
+    found = weighted_metrics(part, follow_up(part))
     del found[ICI_ERROR]
     for metric, (value,) in found.items():
         yield {
