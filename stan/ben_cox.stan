@@ -17,7 +17,11 @@ data {
   array[3] int<lower=1> tiling; // panels, columns per panel, rows per block
   int<lower=0, upper=1> fused; // whether to take the single pass over X
   int<lower=1> threads;
-  array[3, patients] int<lower=0> risk_sets; // event, events closed at this row, starts a stratum
+  // Each patient's event, the events closed at their row, and whether they start a stratum. With
+  // delayed entry or Efron's ties also the first event that they are at risk for, the first that
+  // they no longer are, and the events closed that take Efron's weights.
+  int<lower=3, upper=6> risk_set_rows;
+  array[risk_set_rows, patients] int<lower=0> risk_sets;
 
   int<lower=4> score_knots;
   int<lower=4> spline_columns;

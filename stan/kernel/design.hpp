@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace bencox {
@@ -47,6 +48,14 @@ struct Design {
     if (panels > kMostPanels || block_rows > kMostBlockRows || block_rows % kRowGroup ||
         width % kStripColumns)
       throw std::runtime_error("the design's tiling does not suit the kernel");
+    if (risk_sets.size() > 3) {
+      first_event = risk_sets[3], end_event = risk_sets[4];
+      for (int i = 0; i < rows; ++i) {
+        if (event[i]) event_rows.push_back(i);
+        if (risk_sets[5][i] > 1) ties.emplace_back(first_event[i], risk_sets[5][i]);
+      }
+    }
+    if (fused && !plain()) throw std::runtime_error("only the plain likelihood has a fused pass");
     const std::size_t cells = offset(panels, 0);  // the file runs (exact, units, rounded, directions)
     exact = map_file({path.begin(), path.end()},
                      6 * cells + 4 * std::size_t(columns()) * (1 + padded_directions()));
@@ -55,6 +64,7 @@ struct Design {
     directions = reinterpret_cast<const float*>(rounded + cells);
   }
 
+  bool plain() const { return first_event.empty(); }
   int columns() const { return panels * width; }
   int padded_rows() const { return (rows + block_rows - 1) / block_rows * block_rows; }
   int padded_directions() const { return (direction_count + kRowGroup - 1) / kRowGroup * kRowGroup; }
@@ -68,6 +78,8 @@ struct Design {
   const bool fused;
   const int threads, direction_count;
   const std::vector<int> event, events_closed, starts_stratum;
+  std::vector<int> first_event, end_event, event_rows;  // see intervals.hpp
+  std::vector<std::pair<int, int>> ties;  // for Efron's weights: the first event, and how many
   const float *exact, *units;  // a rounded cell, as tiles.hpp unpacks it, is in its column's units
   const std::int16_t* rounded;
   const float* directions;  // see directions.hpp

@@ -32,7 +32,7 @@ template <typename... Terms>
   return series * __builtin_bit_cast(float, (power + 127) << 23);
 }
 
-// log(x) for x >= 1, to about 3e-8, likewise.
+// log(x) for x > 0, to about 3e-8, likewise.
 [[gnu::always_inline]] inline double logarithm(float x) {
   const int power = (__builtin_bit_cast(int, x * 1.41421356f) >> 23) - 127;
   const float near_one = __builtin_bit_cast(float, __builtin_bit_cast(int, x) - (power << 23));

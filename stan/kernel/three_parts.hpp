@@ -2,6 +2,7 @@
 // Only the middle part knows what kind of survival model this is.
 #pragma once
 
+#include "intervals.hpp"
 #include "team.hpp"
 #include "tiles.hpp"
 
@@ -28,7 +29,8 @@ struct ThreeParts {
     for (int panel = 0; panel < design.panels; ++panel)
       for (int i = 0; i < rows; ++i) eta[i] += partial_eta[panel * rows + i];
 
-    const double value = breslow_residuals(design, eta.data(), residuals.data());
+    const double value = design.plain() ? breslow_residuals(design, eta.data(), residuals.data())
+                                        : interval_residuals(design, eta.data(), residuals.data());
 
     // Backwards, since the last rows that were read are the likeliest to be in cache.
     for (int panel = end - 1; panel >= begin; --panel) {

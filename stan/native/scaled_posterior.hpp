@@ -131,7 +131,8 @@ class ScaledPosterior {
   static Design design_of(const Data& data) {
     std::vector<int> layout = data.vals_i("tiling");
     for (const char* name : {"fused", "threads", "directions"}) layout.push_back(data.number(name));
-    return Design(data.vals_i("design_path"), layout, data.rows("risk_sets", 3));
+    return Design(data.vals_i("design_path"), layout,
+                  data.rows("risk_sets", data.number("risk_set_rows")));
   }
 
   const std::vector<double> spline_;

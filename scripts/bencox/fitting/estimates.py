@@ -16,14 +16,16 @@ UNBOUNDED_SD = 20
 
 
 def _unpenalised(cause: str, predictors: Predictors, design: Design) -> Component:
-    if (genes := design.feature_count) >= (events := design.outcome.events):
+    genes = len(predictors.features) * (len(predictors.periods) + 1)
+    if genes >= (events := design.outcome.events):
         raise CannotFit(
             f"method cox cannot fit {genes:,} genes to {events:,} events. Set `genes: false`, or"
             " use ridge or ben."
         )
-    estimate, covariance = fit_cox(design.predictors, design.risk_sets, terms=predictors.terms)
+    terms = predictors.fitted_terms
+    estimate, covariance = fit_cox(design.predictors, design.risk_sets, terms=terms)
     details = Details(warnings=[])
-    if len(unbounded := np.array(predictors.terms)[np.diag(covariance) > UNBOUNDED_SD**2]):
+    if len(unbounded := np.array(terms)[np.diag(covariance) > UNBOUNDED_SD**2]):
         details["warnings"].append(
             f"the data do not bound the coefficients of {listing(unbounded)}"
         )

@@ -22,4 +22,4 @@ def component_problem(
 ) -> Problem:
     """Writes the predictors to `matrix`."""
     predictors, design = prepare(train.in_fixed_order(), blocks, component, method.scaling)
-    return make_problem(design, predictors.terms, method, tables, matrix)
+    return make_problem(design, predictors.fitted_terms, method, tables, matrix)

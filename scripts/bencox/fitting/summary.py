@@ -4,6 +4,8 @@ import numpy as np
 
 from bencox.arrays import Array, chunks, quantiles_of_sorted
 from bencox.model.fitted import Summary
+from bencox.prepare.interactions import Interaction
+from bencox.prepare.periods import period_names
 from bencox.prepare.predictors import Predictors
 
 Z_95 = 1.959963984540054
@@ -13,7 +15,7 @@ def _contrasts(predictors: Predictors) -> tuple[list[str], Array]:
     """The reported terms, and the weights that give the clinical ones from their coefficients."""
     names, rows, start = predictors.feature_terms, [], 0
     total = len(predictors.terms) - len(names)
-    for item in predictors.covariates:
+    for item in predictors.clinical:
         for name, weights in item.contrasts().items():
             names.append(name)
             rows.append(np.pad(weights, (start, total - start - len(weights))))
@@ -24,12 +26,10 @@ def _contrasts(predictors: Predictors) -> tuple[list[str], Array]:
 def _kinds(predictors: Predictors) -> list[str]:
     """A spline's basis terms come before its contrast, and are no hazard ratios to read."""
     kinds = ["gene"] * len(predictors.features)
-    for item in predictors.covariates:
-        kinds += (
-            ["spline"] * len(item.terms) + ["covariate"]
-            if item.knots
-            else ["covariate"] * len(item.terms)
-        )
+    for item in predictors.clinical:
+        is_spline = item.has_spline if isinstance(item, Interaction) else bool(item.knots)
+        basis = len(item.terms) if is_spline else 0
+        kinds += ["spline"] * basis + ["covariate"] * (len(item.contrasts()) - basis)
     return kinds
 
 
@@ -64,7 +64,7 @@ def _columns(
     }
 
 
-def summarise_draws(predictors: Predictors, draws: Array) -> Summary:
+def _of_draws(predictors: Predictors, draws: Array) -> Summary:
     _, weights = _contrasts(predictors)
     parts = [draws[:, part] for part in chunks(len(predictors.features), len(draws))]
     parts.append(draws[:, ~predictors.penalised] @ weights.T)
@@ -81,10 +81,7 @@ def summarise_draws(predictors: Predictors, draws: Array) -> Summary:
     return _columns(predictors, mean, sd, lower, upper, (lower > 0) | (upper < 0))
 
 
-def summarise_estimate(
-    predictors: Predictors, estimate: Array, covariance: Array | None = None
-) -> Summary:
-    """With Wald intervals if there is a covariance. A penalised estimate has none."""
+def _of_estimate(predictors: Predictors, estimate: Array, covariance: Array | None) -> Summary:
     _, weights = _contrasts(predictors)
     features, clinical = predictors.penalised, ~predictors.penalised
     mean = np.r_[estimate[features], weights @ estimate[clinical]]
@@ -100,3 +97,39 @@ def summarise_estimate(
     return _columns(
         predictors, mean, sd, mean - Z_95 * sd, mean + Z_95 * sd, np.abs(mean) > Z_95 * sd
     )
+
+
+def _with_periods(predictors: Predictors, common: Summary, by_period: list[Summary]) -> Summary:
+    """The common effects, and then each period's own, as rows of the kind "period"."""
+    for name, own in zip(period_names(predictors.periods), by_period, strict=True):
+        rows = [row for row, kind in enumerate(own["kind"]) if kind != "spline"]
+        own["term"] = [f"{term}, {name}" for term in own["term"]]
+        own["kind"] = ["period"] * len(own["kind"])
+        common = {key: cells + [own[key][row] for row in rows] for key, cells in common.items()}
+    return common
+
+
+def summarise_draws(predictors: Predictors, draws: Array) -> Summary:
+    """`draws` are of the fitted terms."""
+    if not (layout := predictors.period_layout):
+        return _of_draws(predictors, draws)
+    by_period = [_of_draws(predictors, own) for own in layout.by_period(draws)]
+    return _with_periods(predictors, _of_draws(predictors, layout.common(draws)), by_period)
+
+
+def summarise_estimate(
+    predictors: Predictors, estimate: Array, covariance: Array | None = None
+) -> Summary:
+    """With Wald intervals if there is a covariance. A penalised estimate has none."""
+    if not (layout := predictors.period_layout):
+        return _of_estimate(predictors, estimate, covariance)
+    covariances: list[Array | None] = [None] * (layout.count + 1)
+    if covariance is not None:
+        identity = np.eye(len(estimate))
+        maps = [layout.common(identity), *layout.by_period(identity)]
+        covariances = [own.T @ covariance @ own for own in maps]
+    estimates = [layout.common(estimate), *layout.by_period(estimate)]
+    common, *by_period = (
+        _of_estimate(predictors, *pair) for pair in zip(estimates, covariances, strict=True)
+    )
+    return _with_periods(predictors, common, by_period)

@@ -19,23 +19,24 @@ class Tuning:
     """Scores penalties, from the largest down."""
 
     def __init__(self, design: Design, seed: int, criterion: Criterion) -> None:
-        numbers = fold_numbers(design.outcome.event, FOLDS, seed, repeat=0)
+        patient = np.arange(len(design.outcome)) if design.patient is None else design.patient
+        had_event = np.bincount(patient, design.outcome.event) > 0
+        numbers = fold_numbers(had_event, FOLDS, seed, repeat=0)[patient]
         self.design, self.criterion, self._everyone = design, criterion, design.risk_sets
         self.held_out = [numbers == fold for fold in range(1, FOLDS + 1)]
         self.risk_sets = [  # of each fold's training patients
-            RiskSets(design.outcome.take(~fold), design.stratum[~fold]) for fold in self.held_out
+            RiskSets(design.outcome.take(~fold), design.stratum[~fold], design.ties)
+            for fold in self.held_out
         ]
         self.scores: dict[str, list[float]] = {"penalty": [], "c_index": [], "deviance": []}
 
     def _c_index(self, etas: Sequence[Array]) -> float:
         """The mean over the folds where it is defined. Pairs are compared within a stratum."""
-        outcome, stratum = self.design.outcome, self.design.stratum
-        values = [
-            concordance(outcome.time[fold], outcome.event[fold], eta[fold], stratum=stratum[fold])[
-                0
-            ]
-            for fold, eta in zip(self.held_out, etas, strict=True)
-        ]
+        values = []
+        for fold, eta in zip(self.held_out, etas, strict=True):
+            own, stratum = self.design.outcome.take(fold), self.design.stratum[fold]
+            found = concordance(own.time, own.event, eta[fold], stratum=stratum, entry=own.entry)
+            values.append(found[0])
         defined = [value for value in values if not np.isnan(value)]
         return float(np.mean(defined)) if defined else 0.5
 

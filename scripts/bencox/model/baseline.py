@@ -7,6 +7,7 @@ with the baseline's own noise, before it is stored. See docs/model-file.md.
 """
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +45,18 @@ class Baseline:
         return np.where(last[:, None] < 0, -np.inf, np.logaddexp(before[piece], partial))
 
 
+def joined(parts: Sequence[Baseline], follow_up: float) -> Baseline:
+    """One baseline from those of consecutive periods."""
+    earlier_pieces = np.cumsum([0, *(len(own.deviation) for own in parts[:-1])])
+    return Baseline(
+        follow_up,
+        np.concatenate([own.time for own in parts]),
+        np.concatenate([own.log_hazard for own in parts]),
+        np.concatenate([own.piece + k for own, k in zip(parts, earlier_pieces, strict=True)]),
+        np.vstack([own.deviation for own in parts]),
+    )
+
+
 @dataclass(frozen=True)
 class Breslow:
     """A stratum's exact estimate for each draw. It discloses patients, so format 2 omits it."""
@@ -66,6 +79,7 @@ class AtRisk:
     log_hazard: Array  # rows x the draws that `weighed_draws` picks
     last_time: Array  # rows: the position of the last event time at which they are at risk
     patients: Array  # rows
+    first_time: Array | int = 0  # rows: likewise the first, with delayed entry
 
 
 def weighed_draws(draws: int) -> Array:
@@ -77,9 +91,14 @@ def _influence(exact: Breslow, at_risk: AtRisk, times: Array) -> Array:
     draws = weighed_draws(exact.log_increments.shape[1])
     exposure = np.logaddexp.accumulate(exact.log_increments[times][:, draws])
     last = np.minimum(at_risk.last_time, times[-1]) - times[0]
-    present = last >= 0
+    first = np.maximum(at_risk.first_time - np.full_like(last, times[0]), 0)
+    present = last >= first
+    at_exit = exposure[last[present]]
+    at_entry = np.where(first[present, None] > 0, exposure[first[present] - 1], -np.inf)
+    with np.errstate(divide="ignore"):
+        while_present = at_exit + np.log(-np.expm1(at_entry - at_exit))
     shares = np.zeros(len(last))
-    shares[present] = np.exp(at_risk.log_hazard[present] + exposure[last[present]]).mean(axis=1)
+    shares[present] = np.exp(at_risk.log_hazard[present] + while_present).mean(axis=1)
     return shares / at_risk.patients
 
 

@@ -17,6 +17,7 @@ from bencox.model import format_1
 from bencox.model.baseline import Baseline
 from bencox.model.fitted import Component, Model
 from bencox.prepare.covariates import Covariate
+from bencox.prepare.interactions import Interaction
 from bencox.prepare.predictors import Predictors
 from bencox.prepare.ranks import RankMap
 from bencox.prepare.scaling import Scaling, StoredScaling
@@ -42,6 +43,11 @@ def _describe(part: Component) -> Document:
         "blocks": {name: own.to_json() for name, own in part.predictors.blocks.items()},
         "covariates": list(map(_describe_covariate, part.predictors.covariates)),
         "strata": list(map(_describe_covariate, part.predictors.strata)),
+        "interactions": [
+            {"of": [own.first.name, own.second.name], "centre": own.centre}
+            for own in part.predictors.interactions
+        ],
+        "periods": part.predictors.periods,
         "baselines": [
             {
                 "stratum": stratum,
@@ -72,6 +78,8 @@ def save_model(model: Model, path: PathLike) -> None:
         )
         for index, part in enumerate(model.components):
             arrays = {"mean": part.mean, "draws": part.draws}
+            if part.period_draws is not None:
+                arrays["period_draws"] = part.period_draws
             for block, scaling in part.predictors.blocks.items():
                 if scaling.ranks:
                     arrays |= {
@@ -103,10 +111,19 @@ def _read_component(archive: zipfile.ZipFile, document: Document, index: int) ->
         return replace(Scaling.from_json(own), ranks=ranks)
 
     blocks = {EXPRESSION: stored["scaling"]} if document["format"] == 1 else stored["blocks"]
+    covariates, strata = (
+        list(map(_read_covariate, stored[key])) for key in ("covariates", "strata")
+    )
+    named = {item.name: item for item in covariates + strata}
     predictors = Predictors(
         {name: scaling(name, own) for name, own in blocks.items() if own["genes"]},
-        list(map(_read_covariate, stored["covariates"])),
-        list(map(_read_covariate, stored["strata"])),
+        covariates,
+        strata,
+        [
+            Interaction(named[own["of"][0]], named[own["of"][1]], own["centre"])
+            for own in stored.get("interactions", [])
+        ],
+        stored.get("periods", []),
     )
     older = None
     if document["format"] == 1:
@@ -131,6 +148,7 @@ def _read_component(archive: zipfile.ZipFile, document: Document, index: int) ->
         stored["summary"],
         stored["details"],
         older,
+        array("period_draws") if predictors.period_layout else None,
     )
 
 

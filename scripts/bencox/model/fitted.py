@@ -61,6 +61,19 @@ class Component:
     summary: Summary
     details: Details
     format_1: Format1Baselines | None = None
+    # Periods x draws x terms. `mean` and `draws` then hold the mean over the periods.
+    period_draws: Array | None = None
+
+    @property
+    def cut_days(self) -> Array:
+        """Where one period ends and the next begins."""
+        cuts = [] if self.period_draws is None else self.predictors.periods
+        return np.array(cuts, float) * DAYS_PER_YEAR
+
+    @property
+    def draws_by_period(self) -> Array:
+        """Periods x draws x terms, also if there is one period."""
+        return self.draws[None] if self.period_draws is None else self.period_draws
 
     @property
     def interval_baselines(self) -> dict[int, Baseline]:
@@ -145,4 +158,5 @@ class Model:
     @property
     def proportional(self) -> bool:
         """Whether the risk score ranks patients as their risk does, at every time."""
-        return len(self.components) == 1 and not self.components[0].predictors.strata
+        first = self.components[0].predictors
+        return len(self.components) == 1 and not (first.strata or first.periods)

@@ -3,15 +3,18 @@
 Linear predictors and baselines are added on the log scale, since either alone may overflow.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
 from bencox.arrays import Array, chunks
 from bencox.inputs.patients import Patients
 from bencox.model.baseline import Baseline
-from bencox.model.fitted import Model
+from bencox.model.fitted import Component, Model, linear_predictors
 from bencox.model.support import supported
 from bencox.settings.cohorts import ALL
 
@@ -60,14 +63,23 @@ def _log_difference(later: Array, earlier: Array) -> Array:
 
 
 class _SingleCause:
-    """Per-draw risks at fixed times, for patients who share their stratum."""
+    """Per-draw risks at fixed times, for patients who share their stratum.
 
-    def __init__(self, baseline: Baseline, days: Array) -> None:
-        self.log_cumulative = baseline.log_cumulative(days).astype(np.float32)
+    Here and below, a cause's `etas` are periods x patients x draws.
+    """
+
+    def __init__(self, baseline: Baseline, cuts: Array, days: Array) -> None:
+        self.by_period = [  # the log hazard met within each, as days x draws
+            _log_difference(
+                baseline.log_cumulative(days.clip(start, end)),
+                baseline.log_cumulative(np.array([start])),
+            )
+            for start, end in pairwise([-1, *cuts, np.inf])
+        ]
 
     def risks(self, etas: Sequence[Array]) -> Iterator[tuple[int, list[Array]]]:
-        for position, log_cumulative in enumerate(self.log_cumulative):
-            yield position, [-np.expm1(-_hazard(etas[0], log_cumulative))]
+        for position, log_hazards in enumerate(zip(*self.by_period, strict=True)):
+            yield position, [-np.expm1(-reduce(np.add, map(_hazard, etas[0], log_hazards)))]
 
 
 def _step_ends(baselines: Sequence[Baseline], most: int | None) -> Array:
@@ -87,9 +99,17 @@ def _step_ends(baselines: Sequence[Baseline], most: int | None) -> Array:
 class _CompetingCauses:
     """The same for several causes: overall, then each one's cumulative incidence."""
 
-    def __init__(self, baselines: Sequence[Baseline], days: Array, most_steps: int | None) -> None:
-        ends = _step_ends(baselines, most_steps)
+    def __init__(
+        self,
+        baselines: Sequence[Baseline],
+        cuts: Sequence[Array],
+        days: Array,
+        most_steps: int | None,
+    ) -> None:
+        # No step may straddle two periods.
+        ends = np.union1d(_step_ends(baselines, most_steps), np.concatenate(cuts))
         ends = np.r_[-1, ends[ends <= days.max(initial=0)]]
+        self.cuts, self.ends, self.days = cuts, ends[1:], days
         self.steps_before = np.searchsorted(ends, days, "right") - 1
         self.steps, self.remainders = [], []  # for each cause, log hazards as rows x draws
         for baseline in baselines:
@@ -97,13 +117,16 @@ class _CompetingCauses:
             self.steps.append(_log_difference(at_ends[1:], at_ends[:-1]))
             self.remainders.append(_log_difference(at_days, at_ends[self.steps_before]))
 
-    @staticmethod
     def _advance(
-        incidence: list[Array], etas: Sequence[Array], log_hazards: Sequence[Array]
+        self,
+        incidence: list[Array],
+        etas: Sequence[Array],
+        log_hazards: Sequence[Array],
+        day: float,
     ) -> list[Array]:
         """Those who leave in a step are shared among its causes, so the risks sum to 1 - S."""
         hazards = {
-            cause: _hazard(etas[cause], log_hazard)
+            cause: _hazard(etas[cause][bisect_left(self.cuts[cause], day)], log_hazard)
             for cause, log_hazard in enumerate(log_hazards)
             if log_hazard[0] > -np.inf
         }
@@ -117,23 +140,31 @@ class _CompetingCauses:
         ]
 
     def risks(self, etas: Sequence[Array]) -> Iterator[tuple[int, list[Array]]]:
-        incidence, done = [np.zeros_like(eta) for eta in etas], 0
+        incidence, done = [np.zeros_like(eta[0]) for eta in etas], 0
         for position in np.argsort(self.steps_before, kind="stable"):
             for step in range(done, self.steps_before[position]):
-                incidence = self._advance(incidence, etas, [rows[step] for rows in self.steps])
+                hazards = [rows[step] for rows in self.steps]
+                incidence = self._advance(incidence, etas, hazards, self.ends[step])
             done = self.steps_before[position]
-            now = self._advance(incidence, etas, [rows[position] for rows in self.remainders])
+            hazards = [rows[position] for rows in self.remainders]
+            now = self._advance(incidence, etas, hazards, self.days[position])
             yield int(position), [np.minimum(sum(now), 1), *now]
 
 
 def _curves(
     model: Model, baselines: Sequence[Baseline], days: Array
 ) -> _SingleCause | _CompetingCauses:
+    cuts = [part.cut_days for part in model.components]
     if len(baselines) == 1:
-        return _SingleCause(baselines[0], days)
+        return _SingleCause(baselines[0], cuts[0], days)
     most_steps = MOST_STEPS_OF_A_POSTERIOR if model.has_posterior else MOST_STEPS_OF_AN_ESTIMATE
     # A format 1 file keeps the results that it was stored with.
-    return _CompetingCauses(baselines, days, None if model.format == 1 else most_steps)
+    return _CompetingCauses(baselines, cuts, days, None if model.format == 1 else most_steps)
+
+
+def _etas(part: Component, patients: Patients) -> Array:
+    x = part.predictors.matrix(patients)
+    return np.array([linear_predictors(x, draws) for draws in part.draws_by_period], np.float32)
 
 
 def _predict_within_strata(
@@ -152,12 +183,9 @@ def _predict_within_strata(
     )
     for batch in chunks(count, max(max(part.draws.shape) for part in parts)):
         members = patients.take(range(count)[batch])
-        etas = [
-            part.linear_predictors(part.predictors.matrix(members)).astype(np.float32)
-            for part in parts
-        ]
+        etas = [_etas(part, members) for part in parts]
         for few in chunks(len(members.ids), len(parts[0].draws), CACHED_CELLS):
-            rows, own = np.arange(count)[batch][few], [eta[few] for eta in etas]
+            rows, own = np.arange(count)[batch][few], [eta[:, few] for eta in etas]
             for position, risks in expected.risks(own):
                 means[:, rows, position] = [risk.mean(axis=1, dtype=float) for risk in risks]
             for position, risks in varied.risks(own) if model.has_posterior else ():

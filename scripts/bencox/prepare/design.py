@@ -6,6 +6,7 @@ import numpy as np
 
 from bencox.arrays import Array
 from bencox.settings.cohorts import EXPRESSION
+from bencox.settings.models import Ties
 from bencox.survival.outcome import Outcome
 from bencox.survival.risk_sets import RiskSets
 
@@ -19,6 +20,8 @@ class Design:
     outcome: Outcome
     stratum: Array
     block_sizes: dict[str, int] | None = None  # by default, every feature is a gene
+    ties: Ties = "breslow"
+    patient: Array | None = None  # with periods, a patient has a row in each: whose it is
 
     @property
     def blocks(self) -> dict[str, slice]:
@@ -44,7 +47,7 @@ class Design:
 
     @property
     def risk_sets(self) -> RiskSets:
-        return RiskSets(self.outcome, self.stratum)
+        return RiskSets(self.outcome, self.stratum, self.ties)
 
     def feature_score(self, coefficients: Array) -> Array:
         """The features' part of each patient's linear predictor."""

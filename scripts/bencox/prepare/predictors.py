@@ -1,7 +1,7 @@
 """One Cox model's predictors: its blocks of features, its covariates and its strata."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from bencox.inputs.columns import Columns
 from bencox.inputs.expression import term_name
 from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
-from bencox.prepare.covariates import Covariate, encode_all, learn_covariate
+from bencox.prepare.covariates import Covariate, learn_covariate
 from bencox.prepare.design import Design
+from bencox.prepare.interactions import Interaction, learn_interaction
+from bencox.prepare.periods import Periods
 from bencox.prepare.scaling import Scaling, has_block
 from bencox.settings.models import ScalingKind
 from bencox.settings.resolved import ComponentSettings
@@ -22,11 +24,18 @@ from bencox.settings.resolved import ComponentSettings
 
 @dataclass(frozen=True)
 class Predictors:
-    """Terms run block by block, and then through the covariates."""
+    """Terms run block by block, and then through the covariates and their interactions."""
 
     blocks: dict[str, Scaling]
     covariates: list[Covariate]
     strata: list[Covariate]
+    interactions: list[Interaction] = field(default_factory=list)
+    periods: list[float] = field(default_factory=list)  # the years at which effects change
+
+    @property
+    def clinical(self) -> list[Covariate | Interaction]:
+        """What has unpenalised terms."""
+        return [*self.covariates, *self.interactions]
 
     @property
     def features(self) -> list[Gene]:
@@ -40,7 +49,7 @@ class Predictors:
 
     @property
     def covariate_terms(self) -> list[str]:
-        return [term for item in self.covariates for term in item.terms]
+        return [term for item in self.clinical for term in item.terms]
 
     @property
     def terms(self) -> list[str]:
@@ -58,6 +67,28 @@ class Predictors:
     def penalised(self) -> Array:
         """A mask of the terms that are features."""
         return np.repeat([True, False], [len(self.features), len(self.covariate_terms)])
+
+    @property
+    def block_sizes(self) -> dict[str, int]:
+        return {name: len(own.genes) for name, own in self.blocks.items()}
+
+    @property
+    def period_layout(self) -> Periods | None:
+        if not (self.periods and self.terms):
+            return None
+        return Periods(self.periods, self.block_sizes, len(self.covariate_terms))
+
+    @property
+    def fitted_blocks(self) -> dict[str, int]:
+        """The size of each block that is shrunk, among them the periods' deviations."""
+        layout = self.period_layout
+        return layout.fitted_blocks if layout else self.block_sizes
+
+    @property
+    def fitted_terms(self) -> list[str]:
+        """The columns of `training_design`."""
+        layout = self.period_layout
+        return layout.fitted_terms(self.terms) if layout else self.terms
 
     def with_features(self, columns: Sequence[int]) -> "Predictors":
         """`columns` count through all the blocks, and must be grouped by block."""
@@ -92,20 +123,38 @@ class Predictors:
             return parts[0]
         return np.hstack([np.zeros((len(patients.ids), 0), np.float32), *parts])
 
+    def clinical_matrix(self, clinical: Columns) -> Array:
+        """Patients x covariate terms."""
+        parts = [item.encode(clinical) for item in self.clinical]
+        return np.hstack([np.zeros((len(clinical.rows), 0)), *parts])
+
     def matrix(self, patients: Patients) -> Array:
         """Patients x terms."""
-        covariates = encode_all(self.covariates, patients.clinical)
+        covariates = self.clinical_matrix(patients.clinical)
         return np.hstack([self._scaled_features(patients), covariates], dtype=float)
 
     def design(self, cohort: Cohort, component: ComponentSettings) -> Design:
+        """One row per patient, and one column per term."""
         clinical = cohort.patients.clinical
         return Design(
             self._scaled_features(cohort.patients),
-            encode_all(self.covariates, clinical),
+            self.clinical_matrix(clinical),
             outcome_of_cause(clinical, cohort.outcome, component.cause, component.causes),
             self.stratum(clinical),
-            {name: len(own.genes) for name, own in self.blocks.items()},
+            self.block_sizes,
+            component.ties,
         )
+
+    def training_design(self, cohort: Cohort, component: ComponentSettings) -> Design:
+        """What is fitted: the design, split into periods if there are any."""
+        design = self.design(cohort, component)
+        if not design.outcome.events:
+            raise CannotFit(
+                f"no training patient had an event of the cause '{component.cause}'. Merge it with"
+                " another cause."
+            )
+        layout = self.period_layout
+        return layout.split(design) if layout else design
 
 
 def with_scaling(
@@ -143,11 +192,12 @@ def prepare(
             f"the filter leaves no feature of {listing(component.used_blocks)} to fit. Check the"
             f" data; {'; '.join(fixes)}."
         )
-    predictors = Predictors(with_scaling(train, used, scaling), covariates, strata)
-    design = predictors.design(train, component)
-    if not design.outcome.events:
-        raise CannotFit(
-            f"no training patient had an event of the cause '{component.cause}'. Merge it with"
-            " another cause."
-        )
-    return predictors, design
+    named = {item.name: item for item in covariates + strata}
+    interactions = [
+        learn_interaction(named[first], named[second], train.patients.clinical)
+        for first, second in component.interactions
+    ]
+    predictors = Predictors(
+        with_scaling(train, used, scaling), covariates, strata, interactions, component.periods
+    )
+    return predictors, predictors.training_design(train, component)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bencox.arrays import Array
 from bencox.files import PathLike, atomic_write, read_json, write_text
 from bencox.prepare.design import Design
 from bencox.sampling.design_file import reads_once, tiling, write_matrix
@@ -14,6 +15,7 @@ from bencox.sampling.prior_parts import StanData, Tables
 from bencox.sampling.prior_table import tabulate
 from bencox.sampling.priors import Prior, prior_of, tables_needed
 from bencox.settings.models import Ben
+from bencox.survival.risk_sets import RiskSets
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,20 @@ class Problem:
         }
 
 
+def _kernel_rows(risk_sets: RiskSets) -> list[Array]:
+    """The Stan program's `risk_sets`."""
+    rows = [risk_sets.event, risk_sets.events_closed, risk_sets.starts_stratum]
+    if risk_sets.plain:
+        return rows
+    events_before = np.r_[0, np.cumsum(risk_sets.counts)]
+    return [
+        *rows,
+        events_before[risk_sets.first_set],
+        events_before[risk_sets.end_set],
+        risk_sets.events_closed * risk_sets.efron,
+    ]
+
+
 def make_problem(
     design: Design, terms: list[str], method: Ben, tables: Tables, matrix: PathLike
 ) -> Problem:
@@ -53,14 +69,15 @@ def make_problem(
     coordinates = prior.coordinates(design, used)
     with atomic_write(matrix) as partial:
         write_matrix(design, coordinates.directions, partial)
-    rows = [risk_sets.event, risk_sets.events_closed, risk_sets.starts_stratum]
+    rows = _kernel_rows(risk_sets)
     data: StanData = {
         "patients": len(design.outcome),
         "genes": design.feature_count,
         "covariates": design.covariates.shape[1],
         "rounded": 0,
         "tiling": tiling(len(terms)),
-        "fused": int(reads_once(len(design.outcome), len(terms))),
+        "fused": int(risk_sets.plain and reads_once(len(design.outcome), len(terms))),
+        "risk_set_rows": len(rows),
         "risk_sets": np.array(rows, dtype=int).tolist(),
     }
     return Problem(

@@ -17,7 +17,8 @@ def _why_no_estimate(x: Array, risk_sets: RiskSets, terms: Sequence[str]) -> str
     if names := [term for term, used in zip(terms, involved, strict=False) if used]:
         return (
             f"the predictors {listing(names)} are collinear: one follows from the others, or from"
-            " the strata. Drop one of them from the model's `covariates` or genes"
+            " the strata. Drop one of them from the model's `covariates` or genes, or merge rare"
+            " levels if it has `interactions` or `periods`"
         )
     return (
         "its predictors are too many for the events, or order them perfectly. Drop predictors, or"
