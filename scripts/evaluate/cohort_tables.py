@@ -1,5 +1,6 @@
 """Write the tables about the cohort."""
 
+import numpy as np
 import pandas as pd
 
 from bencox.cohort.cohort import load_cohort
@@ -35,7 +36,7 @@ def main(job: Job) -> None:
         "cohort": cohort_table(cohort, labels, feature_counts(filtered), causes),
         "features": feature_table(cohort, filtered),
         "split": pd.DataFrame({"patient_id": cohort.patients.ids, "set": labels})[
-            labels != "unused"
+            np.isin(labels, ["train", "test"])
         ],
         "characteristics": characteristics_table(cohort, labels, covariates, external),
         "unusual_values": unusual_value_table(cohort, filtered.blocks, covariates),

@@ -275,6 +275,20 @@ $defs:
         oneOf:
         - {minLength: 1, type: string}
         - {$ref: '#/$defs/GeneRange'}
+      include:
+        additionalProperties:
+          oneOf:
+          - items:
+              anyOf:
+              - {type: string}
+              - {type: boolean}
+              - {type: integer}
+              - {type: number}
+            type: array
+          - {$ref: '#/$defs/Range'}
+        default: {}
+        propertyNames: {minLength: 1}
+        type: object
       outcome: {$ref: '#/$defs/OutcomeSettings'}
       covariates:
         default: {}
@@ -771,6 +785,25 @@ $defs:
         enum: [breslow, efron]
         type: string
     type: object
+  Range:
+    additionalProperties: false
+    description: Of numbers or of dates. Both ends belong to it.
+    properties:
+      min:
+        anyOf:
+        - oneOf:
+          - {type: number}
+          - {format: date, type: string}
+        - {type: 'null'}
+        default: null
+      max:
+        anyOf:
+        - oneOf:
+          - {type: number}
+          - {format: date, type: string}
+        - {type: 'null'}
+        default: null
+    type: object
   RidgeModel:
     additionalProperties: false
     properties:
@@ -873,6 +906,31 @@ $defs:
         default: null
       require_convergence: {default: true, type: boolean}
     type: object
+  Score:
+    additionalProperties: false
+    description: An existing score, where higher is worse. A Cox model of it alone turns it into risks.
+    properties:
+      scaling: {const: standard, default: standard, type: string}
+      method: {const: score, default: score, type: string}
+      column: {minLength: 1, type: string}
+      cause:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
+      missing:
+        anyOf:
+        - items:
+            anyOf:
+            - {type: string}
+            - {type: boolean}
+            - {type: integer}
+            - {type: number}
+          type: array
+        - {type: 'null'}
+        default: null
+    required: [column]
+    type: object
   Signature:
     additionalProperties: false
     properties:
@@ -967,7 +1025,7 @@ properties:
       ^[A-Za-z0-9][A-Za-z0-9_-]*$:
         discriminator:
           mapping: {ben: '#/$defs/BenModel', cox: '#/$defs/CoxModel', elastic_net: '#/$defs/ElasticNetModel',
-            lasso: '#/$defs/LassoModel', ridge: '#/$defs/RidgeModel', signature: '#/$defs/Signature'}
+            lasso: '#/$defs/LassoModel', ridge: '#/$defs/RidgeModel', score: '#/$defs/Score', signature: '#/$defs/Signature'}
           propertyName: method
         oneOf:
         - {$ref: '#/$defs/CoxModel'}
@@ -976,6 +1034,7 @@ properties:
         - {$ref: '#/$defs/ElasticNetModel'}
         - {$ref: '#/$defs/BenModel'}
         - {$ref: '#/$defs/Signature'}
+        - {$ref: '#/$defs/Score'}
     type: object
   defaults:
     $ref: '#/$defs/Defaults'

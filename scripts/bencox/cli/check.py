@@ -10,23 +10,29 @@ import yaml
 
 from bencox.arrays import DAYS_PER_YEAR, reaches
 from bencox.cohort.cohort import Cohort
+from bencox.cohort.eligibility import INELIGIBLE
 from bencox.cohort.outcome import event_in_words
 from bencox.cohort.read import read_cohort
 from bencox.cohort.sources import download_of, source_of
 from bencox.errors import BencoxError, counted, joined, listing
 from bencox.inputs.expression import Block
-from bencox.prepare.covariates import learn_covariate, level_warnings
+from bencox.prepare.covariates import covariate_cells, learn_covariate, level_warnings
 from bencox.prepare.gene_filter import filter_genes
-from bencox.prepare.split import group_labels, make_split
+from bencox.prepare.split import INCOMPLETE, group_labels, make_split
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
-from bencox.report.cohort_tables import cohort_table
+from bencox.report.cohort_tables import cohort_table, median_follow_up_years
 from bencox.report.display import cell, words
-from bencox.settings.cohorts import EXPRESSION
+from bencox.settings.cohorts import EXPRESSION, CohortSettings
 from bencox.settings.config import merged
 from bencox.settings.files import check_config_file, with_line
 from bencox.settings.plan import Analysis, Plan
 from bencox.settings.resolved import HOLDOUT
-from bencox.survival.followup import median_follow_up
+
+MISSING_RULES = {
+    "median": "gets the training median or commonest level",
+    "complete": "leaves the patient out",
+    "multiple": "is imputed {} times, within each training set",
+}
 
 
 def _read(plan: Plan, name: str) -> Cohort:
@@ -41,15 +47,32 @@ def _read(plan: Plan, name: str) -> Cohort:
     return read_cohort(source_of(name, settings, downloaded)[0], used=plan.columns_used(name))
 
 
-def _facts(cohort: Cohort) -> Iterator[str]:
+def _facts(cohort: Cohort, settings: CohortSettings) -> Iterator[str]:
     outcome, block = cohort.outcome, cohort.patients.expression
-    median = median_follow_up(outcome.time, outcome.event) / DAYS_PER_YEAR
+    median, counts = median_follow_up_years(outcome), cohort.record["counts"]
+    if settings.include:
+        yield f"Eligible: {'; '.join(settings.criteria_in_words)}."
     yield (
         f"The event is that {event_in_words(cohort.record)}: {outcome.events:,} of"
         f" {len(cohort):,} patients."
     )
+    if years := settings.outcome.censor_years:
+        yield (
+            f"Everyone is censored at {years:g} years, which leaves out"
+            f" {counted(counts['events_after_censoring'], 'later event')}."
+        )
+    if outcome.entry is not None:
+        late = outcome.entry[outcome.entry > 0] / DAYS_PER_YEAR
+        yield (
+            f"Delayed entry, by '{settings.outcome.entry}': {counted(len(late), 'patient')}, at a"
+            f" median of {np.median(late):.2g} years and at most {late.max():.2g}."
+        )
     typical = "not reached" if np.isnan(median) else f"{median:.1f} years"
-    yield f"Follow-up: median {typical}, longest {outcome.time.max() / DAYS_PER_YEAR:.1f} years."
+    observed = outcome.time if outcome.entry is None else outcome.time - outcome.entry
+    yield (
+        f"Follow-up{'' if outcome.entry is None else ' from entry'}: median {typical}, longest"
+        f" {observed.max() / DAYS_PER_YEAR:.1f} years."
+    )
     yield f"Patients: {listing(cohort.patients.ids, 3)}."
     if block.genes:
         yield (
@@ -88,15 +111,33 @@ def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list
     labels = make_split(cohort, analysis.split_plan(HOLDOUT))
     filtered = filter_genes(patients, labels == "train", analysis.filter_settings(HOLDOUT))
     flow = dict(cohort_table(cohort, labels, filtered.counts, analysis.causes).to_numpy())
-    lines = [f"{cell(value):>9}  {words(item)}" for item, value in flow.items() if value > 0]
-    warnings, covariates = list(filtered.warnings), []
+    lines = [
+        f"{cell(value):>9}  {words(item)}"
+        for item, value in flow.items()
+        if value > 0 or item.startswith(INELIGIBLE)
+    ]
+    analysed = patients.clinical.take(np.flatnonzero(labels != INCOMPLETE))
+    warnings, covariates, missing = list(filtered.warnings), [], []
     for name, declared in analysis.covariates.items():
-        covariates.append(item := learn_covariate(name, declared, patients.clinical))
+        covariates.append(item := learn_covariate(name, declared, analysed))
         about = f"levels {listing(item.levels)}" if item.levels else f"median {item.fill:g}"
-        lines.append(f"Covariate {name}: {about}; {item.gaps(patients.clinical).sum():,} missing.")
+        missing.append(covariate_cells(patients.clinical, declared).count(""))
+        lines.append(f"Covariate {name}: {about}; {missing[-1]:,} missing.")
         warnings += [f"{note}." for note in level_warnings(item, patients.clinical)]
+    if any(missing):
+        rule = MISSING_RULES[settings.missing_covariates].format(settings.imputations)
+        lines.append(f"A missing covariate {rule}.")
+    if not analysis.has_test:
+        lines.append("There are no test patients: the final models are fitted to everyone.")
+    if folds := settings.cross_validation.folds:
+        make_split(cohort, analysis.split_plan(analysis.folds[0]))  # it may refuse
+        repeats = counted(settings.cross_validation.repeats, "repeat")
+        lines.append(f"Cross-validation: {folds} folds, {repeats}.")
     if group := settings.cross_validation.group:
-        lines.append(f"Groups left out in turn: {listing(group_labels(cohort, group))}.")
+        groups = group_labels(cohort, group)
+        for number in range(1, len(groups) + 1):
+            make_split(cohort, analysis.split_plan(f"group{number}"))  # it may refuse
+        lines.append(f"Groups left out in turn: {listing(groups)}.")
     cells = unusual_values(patients, filtered.blocks, covariates)
     warnings += describe_unusual(cells, patients.expression.origin)
     used = {name for part in analysis.all_components for name in part.used_blocks}
@@ -136,7 +177,8 @@ def check(names: Sequence[str], config_files: Sequence[str], directory: str) -> 
                     if name not in cohorts:
                         cohorts[name] = cohort = _read(plan, name)
                         notes = cohort.record["warnings"] + cohort.record["named_patients"]
-                        _show(f"Cohort {name}", list(_facts(cohort)), notes)
+                        facts = list(_facts(cohort, plan.config.cohorts[name]))
+                        _show(f"Cohort {name}", facts, notes)
                 _show(
                     f"Analysis {analysis.name}, with the models {', '.join(analysis.models)}",
                     *_check_analysis(analysis, cohorts[analysis.settings.cohort]),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array, chunks
+from bencox.cohort.eligibility import INELIGIBLE, UNKNOWN
 from bencox.errors import counted, joined, listing
 from bencox.inputs.expression import Block
 from bencox.inputs.genes import looks_like_date
@@ -22,7 +23,23 @@ LOSSES = {
     "patients_without_expression": "without expression",
     "patients_missing_outcome": "without a time or status",
     "patients_nonpositive_time": "with a time of zero or less",
+    "patients_missing_entry": "without a time of entry",
+    "patients_entry_not_before_exit": "who entered at or after their last time",
+    "patients_entry_after_censoring": "who entered after `censor_years`",
 }
+
+
+def losses(counts: Mapping[str, int], by_design: bool = False) -> dict[str, int]:
+    """How many patients are left out, by the reason in words; the ineligible only `by_design`."""
+    found = {}
+    for key, count in counts.items():
+        if key in LOSSES:
+            found[LOSSES[key]] = count
+        elif key.startswith(UNKNOWN):
+            found[f"without a value of {key.removeprefix(UNKNOWN)}"] = count
+        elif key.startswith(INELIGIBLE) and by_design:
+            found[f"ineligible by {key.removeprefix(INELIGIBLE)}"] = count
+    return {words: count for words, count in found.items() if count}
 
 
 def about_outcome(days: Array, settings: OutcomeSettings) -> Iterator[str]:
@@ -45,11 +62,13 @@ def about_outcome(days: Array, settings: OutcomeSettings) -> Iterator[str]:
 
 
 def about_patients(counts: Mapping[str, int]) -> Iterator[str]:
-    losses = {words: counts[key] for key, words in LOSSES.items() if counts[key]}
-    if (lost := sum(losses.values())) > HEAVY_LOSS * (everyone := counts["patients_raw"]):
-        reasons = joined([f"{count:,} {words}" for words, count in losses.items()])
+    lost = sum(losses(counts).values())
+    ineligible = sum(losses(counts, by_design=True).values()) - lost
+    if lost > HEAVY_LOSS * (everyone := counts["patients_raw"] - ineligible):
+        reasons = joined([f"{count:,} {words}" for words, count in losses(counts).items()])
+        who = "patients who may be eligible" if ineligible else "patients"
         yield (
-            f"{lost:,} of {everyone:,} patients ({lost / everyone:.0%}) are left out: {reasons}."
+            f"{lost:,} of {everyone:,} {who} ({lost / everyone:.0%}) are left out: {reasons}."
             " Those who remain may differ from them."
         )
     elif counts["patients_only_normal"]:
@@ -59,10 +78,11 @@ def about_patients(counts: Mapping[str, int]) -> Iterator[str]:
             f"{counted(strangers, 'sample')} match no id of the clinical table, and are left out."
             " If they belong to the study, spell their ids alike in both files."
         )
+    primary = "an eligible primary" if any(INELIGIBLE in key for key in counts) else "a primary"
     for tissue in ("metastasis", "relapse"):
         if count := counts[f"patients_by_{tissue}"]:
             yield (
-                f"For {counted(count, 'patient')} without a primary sample, a {tissue} stands in."
+                f"For {counted(count, 'patient')} without {primary} sample, a {tissue} stands in."
                 " It was taken later, and from those whose cancer came back or spread, so it may"
                 " give the outcome away."
             )

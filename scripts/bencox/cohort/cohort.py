@@ -18,6 +18,7 @@ from bencox.inputs.patients import Patients
 from bencox.settings.cohorts import BlockKind
 from bencox.survival.outcome import Outcome
 
+FEWEST_PATIENTS = 10
 _STORED_OF_A_BLOCK = ("origin", "genes", "left_out", "kind", "min_patients", "absent_is_zero")
 
 
@@ -74,7 +75,8 @@ class Cohort:
         last digit of sums over patients, and so on their order."""
         blocks = self.patients.blocks.values()
         first_genes = next((own.values[:, :8].T for own in blocks if own.genes), ())
-        return self.take(np.lexsort([*first_genes, self.outcome.event, self.outcome.time]))
+        entry = [] if self.outcome.entry is None else [self.outcome.entry]
+        return self.take(np.lexsort([*first_genes, *entry, self.outcome.event, self.outcome.time]))
 
 
 def cohort_in_memory(patients: Patients, outcome: Outcome, event: str) -> Cohort:
@@ -117,6 +119,8 @@ def save_cohort(cohort: Cohort, path: PathLike) -> None:
         "clinical": pa.array(clinical.rows, pa.list_(pa.string())),
         "place": clinical.places,
     }
+    if cohort.outcome.entry is not None:
+        columns["entry_days"] = cohort.outcome.entry
     for name, block in blocks.items():
         columns[f"block:{name}"] = [row.astype("<f4").tobytes() for row in block.values]
     with atomic_write(path) as partial:
@@ -139,6 +143,7 @@ def load_cohort(path: PathLike, with_features: bool = True) -> Cohort:
     with pq.ParquetFile(path) as file:
         about = json.loads(file.schema_arrow.metadata[b"bencox"])
         names = ["patient_id", "time_days", "event", "clinical", "place"]
+        names += ["entry_days"] if "entry_days" in file.schema_arrow.names else []
         table, blocks = file.read(names, use_threads=False).to_pydict(), {}
         for name, stored in about["blocks"].items():
             genes = [Gene(*gene) for gene in stored["genes"]] if with_features else []
@@ -147,5 +152,6 @@ def load_cohort(path: PathLike, with_features: bool = True) -> Cohort:
                 **stored | {"genes": genes}, ids=table["patient_id"], values=values
             )
     clinical = Columns(rows=table["clinical"], places=table["place"], **about["clinical"])
-    outcome = Outcome(np.array(table["time_days"]), np.array(table["event"]))
+    entry = np.array(table["entry_days"]) if "entry_days" in table else None
+    outcome = Outcome(np.array(table["time_days"]), np.array(table["event"]), entry)
     return Cohort(Patients(blocks, clinical), outcome, about["record"])

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pydantic import ValidationError
 from sksurv.util import check_y_survival
 
 from bencox.arrays import Array
-from bencox.cohort.cohort import Cohort, cohort_in_memory
-from bencox.cohort.read import FEWEST_PATIENTS
+from bencox.cohort.cohort import FEWEST_PATIENTS, Cohort, cohort_in_memory
 from bencox.errors import BencoxError, InputError, counted, listing
 from bencox.inputs.blocks import matching_columns, require_patterns
 from bencox.inputs.columns import Columns
@@ -83,6 +83,29 @@ def declare_covariates(
     return declared, {
         name: CovariateSettings(column=name, type="categorical") for name in stratified
     }
+
+
+def declare_interactions(
+    frame: pd.DataFrame, given: Sequence[Sequence[str | int]] | None, clinical: Declared
+) -> list[list[str]]:
+    """Pairs of names of the `clinical` variables, which may be given by their columns too."""
+    pairs = np.atleast_2d(np.array([] if given is None else given, object))
+    if not pairs.size:
+        return []
+    if pairs.shape[1:] != (2,) or not all(map(np.isscalar, pairs.flat)):
+        raise InputError('BenCox: interactions must be pairs, as in [["age", "stage"]].')
+    names = {item.column: name for name, item in clinical.items()}
+
+    def name_of(key: str | int) -> str:
+        if key not in clinical and _column(frame, key) not in names:
+            raise InputError(f"BenCox: an interaction names '{key}'. Add that to `covariates`.")
+        return str(key) if key in clinical else names[_column(frame, key)]
+
+    named = [list(map(name_of, pair)) for pair in pairs]
+    distinct = {frozenset(pair) for pair in named if pair[0] != pair[1]}
+    if len(distinct) < len(named):
+        raise InputError("BenCox: interactions must pair two different covariates, each pair once.")
+    return named
 
 
 def declare_blocks(
@@ -202,18 +225,75 @@ def patients_of_frame(
     return Patients(found, _as_text(frame[clinical]))
 
 
+def _entry_times(entry: ArrayLike, time: Array, index: pd.Index) -> Array:
+    """As numbers, one for each time. `index` is that of X."""
+    own = entry.index if isinstance(entry, pd.Series) else index
+    if not own.equals(index) and set(own) == set(index):
+        raise InputError(
+            "entry has X's index in another order. Pass entry.loc[X.index], or an array in the"
+            " order of X's rows."
+        )
+    if np.shape(entry) != time.shape:
+        raise InputError(
+            f"entry must hold one time for each of the {len(time):,} patients, but its shape is"
+            f" {np.shape(entry)}."
+        )
+    given = pd.Series(entry).infer_objects()
+    if given.dtype.kind not in "iuf":
+        raise InputError(
+            f"entry is {given.dtype}. Give numbers, in the unit and from the origin of y's times."
+        )
+    values = given.to_numpy(float, na_value=np.nan)
+    if len(wrong := np.flatnonzero(~np.isfinite(values) | (values < 0))):
+        raise InputError(
+            f"entry is {values[wrong[0]]:g} at position {wrong[0]}. Write 0 for a patient who was"
+            " observed from the origin, and drop those whose entry is unknown."
+        )
+    if (later := int((values > time).sum())) > len(time) / 2:
+        raise InputError(
+            f"{later:,} of {len(time):,} patients enter after their time in y. Give entry in the"
+            " unit and from the origin of those times."
+        )
+    return values
+
+
+def outcome_of_arrays(
+    frame: pd.DataFrame, y: Array, entry: ArrayLike | None, days_per_unit: float
+) -> Outcome:
+    event, time = check_y_survival(y)
+    if len(time) != len(frame):
+        raise InputError(f"X has {len(frame):,} rows, but y has {len(time):,}.")
+    outcome = Outcome(time.astype(float) * days_per_unit, event)
+    if entry is None:
+        return outcome
+    delays = _entry_times(entry, time, frame.index)
+    return replace(outcome, entry=delays * days_per_unit if delays.any() else None)
+
+
+def _ever_at_risk(cohort: Cohort) -> Cohort:
+    """The others are left out and counted, as they are from a file."""
+    outcome, kept = cohort.outcome, np.ones(len(cohort), bool)
+    conditions = {"a time of zero": outcome.time > 0}
+    if outcome.entry is not None:
+        conditions["entering at or after their time"] = outcome.entry < outcome.time
+    for reason, met in conditions.items():
+        if left_out := int((kept & ~met).sum()):
+            cohort.record["warnings"].append(
+                f"{counted(left_out, 'patient')} left out, for {reason}."
+            )
+        kept &= met
+    return cohort if kept.all() else cohort.take(np.flatnonzero(kept))
+
+
 def cohort_of_frame(
     frame: pd.DataFrame,
     y: Array,
     component: ComponentSettings,
     days_per_unit: float,
     blocks: Mapping[str, BlockSettings] | None = None,
+    entry: ArrayLike | None = None,
 ) -> Cohort:
-    """Patients with a time of zero are left out and counted, as they are from a file."""
-    event, time = check_y_survival(y)
-    if len(time) != len(frame):
-        raise InputError(f"X has {len(frame):,} rows, but y has {len(time):,}.")
-    outcome = Outcome(time.astype(float) * days_per_unit, event)
+    outcome = outcome_of_arrays(frame, y, entry, days_per_unit)
     cohort = cohort_in_memory(
         patients_of_frame(frame, component, blocks or {}), outcome, str((y.dtype.names or "")[0])
     )
@@ -226,11 +306,7 @@ def cohort_of_frame(
         for name, block in cohort.patients.blocks.items()
         if blocks and (lacking := int(block.lacking.sum()))
     ]
-    if left_out := int((time <= 0).sum()):
-        cohort = cohort.take(np.flatnonzero(time > 0))
-        cohort.record["warnings"].append(
-            f"{counted(left_out, 'patient')} left out, for a time of zero."
-        )
+    cohort = _ever_at_risk(cohort)
     if len(cohort) < FEWEST_PATIENTS:
         raise InputError(
             f"X has {counted(len(cohort), 'usable patient')}, and bencox needs {FEWEST_PATIENTS}."

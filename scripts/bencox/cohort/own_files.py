@@ -88,9 +88,10 @@ def _read_wide(
     named |= {name_key(settings.patient)} if settings.patient else set()
     text = {*others[:COLUMNS_AT_EACH_END], *others[-COLUMNS_AT_EACH_END:], *reserved, *of_blocks}
     text |= {i for i in others if name_key(table.header[i]) in named}
+    text |= set(map(table.column, settings.include))
     block, clinical = read_patient_rows(table, identifier, genes, wanted, sorted(text))
     block = _with_annotation(block, table, set(chosen) - set(genes))
-    return Patients.of_expression(block, clinical), len(text) < len(others)
+    return Patients.of_expression(block, clinical), not text.issuperset(others)
 
 
 def _no_ids_found(table: Table, known: IdIndex, clinical: Columns) -> BencoxError:
@@ -153,7 +154,8 @@ def read_own_files(
         if settings.expression:
             table = table.about_samples or table
             ids, clinical, repeated = read_columns(table, settings.id)
-            for name in settings.outcome.columns:  # before a large matrix is read in vain
+            # Before a large matrix is read in vain.
+            for name in (*settings.outcome.columns, *settings.include):
                 table.column(name)
         else:
             samples, unread = _read_wide(table, settings, wanted, used)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from bencox.cohort.eligibility import Eligibility
 from bencox.errors import BencoxError
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
@@ -34,7 +35,7 @@ class Register:
 
     def __init__(self, ids: list[str], owners: list[str], clinical: Columns) -> None:
         self._index, self._owners, self._everyone = IdIndex(ids), owners, set(owners)
-        self._types = _sample_types(clinical)
+        self.clinical, self._types = clinical, _sample_types(clinical)
         self.labels = list(dict.fromkeys([*ids, *owners]))
 
     def find(self, label: str) -> Sample | None:
@@ -67,6 +68,7 @@ class Source:
 class People:
     patients: Patients
     samples: list[Sample]
+    eligibility: Eligibility
     counts: dict[str, int] = field(default_factory=dict)
 
 
@@ -109,12 +111,16 @@ def _tissue(sample: str, row_id: str, sample_type: str) -> Tissue:
     return max(clues - {Tissue.UNKNOWN}, default=Tissue.UNKNOWN)
 
 
-def one_sample_each(source: Source) -> People:
-    """A primary tumour if there is one, never normal tissue, and of equals the lowest id."""
+def one_sample_each(source: Source, eligibility: Eligibility) -> People:
+    """Of a patient's eligible samples, a primary tumour if there is one, never normal tissue, and
+    of equals the lowest id. A patient without any is here by the one that came nearest."""
     samples, owners, empty = source.samples, source.owners, source.samples.expression.lacking
     tissues = list(map(_tissue, samples.ids, source.row_ids, _sample_types(samples.clinical)))
     tumours = [row for row, tissue in enumerate(tissues) if tissue != Tissue.NORMAL]
-    preferred = sorted(tumours, key=lambda i: (empty[i], tissues[i], natural_order(samples.ids[i])))
+    preferred = sorted(
+        tumours,
+        key=lambda i: (empty[i], -eligibility.met[i], tissues[i], natural_order(samples.ids[i])),
+    )
     rows = sorted({owners[row]: row for row in reversed(preferred)}.values())
     kept, names = samples.take(rows), source.row_ids if source.keeps_row_ids else owners
     expression = replace(kept.expression, ids=[names[row] for row in rows])
@@ -129,4 +135,6 @@ def one_sample_each(source: Source) -> People:
         "patients_only_normal": len(set(owners)) - len(rows),
     }
     chosen = [Sample(samples.ids[i], source.row_ids[i], owners[i], tissues[i]) for i in rows]
-    return People(Patients.of_expression(expression, kept.clinical), chosen, counts)
+    return People(
+        Patients.of_expression(expression, kept.clinical), chosen, eligibility.take(rows), counts
+    )

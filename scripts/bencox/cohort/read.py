@@ -6,11 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort import cautions
 from bencox.cohort.blocks import block_reading, read_blocks, without_block_columns
 from bencox.cohort.builtin import read_gse7390
 from bencox.cohort.cbioportal import read_study
-from bencox.cohort.cohort import Cohort, CohortRecord, Reading
+from bencox.cohort.cohort import FEWEST_PATIENTS, Cohort, CohortRecord, Reading
+from bencox.cohort.eligibility import about_criteria, judge
+from bencox.cohort.observation import about_entry, as_observed, ever_at_risk, read_entry
 from bencox.cohort.outcome import read_outcome
 from bencox.cohort.own_files import read_own_files
 from bencox.cohort.people import People, Source, one_sample_each
@@ -25,8 +28,6 @@ from bencox.inputs.sample_ids import Tissue
 from bencox.inputs.transforms import scale_warnings, transformed
 from bencox.settings.cohorts import EXPRESSION, CohortSettings, GeneRange
 from bencox.survival.outcome import Outcome
-
-FEWEST_PATIENTS = 10
 
 
 def _read_source(
@@ -65,46 +66,63 @@ def _check_has_genes(expression: Block, wanted: Sequence[Gene] | None) -> None:
         )
 
 
+def _usable(people: People, settings: CohortSettings) -> tuple[Array, Outcome, dict[str, int]]:
+    """The rows that can be analysed, their outcome as it is recorded, and the counts of the rest.
+    A patient is counted under the first reason to leave them out."""
+    patients, declared = people.patients, settings.outcome
+    no_reads = settings.transform == "log_cpm" and ~(patients.expression.values > 0).any(axis=1)
+    measured = np.flatnonzero(~(patients.expression.lacking | no_reads))
+    eligibility = people.eligibility.take(measured)
+    rows = measured[eligibility.eligible]
+    clinical = patients.clinical.take(rows)
+    days, status = read_outcome(clinical, declared)
+    known = np.flatnonzero(status >= 0)
+    check_times_suit_statuses(clinical.take(known), days[known], status[known], declared)
+    complete = ~np.isnan(days) & (status >= 0)
+    kept = np.flatnonzero(complete & (days > 0))
+    with_tumour = people.counts["patients_raw"] - people.counts["patients_only_normal"]
+    counts = {
+        "patients_without_expression": with_tumour - len(measured),
+        **eligibility.counts(),
+        "patients_missing_outcome": int((~complete).sum()),
+        "patients_nonpositive_time": int(complete.sum()) - len(kept),
+    }
+    entry = None
+    if declared.entry:
+        entry = read_entry(clinical, declared)
+        at_risk, never = ever_at_risk(entry[kept], days[kept], declared, clinical.origin)
+        kept, counts = kept[at_risk], counts | never
+    return rows[kept], Outcome(days, status == 1, entry).take(kept), counts
+
+
 def _with_outcome(
     people: People, settings: CohortSettings
 ) -> tuple[Patients, Outcome, dict[str, int]]:
-    """The patients who can be analysed, sorted by id, and the counts of the flow."""
+    """The patients who can be analysed, sorted by id, their outcome as it is recorded, and the
+    counts of the flow."""
     patients, declared = people.patients, settings.outcome
-    days, status = read_outcome(patients.clinical, declared)
-    values = patients.expression.values
-    no_reads = settings.transform == "log_cpm" and ~(values > 0).any(axis=1)
-    measured = ~(patients.expression.lacking | no_reads)
-    rows = np.flatnonzero(measured & (status >= 0))
-    check_times_suit_statuses(patients.clinical.take(rows), days[rows], status[rows], declared)
-    complete = measured & ~np.isnan(days) & (status >= 0)
-    kept = sorted(
-        np.flatnonzero(complete & (days > 0)).tolist(),
-        key=lambda row: natural_order(patients.ids[row]),
-    )
-    tissues, counts = [people.samples[row].tissue for row in kept], people.counts
-    with_tumour = counts["patients_raw"] - counts["patients_only_normal"]
-    counts = counts | {
-        "patients_without_expression": with_tumour - int(measured.sum()),
-        "patients_missing_outcome": int((measured & ~complete).sum()),
-        "patients_nonpositive_time": int(complete.sum()) - len(kept),
-        "patients": len(kept),
+    rows, recorded, left_out = _usable(people, settings)
+    tissues = [people.samples[row].tissue for row in rows]
+    counts = people.counts | left_out
+    counts |= {
+        "patients": len(rows),
         "patients_by_primary": tissues.count(Tissue.PRIMARY),
         "patients_by_metastasis": tissues.count(Tissue.METASTASIS),
         "patients_by_relapse": tissues.count(Tissue.RELAPSE),
-        "events": int(status[kept].sum()),
     }
-    if len(kept) < FEWEST_PATIENTS:
-        losses = [f"{counts[key]:,} {why}" for key, why in cautions.LOSSES.items() if counts[key]]
+    if len(rows) < FEWEST_PATIENTS:
+        losses = [f"{n:,} {why}" for why, n in cautions.losses(counts, by_design=True).items()]
         raise BencoxError(
-            f"{patients.clinical.origin}: {counted(len(kept), 'patient')} can be analysed, and"
+            f"{patients.clinical.origin}: {counted(len(rows), 'patient')} can be analysed, and"
             f" bencox needs {FEWEST_PATIENTS}. Left out: {', '.join(losses) or 'none'}."
         )
-    if not counts["events"]:
+    if not recorded.events:
         raise BencoxError(
             f"{patients.clinical.origin}, column '{declared.status}': no events, since no usable "
             f"patient has the status {listing(declared.event)}. Check the outcome's `event`."
         )
-    return patients.take(kept), Outcome(days[kept], status[kept] == 1), counts
+    order = sorted(range(len(rows)), key=lambda i: natural_order(patients.ids[rows[i]]))
+    return patients.take(rows[order].tolist()), recorded.take(order), counts
 
 
 def _reading(settings: CohortSettings, block: Block) -> Reading:
@@ -136,26 +154,38 @@ def read_cohort(
     source = _read_source(settings, wanted, used)
     if settings.has_expression:
         _check_has_genes(source.samples.expression, wanted)
-    people, columns_unread = one_sample_each(source), source.columns_unread
+    eligibility = judge(source.samples.clinical, source.register.clinical, settings)
+    people, columns_unread = one_sample_each(source, eligibility), source.columns_unread
     profiles, register = source.profiles, source.register
     del source  # a transcriptome is large
-    patients, outcome, counts = _with_outcome(people, settings)
+    # A feature that copies the outcome, or a wrong unit, shows in the times before any censoring.
+    patients, recorded, counts = _with_outcome(people, settings)
+    outcome, window_counts = as_observed(recorded, declared.censor_years)
+    counts |= window_counts | {"events": outcome.events}
+    if not outcome.events:
+        raise BencoxError(
+            f"{patients.clinical.origin}: no event falls within `censor_years`; the first is at"
+            f" {recorded.time[recorded.event].min() / DAYS_PER_YEAR:.3g} years. Raise it, or check"
+            " the outcome's `unit`."
+        )
     samples = dict(zip(people.patients.ids, people.samples, strict=True))
     del people
     blocks, block_counts, block_warnings = read_blocks(
-        settings, profiles, register, samples, patients, outcome
+        settings, profiles, register, samples, patients, recorded
     )
     clinical = without_block_columns(patients.clinical, settings, used)
     columns_unread |= len(clinical.header) < len(patients.clinical.header)
     raw = patients.expression
-    raw = raw.without(cautions.copies_of_outcome(raw, outcome, declared), "annotation")
+    raw = raw.without(cautions.copies_of_outcome(raw, recorded, declared), "annotation")
     expression = choose_genes(transformed(raw, settings.transform), wanted)
     for reason in ("annotation", "absent", "duplicate", "unnamed"):
         counts[f"genes_{reason}"] = len(expression.left_out.get(reason, []))
     counts["genes_raw"] = len(expression.genes)
     warnings = [
         *scale_warnings(raw, settings.transform),
-        *cautions.about_outcome(outcome.time, declared),
+        *cautions.about_outcome(recorded.time, declared),
+        *about_criteria(register.clinical, settings),
+        *about_entry(counts, declared),
         *cautions.about_patients(counts),
         *cautions.about_genes(expression),
         *block_warnings,
@@ -168,9 +198,10 @@ def read_cohort(
         )
         named.append(f"These ids have the same profile: {'; '.join(map(listing, twins[:10]))}.")
     labels = ", ".join(map(str, declared.event))
+    within = f", within {declared.censor_years:g} years" if declared.censor_years else ""
     record = CohortRecord(
         counts=counts | block_counts,
-        counted=f"{outcome.events:,} events: {labels}",
+        counted=f"{outcome.events:,} events: {labels}{within}",
         event=labels,
         status=declared.status,
         transform=settings.transform,

@@ -4,8 +4,9 @@ import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
+from bencox.labels import name_key
 from bencox.project import CONFIG
-from bencox.settings.cohorts import CohortSettings
+from bencox.settings.cohorts import CohortSettings, CovariateSettings
 from bencox.settings.files import existing
 
 DATAHUB = "https://datahub.assets.cbioportal.org/{study}.tar.gz"
@@ -37,6 +38,15 @@ def _files_of_study(archive: str, with_case_lists: bool) -> list[str]:
     return sorted(str(file) for file in inside if file.suffix in (".txt", ".tsv"))
 
 
+def _missing_codes_of_criteria(cohort: CohortSettings) -> dict[str, CovariateSettings]:
+    """All that the covariates have to say about who is in the cohort."""
+    return {
+        name: CovariateSettings(column=item.column, type="categorical", missing=item.missing)
+        for name, item in cohort.declared_covariates.items()
+        if item.missing and name_key(item.column) in map(name_key, cohort.include)
+    }
+
+
 def source_of(
     name: str, cohort: CohortSettings, downloaded: str | None = None
 ) -> tuple[CohortSettings, list[str]]:
@@ -62,5 +72,10 @@ def source_of(
         )
     outcome = cohort.outcome.model_copy(update={"causes": None})
     return cohort.only(
-        CohortSettings, **located, cbioportal=portal, outcome=outcome, covariates={}, blocks=blocks
+        CohortSettings,
+        **located,
+        cbioportal=portal,
+        outcome=outcome,
+        covariates=_missing_codes_of_criteria(cohort),
+        blocks=blocks,
     ), files

@@ -38,6 +38,7 @@ def _same_cohort(settings: CohortSettings, stored_file: Path, columns: Sequence[
             [(name, own.genes, own.absent_is_zero) for name, own in cohort.patients.blocks.items()],
             cohort.outcome.time.tolist(),
             cohort.outcome.event.tolist(),
+            None if cohort.outcome.entry is None else cohort.outcome.entry.tolist(),
             [clinical.text(name) if clinical.has(name) else None for name in columns],
             clinical.decimal,
             cohort.record["counts"],

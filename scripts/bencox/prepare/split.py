@@ -1,4 +1,5 @@
-"""Who trains and who is held out. A split labels each patient train, test or unused."""
+"""Who trains and who is held out. A split labels each patient train or test or, if they
+are left out, unused (by a split file) or incomplete (for a missing covariate or score)."""
 
 import math
 
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bencox.arrays import Array, stream
-from bencox.cohort.cohort import Cohort, load_cohort
+from bencox.cohort.cohort import FEWEST_PATIENTS, Cohort, load_cohort
 from bencox.errors import BencoxError, CannotFit, counted, listing
 from bencox.files import PathLike, atomic_write, unescape_formula
 from bencox.inputs.columns import read_columns
@@ -15,9 +16,11 @@ from bencox.inputs.formats import open_table
 from bencox.inputs.patients import natural_order
 from bencox.inputs.sample_ids import IdIndex
 from bencox.labels import is_missing, label_key
+from bencox.prepare.covariates import covariate_cells
 from bencox.settings.resolved import SplitPlan
 
 MOST_GROUPS = 50
+INCOMPLETE = "incomplete"
 
 
 def holdout(event: Array, test_fraction: float, seed: int) -> Array:
@@ -72,31 +75,60 @@ def _from_file(cohort: Cohort, path: str) -> Array:
     return labels
 
 
-def _held_out(cohort: Cohort, plan: SplitPlan) -> Array:
-    """A mask of the patients."""
-    event = cohort.outcome.event
+def _complete_cases(cohort: Cohort, plan: SplitPlan) -> Array:
+    """A mask of the patients who have every covariate and score that the plan needs."""
+    clinical, complete, gaps = cohort.patients.clinical, np.ones(len(cohort), bool), {}
+    for name, declared in plan.complete.items():
+        known = np.array(list(map(bool, covariate_cells(clinical, declared))))
+        complete, gaps[name] = complete & known, int((~known).sum())
+    events = cohort.outcome.event[complete].sum()
+    if not complete.all() and (complete.sum() < FEWEST_PATIENTS or events < 2):
+        worst = max(gaps, key=gaps.__getitem__)
+        raise BencoxError(
+            f"{clinical.origin}: the complete cases are {counted(complete.sum(), 'patient')} with"
+            f" {counted(events, 'event')}, too few to fit. '{worst}' is missing most often, for"
+            f" {gaps[worst]:,}. Drop it from the models or, if it is a covariate, impute it with"
+            " `missing_covariates: multiple`."
+        )
+    return complete
+
+
+def _in_group(cohort: Cohort, column: str, number: int, complete: Array) -> Array:
+    """A mask of the complete cases. Groups are numbered in the whole cohort."""
+    clinical, group = cohort.patients.clinical, group_labels(cohort, column)[number - 1]
+    members = np.array([label_key(cell) == label_key(group) for cell in clinical.text(column)])
+    if not members[complete].any():
+        raise BencoxError(
+            f"{clinical.origin}, column '{column}': everyone in the group '{group}' lacks a"
+            " covariate or score, so there is nobody to test on. List the other groups under the"
+            " cohort's `include`, or impute covariates with `missing_covariates: multiple`."
+        )
+    return members[complete]
+
+
+def _held_out(cohort: Cohort, plan: SplitPlan, complete: Array) -> Array:
+    """A mask of the complete cases."""
+    event = cohort.outcome.event[complete]
     if plan.test_fraction:
         return holdout(event, plan.test_fraction, plan.seed)
     if plan.folds:
-        if plan.folds > len(cohort):
+        if plan.folds > len(event):
             raise BencoxError(
-                f"{len(cohort)} patients cannot make {plan.folds} folds. Use fewer folds."
+                f"{len(event)} patients cannot make {plan.folds} folds. Use fewer folds."
             )
         return fold_numbers(event, plan.folds, plan.seed, plan.repeat) == plan.fold
     if plan.column:
-        group = label_key(group_labels(cohort, plan.column)[plan.group - 1])
-        return np.array(
-            [label_key(cell) == group for cell in cohort.patients.clinical.text(plan.column)]
-        )
-    return np.zeros(len(cohort), bool)
+        return _in_group(cohort, plan.column, plan.group, complete)
+    return np.zeros(len(event), bool)
 
 
 def make_split(cohort: Cohort, plan: SplitPlan) -> Array:
     """Each patient's label."""
+    complete, labels = _complete_cases(cohort, plan), np.full(len(cohort), INCOMPLETE)
     if plan.file:
-        labels = _from_file(cohort, plan.file)
+        labels[complete] = _from_file(cohort.take(np.flatnonzero(complete)), plan.file)
     else:
-        labels = np.where(_held_out(cohort, plan), "test", "train")
+        labels[complete] = np.where(_held_out(cohort, plan, complete), "test", "train")
     if (events := cohort.outcome.event[labels == "train"].sum()) < 2:
         raise CannotFit(
             f"the split leaves {counted(events, 'event')} to train on. Hold out fewer patients."

@@ -7,47 +7,69 @@ import pandas as pd
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.cohort import Cohort
+from bencox.cohort.eligibility import INELIGIBLE, UNKNOWN
 from bencox.cohort.outcome import event_in_words, events_by_cause
 from bencox.inputs.patients import natural_order
 from bencox.labels import label_key
 from bencox.prepare.covariates import covariate_cells, covariate_numbers, learn_covariate
 from bencox.prepare.gene_filter import Filtered
 from bencox.prepare.scaling import Scaling
+from bencox.prepare.split import INCOMPLETE
 from bencox.prepare.unusual_values import UnusualValue, unusual_values
 from bencox.settings.cohorts import EXPRESSION, Causes, CovariateSettings
 from bencox.survival.followup import median_follow_up
+from bencox.survival.outcome import Outcome
 
 Declared = Mapping[str, CovariateSettings]
+
+
+def median_follow_up_years(outcome: Outcome) -> float:
+    return median_follow_up(outcome.time, outcome.event, outcome.entry) / DAYS_PER_YEAR
+
+
+def _patient_counts(cohort: Cohort, complete: Array) -> dict[str, float]:
+    """The cohort's own flow, and then the step to its complete cases if there is one."""
+    counts = cohort.record["counts"]
+    items: dict[str, float] = {key: n for key, n in counts.items() if not key.startswith("genes")}
+    if complete.all():
+        return items
+    del items["events"]
+    items = {"patients_in_cohort" if key == "patients" else key: n for key, n in items.items()}
+    for name, block in cohort.patients.blocks.items():
+        if name != EXPRESSION:
+            items[f"{name}:patients_lacking"] = int(block.lacking[complete].sum())
+    return items | {
+        "patients_incomplete": int((~complete).sum()),
+        "patients": int(complete.sum()),
+        "events": int(cohort.outcome.event[complete].sum()),
+    }
 
 
 def cohort_table(
     cohort: Cohort, labels: Array, gene_counts: Mapping[str, int], causes: Causes | None
 ) -> pd.DataFrame:
-    counts = cohort.record["counts"]
-    items: dict[str, float] = {
-        key: value for key, value in counts.items() if not key.startswith("genes")
-    }
+    complete = labels != INCOMPLETE
+    items, outcome = _patient_counts(cohort, complete), cohort.outcome.take(complete)
     if causes:
-        known = events_by_cause(
-            cohort.patients.clinical, cohort.outcome.event, causes.only(Causes, unknown="censor")
-        )
+        clinical = cohort.patients.clinical.take(np.flatnonzero(complete))
+        known = events_by_cause(clinical, outcome.event, causes.only(Causes, unknown="censor"))
         items |= {f"events_of_{cause}": int(mask.sum()) for cause, mask in known.items()}
         items["events_unknown_cause"] = int(
-            cohort.outcome.events - sum(mask.sum() for mask in known.values())
+            outcome.events - sum(mask.sum() for mask in known.values())
         )
-    items["median_follow_up_years"] = round(
-        median_follow_up(cohort.outcome.time, cohort.outcome.event) / DAYS_PER_YEAR, 3
-    )
+    items["median_follow_up_years"] = round(median_follow_up_years(outcome), 3)
     items["patients_not_in_split"] = int((labels == "unused").sum())
     for part in ("train", "test"):
-        items |= {
-            part: int((labels == part).sum()),
-            f"{part}_events": int(cohort.outcome.event[labels == part].sum()),
-        }
-    items |= {key: value for key, value in counts.items() if key.startswith("genes")} | dict(
-        gene_counts
-    )
-    names = sorted(items, key=lambda item: item.rpartition(":")[0])  # each block's last, together
+        if (members := labels == part).any():
+            items[part] = int(members.sum())
+            items[f"{part}_events"] = int(cohort.outcome.event[members].sum())
+    items |= {key: n for key, n in cohort.record["counts"].items() if key.startswith("genes")}
+    items |= dict(gene_counts)
+
+    def block_of(item: str) -> str:
+        return "" if item.startswith((INELIGIBLE, UNKNOWN)) else item.rpartition(":")[0]
+
+    names = sorted(items, key=block_of)  # each block's last, together
     return pd.DataFrame(
         {"item": names, "value": pd.Series([items[name] for name in names], dtype=object)}
     )
@@ -80,6 +102,11 @@ def feature_table(cohort: Cohort, filtered: Filtered) -> pd.DataFrame:
     return table.astype({"patients_altered": "Int64"})
 
 
+def _quartiles(values: Array, digits: int) -> str:
+    median, lower, upper = np.quantile(values, [0.5, 0.25, 0.75])
+    return f"{median:.{digits}g} ({lower:.{digits}g} to {upper:.{digits}g})"
+
+
 def _characteristics(
     cohort: Cohort,
     rows: Array,
@@ -91,17 +118,17 @@ def _characteristics(
     def share(mask: Array) -> str:
         return f"{mask[rows].sum():,} ({mask[rows].mean():.1%})"
 
-    clinical, follow_up = (
-        cohort.patients.clinical,
-        median_follow_up(cohort.outcome.time[rows], cohort.outcome.event[rows]),
-    )
+    clinical, outcome = cohort.patients.clinical, cohort.outcome.take(rows)
+    follow_up = median_follow_up_years(outcome)
     yield "Patients", f"{rows.sum():,}"
     yield "Event", event_in_words(cohort.record)
     yield "Events", share(cohort.outcome.event)
     yield (
-        "Median follow-up, years",
-        ("not reached" if np.isnan(follow_up) else f"{follow_up / DAYS_PER_YEAR:.1f}"),
+        f"Median follow-up{'' if cohort.outcome.entry is None else ' from entry'}, years",
+        "not reached" if np.isnan(follow_up) else f"{follow_up:.1f}",
     )
+    if outcome.entry is not None:
+        yield "Entry, years, median (quartiles)", _quartiles(outcome.entry / DAYS_PER_YEAR, 3)
     for name, block in cohort.patients.blocks.items():
         if in_all := cohort.record["counts"].get(f"{name}:patients_lacking"):
             # An external cohort is shown whole, and is loaded without its values.
@@ -118,8 +145,7 @@ def _characteristics(
                     share(keys == key),
                 )
         elif len(known := covariate_numbers(clinical, declared)[rows & ~gaps]):
-            quartiles = np.quantile(known, [0.5, 0.25, 0.75])
-            yield f"{name}, median (quartiles)", "{:.4g} ({:.4g} to {:.4g})".format(*quartiles)
+            yield f"{name}, median (quartiles)", _quartiles(known, 4)
         if gaps.any():
             yield f"{name}, missing and imputed", share(gaps)
 
@@ -132,11 +158,12 @@ def characteristics_table(
 ) -> pd.DataFrame:
     """`external` has each external cohort by its name, with the covariates as it declares them."""
     spellings: dict[tuple[str, str], str] = {}
-    groups = {
-        "all": np.ones(len(labels), bool),
-        "train": labels == "train",
-        "test": labels == "test",
-    }
+    if (labels == INCOMPLETE).any():
+        complete = np.flatnonzero(labels != INCOMPLETE)
+        cohort, labels = cohort.take(complete), labels[complete]
+    groups = {"all": np.ones(len(labels), bool)}
+    if (labels == "test").any():
+        groups |= {"train": labels == "train", "test": labels == "test"}
     columns = {
         name: dict(_characteristics(cohort, rows, covariates, spellings))
         for name, rows in groups.items()

@@ -1,13 +1,15 @@
 """What a config says of a cohort. config/README.md explains each key."""
 
+import re
 from collections.abc import Iterable
+from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from bencox.errors import listing
-from bencox.labels import label_key
-from bencox.settings.base import Count, Label, Name, OneOrMany, Settings, Text, Whole, Years
+from bencox.labels import label_key, name_key
+from bencox.settings.base import Count, Label, Name, Number, OneOrMany, Settings, Text, Whole, Years
 
 ALL = "all"  # the cause that stands for any event
 EXPRESSION = "expression"  # the name of the block of genes
@@ -88,8 +90,15 @@ class OutcomeSettings(Settings):
         return not isinstance(self.time, str) and self.time.start is not None
 
     @property
+    def date_order(self) -> str | None:
+        return None if isinstance(self.time, str) else self.time.order
+
+    @property
     def columns(self) -> list[str]:
-        """Of the time and the status."""
+        return [*self.time_and_status, *filter(None, [self.entry])]
+
+    @property
+    def time_and_status(self) -> list[str]:
         if isinstance(time := self.time, str):
             return [time, self.status]
         return [*filter(None, [time.event, time.censored, time.start, time.end]), self.status]
@@ -102,7 +111,84 @@ class OutcomeSettings(Settings):
             raise ValueError(f"{listing(both)} is in both `event` and `censored`")
         if both := _overlap([self.event + self.censored, self.missing]):
             raise ValueError(f"{listing(both)} is a status, and under `missing` too")
+        if self.entry and name_key(self.entry) in map(name_key, self.time_and_status):
+            raise ValueError(
+                f"`entry` is '{self.entry}', a column of the time or the status. Name the column"
+                " that says when each patient came under observation, or remove `entry`"
+            )
         return self
+
+
+def _date_or_number(value: object) -> str:
+    dated = isinstance(value, date) or re.fullmatch(r"\d{4}-\d\d-\d\d", str(value))
+    return "<date>" if dated else "<number>"
+
+
+Limit = Annotated[
+    Annotated[Number, Tag("<number>")] | Annotated[date, Tag("<date>")],
+    Discriminator(_date_or_number),
+]
+
+
+class Range(Settings):
+    """Of numbers or of dates. Both ends belong to it."""
+
+    min: Limit | None = None
+    max: Limit | None = None
+
+    @property
+    def dates(self) -> bool:
+        return isinstance(self.min, date) or isinstance(self.max, date)
+
+    @property
+    def in_words(self) -> str:
+        low, high = (str(limit).removesuffix(".0") for limit in (self.min, self.max))
+        if self.max is None:
+            return f"{low} or {'later' if self.dates else 'more'}"
+        if self.min is None:
+            return f"{high} or {'earlier' if self.dates else 'less'}"
+        return f"{low} to {high}"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        limits = list(self.plain().values())
+        if not limits:
+            raise ValueError("give `min`, `max` or both, or else a list of values")
+        if len(set(map(type, limits))) > 1:
+            raise ValueError("`min` and `max` must both be numbers, or both be dates")
+        if limits != sorted(limits):
+            raise ValueError("`min` is above `max`. Swap them")
+        return self
+
+
+def _plain_values(given: object) -> object:
+    values = given if isinstance(given, list | tuple) else [given]
+    if not values or not all(isinstance(value, Label) for value in values):
+        raise ValueError(
+            "list the values that make a patient eligible, as in [I, II], with quotes around a date"
+            " or the word null; or give a range, as in {min: 18, max: 70}"
+        )
+    return values
+
+
+def _values_or_range(value: object) -> str:
+    return "<range>" if isinstance(value, dict | Settings) else "<values>"
+
+
+Criterion = Annotated[
+    Annotated[list[Label], BeforeValidator(_plain_values), Tag("<values>")]
+    | Annotated[Range, Tag("<range>")],
+    Discriminator(_values_or_range),
+]
+
+
+def _criterion_in_words(criterion: list[Label] | Range) -> str:
+    if isinstance(criterion, Range):
+        return criterion.in_words
+    return " or ".join(
+        label_key(value) if isinstance(value, bool) else str(value) or "empty"
+        for value in criterion
+    )
 
 
 class CovariateSettings(Settings):
@@ -201,6 +287,7 @@ class CohortSettings(Settings):
     decimal: Literal[".", ","] | None = None
     transform: Transform = "none"
     genes: Genes = "all"
+    include: dict[Text, Criterion] = {}
     outcome: OutcomeSettings
     covariates: dict[Name, CovariateSettings] = {}
     blocks: dict[Name, BlockSettings] = {}
@@ -217,6 +304,11 @@ class CohortSettings(Settings):
     def block_columns(self) -> list[str]:
         """The names and patterns of every block that is columns of the table."""
         return [pattern for block in self.blocks.values() for pattern in block.columns or []]
+
+    @property
+    def criteria_in_words(self) -> list[str]:
+        """As in "ER_STATUS is Positive" and "AGE is 18 to 70"."""
+        return [f"{column} is {_criterion_in_words(own)}" for column, own in self.include.items()]
 
     @property
     def gene_list(self) -> str | None:
@@ -267,7 +359,10 @@ class CohortSettings(Settings):
                 "log_cpm needs each sample's total over all genes, and a gene list does not say"
                 " which columns those are. Give the counts as a matrix of their own, `expression`"
             )
-        outcome_columns = {name.casefold() for name in self.outcome.columns}
+        keys = list(map(name_key, self.include))
+        if twice := [column for column in self.include if keys.count(name_key(column)) > 1]:
+            raise ValueError(f"`include` names one column twice, as {listing(twice)}. Keep one")
+        outcome_columns = {name.casefold() for name in self.outcome.time_and_status}
         for name, item in self.declared_covariates.items():
             if item.column.casefold() in outcome_columns:
                 raise ValueError(f"the covariate '{name}' is the outcome itself")

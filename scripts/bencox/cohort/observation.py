@@ -1,0 +1,90 @@
+"""When a patient is under observation: from their entry, and until the study's censoring."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.cohort.times import DAYS_PER
+from bencox.errors import BencoxError, counted
+from bencox.inputs.columns import Columns
+from bencox.inputs.dates import is_date, read_dates
+from bencox.labels import is_missing
+from bencox.settings.cohorts import OutcomeSettings
+from bencox.survival.outcome import Outcome
+
+ROUNDING = 1e-9  # of a time, by the change of its unit
+
+
+def read_entry(clinical: Columns, outcome: OutcomeSettings) -> Array:
+    """Days from the origin to entry, with NaN where missing. Only dates give negative ones."""
+    column, time = str(outcome.entry), outcome.time
+    if not isinstance(time, str) and time.start:
+        start, _, entry = read_dates(clinical, [time.start, str(time.end), column], time.order)
+        return entry - start
+    for row, cell in enumerate(clinical.text(column)[:50]):
+        if not is_missing(cell) and is_date(cell):
+            raise BencoxError(
+                f"{clinical.place(row, column)}: '{cell}' is a date, but the outcome's `time` is a"
+                f" duration. Give the entry in {outcome.unit} since the same origin, or write"
+                " `time: {start: COLUMN, end: COLUMN}` with dates."
+            )
+    entry = clinical.numbers(column)
+    if len(negative := np.flatnonzero(entry < 0)):  # it may as well be a code for missing
+        raise BencoxError(
+            f"{clinical.place(negative[0], column)}: the entry {entry[negative[0]]:g} is negative"
+            f" ({counted(len(negative), 'patient')} in all). Write 0 for a patient who was observed"
+            " from the origin, and leave it empty if it is unknown. To leave them out, add"
+            f" `include: {{{column}: {{min: 0}}}}` to the cohort."
+        )
+    return entry * DAYS_PER[str(outcome.unit)]
+
+
+def ever_at_risk(
+    entry: Array, days: Array, outcome: OutcomeSettings, origin: str
+) -> tuple[Array, dict[str, int]]:
+    """A mask of the patients who are observed for some time, and the counts of the others."""
+    known, in_time = ~np.isnan(entry), entry < days
+    if (later := int((entry > days).sum())) > known.sum() / 2:
+        doubt = "the date of entry" if outcome.dates else f"in {outcome.unit}, from the same origin"
+        raise BencoxError(
+            f"{origin}, column '{outcome.entry}': {later:,} of {known.sum():,} patients enter after"
+            f" their follow-up has ended. The outcome's `entry` must be {doubt}."
+        )
+    counts = {
+        "patients_missing_entry": int((~known).sum()),
+        "patients_entry_not_before_exit": int((known & ~in_time).sum()),
+    }
+    if outcome.censor_years:
+        too_late = in_time & (entry >= outcome.censor_years * DAYS_PER_YEAR * (1 - ROUNDING))
+        counts["patients_entry_after_censoring"] = int(too_late.sum())
+        in_time &= ~too_late
+    return in_time, counts
+
+
+def as_observed(recorded: Outcome, censor_years: float | None) -> tuple[Outcome, dict[str, int]]:
+    """The outcome within the study's window, and the counts of what that changes."""
+    time, event, entry, counts = recorded.time, recorded.event, recorded.entry, {}
+    if entry is not None:
+        counts["patients_entered_late"] = int((entry > 0).sum())
+        counts["patients_entered_before_origin"] = int((entry < 0).sum())
+        entry = np.maximum(entry, 0) if (entry > 0).any() else None
+    if censor_years:
+        end = censor_years * DAYS_PER_YEAR
+        beyond = time > end * (1 + ROUNDING)  # an event at that very time counts
+        counts["patients_censored_administratively"] = int(beyond.sum())
+        counts["events_after_censoring"] = int((event & beyond).sum())
+        time, event = np.minimum(time, end), event & ~beyond
+    return Outcome(time, event, entry), counts
+
+
+def about_entry(counts: Mapping[str, int], outcome: OutcomeSettings) -> Iterator[str]:
+    if not outcome.entry:
+        return
+    if not counts["patients_entered_late"]:
+        yield f"By '{outcome.entry}', nobody enters after the origin, so no entry is delayed."
+    if early := counts["patients_entered_before_origin"]:
+        yield (
+            f"For {counted(early, 'patient')}, the date in '{outcome.entry}' is before follow-up"
+            " starts. They are at risk from its start."
+        )
