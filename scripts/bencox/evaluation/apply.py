@@ -2,13 +2,22 @@
 
 import numpy as np
 
-from bencox.arrays import DAYS_PER_YEAR
+from bencox.arrays import DAYS_PER_YEAR, Array, chunks
 from bencox.cohort.cohort import Cohort
-from bencox.cohort.outcome import event_in_words, events_by_cause
+from bencox.cohort.outcome import events_by_cause
 from bencox.errors import counted
-from bencox.evaluation.predictions import About, PredictionRecord, Predictions, time_grid
+from bencox.evaluation.external import external_row, why_unsupported
+from bencox.evaluation.predictions import (
+    BLOCK_SCORE,
+    About,
+    PredictionRecord,
+    Predictions,
+    time_grid,
+)
+from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
-from bencox.model.new_patients import Aligned, align, held_out_warnings
+from bencox.model.given_score import given_score, score_item
+from bencox.model.new_patients import align, held_out_warnings
 from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
 from bencox.model.risk import predict_risks
 from bencox.settings.cohorts import ALL
@@ -16,35 +25,46 @@ from bencox.settings.resolved import PredictionSettings
 from bencox.survival.followup import COMPETING, EVENT
 
 
-def _external_row(
-    model: Model, cohort: Cohort, aligned: Aligned, settings: PredictionSettings
-) -> dict[str, object]:
-    counts = cohort.record["counts"]
-    return {
-        "model": model.name,
-        "dataset": settings.dataset,
-        "standardise": settings.standardise or "model",
-        "genes": sum(len(model.features(name)) for name in model.blocks),
-        "genes_missing": len(aligned.absent),
-        "weight_missing": aligned.absent_weight,
-        **{key: count for key, count in counts.items() if not key.startswith("genes")},
-        "event": event_in_words(cohort.record),
-        "training_event": event_in_words(model.training),
-    }
+def _block_scores(model: Model, cause: str, patients: Patients) -> dict[str, Array]:
+    """Each block's part of a cause's risk score. All causes together have no score."""
+    count = len(patients.ids)
+    part = next((own for own in model.components if own.cause == cause), None)
+    scores = {name: np.full(count, 0.0 if part else np.nan) for name in model.blocks}
+    if part:
+        for name, scaling in part.predictors.blocks.items():
+            coefficients = part.mean[part.predictors.block_terms[name]]
+            for rows in chunks(count, len(coefficients)):
+                batch = patients.blocks[name].take(range(count)[rows])
+                scores[name][rows] = scaling.standardise(batch) @ coefficients
+    return {BLOCK_SCORE + name: own.round(10) for name, own in scores.items()}
+
+
+def _ranked_by_score(model: Model, cause: str) -> bool:
+    """An existing score ranks for its own cause, and so for all causes together."""
+    if score_item(model):
+        return cause in (ALL, model.settings.get("cause"))
+    return model.proportional
 
 
 def apply_model(
     model: Model, cohort: Cohort, settings: PredictionSettings
 ) -> tuple[list[Predictions], PredictionRecord]:
-    """Predictions for all causes together, and for each cause that the cohort tells apart."""
+    """Predictions for all causes together, and for each cause that the cohort tells apart.
+
+    None, if an external cohort cannot support the model: the record says why.
+    """
     record = PredictionRecord(warnings=[], named_patients=[])
+    if settings.external and (reason := why_unsupported(model, cohort, settings)):
+        record["warnings"] = [f"Model {model.name} is not scored in {settings.dataset}: {reason}."]
+        record["external"] = external_row(model, cohort, settings, reason)
+        return [], record
     if settings.external:
         aligned = align(model, cohort.patients, settings.standardise, True, settings.covariates)
         patients, flags, where = aligned.patients, aligned.patient_warnings, settings.dataset
         record["warnings"] = [
             f"{where}: {note}" for note in cohort.record["warnings"]
         ] + aligned.warnings
-        record["external"] = _external_row(model, cohort, aligned, settings)
+        record["external"] = external_row(model, cohort, settings, aligned)
     else:
         patients, flags, where = (
             cohort.patients,
@@ -69,6 +89,7 @@ def apply_model(
     if settings.causes:
         events |= events_by_cause(cohort.patients.clinical, outcome.event, settings.causes)
     risks = predict_risks(model, patients, np.r_[horizon, time_grid(settings.ibs_years)], horizon)
+    optional = {"entry_days": outcome.entry, "given_score": given_score(model, patients.clinical)}
     for cause in (cause for cause in risks if cause in events):
         about = About(
             model=model.name,
@@ -77,7 +98,7 @@ def apply_model(
             horizon_years=settings.horizon_years,
             ibs_years=settings.ibs_years,
             converged=model.converged,
-            ranked_by="risk_score" if model.proportional else "risk",
+            ranked_by="risk_score" if _ranked_by_score(model, cause) else "risk",
         )
         columns = {
             "patient_id": np.array(patients.ids),
@@ -89,6 +110,8 @@ def apply_model(
             "risk_upper": risks[cause].upper[:, 0],
             "curve": risks[cause].mean[:, 1:],
             "warnings": np.array(warnings_column(model, patients, flags, horizon)),
+            **_block_scores(model, cause, patients),
+            **{name: values for name, values in optional.items() if values is not None},
         }
         predictions.append(Predictions(about, columns))
     return predictions, record

@@ -13,6 +13,7 @@ from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.files import PathLike, atomic_write
 
 GRID_POINTS = 101
+BLOCK_SCORE = "score_"  # with a block's name, the column of its part of the risk score
 
 
 class About(TypedDict):
@@ -33,8 +34,11 @@ class PredictionRecord(TypedDict):
 
 @dataclass(frozen=True)
 class Predictions:
+    """The columns are patient_id, time_days, status, risk_score, each block's part of it, risk,
+    its limits, curve and warnings; and where they apply, entry_days, given_score and fold."""
+
     about: About
-    columns: dict[str, Array]  # patient_id, time_days, status, risk_score, risk, its limits, curve
+    columns: dict[str, Array]
 
     @property
     def key(self) -> dict[str, str]:
@@ -62,8 +66,25 @@ class Predictions:
     @property
     def ranking(self) -> Array:
         if self.about["ranked_by"] == "risk_score":
-            return self["risk_score"]
+            return self.columns.get("given_score", self["risk_score"])
         return self["curve"][:, self.ranking_point]
+
+    def ranking_by(self, risk: Array) -> Array:
+        """What an AUC ranks by: the risks at its time, but an existing score keeps its order."""
+        if self.about["ranked_by"] == "risk_score":
+            return self.columns.get("given_score", risk)
+        return risk
+
+    @property
+    def entry(self) -> Array | None:
+        return self.columns.get("entry_days")
+
+    @property
+    def block_scores(self) -> dict[str, Array]:
+        return {name: own for name, own in self.columns.items() if name.startswith(BLOCK_SCORE)}
+
+    def take(self, rows: Array) -> "Predictions":
+        return Predictions(self.about, {name: own[rows] for name, own in self.columns.items()})
 
     def __getitem__(self, name: str) -> Array:
         return self.columns[name]
@@ -76,9 +97,11 @@ def time_grid(years: float) -> Array:
 def save_predictions(
     parts: Sequence[Predictions], record: PredictionRecord, path: PathLike
 ) -> None:
-    """One block of rows per cause."""
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0].columns}
-    columns["curve"] = pa.FixedSizeListArray.from_arrays(columns["curve"].ravel(), GRID_POINTS)
+    """One block of rows per cause, or no rows for a model that a cohort cannot support."""
+    columns = {}
+    if parts:
+        columns = {name: np.concatenate([own[name] for own in parts]) for name in parts[0].columns}
+        columns["curve"] = pa.FixedSizeListArray.from_arrays(columns["curve"].ravel(), GRID_POINTS)
     about = json.dumps({"parts": [part.about for part in parts], "record": record})
     with atomic_write(path) as partial:
         pq.write_table(pa.table(columns, metadata={"bencox": about}), partial)
@@ -94,7 +117,8 @@ def load_predictions(paths: Sequence[PathLike]) -> list[Predictions]:
     for path in paths:
         with pq.ParquetFile(path) as file:
             table = file.read(use_threads=False)
-        abouts = json.loads(table.schema.metadata[b"bencox"])["parts"]
+        if not (abouts := json.loads(table.schema.metadata[b"bencox"])["parts"]):
+            continue
         columns = {name: table[name].to_numpy() for name in table.column_names}
         columns["curve"] = np.stack(columns["curve"])
         size = len(table) // len(abouts)

@@ -15,6 +15,7 @@ from bencox.inputs.expression import term_name
 from bencox.inputs.sample_ids import Tissue, tissue_of_id
 from bencox.model.file import load_model
 from bencox.model.fitted import Model
+from bencox.model.given_score import given_score
 from bencox.model.new_patients import Aligned, align
 from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
 from bencox.model.reading import ReadingOptions, Source, read_new_patients
@@ -42,6 +43,7 @@ def load_patients(
     model = model if isinstance(model, Model) else load_model(model)
     patients, notes = read_new_patients(model, data, options, allow_missing_genes)
     aligned = align(model, patients, standardise, allow_missing_genes)
+    given_score(model, aligned.patients.clinical)  # refuses patients who lack it
     for sample, flags in zip(patients.ids, aligned.patient_warnings, strict=True):
         if model.blocks and tissue_of_id(sample) == Tissue.NORMAL:
             flags.append("the barcode is that of normal tissue")

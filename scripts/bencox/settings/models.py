@@ -4,7 +4,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from bencox.settings.base import Count, Name, Names, Number, OneOrMany, Positive, Settings, Years
+from bencox.settings.base import (
+    Count,
+    Label,
+    Name,
+    Names,
+    Number,
+    OneOrMany,
+    Positive,
+    Settings,
+    Text,
+    Years,
+)
 from bencox.settings.cohorts import ALL, EXPRESSION
 
 Criterion = Literal["c_index", "deviance"]
@@ -26,6 +37,16 @@ class Tuned(Fitted):
 
 class Cox(Fitted):
     method: Literal["cox"] = "cox"
+
+
+class Score(Cox):
+    """An existing score, where higher is worse. A Cox model of it alone turns it into risks."""
+
+    method: Literal["score"] = "score"  # type: ignore[assignment]
+    scaling: Literal["standard"] = "standard"
+    column: Text
+    cause: Name | None = None
+    missing: OneOrMany[Label] | None = None
 
 
 class Ridge(Tuned):
@@ -112,7 +133,7 @@ class Signature(Settings):
 
 
 Method = Annotated[
-    Cox | Ridge | Lasso | ElasticNet | Ben | Signature, Field(discriminator="method")
+    Cox | Ridge | Lasso | ElasticNet | Ben | Signature | Score, Field(discriminator="method")
 ]
 
 
@@ -221,14 +242,14 @@ class BenModel(ModelPredictors, Ben): ...
 
 
 ModelSettings = Annotated[
-    CoxModel | RidgeModel | LassoModel | ElasticNetModel | BenModel | Signature,
+    CoxModel | RidgeModel | LassoModel | ElasticNetModel | BenModel | Signature | Score,
     Field(discriminator="method"),
 ]
 
 
 def method_of(model: ModelSettings) -> Method:
     """The model without its predictors."""
-    for kind in (Cox, Ridge, Lasso, ElasticNet, Ben):
+    for kind in (Score, Cox, Ridge, Lasso, ElasticNet, Ben):
         if isinstance(model, kind):
             return model.only(kind)  # type: ignore[return-value]
     return model

@@ -1,25 +1,16 @@
 """An analysis, cut into the settings that each of its jobs depends on, and no others."""
 
-import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from bencox.errors import ConfigError, listing
-from bencox.settings.analyses import FilterSettings, PosteriorSettings
-from bencox.settings.cohorts import ALL, EXPRESSION, Causes, CohortSettings, CovariateSettings
+from bencox.errors import ConfigError, joined, listing
+from bencox.settings.analyses import AnalysisSettings, FilterSettings, PosteriorSettings
+from bencox.settings.cohorts import Causes, CohortSettings, CovariateSettings
+from bencox.settings.components import components_of, predictors_of, score_covariate
 from bencox.settings.config import Config, load_config, lookup
 from bencox.settings.files import existing
-from bencox.settings.models import (
-    Ben,
-    Cox,
-    ElasticNet,
-    Lasso,
-    Method,
-    ModelPredictors,
-    Signature,
-    method_of,
-)
+from bencox.settings.models import Ben, Cox, Method, Score, Signature, method_of
 from bencox.settings.resolved import (
     EVERYONE,
     HOLDOUT,
@@ -34,113 +25,59 @@ from bencox.settings.resolved import (
 
 STUDY_FOLDERS = ("paper_audit", "simulation_study")
 ONE_COUNT_PER_MILLION = 1  # as log2(x + 1)
+USUAL_FOLDS = 5
 
 
-def _predictors_of(name: str, config: Config) -> ModelPredictors:
-    """The model's own or, for a signature, those of the model that it is projected from."""
-    model = config.models[name]
-    if not isinstance(model, Signature):
-        return model
-    full = lookup(config.models, model.of, "model", f"models.{name}.of")
-    if isinstance(full, Signature) or not any(part.has_features for part in full.by_cause.values()):
+def _with_needed_folds(settings: AnalysisSettings, place: str) -> AnalysisSettings:
+    """With cross-validation, if something needs it and the config leaves it open."""
+    validation = settings.cross_validation
+    needs = {
+        "`test_fraction: 0`": not (settings.split.file or settings.split.test_fraction),
+        "`subgroups`": settings.subgroups,
+        "`treatment`": settings.treatment,
+    }
+    need = next((key for key, asked in needs.items() if asked), None)
+    if not need or validation.folds or validation.group:
+        return settings
+    if "folds" in validation.model_fields_set:
         raise ConfigError(
-            f"models.{name}", "`of` must name a model that has genes and is no signature itself."
+            f"{place}.cross_validation.folds",
+            f"{need} needs cross-validation. Set `folds` to 2 or more, or remove it to get"
+            f" {USUAL_FOLDS}.",
         )
-    if any(part.periods for part in full.by_cause.values()):
-        raise ConfigError(
-            f"models.{name}",
-            "a signature has one score for all times, so `of` must name a model without `periods`.",
-        )
-    return full
-
-
-def _components(
-    name: str, config: Config, cohort: CohortSettings, place: str
-) -> Iterator[ComponentSettings]:
-    """For each cause, what its Cox model is fitted on. A stratum is never a covariate too."""
-    model, declared, causes = (
-        _predictors_of(name, config),
-        cohort.declared_covariates,
-        cohort.outcome.causes,
-    )
-
-    def fault(problem: str) -> ConfigError:
-        return ConfigError(place, f"model {name}: {problem}.")
-
-    def named(keys: list[str]) -> dict[str, CovariateSettings]:
-        return {key: lookup(declared, key, "covariate", f"models.{name}") for key in keys}
-
-    known = list(causes.values) if causes else []
-    if model.causes is not None and (not known or set(model.causes) != set(known)):
-        raise fault(
-            f"its causes are {listing(model.causes)}, but the cohort's outcome declares"
-            f" {listing(known)}. List the same causes in both"
-        )
-    if isinstance(model, Ben) and isinstance(model.prior, dict):
-        used = {b for part in model.by_cause.values() for b in part.used_blocks(cohort.block_names)}
-        if unused := set(model.prior) - used:
-            raise fault(f"`prior` names {listing(unused)}, which is not among its `blocks`")
-    for cause, part in model.by_cause.items():
-        if part.covariates is True and not declared:
-            raise fault("it needs covariates. Declare some under the cohort's `covariates`")
-        wanted = list(declared) if part.covariates is True else part.covariates or []
-        strata, covariates = (
-            named(part.strata),
-            named([key for key in wanted if key not in part.strata]),
-        )
-        if numeric := [key for key, item in strata.items() if item.type != "categorical"]:
-            raise fault(f"the strata {listing(numeric)} must be categorical covariates")
-        blocks = part.used_blocks(cohort.block_names)
-        if absent := [block for block in blocks if block not in cohort.block_names]:
-            raise fault(
-                f"it uses {listing(absent)}, but the cohort's blocks are"
-                f" {listing(cohort.block_names)}. Name some of those under the model's `blocks`"
-            )
-        if isinstance(model, Ben) and model.hyperprior != "scaled" and len(blocks) > 1:
-            raise fault("blocks get their own penalties only under `hyperprior: scaled`. Set that")
-        if isinstance(model, Ben) and not (blocks or covariates):
-            raise fault("method ben needs genes or covariates for each cause. Add some, or use cox")
-        if isinstance(model, Lasso | ElasticNet) and blocks and cohort.outcome.entry:
-            raise fault(f"method {model.method} cannot fit delayed entry. Use ridge or ben")
-        for pair in part.interactions:
-            if absent := [key for key in pair if key not in covariates | strata]:
-                raise fault(f"an interaction names {listing(absent)}. Add that to its `covariates`")
-            if set(pair) <= set(strata):
-                raise fault(f"the strata {listing(pair)} already interact. Drop that interaction")
-        if part.periods and not (blocks or covariates):
-            raise fault("`periods` need a predictor whose effect may differ. Remove them")
-        if part.periods and part.periods[-1] >= (cohort.outcome.censor_years or math.inf):
-            raise fault("its last period would begin after `censor_years`. Shorten `periods`")
-        yield ComponentSettings(
-            cause=cause,
-            genes=EXPRESSION in blocks,
-            blocks=[block for block in blocks if block != EXPRESSION],
-            covariates=covariates,
-            strata=strata,
-            causes=None if cause == ALL else causes,
-            interactions=part.interactions,
-            periods=part.periods,
-            ties=part.ties,
-        )
+    validation = validation.model_copy(update={"folds": USUAL_FOLDS})
+    return settings.model_copy(update={"cross_validation": validation})
 
 
 class Analysis:
     def __init__(self, name: str, config: Config) -> None:
         self.name, self.place, self.config = name, f"analyses.{name}", config
-        self.settings = settings = config.analyses[name]
+        self.settings = settings = _with_needed_folds(config.analyses[name], self.place)
         self.cohort = lookup(config.cohorts, settings.cohort, "cohort", f"{self.place}.cohort")
         self.models = settings.models
         for model in self.models:
             lookup(config.models, model, "model", f"{self.place}.models")
         self.external = {entry.cohort: entry for entry in settings.external}
         self.components = {
-            model: {
-                part.cause: part for part in _components(model, config, self.cohort, self.place)
-            }
-            for model in self.models
+            model: components_of(model, config, self.cohort, self.place) for model in self.models
         }
+        self.subgroups = self._categorical("subgroups", settings.subgroups)
+        self.treatment = self._categorical(
+            "treatment", [settings.treatment] if settings.treatment else []
+        )
         if problem := self._problem():
             raise ConfigError(self.place, f"{problem}.")
+
+    def _categorical(self, key: str, names: list[str]) -> dict[str, CovariateSettings]:
+        declared, place = self.cohort.declared_covariates, f"{self.place}.{key}"
+        found = {name: lookup(declared, name, "covariate", place) for name in names}
+        if numeric := [name for name, item in found.items() if item.type != "categorical"]:
+            raise ConfigError(
+                place,
+                f"{listing(numeric)} is numeric. Name a categorical covariate, such as a column"
+                " that holds its classes.",
+            )
+        return found
 
     def _problem(self) -> str | None:
         if self.name in STUDY_FOLDERS:
@@ -164,13 +101,38 @@ class Analysis:
         if repeated or {TEST, self.settings.cohort} & set(self.external):
             return "`external` must list other cohorts than its own, each once, and none named test"
         for name in self.external:
-            cohort = lookup(self.config.cohorts, name, "cohort", f"{self.place}.external")
-            if lacking := [key for key in self.covariates if key not in cohort.covariates]:
+            lookup(self.config.cohorts, name, "cohort", f"{self.place}.external")
+            if all(lacks := [self.undeclared(model, name) for model in self.models]):
                 return (
-                    f"its models need the covariates {listing(lacking)}; declare them on the"
-                    f" external cohort {name} too"
+                    f"the external cohort {name} supports none of its models. For {self.models[0]},"
+                    f" declare {lacks[0]} on that cohort too"
                 )
+        if self.treatment and not any(part.used_blocks for part in self.all_components):
+            return (
+                "`treatment` asks about a gene score, so add a model that has genes, or remove it"
+            )
         return None
+
+    def undeclared(self, model: str, cohort: str) -> str | None:
+        """What the model needs and an external cohort does not declare, in words."""
+        other, plan = self.config.cohorts[cohort], self.model_plan(model)
+        names = [key for part in plan.components for key in (*part.covariates, *part.strata)]
+        if isinstance(plan.method, Score):  # its column needs no declaring
+            names = []
+        lacking = [f"the covariate {key}" for key in names if key not in other.covariates]
+        for name in plan.used_blocks:
+            ours, theirs = self.cohort.blocks.get(name), other.blocks.get(name)
+            if name not in other.block_names or (ours and theirs and ours.kind != theirs.kind):
+                lacking.append(f"the block {name}" + (f" ({ours.kind})" if ours else ""))
+        return joined(list(dict.fromkeys(lacking))) if lacking else None
+
+    @property
+    def scores(self) -> dict[str, CovariateSettings]:
+        """The columns that the models of method score read."""
+        methods = [own for own in map(self.method, self.models) if isinstance(own, Score)]
+        return {
+            key: item for own in methods for key, item in score_covariate(own, self.cohort).items()
+        }
 
     @property
     def signatures(self) -> dict[str, str]:
@@ -184,14 +146,18 @@ class Analysis:
 
     @property
     def covariates(self) -> dict[str, CovariateSettings]:
-        """Those that some model uses."""
+        """Those that some model uses, and the scores."""
         used = {key for part in self.all_components for key in (*part.covariates, *part.strata)}
-        return {key: item for key, item in self.cohort.declared_covariates.items() if key in used}
+        declared = self.cohort.declared_covariates
+        undeclared = {key: item for key, item in self.scores.items() if key not in declared}
+        return {key: item for key, item in declared.items() if key in used} | undeclared
 
     def covariates_of(self, cohort: str) -> dict[str, CovariateSettings]:
-        """The same, as one of the analysis's cohorts declares them."""
+        """The same, as one of the analysis's cohorts declares them, if it does."""
+        if cohort == self.settings.cohort:
+            return self.covariates
         declared = self.config.cohorts[cohort].declared_covariates
-        return {key: declared[key] for key in self.covariates}
+        return {key: declared[key] for key in self.covariates if key in declared}
 
     @property
     def causes(self) -> Causes | None:
@@ -253,12 +219,14 @@ class Analysis:
     def imputations(self, model: str) -> int | None:
         """How many completed data sets the model is fitted to, if it needs any."""
         clinical = any(part.covariates or part.strata for part in self.components[model].values())
+        imputed = clinical and not isinstance(self.method(model), Score)
         multiple = self.settings.missing_covariates == "multiple"
-        return self.settings.imputations if multiple and clinical else None
+        return self.settings.imputations if multiple and imputed else None
 
     def split_plan(self, split: str) -> SplitPlan:
+        """A score is never imputed, and all models are compared on the same patients."""
         needed = self.covariates if self.settings.missing_covariates == "complete" else {}
-        return self._held_out(split).only(SplitPlan, complete=needed)
+        return self._held_out(split).only(SplitPlan, complete=needed | self.scores)
 
     def _held_out(self, split: str) -> SplitPlan:
         chosen, validation, seed = (
@@ -309,6 +277,7 @@ class Analysis:
         if dataset != TEST:
             changes |= self.external[dataset].model_dump(exclude={"cohort"}, exclude_none=True)
             changes["covariates"] = cohort.declared_covariates
+            changes["undeclared"] = self.undeclared(model, dataset)
         return self.settings.evaluation.only(PredictionSettings, **changes)
 
     def resolved(self) -> Resolved:
@@ -347,7 +316,7 @@ class Plan:
         self.config = config = load_config(changes)
         self._analyses: dict[str, Analysis] = {}
         for name in config.models:
-            _predictors_of(name, config)
+            predictors_of(name, config)
         for name in (*config.run, *(changes.get("analyses") or {})):
             self[str(name)]
 
@@ -366,7 +335,10 @@ class Plan:
             except ConfigError:  # a shipped analysis that this config has made impossible
                 continue
             if cohort in (analysis.settings.cohort, *analysis.external):
-                columns |= {item.column for item in analysis.covariates_of(cohort).values()}
+                used = [*analysis.covariates_of(cohort).values(), *analysis.scores.values()]
+                if cohort == analysis.settings.cohort:
+                    used += [*analysis.subgroups.values(), *analysis.treatment.values()]
+                columns |= {item.column for item in used}
                 if analysis.causes and causes:
                     columns.add(causes.column)
                 if group := analysis.settings.cross_validation.group:

@@ -89,6 +89,7 @@ class PredictionSettings(Horizons):
     causes: Causes | None = None
     standardise: Literal["cohort", "model"] | None = None
     covariates: dict[str, CovariateSettings] = {}  # as the external cohort declares them
+    undeclared: str | None = None  # what the model needs and that cohort lacks, in words
 
     @property
     def external(self) -> bool:
