@@ -3,10 +3,11 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pydantic import ValidationError
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
@@ -15,18 +16,21 @@ from sksurv.base import SurvivalAnalysisMixin
 from sksurv.functions import StepFunction
 from sksurv.util import check_y_survival
 
-from bencox.arrays import Array, reaches
+from bencox.arrays import DAYS_PER_YEAR, Array, reaches
+from bencox.cohort.cohort import Cohort
 from bencox.cohort.frames import (
     clinical_columns,
     cohort_of_frame,
     declare_blocks,
     declare_covariates,
+    declare_interactions,
     features_of_frame,
     named_frame,
+    outcome_of_arrays,
     patients_of_frame,
 )
 from bencox.cohort.times import DAYS_PER
-from bencox.errors import BencoxWarning, InputError, listing
+from bencox.errors import BencoxError, BencoxWarning, InputError, counted, listing
 from bencox.files import PathLike
 from bencox.fitting.fit import fit
 from bencox.inputs.expression import term_name
@@ -35,13 +39,15 @@ from bencox.model.file import save_model
 from bencox.model.new_patients import held_out_warnings, missing_values
 from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
 from bencox.model.risk import predict_risks
+from bencox.prepare.split import make_split
 from bencox.sampling.draws import inference_data
-from bencox.settings.analyses import FilterSettings, PosteriorSettings
+from bencox.settings.analyses import Defaults, FilterSettings, PosteriorSettings
 from bencox.settings.base import Settings
 from bencox.settings.cohorts import ALL, EXPRESSION
 from bencox.settings.faults import first_fault
-from bencox.settings.models import Ben
-from bencox.settings.resolved import ComponentSettings, FitSettings
+from bencox.settings.models import MOST_PERIODS, Ben, PredictorChoice
+from bencox.settings.resolved import ComponentSettings, FitSettings, SplitPlan
+from bencox.survival.concordance import concordance
 
 Features: TypeAlias = pd.DataFrame | Array
 Section = TypeVar("Section", bound=Settings)
@@ -50,6 +56,34 @@ Section = TypeVar("Section", bound=Settings)
 def _warn(notes: Iterable[str]) -> None:
     for note in notes:
         warnings.warn(note, BencoxWarning, stacklevel=3)
+
+
+def _period_years(periods: ArrayLike | None, days_per_unit: float) -> list[float]:
+    given = np.atleast_1d([] if periods is None else periods)
+    if not given.size:
+        return []
+    numbers = given.ndim == 1 and given.dtype.kind in "iuf" and np.isfinite(given).all()
+    if not (numbers and len(given) < MOST_PERIODS and (np.diff(given, prepend=0.0) > 0).all()):
+        raise InputError(
+            f"BenCox: periods must list up to {MOST_PERIODS - 1} positive times at which a period"
+            f" ends, in the unit of y and in ascending order, not {periods!r}."
+        )
+    days = given.astype(float) * days_per_unit
+    years = days / DAYS_PER_YEAR
+    # An event at the very end of a period must not be rounded into the next.
+    return np.where(years * DAYS_PER_YEAR < days, np.nextafter(years, np.inf), years).tolist()
+
+
+def _complete_cases(cohort: Cohort, component: ComponentSettings) -> Cohort:
+    try:
+        labels = make_split(cohort, SplitPlan(complete=component.covariates | component.strata))
+    except BencoxError as error:
+        raise InputError(str(error)) from None
+    if left_out := int((labels != "train").sum()):
+        cohort.record["warnings"].append(
+            f"{counted(left_out, 'patient')} left out, for a missing covariate."
+        )
+    return cohort.take(np.flatnonzero(labels == "train"))
 
 
 class BenCox(SurvivalAnalysisMixin, BaseEstimator):
@@ -65,6 +99,14 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
     blocks : dict of name to its `kind`, `columns` and `min_patients`, optional
         Mutations, copy number or other features, each with its own shrinkage, as in
         {"mutations": {"kind": "mutation", "columns": "*_mut"}}. The other columns are expression.
+    interactions : list of pairs of covariates, optional
+        As in [["age", "stage"]]. One of a pair may be a stratum.
+    periods : list of times, optional
+        Up to four times, in the unit of y, after which the effects may differ.
+    ties : {"breslow", "efron"}
+    missing_covariates : {"median", "complete", "multiple"}
+        A missing covariate gets the training median or commonest level; or leaves the patient out
+        of the fit; or is imputed `imputations` times, with a posterior for each.
     time_unit : {"days", "weeks", "months", "years"}, optional
         Of the times in y, and of all times given to or by the estimator. A saved model needs it.
     hyperprior, scaling, prior, hyperprior_scale, lambda1, lambda2
@@ -86,7 +128,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
     coef_ : Series of shape (n_terms,)
         Posterior mean log hazard ratios, in the order of X's columns: per training SD of a
         continuous feature, for mutant against wild type, per unit of copy number, and per unit or
-        level of a covariate. A feature that was filtered out has 0.
+        level of a covariate. A feature that was filtered out has 0. Interactions come last. With
+        periods, these are the effects common to all; `summary` has each period's own.
     effect_sd_ : DataFrame
         For each block, its number of features, and the median and 95% interval of its effect SD.
     converged_ : bool
@@ -100,12 +143,21 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         The training patients' times, at which the predicted functions step.
     """
 
+    # With scikit-learn's metadata routing on, cross-validation passes `entry` to both.
+    __metadata_request__fit: ClassVar = {"entry": True}
+    __metadata_request__score: ClassVar = {"entry": True}
+
     def __init__(
         self,
         *,
         covariates: Sequence[str | int] | Mapping[str, Mapping[str, object]] | None = None,
         strata: Sequence[str | int] | None = None,
         blocks: Mapping[str, Mapping[str, object]] | None = None,
+        interactions: Sequence[Sequence[str | int]] | None = None,
+        periods: Sequence[float] | None = None,
+        ties: str = "breslow",
+        missing_covariates: str = "median",
+        imputations: int | None = None,
         time_unit: str | None = None,
         hyperprior: str = "scaled",
         scaling: str = "robust",
@@ -132,6 +184,11 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         self.covariates = covariates
         self.strata = strata
         self.blocks = blocks
+        self.interactions = interactions
+        self.periods = periods
+        self.ties = ties
+        self.missing_covariates = missing_covariates
+        self.imputations = imputations
         self.time_unit = time_unit
         self.hyperprior = hyperprior
         self.scaling = scaling
@@ -170,23 +227,43 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
                 str(first_fault(error, kind)).replace("config,", "BenCox,", 1)
             ) from None
 
-    def _settings(self, frame: pd.DataFrame) -> FitSettings:
-        seed = self.random_state
-        if not isinstance(seed, int | np.integer):
-            seed = check_random_state(seed).randint(2**31 - 1)
+    def _component(self, frame: pd.DataFrame) -> ComponentSettings:
         covariates, strata = declare_covariates(frame, self.covariates, self.strata)
         features = features_of_frame(frame, clinical_columns(covariates, strata), self._blocks)
+        from_frame = ("covariates", "strata", "blocks", "interactions", "periods")
         component = ComponentSettings(
             genes=bool(features[EXPRESSION]),
             blocks=list(self._blocks),
             covariates=covariates,
             strata=strata,
+            interactions=declare_interactions(frame, self.interactions, covariates | strata),
+            periods=_period_years(self.periods, self._days_per_unit),
+            ties=self._section(PredictorChoice, **{key: [] for key in from_frame}).ties,
         )
+        for pair in component.interactions:
+            if set(pair) <= set(strata):
+                raise InputError(
+                    f"BenCox: the strata {listing(pair)} already interact. Drop that interaction."
+                )
         if not (component.used_blocks or covariates):
             raise InputError("X has no column to fit a coefficient to.")
+        return component
+
+    def _settings(self, frame: pd.DataFrame) -> FitSettings:
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        component, analysis = self._component(frame), self._section(Defaults)
+        imputes = analysis.missing_covariates == "multiple" and bool(
+            component.covariates or component.strata
+        )
         method, sampler = self._section(Ben), self._section(PosteriorSettings, seed=int(seed))
         if self._blocks and method.hyperprior != "scaled":
             raise InputError('BenCox: blocks need hyperprior="scaled", which gives each its scale.')
+        if component.periods and method.hyperprior != "scaled":
+            raise InputError(
+                'BenCox: periods need hyperprior="scaled", which learns how far they differ.'
+            )
         named = self.prior if isinstance(self.prior, Mapping) else ()
         if unknown := [name for name in named if name not in component.used_blocks]:
             raise InputError(
@@ -202,13 +279,15 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
             seed=sampler.seed,
             filter=filtering,
             sampler=sampler.only(PosteriorSettings, **sampler.lengths(method)._asdict()),
+            imputations=analysis.imputations if imputes else None,
         )
 
-    def fit(self, X: Features, y: Array) -> Self:
+    def fit(self, X: Features, y: Array, entry: ArrayLike | None = None) -> Self:
         """Sample the posterior.
 
         X has shape (n_samples, n_features). y is scikit-survival's structured array of shape
-        (n_samples,): whether the event happened, then the time in `time_unit`.
+        (n_samples,): whether the event happened, then the time in `time_unit`. With delayed
+        entry, `entry` has shape (n_samples,): the time after which each patient is at risk.
         """
         if self.time_unit not in (None, *DAYS_PER):
             raise InputError(
@@ -216,11 +295,13 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
             )
         frame = named_frame(X)
         self._blocks = declare_blocks(frame, self.blocks)
-        settings = self._settings(frame)
         self._days_per_unit = DAYS_PER[self.time_unit or "days"]
-        cohort = cohort_of_frame(
-            frame, y, settings.components[0], self._days_per_unit, self._blocks
-        )
+        settings = self._settings(frame)
+        (component,) = settings.components
+        cohort = cohort_of_frame(frame, y, component, self._days_per_unit, self._blocks, entry)
+        if self.missing_covariates == "complete":
+            cohort = _complete_cases(cohort, component)
+        self._delayed_entry = cohort.outcome.entry is not None
         workers = self.n_jobs if self.n_jobs and self.n_jobs > 0 else len(os.sched_getaffinity(0))
         name = "ben_auto" if self.hyperprior == "scaled" else "ben"
         fitted = fit(name, cohort, settings, workers=workers, show_progress=self.verbose)
@@ -249,6 +330,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         for block, own in features.items():
             terms |= {column: [term_name(block, feature)] for column, feature in own.items()}
         ordered = [term for column in self._columns for term in terms[column]]
+        ordered += [term for item in predictors.interactions for term in item.terms]
         return means.reindex(ordered, fill_value=0.0).rename("coef")
 
     @property
@@ -256,7 +338,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         check_is_fitted(self)
         part = self.model_.components[0]
         rows = [
-            (block, len(part.predictors.blocks[block].genes), *quantiles)
+            (block, part.predictors.fitted_blocks[block], *quantiles)
             for block, quantiles in part.details.get("effect_sd", {}).items()
         ]
         columns = ["block", "features", "effect_sd", "lower", "upper"]
@@ -308,6 +390,29 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         training patient. Higher is worse. With strata, they compare only within a stratum."""
         patients, _ = self._patients(X)
         return predict_risks(self.model_, patients, np.zeros(0), np.zeros(0))[ALL].score
+
+    def score(self, X: Features, y: Array, entry: ArrayLike | None = None) -> float:
+        """Harrell's C of `predict`. With `entry`, a patient is compared with an event only if they
+        had entered before it."""
+        check_is_fitted(self)
+        if entry is None:
+            if getattr(self, "_delayed_entry", False):  # an older pickle lacks it
+                _warn(
+                    [
+                        "The model was fitted with delayed entry, but score got no `entry`, and"
+                        " takes these patients as observed from the origin. Pass it; in"
+                        " cross-validation, with sklearn.set_config(enable_metadata_routing=True)."
+                    ]
+                )
+            return super().score(X, y)
+        outcome, scores = outcome_of_arrays(named_frame(X), y, entry, 1.0), self.predict(X)
+        rows = np.flatnonzero(outcome.time > np.asarray(entry, float))
+        if left_out := len(outcome) - len(rows):
+            _warn(
+                [f"{counted(left_out, 'patient')} left out, for entering at or after their time."]
+            )
+        outcome = outcome.take(rows)
+        return float(concordance(outcome.time, outcome.event, scores[rows], entry=outcome.entry)[0])
 
     def predict_risk(self, X: Features, times: float | Sequence[float]) -> pd.DataFrame:
         """The probability of the event by each of `times`, in `time_unit`, with its 95% interval.

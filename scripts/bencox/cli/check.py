@@ -15,8 +15,9 @@ from bencox.cohort.outcome import event_in_words
 from bencox.cohort.read import read_cohort
 from bencox.cohort.sources import download_of, source_of
 from bencox.errors import BencoxError, counted, joined, listing
+from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
-from bencox.prepare.covariates import covariate_cells, learn_covariate, level_warnings
+from bencox.prepare.covariates import Covariate, covariate_cells, learn_covariate, level_warnings
 from bencox.prepare.gene_filter import filter_genes
 from bencox.prepare.split import INCOMPLETE, group_labels, make_split
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
@@ -29,9 +30,9 @@ from bencox.settings.plan import Analysis, Plan
 from bencox.settings.resolved import HOLDOUT
 
 MISSING_RULES = {
-    "median": "gets the training median or commonest level",
-    "complete": "leaves the patient out",
-    "multiple": "is imputed {} times, within each training set",
+    "median": "set to the training median or commonest level",
+    "complete": "left out",
+    "multiple": "imputed {} times",
 }
 
 
@@ -105,6 +106,36 @@ def _describe_block(name: str, block: Block) -> str:
     )
 
 
+def _describe_covariate(analysis: Analysis, item: Covariate, clinical: Columns) -> str:
+    about = f"levels {listing(item.levels)}" if item.levels else f"median {item.fill:g}"
+    is_score, settings = item.name in analysis.scores, analysis.settings
+    missing = covariate_cells(clinical, item.declared).count("")
+    rule = MISSING_RULES["complete" if is_score else settings.missing_covariates]
+    then = f" ({rule.format(settings.imputations)})" if missing else ""
+    role = "Score" if is_score else "Covariate"
+    return f"{role} {item.name}: {about}; {missing:,} missing{then}."
+
+
+def _validation(analysis: Analysis, cohort: Cohort) -> Iterator[str]:
+    """Splits are made here only so that an impossible one is refused."""
+    validation = analysis.settings.cross_validation
+    if not analysis.has_test:
+        yield "There are no test patients: the final models are fitted to everyone."
+    if validation.folds:
+        make_split(cohort, analysis.split_plan(analysis.folds[0]))
+        repeats = counted(validation.repeats, "repeat")
+        yield f"Cross-validation: {validation.folds} folds, {repeats}."
+    if validation.group:
+        groups = group_labels(cohort, validation.group)
+        for number in range(1, len(groups) + 1):
+            make_split(cohort, analysis.split_plan(f"group{number}"))
+        yield f"Groups left out in turn: {listing(groups)}."
+    for name in analysis.external:
+        for model in analysis.models:
+            if lacking := analysis.undeclared(model, name):
+                yield f"Model {model} is not validated on {name}, which lacks {lacking}."
+
+
 def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list[str]]:
     """The lines about it, and its warnings."""
     settings, patients = analysis.settings, cohort.patients
@@ -117,27 +148,18 @@ def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list
         if value > 0 or item.startswith(INELIGIBLE)
     ]
     analysed = patients.clinical.take(np.flatnonzero(labels != INCOMPLETE))
-    warnings, covariates, missing = list(filtered.warnings), [], []
+    warnings, covariates = list(filtered.warnings), []
     for name, declared in analysis.covariates.items():
         covariates.append(item := learn_covariate(name, declared, analysed))
-        about = f"levels {listing(item.levels)}" if item.levels else f"median {item.fill:g}"
-        missing.append(covariate_cells(patients.clinical, declared).count(""))
-        lines.append(f"Covariate {name}: {about}; {missing[-1]:,} missing.")
+        lines.append(_describe_covariate(analysis, item, patients.clinical))
         warnings += [f"{note}." for note in level_warnings(item, patients.clinical)]
-    if any(missing):
-        rule = MISSING_RULES[settings.missing_covariates].format(settings.imputations)
-        lines.append(f"A missing covariate {rule}.")
-    if not analysis.has_test:
-        lines.append("There are no test patients: the final models are fitted to everyone.")
-    if folds := settings.cross_validation.folds:
-        make_split(cohort, analysis.split_plan(analysis.folds[0]))  # it may refuse
-        repeats = counted(settings.cross_validation.repeats, "repeat")
-        lines.append(f"Cross-validation: {folds} folds, {repeats}.")
-    if group := settings.cross_validation.group:
-        groups = group_labels(cohort, group)
-        for number in range(1, len(groups) + 1):
-            make_split(cohort, analysis.split_plan(f"group{number}"))  # it may refuse
-        lines.append(f"Groups left out in turn: {listing(groups)}.")
+    for role, named in (("Subgroups", analysis.subgroups), ("Treatment", analysis.treatment)):
+        for name, declared in named.items():
+            item = learn_covariate(name, declared, analysed)
+            lines.append(
+                f"{role} by {name}: {listing(item.levels)}; {item.gaps(analysed).sum():,} missing."
+            )
+    lines += _validation(analysis, cohort)
     cells = unusual_values(patients, filtered.blocks, covariates)
     warnings += describe_unusual(cells, patients.expression.origin)
     used = {name for part in analysis.all_components for name in part.used_blocks}
