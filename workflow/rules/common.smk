@@ -88,6 +88,7 @@ def at_split(pattern, split):
 include: "common/sources.smk"
 include: "common/fitting.smk"
 include: "common/evaluation.smk"
+include: "common/out_of_fold.smk"
 include: "common/resources.smk"
 include: "common/outputs.smk"
 include: "common/after_run.smk"

@@ -21,6 +21,7 @@ from bencox.settings.resolved import (
     PredictionSettings,
     Resolved,
     SplitPlan,
+    TreatmentModel,
 )
 
 STUDY_FOLDERS = ("paper_audit", "simulation_study")
@@ -279,6 +280,19 @@ class Analysis:
             changes["covariates"] = cohort.declared_covariates
             changes["undeclared"] = self.undeclared(model, dataset)
         return self.settings.evaluation.only(PredictionSettings, **changes)
+
+    @property
+    def treatment_models(self) -> dict[str, TreatmentModel]:
+        """Those that have a gene score."""
+        return {
+            model: TreatmentModel(
+                components=list(parts.values()),
+                imputations=self.imputations(model),
+                seed=self.settings.seed,
+            )
+            for model, parts in self.components.items()
+            if any(part.used_blocks for part in parts.values())
+        }
 
     def resolved(self) -> Resolved:
         sampler = self.settings.sampler

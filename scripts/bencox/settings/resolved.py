@@ -96,6 +96,14 @@ class PredictionSettings(Horizons):
         return self.dataset != TEST
 
 
+class TreatmentModel(Settings):
+    """What adjusts the effects of one model's gene score, in each level of a treatment."""
+
+    components: list[ComponentSettings]
+    imputations: int | None = None
+    seed: int = 0
+
+
 class Resolved(Settings):
     """Everything that concerns one analysis, for its report and its record."""
 
