@@ -29,7 +29,7 @@ def gene_score_p(seed, crossing=False):
         for rows in (slice(200), slice(200, None))
     )
     part = SimpleNamespace(
-        mean=fit_ridge(train, 1, 200)[0], predictors=SimpleNamespace(covariates=[])
+        mean=fit_ridge(train, 1, 200)[0], predictors=SimpleNamespace(clinical=[], periods=[])
     )
     return check_component(part, train, test)[0].set_index("term")["p_value"]["gene score"]
 

@@ -24,7 +24,7 @@ def time_curves(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
             values = {
                 "brier": scores[point],
                 "scaled_brier": scaled_brier(followup, risk, day)[0],
-                "auc": auc(followup, risk, day)[0],
+                "auc": auc(followup, part.ranking_by(risk), day)[0],
             }
             if followup.entry is not None and why_unobserved(part, day):
                 values = dict.fromkeys(values, np.nan)

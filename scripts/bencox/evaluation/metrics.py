@@ -6,7 +6,14 @@ import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array, chunks, stream
 from bencox.errors import counted
-from bencox.evaluation import accuracy, calibration
+from bencox.evaluation import accuracy
+from bencox.evaluation.calibration import (
+    calibration_in_the_large,
+    calibration_index,
+    gnd,
+    gnd_paper,
+    recalibration,
+)
 from bencox.evaluation.observation import entry_days, follow_up, why_unobserved
 from bencox.evaluation.predictions import Predictions
 from bencox.settings.cohorts import ALL
@@ -29,35 +36,44 @@ RANGES = {
 
 
 def _calibration_metrics(followup: FollowUp, risk: Array, day: float) -> dict[str, Array]:
-    intercept, slope = calibration.recalibration(followup, risk, day)
-    index, error = calibration.calibration_index(followup, risk, day)
+    intercept, slope = recalibration(followup, risk, day)
+    index, error = calibration_index(followup, risk, day)
     return {
         "calibration_slope": slope,
         "calibration_intercept": intercept,
         "ici": index,
         ICI_ERROR: error,
-        "calibration_in_the_large": calibration.calibration_in_the_large(followup, risk, day),
-        "gnd_paper": calibration.gnd_paper(followup, risk, day),
+        "calibration_in_the_large": calibration_in_the_large(followup, risk, day),
+        "gnd_paper": gnd_paper(followup, risk, day),
     }
 
 
-def weighted_metrics(predictions: Predictions, followup: FollowUp) -> dict[str, Array]:
-    """A metric is undefined if the model gives one of the patients no risk at its time."""
+def weighted_metrics(
+    predictions: Predictions, followup: FollowUp, calibration: bool = True
+) -> dict[str, Array]:
+    """A metric is undefined if the model gives one of the patients no risk at its time.
+
+    Without `calibration`, the costly metrics that fit a curve or form groups are left out.
+    """
     risk, day, grid = predictions["risk"], predictions.horizon, predictions.grid
     metrics = {
-        "c_index": concordance.harrell_c(followup, predictions.ranking),
-        "auc": concordance.auc(followup, risk, day),
+        "c_index": concordance.harrell_c(
+            followup, predictions.ranking, predictions.columns.get("fold")
+        ),
+        "auc": concordance.auc(followup, predictions.ranking_by(risk), day),
         "ibs": accuracy.integrated_brier(followup, predictions["curve"], grid),
         "brier": accuracy.brier(followup, risk[:, None], np.array([day]))[:, 0],
         "scaled_brier": accuracy.scaled_brier(followup, risk, day),
         "observed_expected": accuracy.observed_expected(followup, risk, day),
     }
-    for name, values in _calibration_metrics(followup, np.nan_to_num(risk), day).items():
-        metrics[name] = np.where(np.isnan(risk).any(), np.nan, values)
-    grouped_chi_square = metrics.pop("gnd_paper")
+    if calibration:
+        for name, values in _calibration_metrics(followup, np.nan_to_num(risk), day).items():
+            metrics[name] = np.where(np.isnan(risk).any(), np.nan, values)
+    grouped_chi_square = metrics.pop("gnd_paper", None)
     if predictions.about["cause"] == ALL:
         metrics["uno_c"] = concordance.uno_c(followup, predictions.ranking, grid[-1])
-        metrics["gnd_paper"] = grouped_chi_square
+        if grouped_chi_square is not None:
+            metrics["gnd_paper"] = grouped_chi_square
     if entry_days(predictions) is not None:
         for metric in metrics:
             if _why_not_with_entry(predictions, metric):
@@ -75,7 +91,7 @@ def estimates(predictions: Predictions) -> dict[str, float]:
     if predictions.about["cause"] == ALL:
         test = (np.nan, np.nan, np.nan)
         if entry_days(predictions) is None:
-            test = calibration.gnd(time, status == EVENT, risk, predictions.horizon)
+            test = gnd(time, status == EVENT, risk, predictions.horizon)
         found |= dict(zip(("gnd", "gnd_df", "gnd_p"), test, strict=True))
     return found
 

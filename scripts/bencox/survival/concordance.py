@@ -15,7 +15,7 @@ def _weight_between(keys: Array, weights: Array, low: Array, high: Array) -> Arr
 
 
 def _pairs(
-    score: Array, stratum: Array, cases: Array, keys: Array, lowest: Array, weights: Array
+    score: Array, stratum: Array | None, cases: Array, keys: Array, lowest: Array, weights: Array
 ) -> Array:
     """Pair each case with the patients of its stratum whose key is at least the case's `lowest`.
 
@@ -25,7 +25,8 @@ def _pairs(
     weights = np.ascontiguousarray(weights.T)
     distinct, keys = np.unique(keys, return_inverse=True)
     lowest, span = np.searchsorted(distinct, lowest), len(distinct) + 1
-    rank, base = np.unique(score, return_inverse=True)[1], stratum * len(score)
+    rank = np.unique(score, return_inverse=True)[1]
+    base = 0 * rank if stratum is None else stratum * len(score)
 
     def partners(group: Array, wanted: Array, asked: Array | slice = slice(None)) -> Array:
         """The weight of each asked case's partners in its `wanted` group."""
@@ -44,7 +45,12 @@ def _pairs(
 
 
 def _pairs_at_risk(
-    time: Array, event: Array, score: Array, counts: Array, stratum: Array, entry: Array | None
+    time: Array,
+    event: Array,
+    score: Array,
+    counts: Array,
+    stratum: Array | None,
+    entry: Array | None,
 ) -> Array:
     """`_pairs` of each event with the patients who are at risk then, and outlive it."""
     cases = np.flatnonzero(event)
@@ -77,16 +83,15 @@ def concordance(
     counts = np.ones((1, len(time))) if counts is None else counts
     if np.isnan(score).any():
         return np.full(len(counts), np.nan)
-    stratum = np.zeros(len(time), int) if stratum is None else stratum
     pairs = _pairs_at_risk(time, event, score, counts, stratum, delayed(entry))
     return _concordant_share(pairs, (counts * case_weight)[:, event])
 
 
-def _competing_c_with_entry(followup: FollowUp, score: Array) -> Array:
+def _competing_c_with_entry(followup: FollowUp, score: Array, stratum: Array | None) -> Array:
     """An early competing event is seen only in those who entered earlier still. So its patient
     stays in later risk sets with the weight that Fine and Gray's model gives (Geskus 2011)."""
     time, counts, weight = followup.time, followup.counts, followup.exit_weight
-    event, stratum = followup.status == EVENT, np.zeros(len(time), int)
+    event = followup.status == EVENT
     if np.isnan(score).any():
         return np.full(len(counts), np.nan)
     latest_first = -np.unique(time, return_inverse=True)[1]
@@ -104,13 +109,13 @@ def _competing_c_with_entry(followup: FollowUp, score: Array) -> Array:
     return _concordant_share(at_risk + departed, counts[:, event])
 
 
-def harrell_c(followup: FollowUp, score: Array) -> Array:
+def harrell_c(followup: FollowUp, score: Array, stratum: Array | None = None) -> Array:
     """A patient with a competing event outlives every case (Wolbers et al. 2009)."""
     competing = followup.status == COMPETING
     if followup.entry is not None and competing.any():
-        return _competing_c_with_entry(followup, score)
-    time = np.where(competing, np.inf, followup.time)
-    return concordance(time, followup.status == EVENT, score, followup.counts, entry=followup.entry)
+        return _competing_c_with_entry(followup, score, stratum)
+    time, event = np.where(competing, np.inf, followup.time), followup.status == EVENT
+    return concordance(time, event, score, followup.counts, stratum=stratum, entry=followup.entry)
 
 
 def uno_c(followup: FollowUp, score: Array, day: float) -> Array:
