@@ -38,7 +38,7 @@ def prediction_seconds(patients: int) -> float:
         component_from_draws(
             cause,
             predictors,
-            replace(design, outcome=train.outcome.of_cause(train.outcome.event & own)),
+            [replace(design, outcome=train.outcome.of_cause(train.outcome.event & own))],
             random.normal(0, 0.1, (DRAWS, GENES)),
             DRAWS,
         )

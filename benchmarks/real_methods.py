@@ -110,7 +110,7 @@ def glmnet(alpha: float, fold: Fold) -> Result:
         _, seconds = run_glmnet(design, Path(scratch), alpha)
         beta = np.fromfile(Path(scratch, "beta.f64"))
     null = fit("glmnet", fold.train, FitSettings(method=Cox(), components=[NOTHING])).model
-    part = component_from_estimate(ALL, predictors, design, beta, {})
+    part = component_from_estimate(ALL, predictors, [design], beta, {})
     return _result(replace(null, components=[part]), fold, seconds)
 
 

@@ -3,6 +3,7 @@
 import argparse
 import shutil
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ import yaml
 
 import contenders
 import product
+import risk_sets
 import summary
 from bencox.figures.style import save
 from bencox.files import write_tsv
@@ -29,9 +31,14 @@ PEERS = {
     summary.WIDE_AUTO: [],
     "rna_seq": [],
 }
+RISK_SETS = "risk_sets"
 
 
-def measurements(work: Path, analyses: list[str]) -> Iterator[Row]:
+def measurements(work: Path, analyses: list[str], archive: str | None) -> Iterator[Row]:
+    config = write_cohorts(work, archive and str(Path(archive).resolve()), survset_python())
+    (work / "bencox.yaml").write_text(yaml.safe_dump(config))
+    if "metabric" in analyses and not archive:
+        product.build(work, "--until", "download")
     product.build(
         work,
         "resources/stan/native.txt",
@@ -71,21 +78,20 @@ def measurements(work: Path, analyses: list[str]) -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--archive", help="a local METABRIC archive, in place of the download")
-    parser.add_argument("--only", nargs="+", choices=list(PEERS), default=list(PEERS))
+    parts = [*PEERS, RISK_SETS]
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--output", type=Path, default=Path("results/benchmark"))
     options = parser.parse_args()
     work = options.output.resolve() / "benchmark_work"
     shutil.rmtree(work, ignore_errors=True)
     work.mkdir(parents=True)
-    config = write_cohorts(
-        work, options.archive and str(Path(options.archive).resolve()), survset_python()
-    )
-    (work / "bencox.yaml").write_text(yaml.safe_dump(config))
-    if "metabric" in options.only and not options.archive:
-        product.build(work, "--until", "download")
 
     rows = []
-    for row in measurements(work, options.only):
+    analyses = [name for name in options.only if name != RISK_SETS]
+    for row in chain(
+        risk_sets.gradient_rows() if RISK_SETS in options.only else (),
+        measurements(work, analyses, options.archive) if analyses else (),
+    ):
         print(row, flush=True)
         rows.append(row)
         write_tsv(table := pd.DataFrame(rows), options.output / "benchmark.tsv")

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bencox.figures.style import BLUE, GREY, TWO_COLUMNS, log_axis, panels
+from risk_sets import CASES, SIZES, analysis_name
 
 WIDE, WIDE_AUTO = "metabric_transcriptome", "metabric_transcriptome_auto"
 
@@ -85,6 +86,13 @@ def ratios(table: pd.DataFrame) -> pd.DataFrame:
             1000,
         ),
     ]
+    for patients, genes in SIZES:
+        name = analysis_name(patients, genes)
+        for case in CASES:
+            cost = of("us_per_gradient", name, case) / of("us_per_gradient", name, "plain")
+            rows.append(
+                (f"gradient, {case} / plain, {patients:,} x {genes:,}", cost, "at most", 1.5)
+            )
     found = pd.DataFrame(rows, columns=["measure", "value", "aim", "bound"]).dropna()
     return found.assign(
         met=np.where(
