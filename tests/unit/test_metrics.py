@@ -8,7 +8,7 @@ from sksurv import metrics as theirs
 from sksurv.util import Surv
 
 from bencox.arrays import DAYS_PER_YEAR
-from bencox.evaluation.calibration import gnd_groups
+from bencox.evaluation.calibration import gnd, gnd_groups
 from bencox.evaluation.metrics import bootstrap_shard, estimates, resample, weighted_metrics
 from bencox.evaluation.performance import performance_tables
 from bencox.evaluation.predictions import Predictions
@@ -187,3 +187,15 @@ def test_fold_intervals_stay_within_a_metrics_range_and_need_events():
     for (part,) in folds.values():
         part["status"][part["status"].cumsum() > 4] = 0
     assert summarise_folds(fold_table(folds), 2)[0]["lower"].isna().all()
+
+
+def test_gnd_merges_a_group_without_a_survivor():
+    event = np.concatenate([np.arange(10) < count for count in (5, 5, 6, 6, 7, 7, 8, 8, 9, 10)])
+    time, risk = np.where(event, 1, 3), np.linspace(0.45, 0.99, 100)
+    assert [len(group) for group in gnd_groups(time, event, risk, 2)] == [10] * 8 + [20]
+    statistic, freedom, _ = gnd(time, event, risk, 2)
+    # Without censoring, Greenwood's variance is the binomial one.
+    groups = np.split(np.arange(100), range(10, 90, 10))
+    share, expected = (np.array([own[rows].mean() for rows in groups]) for own in (event, risk))
+    variance = share * (1 - share) / [len(rows) for rows in groups]
+    assert (statistic, freedom) == pytest.approx((((share - expected) ** 2 / variance).sum(), 8))
