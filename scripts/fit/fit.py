@@ -7,6 +7,7 @@ from bencox.prepare.gene_filter import load_filtered
 from bencox.prepare.split import load_part
 from bencox.sampling.draws import load_coefficients, load_traces
 from bencox.sampling.gate import load_verdict
+from bencox.sampling.pooling import load_imputation_of_draws
 from bencox.settings.resolved import EVERYONE, HOLDOUT, FitSettings
 
 
@@ -17,6 +18,7 @@ def main(job: Job) -> None:
             load_coefficients(draws),
             load_verdict(verdict).converged,
             load_traces(draws, []),
+            load_imputation_of_draws(draws),
         )
         for draws, verdict in zip(job.input.draws, job.input.verdicts, strict=True)
     ]

@@ -1,4 +1,7 @@
-"""Merge a fit's chains, judge their convergence, and continue them if they miss the gate."""
+"""Merge a fit's chains, judge their convergence, and continue them if they miss the gate.
+
+With multiple imputation, each imputation has been judged already, and they are only pooled.
+"""
 
 import numpy as np
 
@@ -6,8 +9,10 @@ from bencox.files import write_parquet
 from bencox.jobs.steps import Job, run_step
 from bencox.sampling.chain import Chain
 from bencox.sampling.continuation import converge
+from bencox.sampling.diagnostics import Posterior
 from bencox.sampling.draws import save_draws
 from bencox.sampling.gate import JudgedFit, save_verdict
+from bencox.sampling.pooling import load_share, pool
 from bencox.sampling.problem import load_problem
 from bencox.sampling.progress import ChainProgress
 from bencox.settings.analyses import ConvergenceSettings
@@ -18,7 +23,7 @@ def load_chain(path: str) -> Chain:
         return dict(stored)
 
 
-def main(job: Job) -> None:
+def merged_chains(job: Job) -> Posterior:
     problem, where = load_problem(job.input.data, job.input.matrix), job.wildcards
     settings = ConvergenceSettings(**job.params.sampler)
     label = (
@@ -27,7 +32,7 @@ def main(job: Job) -> None:
     )
     progress = [ChainProgress(f"{label} {k + 1}") for k in range(len(job.input.chains))]
     # No name holds the chains, so that those which go on can free their memory.
-    posterior = converge(
+    return converge(
         list(map(load_chain, job.input.chains)),
         problem,
         settings,
@@ -35,12 +40,21 @@ def main(job: Job) -> None:
         progress,
         job.threads,
     )
+
+
+def main(job: Job) -> None:
+    if job.input.imputations:
+        posterior = pool([share for share in map(load_share, job.input.imputations) if share])
+    else:
+        posterior = merged_chains(job)
     print(posterior.verdict)
     save_draws(posterior.draws, job.output.draws)
     write_parquet(posterior.parameters, job.output.parameters)
     write_parquet(posterior.chains, job.output.chains)
     version = str(posterior.draws.statistics["stan_version"][0])
-    judged = JudgedFit(**vars(posterior.verdict), **dict(where.items()), stan_version=version)
+    judged = JudgedFit(
+        **vars(posterior.verdict), **dict(job.wildcards.items()), stan_version=version
+    )
     save_verdict(judged, job.output.verdict)
 
 

@@ -1,4 +1,4 @@
-"""Covariates, strata, causes, a signature and resampling, on one simulated cohort."""
+"""Covariates, imputation, causes, a signature and resampling, on one simulated cohort."""
 
 import zipfile
 
@@ -8,8 +8,10 @@ import pytest
 
 import bencox
 from bencox.files import read_tsv
+from bencox.fitting.fit import fit
+from bencox.model.file import load_model
 from bencox.settings.config import merged
-from helpers import CAUSES, HOSTILE, HOSTILE_IDS, jobs, run, simulated_table, small_analysis
+from helpers import CAUSES, HOSTILE, HOSTILE_IDS, jobs, read, run, simulated_table, small_analysis
 
 pytestmark = pytest.mark.xdist_group("features")
 MODELS = ["clinical_causes", "lasso", "ben_causes", "short"]
@@ -22,6 +24,8 @@ FEATURES = {
     "analyses": {
         "mine": {
             "models": MODELS,
+            "missing_covariates": "multiple",
+            "imputations": 2,
             "cross_validation": {"group": "site"},
             "note": "<b>Simulated</b>",
         }
@@ -125,8 +129,24 @@ def test_nothing_fitted_in_a_fold_depends_on_its_held_out_patients(finished, tmp
     patients.loc[held_out, "LAST"] *= 50  # would change the variance filter
     patients.loc[held_out, "G5"] = np.nan  # would drop the gene
     patients.loc[held_out, "er"] = "a new level"
+    patients.loc[held_out, "size"] *= patients["age"]  # would change the imputations and their rule
+    patients.loc[held_out & (patients.index % 2 == 0), "age"] = np.nan
     patients.to_csv(tmp_path / "patients.csv", index=False)
     files = [f"results/mine/work/group1/{model}/model.bencox" for model in MODELS]
     run(tmp_path, config, *files)
     for file in files:
         assert (tmp_path / file).read_bytes() == (folder / file).read_bytes()
+    assert all(load_model(folder / file).components[0].details["imputations"] for file in files[:3])
+
+
+def test_the_imputations_jobs_give_the_model_of_one_whole_fit(finished, monkeypatch):
+    folder, config = finished
+    monkeypatch.chdir(folder)
+    staged = load_model("results/mine/work/group1/ben_causes/model.bencox")
+    split = pd.read_parquet("results/mine/work/group1/split.parquet")
+    train = read(config["cohorts"]["mine"]).take(np.flatnonzero(split["set"] == "train"))
+    whole = fit("ben_causes", train, staged.fit_settings).model
+    for ours, theirs in zip(staged.components, whole.components, strict=True):
+        np.testing.assert_array_equal(ours.draws, theirs.draws)
+        np.testing.assert_array_equal(ours.baselines[0].deviation, theirs.baselines[0].deviation)
+        assert ours.predictors.imputation == theirs.predictors.imputation

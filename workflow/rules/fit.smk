@@ -49,7 +49,7 @@ rule export_model:
 
 use rule export_model as export_refit with:
     input:
-        at_split(rules.fit.output.model, EVERYONE),
+        model_of_everyone,
     output:
         "results/{analysis}/models/{model}.all.bencox",
     log:

@@ -11,7 +11,7 @@ from pathlib import Path
 STAGES = {
     "Setting up": ("download", "compile_model", "prior_table"),
     "Preparing the data": ("cohort", "groups", "split", "filter_genes", "design"),
-    "Sampling": ("chain", "merge"),
+    "Sampling": ("chain", "imputation", "merge"),
     "Fitting": ("fit", "export_model", "export_refit"),
     "Evaluating": ("predict", "bootstrap", "signature_path"),
     "Simulating": ("simulate",),

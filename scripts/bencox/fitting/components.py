@@ -2,75 +2,32 @@
 
 import numpy as np
 
-from bencox.arrays import Array, chunks, evenly_spaced
+from bencox.arrays import Array, evenly_spaced
+from bencox.fitting.baselines import baseline_hazards
 from bencox.fitting.design_warnings import design_warnings
 from bencox.fitting.summary import summarise_draws, summarise_estimate
-from bencox.model.baseline import (
-    AtRisk,
-    Baseline,
-    Breslow,
-    joined,
-    shareable_baseline,
-    weighed_draws,
-)
-from bencox.model.fitted import Component, Details, Summary, linear_predictors
-from bencox.prepare.design import Design
+from bencox.model.fitted import Component, Details, Summary
 from bencox.prepare.predictors import Predictors
-
-
-def _by_stratum_of_design(design: Design, draws: Array) -> dict[int, Baseline]:
-    risk_sets, x = design.risk_sets, design.predictors
-    log_increments = np.hstack(
-        [
-            risk_sets.log_breslow(linear_predictors(x, draws[rows]))
-            for rows in chunks(len(draws), len(x))
-        ]
-    )
-    eta = linear_predictors(x, draws[weighed_draws(len(draws))])
-    strata, times = risk_sets.stratum[risk_sets.closing], risk_sets.time[risk_sets.closing]
-    baselines = {}
-    for stratum in np.unique(strata).tolist():
-        sets, members = np.flatnonzero(strata == stratum)[::-1], design.stratum == stratum
-        exact = Breslow(times[sets], risk_sets.counts[sets], log_increments[sets])
-        follow_up = float(design.outcome.time[members].max())
-        if len(draws) == 1:
-            baselines[stratum] = exact.of_point_estimate(follow_up)
-        else:
-            own = design.outcome.take(members)
-            last = np.searchsorted(exact.time, own.time, "right") - 1
-            first = 0 if own.entry is None else np.searchsorted(exact.time, own.entry, "right")
-            at_risk = AtRisk(eta[members], last, np.ones(members.sum()), first)
-            baselines[stratum] = shareable_baseline(exact, at_risk, follow_up)
-    return baselines
-
-
-def baseline_hazards(design: Design, draws: Array, periods: int = 1) -> dict[int, Baseline]:
-    """Breslow's estimate on the training patients, for each draw, by stratum."""
-    parts = _by_stratum_of_design(design, draws)
-    # The design has a stratum for each period of each of the model's strata.
-    return {
-        stratum: joined(
-            [own for number, own in parts.items() if number // periods == stratum],
-            float(design.outcome.time[design.stratum // periods == stratum].max()),
-        )
-        for stratum in sorted({number // periods for number in parts})
-    }
+from bencox.prepare.training_sets import Designs
 
 
 def _component(
     cause: str,
     predictors: Predictors,
-    design: Design,
+    designs: Designs,
     mean: Array,
     draws: Array,
+    imputation: Array,
     summary: Summary,
     details: Details,
 ) -> Component:
-    """`design` is the training design, and `mean` and `draws` are of its columns."""
-    if notes := design_warnings(design):
+    """`designs` are the training designs, and `mean` and `draws` are of their columns."""
+    if notes := design_warnings(designs[0]):
         details = {**details, "warnings": details.get("warnings", []) + notes}
+    if len(designs) > 1:
+        details = {**details, "imputations": len(designs)}
     layout, period_draws = predictors.period_layout, None
-    baselines = baseline_hazards(design, draws, layout.count if layout else 1)
+    baselines = baseline_hazards(designs, draws, imputation, layout.count if layout else 1)
     if layout:
         mean, draws, period_draws = (
             layout.common(mean),
@@ -83,22 +40,33 @@ def _component(
 
 
 def component_from_draws(
-    cause: str, predictors: Predictors, design: Design, draws: Array, keep: int
+    cause: str,
+    predictors: Predictors,
+    designs: Designs,
+    draws: Array,
+    keep: int,
+    imputation: Array | None = None,
 ) -> Component:
-    """Summaries use every draw. Prediction uses `keep` of them, evenly spaced."""
-    kept = draws[evenly_spaced(len(draws), keep)].astype(np.float32)
+    """Summaries use every draw. Prediction uses `keep` of them, evenly spaced. With several
+    designs, `imputation` numbers each draw's own, from 1."""
+    if imputation is None:
+        imputation = np.ones(len(draws), int)
+    # In the order of the imputations, so that each gets its share of those that are kept.
+    rows = np.argsort(imputation, kind="stable")[evenly_spaced(len(draws), keep)]
+    kept = draws[rows].astype(np.float32)
     mean, summary = draws.mean(axis=0, dtype=float), summarise_draws(predictors, draws)
-    return _component(cause, predictors, design, mean, kept, summary, {})
+    return _component(cause, predictors, designs, mean, kept, imputation[rows], summary, {})
 
 
 def component_from_estimate(
     cause: str,
     predictors: Predictors,
-    design: Design,
+    designs: Designs,
     estimate: Array,
     details: Details,
-    covariance: Array | None = None,
+    summary: Summary | None = None,
 ) -> Component:
-    draws = estimate[None].astype(np.float32)
-    summary = summarise_estimate(predictors, estimate, covariance)
-    return _component(cause, predictors, design, estimate, draws, summary, details)
+    """Without a `summary`, it gets one that has no intervals."""
+    draws, each = estimate[None].astype(np.float32), np.arange(len(designs)) + 1
+    summary = summary or summarise_estimate(predictors, estimate)
+    return _component(cause, predictors, designs, estimate, draws, each, summary, details)

@@ -12,8 +12,8 @@ from bencox.fitting.signature import fit_signature
 from bencox.inputs.columns import Columns
 from bencox.model.fitted import Component, Model, Training
 from bencox.prepare.covariates import level_warnings
-from bencox.prepare.predictors import prepare
 from bencox.prepare.scaling import Scaling
+from bencox.prepare.training_sets import TrainingSets
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
 from bencox.sampling.scaled_prior import summarise_effect_sds
 from bencox.settings.analyses import PosteriorSettings
@@ -27,6 +27,7 @@ class Sampled(NamedTuple):
     coefficients: Array  # draws x terms
     converged: bool
     hyperparameters: Mapping[str, Array] = {}  # chains x draws
+    imputation: Array | None = None  # of each draw, if they are pooled
 
 
 def _with_level_warnings(part: Component, clinical: Columns) -> Component:
@@ -50,12 +51,22 @@ def finish_model(
     method, parts, converged = settings.method, [], None
     for k, component in enumerate(settings.components):
         if isinstance(method, Ben):
-            predictors, design = prepare(train.in_fixed_order(), blocks, component, method.scaling)
-            keep = (settings.sampler or PosteriorSettings()).keep
-            part = component_from_draws(
-                component.cause, predictors, design, sampled[k].coefficients, keep
+            sampler = settings.sampler or PosteriorSettings()
+            sets = TrainingSets(
+                train.in_fixed_order(),
+                blocks,
+                component,
+                method.scaling,
+                settings.imputations,
+                sampler.seed,
             )
-            if effect_sds := summarise_effect_sds(sampled[k].hyperparameters, design.blocks):
+            # Competing causes are combined draw by draw, so each keeps as many.
+            keep = min(sampler.keep, *(len(own.coefficients) for own in sampled))
+            draws, _, hyperparameters, imputation = sampled[k]
+            part = component_from_draws(
+                component.cause, sets.predictors(), sets, draws, keep, imputation
+            )
+            if effect_sds := summarise_effect_sds(hyperparameters, part.predictors.fitted_blocks):
                 part.details["effect_sd"] = effect_sds
             converged = all(own.converged for own in sampled)
         elif isinstance(method, Signature):
@@ -64,9 +75,11 @@ def finish_model(
             design = full.components[k].predictors.design(train, component)
             part, converged = fit_signature(full.components[k], design, method), full.converged
         else:
-            predictors, design = prepare(train, blocks, component, method.scaling)
+            sets = TrainingSets(
+                train, blocks, component, method.scaling, settings.imputations, settings.seed
+            )
             part = fit_point_estimate(
-                component.cause, predictors, design, method, settings.seed or 0
+                component.cause, sets.predictors(), sets, method, settings.seed or 0
             )
         parts.append(_with_level_warnings(part, train.patients.clinical))
     training = Training(

@@ -3,13 +3,9 @@
 The workflow runs these stages as jobs of their own. Everything else calls `fit`.
 """
 
-import tempfile
 import warnings
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,19 +13,19 @@ from threadpoolctl import threadpool_limits
 from bencox.cohort.cohort import Cohort
 from bencox.errors import BencoxWarning
 from bencox.fitting.finish import Sampled, finish_model, value_warnings
-from bencox.fitting.problems import component_problem
+from bencox.fitting.posteriors import sample_set
 from bencox.model.fitted import Model
 from bencox.prepare.gene_filter import Filtered, filter_genes
 from bencox.prepare.predictors import with_scaling
-from bencox.prepare.scaling import Scaling
+from bencox.prepare.training_sets import TrainingSets
 from bencox.sampling.build import compile_engine
-from bencox.sampling.chain import Chain, OnProgress, no_progress, run_chain
-from bencox.sampling.continuation import converge
+from bencox.sampling.chain import no_progress
 from bencox.sampling.diagnostics import Posterior
+from bencox.sampling.pooling import imputation_of_draws, pool
 from bencox.sampling.progress import ProgressBar
 from bencox.settings.analyses import FilterSettings, PosteriorSettings
 from bencox.settings.models import Ben
-from bencox.settings.resolved import ComponentSettings, FitSettings
+from bencox.settings.resolved import FitSettings
 
 
 @dataclass(frozen=True)
@@ -41,33 +37,29 @@ class Fit:
 
 def _sample(
     name: str,
-    train: Cohort,
-    blocks: Mapping[str, Scaling],
-    component: ComponentSettings,
+    sets: TrainingSets,
+    cause: str,
     method: Ben,
     sampler: PosteriorSettings,
     workers: int,
     show_progress: bool,
 ) -> Posterior:
     compile_engine(sampler.engine)  # before any chain, as its messages would break the bar
-    bar = ProgressBar(sampler.chains) if show_progress else None
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(workers) as pool:
-        matrix = Path(scratch, "design.bin")
-        problem = component_problem(train, blocks, component, method, {}, matrix)
 
-        if problem.prior.advice:
-            warnings.warn(f"Model {name}: {problem.prior.advice}.", BencoxWarning, stacklevel=3)
+    def advise(note: str) -> None:
+        warnings.warn(f"Model {name}: {note}.", BencoxWarning, stacklevel=5)
+
+    shares = []
+    for index in range(len(sets)):
+        bar = ProgressBar(sampler.chains) if show_progress else None
         numbers = range(1, sampler.chains + 1)
         progress = [partial(bar, number) if bar else no_progress for number in numbers]
-
-        def chain(number: int, on_progress: OnProgress) -> Chain:
-            return run_chain(problem, sampler, component.cause, number, on_progress=on_progress)
-
-        chains = list(pool.map(chain, numbers, progress))
-        posterior = converge(chains, problem, sampler, component.cause, progress, workers)
-    if bar:
-        bar.close()
-    return posterior
+        shares.append(
+            sample_set(sets, index, method, sampler, cause, {}, progress, advise, workers)
+        )
+        if bar:
+            bar.close()
+    return pool(shares)
 
 
 def fit(
@@ -92,19 +84,23 @@ def fit(
         blocks = filtered.blocks
         if isinstance(method := settings.method, Ben):
             # Once, for the chains and the model alike.
-            blocks = with_scaling(train.in_fixed_order(), blocks, method.scaling)
+            ordered = train.in_fixed_order()
+            blocks = with_scaling(ordered, blocks, method.scaling)
             sampler = settings.sampler or PosteriorSettings()
-            posteriors = {
-                part.cause: _sample(
-                    name, train, blocks, part, method, sampler, workers, show_progress
+            for part in settings.components:
+                sets = TrainingSets(
+                    ordered, blocks, part, method.scaling, settings.imputations, sampler.seed
                 )
-                for part in settings.components
-            }
+                posteriors[part.cause] = _sample(
+                    name, sets, part.cause, method, sampler, workers, show_progress
+                )
+            del ordered, sets  # a transcriptome's are large
         sampled = [
             Sampled(
                 own.draws.coefficients,
                 own.verdict.converged,
                 own.draws.hyperparameters,
+                imputation_of_draws(own.draws),
             )
             for own in posteriors.values()
         ]

@@ -103,9 +103,9 @@ def project_component(full: Component, design: Design, genes: GeneSet) -> Compon
     predictors, details = full.predictors.with_features(columns), Details(fidelity=genes.fidelity)
     small, (mean,) = project(design, full.mean[None], columns)
     if len(full.draws) == 1:
-        return component_from_estimate(full.cause, predictors, small, mean, details)
+        return component_from_estimate(full.cause, predictors, [small], mean, details)
     _, draws = project(design, full.draws, columns)
-    part = component_from_draws(full.cause, predictors, small, draws, len(draws))
+    part = component_from_draws(full.cause, predictors, [small], draws, len(draws))
     return replace(part, mean=mean, details=details)
 
 

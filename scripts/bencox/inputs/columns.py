@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
@@ -23,6 +25,8 @@ class Columns:
     rows: list[list[str]]
     places: list[str]  # where each row came from, for messages
     decimal: str = "."
+    # By covariate, for each row: the number, or the level's position, that fills a gap there.
+    imputed: dict[str, Array] = field(default_factory=dict)
 
     def has(self, name: str) -> bool:
         return find_column(self.header, name, self.origin) is not None
@@ -52,7 +56,10 @@ class Columns:
 
     def take(self, rows: Sequence[int] | Array) -> "Columns":
         return replace(
-            self, rows=[self.rows[i] for i in rows], places=[self.places[i] for i in rows]
+            self,
+            rows=[self.rows[i] for i in rows],
+            places=[self.places[i] for i in rows],
+            imputed={name: own[np.asarray(rows, int)] for name, own in self.imputed.items()},
         )
 
 

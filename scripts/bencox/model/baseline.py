@@ -146,6 +146,7 @@ def shareable_baseline(exact: Breslow, at_risk: AtRisk, follow_up: float) -> Bas
     secret = hashlib.sha256(np.ascontiguousarray(exact.log_increments).tobytes()).digest()
     random = np.random.default_rng(int.from_bytes(secret, "little"))
     noise = random.standard_gamma(exact.events[:, None], exact.log_increments.shape)
+    noise = noise.clip(1e-30)  # an imputed stratum has fractions of events, whose noise can be 0
     noise /= noise.mean(axis=1, keepdims=True)
 
     log_hazard = exact.log_increments.mean(axis=1)

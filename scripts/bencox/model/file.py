@@ -48,6 +48,7 @@ def _describe(part: Component) -> Document:
             for own in part.predictors.interactions
         ],
         "periods": part.predictors.periods,
+        "imputation": part.predictors.imputation,
         "baselines": [
             {
                 "stratum": stratum,
@@ -124,6 +125,7 @@ def _read_component(archive: zipfile.ZipFile, document: Document, index: int) ->
             for own in stored.get("interactions", [])
         ],
         stored.get("periods", []),
+        stored.get("imputation", {}),
     )
     older = None
     if document["format"] == 1:

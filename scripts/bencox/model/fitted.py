@@ -24,6 +24,7 @@ class Details(TypedDict, total=False):
     penalty: float
     tuning: dict[str, list[float]]  # each penalty tried, with its cross-validated score
     effect_sd: dict[str, list[float]]  # by block: the median, and the 95% interval
+    imputations: int  # how many were pooled; absent if no training patient had a gap
     fidelity: float  # of a signature
     warnings: list[str]
 

@@ -144,9 +144,11 @@ def align(
         _check_units(item, clinical, gaps)
         imputed += gaps
         if gaps.any():
+            by_rule = any(item.name in part.predictors.imputation for part in model.components)
+            value = "what the model expects from their other covariates" if by_rule else item.fill
             warnings.append(
                 f"{clinical.origin}: {item.name} is missing for {gaps.sum():,} patients, and is set"
-                f" to {item.fill}."
+                f" to {value}."
             )
     return Aligned(
         Patients(blocks, clinical),

@@ -25,10 +25,11 @@ def covariate_cells(
     or one of a fitted model's `levels`, is that level."""
     codes = {label_key(code) for code in declared.missing or []}
     known = {label_key(level) for level in [*levels, declared.reference] if level is not None}
-    return [
-        "" if (key := label_key(cell)) in codes or (is_missing(cell) and key not in known) else cell
-        for cell in clinical.text(declared.column)
-    ]
+    cells = clinical.text(declared.column)
+    gaps = {cell for cell in set(cells) if is_missing(cell) and label_key(cell) not in known}
+    if codes:
+        gaps |= {cell for cell in set(cells) if label_key(cell) in codes}
+    return ["" if cell in gaps else cell for cell in cells]
 
 
 def covariate_numbers(clinical: Columns, declared: CovariateSettings) -> Array:
@@ -59,17 +60,14 @@ class Covariate:
     def codes(self, clinical: Columns) -> Array:
         """Each patient's level: -1 if missing, -2 if the training patients had no such level."""
         known = {label_key(level): index for index, level in enumerate(self.levels)}
-        return np.array(
-            [
-                known.get(label_key(cell), -2) if cell else -1
-                for cell in covariate_cells(clinical, self.declared, self.levels)
-            ],
-            int,
-        )
+        cells = covariate_cells(clinical, self.declared, self.levels)
+        code = {cell: known.get(label_key(cell), -2) if cell else -1 for cell in set(cells)}
+        return np.array([code[cell] for cell in cells], int)
 
     def filled_codes(self, clinical: Columns) -> Array:
-        codes = self.codes(clinical)
-        return np.where(codes < 0, self.levels.index(self.fill), codes)
+        codes, commonest = self.codes(clinical), self.levels.index(self.fill)
+        codes = np.where(codes == -1, clinical.imputed.get(self.name, commonest), codes)
+        return np.where(codes < 0, commonest, codes)
 
     def gaps(self, clinical: Columns) -> Array:
         """A mask of the patients whose value is imputed."""
@@ -85,10 +83,8 @@ class Covariate:
             return (self.filled_codes(clinical)[:, None] == np.arange(1, len(self.levels))).astype(
                 float
             )
-        values, transform = (
-            np.nan_to_num(covariate_numbers(clinical, self.declared), nan=self.fill),
-            self.declared.transform,
-        )
+        values, transform = covariate_numbers(clinical, self.declared), self.declared.transform
+        values = np.where(np.isnan(values), clinical.imputed.get(self.name, self.fill), values)
         if self.knots:
             return restricted_cubic(values, self.knots)
         if transform == "none":
@@ -104,6 +100,13 @@ class Covariate:
 
     def encode(self, clinical: Columns) -> Array:
         return (self.basis(clinical) - self.centre) / self.scale
+
+    def value_at(self, first_term: Array) -> Array:
+        """The numbers that `encode` turns into these values of the first term."""
+        term = first_term * self.scale[0] + self.centre[0]
+        if self.declared.transform == "log":
+            return np.exp(term)
+        return np.expm1(term) if self.declared.transform == "log1p" else term
 
     def contrasts(self) -> dict[str, Array]:
         """Weights that turn the fitted coefficients into log hazard ratios in natural units."""
@@ -191,9 +194,3 @@ def level_warnings(covariate: Covariate, clinical: Columns) -> list[str]:
             " who has it, so it is left out"
         )
     return notes
-
-
-def encode_all(covariates: Sequence[Covariate], clinical: Columns) -> Array:
-    return np.hstack(
-        [np.zeros((len(clinical.rows), 0)), *(item.encode(clinical) for item in covariates)]
-    )

@@ -15,6 +15,7 @@ from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
 from bencox.prepare.covariates import Covariate, learn_covariate
 from bencox.prepare.design import Design
+from bencox.prepare.imputation_rule import Rule, impute_by_rules
 from bencox.prepare.interactions import Interaction, learn_interaction
 from bencox.prepare.periods import Periods
 from bencox.prepare.scaling import Scaling, has_block
@@ -31,6 +32,13 @@ class Predictors:
     strata: list[Covariate]
     interactions: list[Interaction] = field(default_factory=list)
     periods: list[float] = field(default_factory=list)  # the years at which effects change
+    imputation: dict[str, Rule] = field(default_factory=dict)  # without one, a gap gets the `fill`
+
+    @property
+    def variables(self) -> list[Covariate]:
+        """The covariates and strata in which patients differ, and so can be imputed."""
+        named = {item.name: item for item in self.covariates + self.strata if item.terms}
+        return list(named.values())
 
     @property
     def clinical(self) -> list[Covariate | Interaction]:
@@ -103,6 +111,8 @@ class Predictors:
     def stratum(self, clinical: Columns) -> Array:
         """Each patient's stratum: the levels of `strata`, read as the digits of one number."""
         number = np.zeros(len(clinical.rows), int)
+        if self.strata:
+            clinical = impute_by_rules(self.variables, self.imputation, clinical)
         for item in self.strata:
             number = number * len(item.levels) + item.filled_codes(clinical)
         return number
@@ -125,6 +135,7 @@ class Predictors:
 
     def clinical_matrix(self, clinical: Columns) -> Array:
         """Patients x covariate terms."""
+        clinical = impute_by_rules(self.variables, self.imputation, clinical)
         parts = [item.encode(clinical) for item in self.clinical]
         return np.hstack([np.zeros((len(clinical.rows), 0)), *parts])
 

@@ -1,0 +1,142 @@
+"""The posteriors of several imputations, as one.
+
+Their chains sample different posteriors, so R-hat across imputations would mean nothing. Each is
+judged alone, on all its draws, and then gives an equal share of them to the pool.
+"""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+import h5netcdf
+import numpy as np
+import pandas as pd
+
+from bencox.arrays import Array, evenly_spaced
+from bencox.files import PathLike, atomic_write
+from bencox.sampling.diagnostics import Posterior
+from bencox.sampling.draws import Draws
+from bencox.sampling.gate import Verdict
+
+IMPUTATION = "imputation"  # a column of the chains' table, and a statistic of each draw; from 1
+
+
+def share_of(posterior: Posterior, planned_draws: int, imputations: int) -> Posterior:
+    """Thinned, so that the pool has the `planned_draws` per chain of one fit. A fit that went on
+    for longer gets no more weight for it."""
+    if imputations == 1:
+        return posterior
+    draws = posterior.draws
+    kept = evenly_spaced(draws.beta.shape[1], math.ceil(planned_draws / imputations))
+    thinned = Draws(
+        draws.terms,
+        draws.beta[:, kept],
+        {name: own[:, kept] for name, own in draws.hyperparameters.items()},
+        {name: own[:, kept] if own.ndim == 2 else own for name, own in draws.statistics.items()},
+    )
+    return replace(posterior, draws=thinned)
+
+
+def _pooled_draws(parts: Sequence[Draws]) -> Draws:
+    """Each chain runs through the imputations in turn."""
+    first = parts[0]
+    statistics = {
+        name: np.hstack([part.statistics[name] for part in parts]) if own.ndim == 2 else own
+        for name, own in first.statistics.items()
+    }
+    statistics[IMPUTATION] = np.hstack(
+        [np.full(part.beta.shape[:2], number) for number, part in enumerate(parts, 1)]
+    )
+    hyperparameters = {
+        name: np.hstack([part.hyperparameters[name] for part in parts])
+        for name in first.hyperparameters
+    }
+    return Draws(first.terms, np.hstack([part.beta for part in parts]), hyperparameters, statistics)
+
+
+def _worst(tables: Sequence[pd.DataFrame], draws: Draws) -> pd.DataFrame:
+    """Each parameter's pooled median, and its worst diagnostics in any imputation."""
+    medians = [np.median(own) for own in draws.hyperparameters.values()]
+    return tables[0].assign(
+        median=np.r_[medians, np.median(draws.coefficients, axis=0)],
+        rhat=np.max([own["rhat"] for own in tables], axis=0),
+        ess_bulk=np.min([own["ess_bulk"] for own in tables], axis=0),
+        ess_tail=np.min([own["ess_tail"] for own in tables], axis=0),
+    )
+
+
+def _pooled_verdict(verdicts: Sequence[Verdict]) -> Verdict:
+    """One failure fails the pool. The first is explained, since the rest are mostly alike."""
+    failed = [number for number, own in enumerate(verdicts, 1) if not own.converged]
+    warned = [number for number, own in enumerate(verdicts, 1) if own.warnings]
+    problems, notes = [], []
+    if failed:
+        problems = [f"in imputation {failed[0]}, {own}" for own in verdicts[failed[0] - 1].problems]
+        problems.insert(0, f"{len(failed)} of {len(verdicts)} imputations missed the gate")
+    if warned:
+        where = f"in imputation {warned[0]} ({len(warned)} of {len(verdicts)} have such a warning)"
+        notes = [f"{where}, {own}" for own in verdicts[warned[0] - 1].warnings]
+    return Verdict(not failed, problems, notes)
+
+
+def pool(shares: Sequence[Posterior]) -> Posterior:
+    if len(shares) == 1:
+        return shares[0]
+    draws = _pooled_draws([own.draws for own in shares])
+    chains = [own.chains.assign(**{IMPUTATION: k}) for k, own in enumerate(shares, 1)]
+    return Posterior(
+        draws,
+        _worst([own.parameters for own in shares], draws),
+        pd.concat(chains, ignore_index=True),
+        _pooled_verdict([own.verdict for own in shares]),
+    )
+
+
+def imputation_of_draws(draws: Draws) -> Array | None:
+    """For each row of `draws.coefficients`, if they are pooled."""
+    numbers = draws.statistics.get(IMPUTATION)
+    return None if numbers is None else numbers.ravel()
+
+
+def load_imputation_of_draws(path: PathLike) -> Array | None:
+    """The same, from the draws' file."""
+    with h5netcdf.File(path) as file:
+        numbers = file["sample_stats"].variables.get(IMPUTATION)
+        return None if numbers is None else numbers[...].ravel()
+
+
+def save_share(share: Posterior | None, path: PathLike) -> None:
+    """None stands for an imputation that was not needed."""
+    arrays = {}
+    if share:
+        draws = share.draws
+        about = {
+            "terms": draws.terms,
+            "hyperparameters": list(draws.hyperparameters),
+            "parameters": share.parameters.to_dict("list"),
+            "chains": share.chains.to_dict("list"),
+            "verdict": asdict(share.verdict),
+        }
+        arrays = draws.statistics | {
+            "about": np.array(json.dumps(about).encode()),
+            "beta": draws.beta,
+            "hyperparameters": np.array(list(draws.hyperparameters.values())),
+        }
+    with atomic_write(path) as partial, partial.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def load_share(path: PathLike) -> Posterior | None:
+    with np.load(path) as stored:
+        arrays = dict(stored)
+    if not arrays:
+        return None
+    about, beta = json.loads(arrays.pop("about").item()), arrays.pop("beta")
+    named = dict(zip(about["hyperparameters"], arrays.pop("hyperparameters"), strict=True))
+    return Posterior(
+        Draws(about["terms"], beta, named, arrays),
+        pd.DataFrame(about["parameters"]),
+        pd.DataFrame(about["chains"]),
+        Verdict(**about["verdict"]),
+    )
