@@ -137,7 +137,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
     diagnostics_ : DataFrame
         The median, R-hat and ESS of each parameter.
     inference_data_ : ArviZ's InferenceData or DataTree
-        All draws, on the standardised scale.
+        All draws, on the standardised scale. With multiple imputation they are the pool, so take
+        R-hat from `diagnostics_`, which has the worst within an imputation.
     model_ : the fitted model, as `bencox.load_model` gives it.
     unique_times_ : array of shape (n_unique_times,)
         The training patients' times, at which the predicted functions step.
@@ -377,12 +378,13 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         flags = held_out_warnings(self.model_, patients)
         _warn(name_flagged(patients.ids, flags, "X") + block_warnings(self.model_, patients)[1])
         if missing := missing_values(self.model_, patients):
-            _warn(
-                [
-                    f"X has {missing:,} missing values, which get their training mean, median or"
-                    " commonest level."
-                ]
-            )
+            rule = "get their training mean, median or commonest level"
+            if self.model_.components[0].predictors.imputation:
+                rule = (
+                    "are imputed from the patient's other covariates or, for features, get their"
+                    " training mean"
+                )
+            _warn([f"X has {missing:,} missing values, which {rule}."])
         return patients, flags
 
     def predict(self, X: Features) -> Array:

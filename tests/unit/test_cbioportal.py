@@ -247,3 +247,14 @@ def test_a_lone_quote_is_text_and_a_folder_needs_no_meta_files(tmp_path):
     assert study(tmp_path).patients.ids == PATIENTS
     with pytest.raises(BencoxError, match="one that it has: 'mrna'"):
         study(tmp_path, profile="rna")
+
+
+def test_eligibility_takes_columns_of_the_patients_and_of_the_samples(tmp_path):
+    portal = {"archive": str(archive_of(tmp_path, study_files())), "profile": "mrna"}
+    settings = {"cbioportal": portal, "outcome": SURVIVAL}
+    cohort = read(settings | {"include": {"sample_type": "primary", "OS_MONTHS": {"max": 11}}})
+    assert cohort.patients.ids == PATIENTS[:11]
+    with pytest.raises(
+        BencoxError, match="1 patient can be analysed.*11 ineligible by SAMPLE_TYPE"
+    ):
+        read(settings | {"include": {"SAMPLE_TYPE": "metastasis"}})

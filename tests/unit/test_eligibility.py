@@ -10,6 +10,7 @@ from bencox.cli.check import check
 from bencox.cohort.sources import source_of
 from bencox.report.cohort_tables import cohort_table
 from bencox.settings.cohorts import CohortSettings
+from bencox.settings.files import check_config_file
 from bencox.settings.plan import Plan
 from helpers import OFFLINE, needs_shared, read, simulated_table, table_cohort
 from portal_files import CLINICAL, IDS, VALUES, cohort_of, tabs, warnings_of
@@ -80,6 +81,16 @@ def test_a_criterion_that_cannot_be_meant_is_refused(tmp_path, include, message)
     columns = {"er": ["pos", "neg"] * 30, "sex": [1, 2] * 30, "code": ["008", "010"] * 30}
     with pytest.raises(BencoxError, match=message):
         read(including(tmp_path, include, age=ROW + 20, **columns))
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [("", "no values"), ("null", "no values"), ("[1, 010]", "010"), ("{min: 021}", "021")],
+)
+def test_a_criterion_that_yaml_would_change_is_refused(tmp_path, typed, message):
+    (tmp_path / "c.yaml").write_text(f"cohorts:\n  mine:\n    include:\n      site: {typed}\n")
+    with pytest.raises(BencoxError, match=f"line 4: under `include`, 'site' has {message}"):
+        check_config_file(tmp_path / "c.yaml")
 
 
 def test_each_patient_is_counted_once_and_the_unknown_apart(tmp_path):

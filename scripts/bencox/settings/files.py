@@ -1,5 +1,6 @@
 """A user's config file, checked for what YAML itself lets pass or reports without a place."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -26,6 +27,27 @@ def _check_keys(node: yaml.Node | None, path: PathLike, seen: set[int]) -> None:
         _check_keys(value, path, seen)
 
 
+def _entries(node: yaml.Node | None) -> dict[str, yaml.Node]:
+    pairs = node.value if isinstance(node, yaml.MappingNode) else []
+    return {str(key.value): value for key, value in pairs}
+
+
+def _check_criteria(document: yaml.Node, path: PathLike) -> None:
+    """Of `include`. An empty one would be dropped, and YAML reads 010 as 8."""
+    for cohort in _entries(_entries(document).get("cohorts")).values():
+        for column, node in _entries(_entries(cohort).get("include")).items():
+            place = f"{path}, line {node.start_mark.line + 1}: under `include`, '{column}'"
+            if node.tag.endswith(":null"):
+                raise BencoxError(f"{place} has no values. List them, in quotes, or remove it.")
+            values = node.value if isinstance(node, yaml.SequenceNode) else _entries(node).values()
+            for value in (node, *values):
+                if value.tag.endswith(":int") and re.fullmatch(r"0+[1-7]\d+", value.value):
+                    raise BencoxError(
+                        f"{place} has {value.value}, which YAML reads as an octal number. Put it"
+                        " in quotes."
+                    )
+
+
 def check_config_file(path: PathLike) -> None:
     try:
         text = Path(path).read_text(encoding="utf-8")
@@ -49,6 +71,7 @@ def check_config_file(path: PathLike) -> None:
     if not isinstance(document, yaml.MappingNode):
         raise BencoxError(f"{path} holds no settings. `bencox init` writes a config to start from.")
     _check_keys(document, path, set())
+    _check_criteria(document, path)
 
 
 def _deepest_line(path: PathLike, keys: list[str]) -> tuple[int, int]:
