@@ -37,6 +37,10 @@ cohorts:
     like: metabric
     blocks:
       mutations: { kind: mutation, profile: mutations, min_patients: 10 }
+  metabric_er_positive:
+    like: metabric
+    include: { ER_STATUS: [Positive], HER2_STATUS: [Negative] }
+    outcome: { censor_years: 10 }
   gse7390:
     builtin: gse7390
     outcome: { time: days, unit: days, status: status, event: [distant metastasis], censored: [none] }
@@ -71,6 +75,19 @@ models:
     method: ben
     covariates: true
     causes: { cancer: { strata: [er] }, other: { genes: false } }
+  # These three are for metabric_er_positive, in which er and her2 are constant.
+  er_npi: { method: score, column: NPI, cause: cancer } # the Nottingham prognostic index
+  er_clinical:
+    method: cox
+    genes: false
+    covariates: [age, size, nodes, grade, chemotherapy, hormone_therapy, radiotherapy]
+    causes: { cancer: {}, other: {} }
+  er_ben_auto_clinical:
+    method: ben
+    hyperprior: scaled
+    scaling: robust
+    covariates: [age, size, nodes, grade, chemotherapy, hormone_therapy, radiotherapy]
+    causes: { cancer: {}, other: { genes: false } }
 
 # `defaults` holds settings for every analysis. config/README.md lists them, with their values.
 
@@ -79,12 +96,26 @@ analyses:
   demo:
     cohort: gse7390
     models: [null_cox, ridge, ben, clinical, ben_clinical, fair_ridge, ben_auto, ben_auto_clinical]
+    cross_validation: { folds: 5 }
     figures: { risk_groups: 3 }
   metabric_clinical:
     cohort: metabric
     models: [clinical, ben, ben_clinical, clinical_causes, ben_causes, signature]
     cross_validation: { folds: 5, repeats: 2 }
     note: These models were chosen after exploring METABRIC, so their figures on it may be optimistic.
+  metabric_er_positive:
+    cohort: metabric_er_positive
+    models: [er_npi, er_clinical, er_ben_auto_clinical]
+    missing_covariates: multiple
+    imputations: 5
+    split: { test_fraction: 0 }
+    cross_validation: { folds: 5 }
+    evaluation: { horizon_years: 10, ibs_years: 10 }
+    subgroups: [grade, chemotherapy, hormone_therapy]
+    treatment: hormone_therapy
+    note: >-
+      The cause cancer is death from breast cancer; other deaths compete with it. These models were
+      chosen after exploring METABRIC, so their figures on it may be optimistic.
   metabric_batches:
     cohort: metabric
     models: [clinical, ben_clinical]

@@ -21,6 +21,10 @@ cohorts:
       status: status # the column that tells events from censoring
       event: [dead] # check this: in some tables, 1 means alive
       censored: [alive]
+      # censor_years: 10 # end everyone's follow-up there
+      # entry: months_to_biopsy # if patients came under observation after time zero
+
+    # include: { stage: [I, II], age: { min: 18 } } # who is eligible
 
     # For the models clinical and ben_auto_clinical:
     # covariates:
@@ -33,5 +37,8 @@ analyses:
     cohort: mine
     models: [null_cox, fair_ridge, ben_auto] # also: clinical, ben_auto_clinical, and the paper's ben
     evaluation: { horizon_years: 5, ibs_years: 10 } # both within the follow-up
-    # cross_validation: { folds: 5, repeats: 2 } # steadier than one split, at ten more fits a model
-    # refit_all: true # also fit on all patients, into models/<model>.all.bencox
+    # Everyone trains the model that is saved, and cross-validation judges it: one split of a small
+    # cohort says little. With thousands of patients, test_fraction: 0.2 also holds out a test set.
+    split: { test_fraction: 0 }
+    cross_validation: { folds: 5, repeats: 1 } # more repeats are steadier, at five more fits each
+    # missing_covariates: multiple # or complete; the default is the median

@@ -2,7 +2,9 @@
 
 import pandas as pd
 
+from bencox.evaluation.predictions import load_predictions
 from bencox.files import write_tsv
+from bencox.jobs.folds import why_skipped
 from bencox.jobs.steps import Job, run_step
 from bencox.model.file import load_model
 from bencox.prepare.gene_filter import load_filtered
@@ -12,9 +14,9 @@ from bencox.report import model_tables as tables
 
 def main(job: Job) -> None:
     models, sampled = list(map(load_model, job.input.models)), job.params.sampled
-    tests, periods = tables.proportional_hazards_tables(
-        models, *(load_part(job.input.cohort, job.input.split, part) for part in ("train", "test"))
-    )
+    train, test = (load_part(job.input.cohort, job.input.split, part) for part in ("train", "test"))
+    folds = load_predictions([file for file in job.input.folds if not why_skipped(file)])
+    tests, periods = tables.proportional_hazards_tables(models, train, test, folds)
     results = {
         "coefficients": tables.coefficient_table(models),
         "diagnostics": tables.stacked(

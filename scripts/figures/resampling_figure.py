@@ -7,11 +7,8 @@ from bencox.jobs.steps import Job, run_step
 
 
 def main(job: Job) -> None:
-    save(
-        fold_plot(read_tsv(job.input.means), read_tsv(job.input.folds)),
-        job.output.scheme,
-        job.params.dpi,
-    )
+    figure = fold_plot(read_tsv(job.input.means), read_tsv(job.input.folds), job.params.cause)
+    save(figure, job.output.scheme, job.params.dpi)
 
 
 if __name__ == "__main__":

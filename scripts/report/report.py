@@ -26,11 +26,12 @@ def main(job: Job) -> None:
     warnings += [
         note for file in job.input.predictions for note in prediction_record(file)["warnings"]
     ]
-    report = Report(provenance, job.input.tables, verdicts, warnings)
     models, figures = (
         list(map(load_model, job.input.models)),
         Path(job.output.page).parent / "figures",
     )
+    warnings += [note for model in models for note in model.warnings]
+    report = Report(provenance, job.input.tables, verdicts, warnings)
     write_json(provenance.plain(), job.output.provenance)
     write_text(report.render(models, figures, cohorts[0]["counted"]), job.output.page)
     warn(report.warnings)

@@ -16,7 +16,9 @@ def main(job: Job) -> None:
         [pd.read_parquet(file) for file in job.input.paths if not why_skipped(file)],
         ignore_index=True,
     )
-    write_tsv(summarise_paths(paths, job.params.folds), job.output.signature_path)
+    write_tsv(
+        summarise_paths(paths, job.params.folds, job.params.has_test), job.output.signature_path
+    )
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ rule predict:
 rule bootstrap:
     """Compute one shard of the paired bootstrap."""
     input:
-        predictions=per_model(rules.predict.output.predictions),
+        predictions=evaluated_predictions,
     output:
         replicates="results/{analysis}/work/bootstrap/shard{shard}.parquet",
     log:
@@ -83,6 +83,7 @@ rule model_tables:
         models=per_model(rules.fit.output.model),
         parameters=per_sampled_fit(rules.merge.output.parameters),
         chains=per_sampled_fit(rules.merge.output.chains),
+        folds=of_own_analysis(predictions_in_place_of_test),
     output:
         **table_files(
             "coefficients",
@@ -115,7 +116,7 @@ rule model_tables:
 rule performance_tables:
     """Predictions and their metrics, with bootstrap intervals and paired differences."""
     input:
-        predictions=per_model(rules.predict.output.predictions),
+        predictions=evaluated_predictions,
         shards=bootstrap_shards,
     output:
         **table_files(

@@ -70,6 +70,7 @@ rule test_figures:
         runtime=runtime("evaluate"),
     params:
         name=planned("featured"),
+        out_of_fold=drawn_out_of_fold,
         groups=setting("figures.risk_groups"),
         dpi=setting("figures.dpi"),
         code=code_of("figures/test_figures"),
@@ -104,6 +105,7 @@ rule resampling_figure:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
+        cause=cause_to_draw,
         dpi=setting("figures.dpi"),
         code=code_of("figures/resampling_figure"),
     script:

@@ -7,7 +7,7 @@ rule report:
         genes=at_split(rules.filter_genes.output.genes, HOLDOUT),
         models=per_model(rules.fit.output.model),
         verdicts=all_verdicts,
-        predictions=per_model(rules.predict.output.predictions),
+        predictions=of_own_analysis(predictions_of),
     output:
         page=report(
             "results/{analysis}/report.html",

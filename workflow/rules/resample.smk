@@ -91,6 +91,7 @@ rule signature_tables:
         runtime=runtime("evaluate"),
     params:
         folds=setting("cross_validation.folds"),
+        has_test=planned("has_test"),
         code=code_of("resample/signature_tables"),
     script:
         "../../scripts/resample/signature_tables.py"

@@ -21,6 +21,8 @@ SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 75, 100, 150, 200)
 
 
 def _c_index(model: Model, test: Cohort, years: float) -> float:
+    if not len(test):
+        return np.nan
     # As in the tables, a model that ranks by risk does so at the last time that it supports.
     days = time_grid(years)[1:]
     for strata in model.strata_of(test.patients.clinical):
@@ -33,6 +35,7 @@ def _c_index(model: Model, test: Cohort, years: float) -> float:
             test.outcome.time,
             test.outcome.event,
             risks.score if model.proportional else risks.mean[:, 0],
+            entry=test.outcome.entry,
         )[0]
     )
 
@@ -68,7 +71,7 @@ def size_path(
     return pd.DataFrame(rows, columns=["genes", "fidelity", "c_index", "difference"])
 
 
-def summarise_paths(paths: pd.DataFrame, folds: int) -> pd.DataFrame:
+def summarise_paths(paths: pd.DataFrame, folds: int, has_test: bool = True) -> pd.DataFrame:
     held_out = paths["split"] == "holdout"
     table = (
         paths[held_out]
@@ -83,7 +86,7 @@ def summarise_paths(paths: pd.DataFrame, folds: int) -> pd.DataFrame:
         mean, interval = corrected_interval(values.to_numpy(), 1 / max(folds - 1, 1))
         validated.append((mean, interval.get("lower", np.nan), interval.get("upper", np.nan)))
     table[["cv_difference", "cv_lower", "cv_upper"]] = validated
-    return table
+    return table if has_test else table.drop(columns=["test_c_index", "test_difference"])
 
 
 def gene_table(models: Sequence[Model]) -> pd.DataFrame:

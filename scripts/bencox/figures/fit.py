@@ -81,17 +81,41 @@ def _ratio_axis(axes: Axes) -> None:
     axes.xaxis.set_minor_locator(FixedLocator([]))
 
 
+def _largest(features: pd.DataFrame, most: int) -> pd.DataFrame:
+    return features[features["mean"] != 0].sort_values("mean", key=abs, ascending=False)[:most]
+
+
+def _by_period(rows: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Each term's periods side by side. Of a block, only the terms with the largest effects."""
+    names = rows["term"].str.rpartition(", ")
+    rows = rows.assign(
+        name=names[0], term=names[0].map(lambda n: shortened(n, 36)) + ", " + names[2]
+    )
+    order = rows["name"].unique()
+    if rows["block"].iloc[0]:
+        order = _largest(rows, len(rows))["name"].unique()[: max(1, most // names[2].nunique())]
+    return rows.set_index("name").loc[order]
+
+
 def _forest_groups(coefficients: pd.DataFrame, most: int) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each panel's title and terms. Blocks have panels of their own, as their units differ."""
-    keys = ["cause", "kind", "block"]
-    for (cause, kind, block), terms in coefficients.groupby(keys, sort=False, dropna=False):
-        title = "Covariates"
-        if kind == "gene":
-            shown = terms[terms["mean"] != 0].sort_values("mean", key=abs, ascending=False)[:most]
-            effects = "gene effects" if block == EXPRESSION else f"effects in {block}"
+    with_periods = set(coefficients.loc[coefficients["kind"] == "period", "cause"])
+    ratios = coefficients[coefficients["kind"] != "spline"].fillna({"block": ""})
+    for (cause, kind, block), terms in ratios.groupby(["cause", "kind", "block"], sort=False):
+        title, effects = (
+            "Covariates",
+            "gene effects" if block == EXPRESSION else f"effects in {block}",
+        )
+        if kind == "period":
+            terms = _by_period(terms, most)
+            title = f"The largest {effects}, by period" if block else "Covariates, by period"
+        elif kind == "gene":
+            shown = _largest(terms, most)
             largest = f"{len(shown)} largest of " if len(shown) < len(terms) else ""
             title, terms = f"The {largest}{len(terms):,} {effects}", shown
-        if kind != "spline" and len(terms):
+        if kind != "period" and cause in with_periods:
+            title += ",\ncommon to all periods"
+        if len(terms):
             yield title + ("" if cause == "all" else f" ({cause})"), terms
 
 
@@ -119,13 +143,13 @@ def forest(coefficients: pd.DataFrame, most_features: int) -> Figure:
             zorder=3,
         )
         axes.axvline(1, **GUIDE)
-        axes.set_yticks(y, [shortened(term) for term in terms["term"]], fontsize=7)
+        axes.set_yticks(y, [shortened(term, 56) for term in terms["term"]], fontsize=7)
         axes.set_ylim(len(y) - 0.3, -0.7)
         _ratio_axis(axes)
         interval = (
             ", with 95% interval\n(filled: it excludes 1)" if terms["lower"].notna().any() else ""
         )
-        unit = f", {terms['unit'].iloc[0]}" if terms["kind"].iloc[0] == "gene" else ""
+        unit = f", {terms['unit'].iloc[0]}" if terms["block"].iloc[0] else ""
         axes.set(title=title, xlabel=f"Hazard ratio{unit}{interval}")
     return figure
 

@@ -14,14 +14,20 @@ from bencox.figures.style import (
     TWO_COLUMNS,
     log_axis,
     panels,
+    shortened,
 )
+from bencox.settings.cohorts import ALL
 
 
-def fold_plot(means: pd.DataFrame, folds: pd.DataFrame) -> Figure:
-    models = list(means["model"].unique())
+def fold_plot(means: pd.DataFrame, folds: pd.DataFrame, cause: str = ALL) -> Figure:
+    """For that cause, of the models that predict it; if none does, for any event."""
+    if f"c_index:{cause}" not in means["metric"].values:
+        cause = ALL
+    ending, for_cause = ("", "") if cause == ALL else (f":{cause}", f" ({shortened(cause, 30)})")
+    models = list(means.loc[means["metric"] == f"c_index{ending}", "model"].unique())
     figure, grid = panels(1, 2, TWO_COLUMNS, 1.1 + 0.32 * len(models), sharey=True)
     for axes, metric in zip(grid, ("c_index", "ibs"), strict=True):
-        each, mean = folds[folds["metric"] == metric], means[means["metric"] == metric]
+        each, mean = (table[table["metric"] == metric + ending] for table in (folds, means))
         y = mean["model"].map(models.index)
         axes.plot(
             each["estimate"],
@@ -33,7 +39,7 @@ def fold_plot(means: pd.DataFrame, folds: pd.DataFrame) -> Figure:
         )
         axes.hlines(y, mean["lower"], mean["upper"], BLUE)
         axes.plot(mean["estimate"], y, "o", color=BLUE, label="Mean, with 95% interval")
-        axes.set(xlabel=METRIC_NAMES[metric], ylim=(len(models) - 0.4, -0.5))
+        axes.set(xlabel=METRIC_NAMES[metric] + for_cause, ylim=(len(models) - 0.4, -0.5))
     grid[0].set_yticks(range(len(models)), models)
     figure.legend(handles=list(grid[0].lines), loc="outside upper center", ncols=2)
     return figure
@@ -41,7 +47,7 @@ def fold_plot(means: pd.DataFrame, folds: pd.DataFrame) -> Figure:
 
 def signature_plot(path: pd.DataFrame, genes: pd.DataFrame, noun: str = "gene") -> Figure:
     """Cross-validated where there are folds, else on the test patients."""
-    validated = path["cv_difference"].notna().any()
+    validated = "test_difference" not in path or path["cv_difference"].notna().any()
     figure, (fidelity, accuracy) = panels(1, 2, TWO_COLUMNS, 2.9, sharex=True)
     for k, (model, part) in enumerate(path.groupby("model", sort=False)):
         colour, chosen = (
@@ -72,6 +78,8 @@ def signature_plot(path: pd.DataFrame, genes: pd.DataFrame, noun: str = "gene") 
                 linestyle=":",
                 label="Chosen size",
             )
+    if validated and path["cv_difference"].isna().all():
+        accuracy.set_title("Unknown: it takes two or more folds with a C")
     accuracy.axhline(0, **GUIDE)
     fidelity.set(ylim=(0, 1), ylabel=f"Share of the {noun} score reproduced\n(training patients)")
     accuracy.set_ylabel(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bencox.errors import joined
 from bencox.settings.cohorts import EXPRESSION
-from bencox.settings.models import Ben, Method
+from bencox.settings.models import Ben, Method, Score
 from bencox.settings.resolved import ModelPlan, Resolved
 
 
@@ -46,13 +46,23 @@ def _same_method(one: Method, other: Method, shared_blocks: Sequence[str]) -> bo
 def _added_blocks(model: ModelPlan, reference: ModelPlan) -> tuple[str, ...]:
     """One block, or any number if the reference has none; but none if anything else differs.
 
-    Equal strata and causes also mean that C ranks both by the same rule.
+    Equal strata, periods and causes also mean that C ranks both by the same rule.
     """
     added = tuple(name for name in model.used_blocks if name not in reference.used_blocks)
+    has_predictors = {
+        own.cause for own in reference.components if own.covariates or own.used_blocks
+    }
 
-    def rest(plan: ModelPlan) -> dict[str, tuple[set[str], ...]]:
+    def rest(plan: ModelPlan) -> dict[str, tuple[object, ...]]:
         return {
-            part.cause: (set(part.covariates), set(part.strata), set(part.used_blocks) - set(added))
+            part.cause: (
+                set(part.covariates),
+                set(part.strata),
+                set(part.used_blocks) - set(added),
+                set(map(frozenset, part.interactions)),
+                # Without predictors, periods and ties change nothing.
+                (part.periods, part.ties) if part.cause in has_predictors else None,
+            )
             for part in plan.components
         }
 
@@ -77,7 +87,9 @@ def block_pairs(models: Mapping[str, ModelPlan]) -> list[Pair]:
             -len(reference.used_blocks),
         )
 
-    pairs = [Pair(a, b, _added_blocks(models[a], models[b])) for a in models for b in models]
+    # An existing score is a rival, and no base that a block is added to.
+    fitted = [name for name, own in models.items() if not isinstance(own.method, Score)]
+    pairs = [Pair(a, b, _added_blocks(models[a], models[b])) for a in models for b in fitted]
     first: dict[tuple[str, frozenset[str]], Pair] = {}
     for pair in sorted((pair for pair in pairs if pair.added), key=order):
         first.setdefault((pair.reference, frozenset(pair.added)), pair)

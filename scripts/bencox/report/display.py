@@ -1,13 +1,17 @@
 """The tables as the page shows them: rounded, labelled, and cut to a readable length."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
+from bencox.cohort.eligibility import INELIGIBLE, UNKNOWN
 from bencox.errors import p_value
 from bencox.sampling.priors import symbol_of
+from bencox.settings.analyses import Horizons
+from bencox.settings.cohorts import ALL
 
 METRICS = {
     "c_index": "Harrell's C",
@@ -32,9 +36,9 @@ ITEMS = {
     "samples_annotation": "Annotation among the samples, left out",
     "samples_normal": "Samples left out: normal tissue",
     "patients_only_normal": "Left out: only normal tissue",
-    "patients_by_primary": "Analysed by a primary sample",
-    "patients_by_metastasis": "Analysed by a metastasis",
-    "patients_by_relapse": "Analysed by a relapse",
+    "patients_by_primary": "Represented by a primary sample",
+    "patients_by_metastasis": "Represented by a metastasis",
+    "patients_by_relapse": "Represented by a relapse",
     "genes_annotation": "Annotation and counters among the genes, left out",
     "genes_barely_expressed": "Genes left out: barely expressed",
     "samples_without_clinical_data": "Samples left out: no clinical data",
@@ -42,6 +46,15 @@ ITEMS = {
     "patients_without_expression": "Left out: no expression",
     "patients_missing_outcome": "Left out: no time or status",
     "patients_nonpositive_time": "Left out: time of zero or less",
+    "patients_missing_entry": "Left out: no time of entry",
+    "patients_entry_not_before_exit": "Left out: entered at or after their last time",
+    "patients_entry_after_censoring": "Left out: entered after the administrative censoring",
+    "patients_entered_late": "Patients with delayed entry",
+    "patients_entered_before_origin": "Entered before the origin, and at risk from it",
+    "patients_censored_administratively": "Followed beyond the administrative censoring",
+    "events_after_censoring": "Later events among them, not counted",
+    "patients_in_cohort": "Patients in the cohort",
+    "patients_incomplete": "Left out: a missing covariate or score",
     "patients": "Patients analysed",
     "events_unknown_cause": "Events of unknown cause",
     "median_follow_up_years": "Median follow-up, years (reverse Kaplan–Meier)",
@@ -100,6 +113,10 @@ DIGITS = {
 
 
 def words(key: str) -> str:
+    if key.startswith(INELIGIBLE):
+        return f"Left out: ineligible by {key.removeprefix(INELIGIBLE)}"
+    if key.startswith(UNKNOWN):
+        return f"Left out: {key.removeprefix(UNKNOWN)} unknown"
     block, _, item = key.partition(":")
     if item in BLOCK_ITEMS:
         return f"Block {block}: {BLOCK_ITEMS[item]}"
@@ -128,8 +145,8 @@ def labelled(table: pd.DataFrame, noun: str = "gene") -> pd.DataFrame:
         table = table.rename(columns=FEATURE_HEADINGS)
     dull = [
         name
-        for name in ("cause", "note")
-        if name in table and table[name].fillna("all").eq("all").all()
+        for name in ("cause", "note", "imputation")
+        if name in table and (table[name].isna() | table[name].eq(ALL)).all()
     ]
     if "p_value" in table:
         table = table.assign(p_value=table["p_value"].map(p_value, na_action="ignore"))
@@ -141,6 +158,22 @@ def with_interval(value: float, lower: float, upper: float, digits: int) -> str:
         return "undefined"
     interval = "" if math.isnan(lower) else f"\n{lower:.{digits}f} to {upper:.{digits}f}"
     return f"{value:.{digits}f}{interval}".replace("-", "−")
+
+
+def with_causes(table: pd.DataFrame, horizons: Horizons) -> pd.DataFrame:
+    """A table of folds, whose metrics are named like `auc:cancer`, with the columns `cause` and
+    `years` of the other tables of metrics."""
+    names = [name.partition(":") for name in table["metric"]]
+    years = {"c_index": math.nan, "uno_c": horizons.ibs_years, "ibs": horizons.ibs_years}
+    return table.assign(
+        metric=[metric for metric, _, _ in names],
+        cause=[cause or ALL for _, _, cause in names],
+        years=[years.get(metric, horizons.horizon_years) for metric, _, _ in names],
+    )
+
+
+def causes_in(table: pd.DataFrame, leading: str) -> list[str]:
+    return sorted(table["cause"].unique(), key=lambda cause: cause != leading)
 
 
 def metric_grid(table: pd.DataFrame) -> pd.DataFrame:
@@ -176,6 +209,50 @@ def difference_grid(table: pd.DataFrame) -> pd.DataFrame:
             text
         )
     return pd.DataFrame(grid).reset_index(names="Models")
+
+
+def subgroup_grid(subgroups: pd.DataFrame, comparisons: pd.DataFrame, model: str) -> pd.DataFrame:
+    """Of one cause. Levels down; across, one model's metrics and its gain in C over the others."""
+    grid: dict[str, dict[str, object]] = defaultdict(dict)
+    for row in subgroups[subgroups["model"] == model].to_dict("records"):
+        cells = grid[f"{row['subgroup']}: {row['level']}"]
+        cells.update(Patients=row["patients"], Events=row["events"])
+        if (metric := row["metric"]) in ("c_index", "auc", "observed_expected"):
+            name = METRICS[metric] + ("" if metric == "c_index" else f", {row['years']:g} years")
+            limits = row["estimate"], row["lower"], row["upper"]
+            cells[name] = with_interval(*limits, DIGITS.get(metric, 3))
+    for row in comparisons[comparisons["metric"] == "c_index"].to_dict("records"):
+        change, lower, upper, other = (
+            row["difference"],
+            row["lower"],
+            row["upper"],
+            row["reference"],
+        )
+        if other == model:
+            change, lower, upper, other = -change, -upper, -lower, row["model"]
+        elif row["model"] != model:
+            continue
+        cells = grid[f"{row['subgroup']}: {row['level']}"]
+        cells[f"C minus that of {other}"] = with_interval(change, lower, upper, 3)
+    return pd.DataFrame.from_dict(grid, orient="index").reset_index(names="Subgroup")
+
+
+def treatment_grid(treatment: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        {
+            **{name: row[name] for name in ("model", "cause", "level", "patients", "events")},
+            "hazard_ratio": with_interval(row["hazard_ratio"], row["lower"], row["upper"], 2),
+            "ratio_to_the_reference": (
+                "reference"
+                if row["level"] == row["reference"]
+                else with_interval(row["ratio"], row["ratio_lower"], row["ratio_upper"], 2)
+            ),
+            "p_value": row["p_value"],
+            "note": row["note"],
+        }
+        for row in treatment.to_dict("records")
+    ]
+    return labelled(pd.DataFrame(rows))
 
 
 def metric_notes(table: pd.DataFrame, opening: str) -> list[str]:
@@ -233,7 +310,8 @@ def convergence_summary(diagnostics: pd.DataFrame) -> pd.DataFrame:
 def hazard_ratios(coefficients: pd.DataFrame) -> pd.DataFrame:
     """The covariates' hazard ratios: terms down, models across."""
     grid: dict[str, dict[str, str]] = {}
-    for row in coefficients[coefficients["kind"] == "covariate"].to_dict("records"):
+    clinical = coefficients["kind"].isin(["covariate", "period"]) & (coefficients["block"] == "")
+    for row in coefficients[clinical].to_dict("records"):
         model = row["model"] + ("" if row["cause"] == "all" else f" ({row['cause']})")
         ratio, lower, upper = (math.exp(min(row[key], 20)) for key in ("mean", "lower", "upper"))
         grid.setdefault(model, {})[row["term"]] = with_interval(ratio, lower, upper, 2)
@@ -241,7 +319,16 @@ def hazard_ratios(coefficients: pd.DataFrame) -> pd.DataFrame:
 
 
 def flow(counts: Mapping[str, float]) -> pd.DataFrame:
+    """A count of zero is shown only for a step that the config asks for."""
+    asked = (":features_kept", "patients_censored_administratively")
     shown = {
-        item: value for item, value in counts.items() if value or item.endswith(":features_kept")
+        item: value
+        for item, value in counts.items()
+        if value or item.endswith(asked) or item.startswith(INELIGIBLE)
     }
-    return pd.DataFrame({"Item": map(words, shown), "Value": shown.values()})
+    names = {item: words(item) for item in shown}
+    if "patients_entered_late" in counts and "median_follow_up_years" in shown:
+        names["median_follow_up_years"] = (
+            "Median follow-up from entry, years (reverse Kaplan–Meier)"
+        )
+    return pd.DataFrame({"Item": names.values(), "Value": shown.values()})

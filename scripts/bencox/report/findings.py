@@ -2,74 +2,30 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import pandas as pd
 
-from bencox.errors import counted, joined, listing
-from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL, SAME_RISK
-from bencox.evaluation.proportional_hazards import OVERALL_TESTS
-from bencox.evaluation.resampling import skipped_folds
+from bencox.errors import counted, joined, p_value
+from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
 from bencox.report.blocks import block_pairs, blocks_in_words, feature_noun, only_genes
-from bencox.report.display import METRICS, metric_notes
-from bencox.settings.models import Ben, Ridge, Signature
-from bencox.settings.resolved import ModelPlan, Resolved
+from bencox.report.evidence import (
+    ON_TEST,
+    SCHEMES,
+    Difference,
+    Evidence,
+    Tables,
+    best_evidence,
+    cause_of,
+    change_in_words,
+    estimate_in_words,
+    on_dataset,
+    row_of,
+)
+from bencox.settings.cohorts import ALL
+from bencox.settings.models import Ben, Ridge, Score, Signature
+from bencox.settings.resolved import TEST, ModelPlan, Resolved
 
-Tables = Mapping[str, pd.DataFrame]
-Difference = tuple[float, float, float]  # with its interval
-FEW_EVENTS = 100
 WORTHWHILE_GAIN = 0.01  # in C
-SCHEMES = {
-    "cross_validation": "in cross-validation",
-    "leave_group_out": "on groups left out in turn",
-}
-NO_INTERVAL = "too few events for an interval"
-
-
-def _overall(table: pd.DataFrame, dataset: str = "test") -> pd.DataFrame:
-    return (
-        table[(table["dataset"] == dataset) & (table["cause"] == "all")]
-        if "dataset" in table
-        else table
-    )
-
-
-def _row(table: pd.DataFrame, **key: str) -> Any:
-    found = table[(table[list(key)] == pd.Series(key)).all(axis=1)]
-    return None if found.empty else found.iloc[0]
-
-
-def _difference(comparisons: pd.DataFrame, model: str, reference: str, metric: str) -> Difference:
-    if (row := _row(comparisons, model=model, reference=reference, metric=metric)) is not None:
-        return row["difference"], row["lower"], row["upper"]
-    row = _row(comparisons, model=reference, reference=model, metric=metric)
-    return -row["difference"], -row["upper"], -row["lower"]
-
-
-def _change(what: str, values: Difference, digits: int = 3) -> str:
-    """As in "the change in C is +0.010 (95% interval ...)"."""
-    change, lower, upper = (f"{value:+.{digits}f}".replace("-", "−") for value in values)
-    if math.isnan(values[0]):
-        return f"the change in {what} is undefined"
-    interval = NO_INTERVAL if math.isnan(values[1]) else f"95% interval {lower} to {upper}"
-    return f"the change in {what} is {change} ({interval})"
-
-
-def _estimate(row: Any) -> str:
-    if math.isnan(row["estimate"]):
-        return "undefined"
-    interval = (
-        NO_INTERVAL if math.isnan(row["lower"]) else f"{row['lower']:.3f} to {row['upper']:.3f}"
-    )
-    return f"{row['estimate']:.3f} ({interval})"
-
-
-def _evidence(tables: Tables) -> tuple[pd.DataFrame, pd.DataFrame, str]:
-    """Cross-validation if there is one, since a single split is much noisier."""
-    for scheme, words in SCHEMES.items():
-        if scheme in tables:
-            return tables[scheme], tables[f"{scheme}_comparisons"], words
-    return _overall(tables["performance"]), _overall(tables["comparisons"]), "on the test patients"
 
 
 def _base(reference: ModelPlan) -> str:
@@ -115,9 +71,34 @@ def _verdict_on_blocks(blocks: str, base: str, gain: Difference, error: Differen
     return f"{action[0].upper()}{action[1:]} {found}"
 
 
-def _added_value(resolved: Resolved, tables: Tables) -> Iterator[str]:
-    means, comparisons, where = _evidence(tables)
-    years, genes = resolved.settings.evaluation.ibs_years, only_genes(resolved)
+def _gains(resolved: Resolved, evidence: Evidence, model: str, reference: str) -> str:
+    """From the reference to the model, in ranking and in the error of the risks."""
+    gain = change_in_words("C", evidence.difference(model, reference, "c_index"))
+    ours, theirs = (evidence.estimate(name, "c_index")["estimate"] for name in (model, reference))
+    years = resolved.settings.evaluation.ibs_years
+    error = change_in_words(
+        f"the {years:g}-year integrated Brier score, where lower is better,",
+        evidence.difference(model, reference, "ibs"),
+        digits=4,
+    )
+    return (
+        f"{gain} {evidence.where}, from {theirs:.3f} ({reference}) to {ours:.3f} ({model}), and"
+        f" {error}"
+    )
+
+
+def _why_no_verdict(gain: Difference, where: str) -> str | None:
+    if math.isnan(gain[0]):
+        return f"C is undefined {where}"
+    if math.isnan(gain[1]):
+        return (
+            f"there are too few events {where} for a verdict, which needs {FEWEST_FOR_AN_INTERVAL}"
+        )
+    return None
+
+
+def _added_value(resolved: Resolved, best: Evidence) -> Iterator[str]:
+    genes = only_genes(resolved)
     if not (pairs := block_pairs(resolved.models)):
         differ, add = ("the genes", "the genes add") if genes else ("one block", "a block adds")
         yield (
@@ -125,40 +106,63 @@ def _added_value(resolved: Resolved, tables: Tables) -> Iterator[str]:
             f" {add}."
         )
     for model, reference, added in pairs:
+        evidence = best.about(cause_of(resolved), model, reference)
         base, blocks = _base(resolved.models[reference]), blocks_in_words(added)
         what, verb = ("the genes", "add") if genes else (blocks, "add" if added[1:] else "adds")
-        unknown = f"What {what} {verb} to {base or 'knowing nothing of the patient'} is not known"
-        gain = _difference(comparisons, model, reference, "c_index")
-        if math.isnan(gain[0]):
-            yield f"{unknown}: C is undefined {where}."
+        gain, error = (evidence.difference(model, reference, name) for name in ("c_index", "ibs"))
+        if reason := _why_no_verdict(gain, evidence.where):
+            known = base or "knowing nothing of the patient"
+            yield evidence.sentence(f"What {what} {verb} to {known} is not known: {reason}")
             continue
-        if math.isnan(gain[1]):
-            yield (
-                f"{unknown}: there are too few events {where} for a verdict, which needs"
-                f" {FEWEST_FOR_AN_INTERVAL}."
-            )
-            continue
-        error = _difference(comparisons, model, reference, "ibs")
         verdict = (
             _verdict_on_genes(base, gain)
             if genes
             else _verdict_on_blocks(blocks, base, gain, error)
         )
-        ours, theirs = (
-            _row(means, model=name, metric="c_index")["estimate"] for name in (model, reference)
-        )
-        brier = _change(
-            f"the {years:g}-year integrated Brier score, where lower is better,", error, digits=4
-        )
-        yield (
-            f"{verdict}. With {what}, {_change('C', gain)} {where}, from {theirs:.3f}"
-            f" ({reference}) to {ours:.3f} ({model}), and {brier}."
-        )
-    if pairs and not genes and not SCHEMES.keys() & tables.keys():
+        gains = _gains(resolved, evidence, model, reference)
+        yield evidence.sentence(f"{verdict}. With {what}, {gains}")
+    if pairs and not genes and best.where == ON_TEST:
         yield (
             "This rests on one split of the patients, without cross-validation. Set"
             " cross_validation.folds for a firmer answer."
         )
+
+
+def _against_scores(resolved: Resolved, best: Evidence) -> Iterator[str]:
+    featured = resolved.featured
+    for name, plan in resolved.models.items():
+        if not isinstance(plan.method, Score) or name == featured:
+            continue
+        evidence = best.about(plan.method.cause or ALL, featured, name)
+        gain = evidence.difference(featured, name, "c_index")
+        score = f"the existing score {plan.method.column}"
+        if reason := _why_no_verdict(gain, evidence.where):
+            yield evidence.sentence(f"How {featured} compares with {score} is not known: {reason}")
+            continue
+        verdict = "does not clearly rank patients better"
+        if gain[1] > 0 or gain[2] < 0:
+            verdict = f"ranks patients {'better' if gain[1] > 0 else 'worse'}"
+        gains = _gains(resolved, evidence, featured, name)
+        yield evidence.sentence(f"Model {featured} {verdict} than {score}: {gains}")
+
+
+def _at_the_horizon(resolved: Resolved, evidence: Evidence) -> str:
+    auc, brier, ratio, slope = (
+        estimate_in_words(evidence.estimate(resolved.featured, metric))
+        for metric in ("auc", "brier", "observed_expected", "calibration_slope")
+    )
+    return evidence.sentence(
+        f"The {resolved.settings.evaluation.horizon_years:g}-year risks of {resolved.featured} have"
+        f" an AUC of {auc} {evidence.where}, a Brier score of {brier}, an observed over expected"
+        f" risk of {ratio} and a calibration slope of {slope}"
+    )
+
+
+def _answer(resolved: Resolved, best: Evidence) -> Iterator[str]:
+    if (of_cause := best.about(cause_of(resolved), resolved.featured)).cause != ALL:
+        yield _at_the_horizon(resolved, of_cause)
+    yield from _added_value(resolved, best)
+    yield from _against_scores(resolved, best)
 
 
 def _ridges_like(model: ModelPlan, models: Mapping[str, ModelPlan]) -> list[str]:
@@ -171,125 +175,114 @@ def _ridges_like(model: ModelPlan, models: Mapping[str, ModelPlan]) -> list[str]
     return [name for name, ridge in ridges.items() if ridge.tune == "deviance"] or list(ridges)
 
 
-def _effect_sds(blocks: pd.DataFrame, genes: bool) -> Iterator[str]:
+def _effect_sds(blocks: pd.DataFrame, model: ModelPlan, genes: bool) -> Iterator[str]:
     for row in blocks.to_dict("records"):
-        cause = "" if row["cause"] == "all" else f" ({row['cause']})"
-        effect = "the genes' joint effect" if genes else f"the effect of the block {row['block']}"
+        cause = "" if row["cause"] == ALL else f" ({row['cause']})"
+        effect = f"the effect of the block {row['block']}"
+        if row["block"] not in model.used_blocks:  # the periods' deviations from a common effect
+            effect = f"the varying part of the effect of {row['block']}"
+        elif genes:
+            effect = "the genes' joint effect"
         yield (
             f"In {row['model']}{cause}, {effect} on the log hazard has an SD of"
             f" {row['effect_sd']:.2f} (95% interval {row['lower']:.2f} to {row['upper']:.2f})."
         )
 
 
-def _other_findings(resolved: Resolved, tables: Tables) -> Iterator[str]:
-    models, featured = resolved.models, resolved.featured
-    _, comparisons, where = _evidence(tables)
-    for dataset in tables["performance"]["dataset"].unique():
-        c_index, ratio = (
-            _row(_overall(tables["performance"], dataset), model=featured, metric=m)
-            for m in ("c_index", "observed_expected")
-        )
-        place = "On the test patients"
-        if dataset != "test":
-            own = _row(tables["external"], model=featured, dataset=dataset)
-            place = (
-                f"In the external cohort {dataset}, where the event is that {own['event']} (in"
+def _all_evidence(resolved: Resolved, tables: Tables) -> Iterator[Evidence]:
+    """Resampling first, and then the test patients and each external cohort."""
+    if SCHEMES.keys() & tables.keys():
+        yield best_evidence(resolved, tables)
+    for dataset in tables["performance"]["dataset"].unique() if "performance" in tables else ():
+        where = ON_TEST
+        if dataset != TEST:
+            own = row_of(tables["external"], dataset=dataset)
+            where = (
+                f"in the external cohort {dataset}, where the event is that {own['event']} (in"
                 f" training, that {own['training_event']})"
             )
-        yield (
-            f"{place}, the C of {featured} is {_estimate(c_index)}, and its observed over expected"
-            f" {ratio['years']:g}-year risk is {_estimate(ratio)}."
+        yield on_dataset(tables, dataset, where)
+
+
+def _performance(resolved: Resolved, tables: Tables) -> Iterator[str]:
+    """Of the featured model or, in a cohort that cannot support it, of the last that it can."""
+    for found in _all_evidence(resolved, tables):
+        scored = found.means["model"].tolist()
+        name = resolved.featured if resolved.featured in scored else scored[-1]
+        evidence = found.about(cause_of(resolved), name)
+        c_index, ratio = (evidence.estimate(name, own) for own in ("c_index", "observed_expected"))
+        years = resolved.settings.evaluation.horizon_years if ratio is None else ratio["years"]
+        yield evidence.sentence(
+            f"{evidence.where}, the C of {name} is {estimate_in_words(c_index)}, and its observed"
+            f" over expected {years:g}-year risk is {estimate_in_words(ratio)}"
         )
-    for name, model in models.items():
+
+
+def _treatment(resolved: Resolved, tables: Tables) -> Iterator[str]:
+    """Of the featured model and the leading cause, where they have a score."""
+    if (rows := tables.get("treatment")) is None or rows.empty:
+        return
+    for column, wanted in (("model", resolved.featured), ("cause", cause_of(resolved))):
+        rows = rows[
+            rows[column] == (wanted if wanted in rows[column].values else rows[column].iloc[0])
+        ]
+    first = rows.iloc[0]
+    cause = "" if first["cause"] == ALL else f" for the cause {first['cause']}"
+    noun = feature_noun(resolved.models[first["model"]].used_blocks)
+    effect = f"the effect of the {noun} score of {first['model']}{cause}"
+    if (tested := rows["p_value"].dropna()).empty:
+        yield f"Whether {effect} differs by {first['treatment']} could not be tested."
+        return
+    ratios = [
+        f"{row['hazard_ratio']:.2f} ({row['lower']:.2f} to {row['upper']:.2f}) for {row['level']}"
+        for row in rows.dropna(subset="hazard_ratio").to_dict("records")
+    ]
+    p = tested.iloc[0]
+    yield (
+        f"There is {'some' if p < 0.05 else 'no clear'} evidence that {effect} differs by"
+        f" {first['treatment']} (p: {p_value(p)}). Out of fold, its hazard ratio per SD is"
+        f" {joined(ratios)}. Unless the treatment was randomised, this does not show who benefits."
+    )
+
+
+def _about_models(resolved: Resolved, tables: Tables, best: Evidence) -> Iterator[str]:
+    def change_in_c(name: str, reference: str) -> str:
+        evidence = best.about(cause_of(resolved), name, reference)
+        what = "C" if evidence.cause == ALL else f"C for the cause {evidence.cause}"
+        change = change_in_words(what, evidence.difference(name, reference, "c_index"))
+        return f"{change} {evidence.where}"
+
+    for name, model in resolved.models.items():
         genes = tables["coefficients"].query("model == @name and kind == 'gene'")
         noun = feature_noun(model.used_blocks)
         if isinstance(model.method, Signature):
-            loss = _change("C", _difference(comparisons, name, model.method.of, "c_index"))
             yield (
                 f"Model {name} keeps {counted(genes['term'].nunique(), noun)}. From"
-                f" {model.method.of} to it, {loss} {where}."
+                f" {model.method.of} to it, {change_in_c(name, model.method.of)}."
             )
         if not isinstance(model.method, Ben) or genes.empty:
             continue
-        for other in _ridges_like(model, models):
-            yield (
-                f"From {other} to {name},"
-                f" {_change('C', _difference(comparisons, name, other, 'c_index'))} {where}."
-            )
+        for other in _ridges_like(model, resolved.models):
+            yield f"From {other} to {name}, {change_in_c(name, other)}."
         count = genes[genes["selected"].astype(bool)]["term"].nunique()
         normal = ""
-        if not count and name == featured:
+        if not count and name == resolved.featured:
             normal = f" That is usual when many {noun}s each carry a little of the signal."
         yield (
             f"In {name}, the 95% interval excludes zero for {count or 'none'} of"
             f" {genes['term'].nunique():,} {noun}s.{normal}"
         )
-        yield from _effect_sds(tables["blocks"].query("model == @name"), only_genes(resolved))
+        yield from _effect_sds(
+            tables["blocks"].query("model == @name"), model, only_genes(resolved)
+        )
 
 
 def findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[str]]:
     """The answer on what the genes or blocks add, and the other findings."""
-    return list(_added_value(resolved, tables)), list(_other_findings(resolved, tables))
-
-
-def _undefined_metrics(tables: Tables) -> Iterator[str]:
-    """But for those of a model without predictors, which never has a slope."""
-    performance = tables["performance"]
-    has_terms = performance["model"].isin(tables["coefficients"]["model"])
-    undefined = performance[
-        performance["estimate"].isna() & (has_terms | (performance["note"] != SAME_RISK))
+    best = best_evidence(resolved, tables)
+    others = [
+        *_performance(resolved, tables),
+        *_treatment(resolved, tables),
+        *_about_models(resolved, tables, best),
     ]
-    for (dataset, cause), rows in undefined.groupby(["dataset", "cause"], sort=False):
-        place = "on the test patients" if dataset == "test" else f"in {dataset}"
-        yield from metric_notes(
-            rows, f"Undefined {place}" + ("" if cause == "all" else f" ({cause})")
-        )
-    for scheme, place in SCHEMES.items():
-        if (means := tables.get(scheme)) is None:
-            continue
-        rows = means[means["estimate"].isna() & means["metric"].isin(METRICS)]
-        rows = rows[rows["model"].isin(tables["coefficients"]["model"])]
-        reason = f"fewer than two folds have a value (tables/{scheme}_folds.tsv says why)"
-        yield from metric_notes(rows.assign(note=reason), f"Undefined {place}")
-
-
-def cautions(tables: Tables) -> Iterator[str]:
-    """Warnings that follow from the tables."""
-    counts = dict(tables["cohort"].itertuples(index=False))
-    if counts["test_events"] < FEW_EVENTS:
-        consequence = "the figures on them are imprecise: read the intervals"
-        if counts["test_events"] < FEWEST_FOR_AN_INTERVAL:
-            consequence = "the figures on them may be pure chance, and get no intervals"
-        yield (
-            f"The {counts['test']:,.0f} test patients have only"
-            f" {counted(counts['test_events'], 'event')}, so {consequence}."
-        )
-    yield from _undefined_metrics(tables)
-    if len(unusual := tables["unusual_values"]):
-        yield (
-            f"Values far from all the other patients' can distort a model. There are"
-            f" {len(unusual):,}, of {listing(unusual['term'].unique(), 5)};"
-            " tables/unusual_values.tsv names them."
-        )
-    if unused := counts["patients_not_in_split"]:
-        yield f"Patients left out, as the split file does not list them: {unused:,.0f}."
-    if unknown := counts.get("events_unknown_cause"):
-        yield f"Events of unknown cause: {unknown:,.0f}. The methods say how they count."
-    for scheme in SCHEMES:
-        if (folds := tables.get(f"{scheme}_folds")) is not None:
-            yield from skipped_folds(folds)
-            for model, failed in folds[folds["converged"].eq(False)].groupby("model", sort=False)[
-                "fold"
-            ]:
-                yield (
-                    f"Model {model} did not converge in the folds {', '.join(failed.unique())}."
-                    " They are part of its means."
-                )
-    checks = tables["proportional_hazards"]
-    overall = checks["term"].isin(OVERALL_TESTS)
-    if len(failed_checks := checks[overall & (checks["p_value"] < 0.01)]):
-        yield (
-            "Hazards may not be proportional (Schoenfeld's p < 0.01) in"
-            f" {', '.join(failed_checks['model'].unique())}. Read their hazard ratios as averages"
-            " over time."
-        )
+    return list(_answer(resolved, best)), others

@@ -9,14 +9,32 @@ from bencox.errors import counted, joined
 from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
 from bencox.fitting.tuning import FOLDS
 from bencox.model.fitted import Component, Model
+from bencox.prepare.periods import period_names
 from bencox.report.block_methods import describe_blocks
 from bencox.report.blocks import feature_noun, only_genes
+from bencox.report.design_methods import (
+    describe_further_analyses,
+    describe_missing_covariates,
+    describe_patients,
+    describe_score,
+    describe_ties,
+)
 from bencox.sampling.gate import GATE_IN_WORDS
 from bencox.sampling.prior_parts import COVARIATE_PRIOR_SD
 from bencox.sampling.priors import prior_of
 from bencox.settings.analyses import SamplerSettings
 from bencox.settings.cohorts import ALL, EXPRESSION
-from bencox.settings.models import Ben, ElasticNet, Lasso, Method, Ridge, Signature, Tuned
+from bencox.settings.models import (
+    Ben,
+    Cox,
+    ElasticNet,
+    Lasso,
+    Method,
+    Ridge,
+    Score,
+    Signature,
+    Tuned,
+)
 from bencox.settings.resolved import Resolved
 
 TERM_FORMS = {
@@ -42,9 +60,14 @@ def _predictors(part: Component) -> str:
         for item in part.predictors.covariates
         if item.terms
     ]
+    terms += [f"the interaction {item.name}" for item in part.predictors.interactions if item.terms]
     text = joined(terms or ["no predictors"])
     if strata := [item.name for item in part.predictors.strata if len(item.levels) > 1]:
         text += f", stratified by {joined(strata)}"
+    if part.predictors.period_layout:
+        text += (
+            f", with effects that differ between {joined(period_names(part.predictors.periods))}"
+        )
     return text
 
 
@@ -92,10 +115,12 @@ def _kind(method: Method, blocks: Mapping[str, int]) -> str:
 def describe_model(model: Model) -> str:
     if isinstance(method := model.fit_settings.method, Signature):
         return _signature(model, method)
+    if isinstance(method, Score):
+        return describe_score(model.name, method)
     parts = model.components
     kind = _kind(
         method,
-        {name: len(own.genes) for part in parts for name, own in part.predictors.blocks.items()},
+        {name: size for part in parts for name, size in part.predictors.fitted_blocks.items()},
     )
     if len(parts) == 1:
         return f"Model {model.name} is {kind} of {_predictors(parts[0])}."
@@ -113,11 +138,7 @@ def _data(
     )
     if counts["samples_extra_per_patient"] or counts["samples_normal"]:
         yield "Each had one sample: a primary tumour where there was one, and never normal tissue."
-    how = "as listed in a file" if settings.split.file else "at random, stratified by event"
-    yield (
-        f"They were split into {counts['train']:,.0f} training and {counts['test']:,.0f} test"
-        f" patients, {how}."
-    )
+    yield from describe_patients(resolved, counts)
     yield from describe_blocks(resolved, counts, features)
 
 
@@ -129,8 +150,11 @@ def _chain_lengths(chains: pd.DataFrame) -> str:
     )
     if first["thin"] > 1:
         text += f", keeping one iteration in {first['thin']}"
-    if first["continuations"]:
-        text += f", continued {counted(first['continuations'], 'time')} for missing the gate"
+    if imputations := chains["imputation"].nunique():
+        text += f", in each of {imputations} imputations"
+    if most := chains["continuations"].max():
+        times = ("up to " if imputations else "") + counted(most, "time")
+        text += f", continued {times} for missing the gate"
     return text
 
 
@@ -177,17 +201,25 @@ def _sampling(
 
 def _fitting(resolved: Resolved, models: Sequence[Model], chains: pd.DataFrame) -> Iterator[str]:
     yield from map(describe_model, models)
-    if any(item.terms for model in models for item in model.covariates):
+    fitted = [model for model in models if not isinstance(model.fit_settings.method, Score)]
+    if any(
+        part.predictors.period_layout and not isinstance(model.fit_settings.method, Cox)
+        for model in fitted
+        for part in model.components
+    ):
+        yield (
+            "In all but unpenalised Cox models, each period's effects were shrunk toward a common"
+            " one."
+        )
+    if any(item.terms for model in fitted for item in model.covariates):
         prior = ""
         if any(model.has_posterior and model.covariates for model in models):
             prior = (
                 f" (in Bayesian models, with Normal(0, {COVARIATE_PRIOR_SD}²) priors per SD or"
                 " level)"
             )
-        yield (
-            f"Covariates were not penalised{prior}; any missing ones were set to the training"
-            " median or commonest level."
-        )
+        yield f"Covariates were not penalised{prior}."
+        yield describe_missing_covariates(resolved)
     parts = [part for model in resolved.models.values() for part in model.components]
     if causes := next((part.causes for part in parts if part.causes), None):
         rule = f"were counted as {causes.unknown}"
@@ -197,23 +229,28 @@ def _fitting(resolved: Resolved, models: Sequence[Model], chains: pd.DataFrame) 
             "Cause-specific hazards were combined, draw by draw, into cumulative incidences."
             f" Events of unknown cause {rule}."
         )
-    yield "Ties and baseline hazards follow Breslow."
+    yield describe_ties(models)
     if len(chains):
         yield from _sampling(resolved.settings.sampler, models, chains)
 
 
-def _evaluation(resolved: Resolved) -> Iterator[str]:
+def _evaluation(resolved: Resolved, has_test: bool) -> Iterator[str]:
     settings = resolved.settings
     years, validation = settings.evaluation, settings.cross_validation
     noun = "gene" if only_genes(resolved) else "feature"
     yield (
         f"We report Harrell's C; Uno's C and the integrated Brier score to {years.ibs_years:g}"
         f" years; and the AUC, Brier score and calibration at {years.horizon_years:g} years,"
-        " weighted for censoring. C ranks by risk score or, for a model with strata or causes, by"
+        " weighted for censoring. C ranks by risk score or, for a model with strata, periods or"
+        " causes, by"
         f" predicted {years.ibs_years:g}-year risk (earlier, if a stratum's follow-up ends before)."
-        f" Intervals on the test patients come from {settings.bootstrap.replicates:,} paired"
-        f" bootstrap replicates, and are given from {FEWEST_FOR_AN_INTERVAL} events."
     )
+    places = ["on the test patients"] if has_test else []
+    if places := places + [f"in {entry.cohort}" for entry in settings.external]:
+        yield (
+            f"Intervals {joined(places)} come from {settings.bootstrap.replicates:,} paired"
+            f" bootstrap replicates, and are given from {FEWEST_FOR_AN_INTERVAL} events."
+        )
     schemes = []
     if validation.folds:
         schemes.append(
@@ -226,6 +263,7 @@ def _evaluation(resolved: Resolved) -> Iterator[str]:
             f"The whole pipeline, from {noun} filter to tuning, was repeated within"
             f" {joined(schemes)}, with Nadeau and Bengio's corrected t intervals."
         )
+    yield from describe_further_analyses(resolved)
     scaled = "genes" if only_genes(resolved) else "any continuous features"
     for entry in settings.external:
         scale = (
@@ -234,7 +272,8 @@ def _evaluation(resolved: Resolved) -> Iterator[str]:
             else "by the training means and SDs"
         )
         yield (
-            f"The models were applied unchanged to {entry.cohort} (horizons of"
+            f"The models that {entry.cohort} could support were applied to it unchanged"
+            " (horizons of"
             f" {entry.horizon_years or years.horizon_years:g} and"
             f" {entry.ibs_years or years.ibs_years:g} years), with {scaled} standardised {scale}"
             f" and absent {noun}s held at their means."
@@ -253,6 +292,6 @@ def methods(
     paragraphs = (
         _data(resolved, counts, events, features),
         _fitting(resolved, models, chains),
-        _evaluation(resolved),
+        _evaluation(resolved, has_test=bool(counts.get("test"))),
     )
     return [" ".join(sentences) for sentences in paragraphs]

@@ -5,7 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from bencox.arrays import Array
 from bencox.cohort.cohort import Cohort
+from bencox.evaluation.out_of_fold import cohort_rows, pool_folds
+from bencox.evaluation.predictions import Predictions
 from bencox.evaluation.proportional_hazards import PERIODS, TESTS, check_component
 from bencox.inputs.gene_labels import read_gene_list
 from bencox.inputs.genes import Gene, match_genes
@@ -33,6 +36,7 @@ SAMPLING = [
     "jumps",
     "warmup",
     "continuations",
+    "imputation",
 ]
 # The symbols under which Parker et al. (2009) listed NUF2, NDC80 and ORC6.
 FORMER_SYMBOLS = [Gene("CDCA1"), Gene("KNTC2"), Gene("ORC6L")]
@@ -68,7 +72,7 @@ def coefficient_table(models: Sequence[Model]) -> pd.DataFrame:
 def block_table(models: Sequence[Model]) -> pd.DataFrame:
     """The posterior of each block's effect SD, for the models that have one."""
     rows = [
-        (model.name, part.cause, block, len(part.predictors.blocks[block].genes), *quantiles)
+        (model.name, part.cause, block, part.predictors.fitted_blocks[block], *quantiles)
         for model in models
         for part in model.components
         for block, quantiles in part.details.get("effect_sd", {}).items()
@@ -106,9 +110,8 @@ def pam50_table(models: Sequence[Model], kept: Mapping[str, Scaling]) -> pd.Data
     for model in models:
         for part in model.components:
             if EXPRESSION in part.predictors.blocks:
-                selected = set(
-                    pd.DataFrame(part.summary).query("block == @EXPRESSION and selected")["term"]
-                )
+                terms = pd.DataFrame(part.summary).query("kind == 'gene' and selected")
+                selected = set(terms.loc[terms["block"] == EXPRESSION, "term"])
                 found = sorted(selected.intersection(available))
                 recall = len(found) / len(available) if available else np.nan
                 rows.append(
@@ -136,20 +139,32 @@ def pam50_table(models: Sequence[Model], kept: Mapping[str, Scaling]) -> pd.Data
     )
 
 
+def _score_and_fold(pooled: Predictions, train: Cohort) -> tuple[Array, Array]:
+    """In the cohort's order. The score is NaN for a patient whom no fitted fold held out."""
+    score, fold = np.full(len(train), np.nan), np.zeros(len(train), int)
+    rows = cohort_rows(train, pooled)
+    score[rows], fold[rows] = sum(pooled.block_scores.values()), pooled["fold"]
+    return score, fold
+
+
 def proportional_hazards_tables(
-    models: Sequence[Model], train: Cohort, test: Cohort
+    models: Sequence[Model], train: Cohort, test: Cohort, folds: Sequence[Predictions] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    checks = [
-        (
-            (model.name, part.cause),
-            check_component(
+    """Where everyone trains, `test` is empty, and one repeat's `folds` stand in for it."""
+    scores = {
+        (own.about["model"], own.about["cause"]): _score_and_fold(own, train)
+        for own in pool_folds(folds)
+    }
+    tests, periods = [], []
+    for model in models:
+        for part, settings in zip(model.components, model.fit_settings.components, strict=True):
+            key = model.name, part.cause
+            own_tests, own_periods = check_component(
                 part,
-                *(part.predictors.design(own, settings) for own in (train, test)),
-            ),
-        )
-        for model in models
-        for part, settings in zip(model.components, model.fit_settings.components, strict=True)
-    ]
-    return stacked(((key, found[0]) for key, found in checks), TESTS), stacked(
-        ((key, found[1]) for key, found in checks), PERIODS
-    )
+                part.predictors.design(train, settings),
+                part.predictors.design(test, settings) if len(test) else None,
+                scores.get(key),
+            )
+            tests.append((key, own_tests))
+            periods.append((key, own_periods))
+    return stacked(tests, TESTS), stacked(periods, PERIODS)

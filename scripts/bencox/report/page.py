@@ -2,6 +2,7 @@
 
 import base64
 import platform
+import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -11,12 +12,15 @@ import yaml
 
 import bencox
 from bencox.evaluation.proportional_hazards import OVERALL_TESTS
+from bencox.evaluation.treatment import CAUTION
 from bencox.files import read_tsv
 from bencox.model.fitted import Model
 from bencox.project import WORKFLOW
 from bencox.report import display
 from bencox.report.blocks import only_genes, used_blocks
-from bencox.report.findings import cautions, findings
+from bencox.report.cautions import cautions
+from bencox.report.evidence import cause_of
+from bencox.report.findings import findings
 from bencox.report.methods import methods
 from bencox.sampling.gate import GATE_IN_WORDS, JudgedFit
 from bencox.settings.resolved import Resolved
@@ -31,6 +35,7 @@ PACKAGES = (
     "scikit-survival",
     "matplotlib",
 )
+TEXT_COLUMNS = ("fold", "gene", "feature", "block", "subgroup", "treatment", "level")
 
 
 class Provenance(Resolved):
@@ -55,12 +60,15 @@ class Report:
         """`warnings` are those of earlier steps. The verdicts and the tables add theirs."""
         self.provenance, self.verdicts = provenance, verdicts
         self.tables = {
-            Path(path).stem: read_tsv(path, text=("fold", "gene", "feature", "block"))
+            Path(path).stem: read_tsv(path, text=TEXT_COLUMNS)
             for path in table_files
+            if Path(path).stem != "out_of_fold"  # it is long, and names patients
         }
         self.answer, self.findings = findings(provenance, self.tables)
         sampling = [f"Model {fit.model}: {note}." for fit in verdicts for note in fit.warnings]
-        self.warnings = list(dict.fromkeys([*warnings, *sampling, *cautions(self.tables)]))
+        self.warnings = list(
+            dict.fromkeys([*warnings, *sampling, *cautions(provenance, self.tables)])
+        )
 
     def render(self, models: Sequence[Model], figure_folder: Path, events: str) -> str:
         def image(name: str) -> str:
@@ -80,16 +88,20 @@ class Report:
             caption=caption,
             gate=GATE_IN_WORDS,
             overall_tests=OVERALL_TESTS,
+            treatment_caution=CAUTION,
         )
         counts, record = (
             dict(self.tables["cohort"].itertuples(index=False)),
             self.provenance.plain(),
         )
+        if counts.get("patients_incomplete"):  # `events` counts them too
+            events = re.sub(r"^[\d,]+", f"{counts['events']:,.0f}", events)
         return environment.get_template("report.html").render(
             **dict(self.provenance),
             tables=self.tables,
             counts=counts,
             counted=events,
+            leading_cause=cause_of(self.provenance),
             noun="gene" if only_genes(self.provenance) else "feature",
             used_blocks=used_blocks(self.provenance),
             answer=self.answer,

@@ -1,14 +1,30 @@
 # Inputs and settings of the rules that evaluate, draw and report.
 
+from bencox.errors import ConfigError
+from bencox.settings.leading_cause import leading_cause
+
 
 def per_model(pattern):
-    """An input function for an output of every model on the hold-out split, and every dataset."""
+    """An input function for an output of every model on the hold-out split."""
+    return of_analysis(lambda analysis, _: work(pattern, analysis, model=analysis.models))
 
-    def files(analysis, _):
-        paths = work(pattern, analysis, model=analysis.models, dataset=analysis.datasets)
-        return list(dict.fromkeys(paths))
 
-    return of_analysis(files)
+def predictions_of(analysis):
+    pattern = rules.predict.output.predictions
+    return work(pattern, analysis, model=analysis.models, dataset=analysis.datasets)
+
+
+def refuse_without_test_patients(analysis):
+    raise ConfigError(
+        f"{analysis.place}.split.test_fraction",
+        "at 0 nobody is held out, so that file is not made. Ask for tables/cross_validation.tsv,"
+        " or raise the fraction.",
+    )
+
+
+@of_analysis
+def evaluated_predictions(analysis, _):
+    return predictions_of(analysis) or refuse_without_test_patients(analysis)
 
 
 def sampled_files(pattern, analysis, split=HOLDOUT):
@@ -37,7 +53,19 @@ def dataset_split(analysis, wildcards):
 @of_analysis
 def dataset_predictions(analysis, wildcards):
     dataset = wildcards.get("dataset", TEST)
+    if dataset not in analysis.datasets:
+        return predictions_in_place_of_test(analysis)
     return work(rules.predict.output.predictions, analysis, model=analysis.models, dataset=dataset)
+
+
+@of_analysis
+def drawn_out_of_fold(analysis, wildcards):
+    return wildcards.get("dataset", TEST) not in analysis.datasets
+
+
+@of_analysis
+def cause_to_draw(analysis, _):
+    return leading_cause(map(analysis.method, analysis.models))
 
 
 @of_analysis
@@ -63,7 +91,7 @@ def external_cohorts(analysis, _):
 
 @of_analysis
 def cohort_records(analysis, _):
-    return [cohort_file(analysis, dataset, "record") for dataset in analysis.datasets]
+    return [cohort_file(analysis, dataset, "record") for dataset in (TEST, *analysis.external)]
 
 
 @of_analysis
@@ -82,15 +110,27 @@ def fold_splits(analysis, scheme):
     return [f"group{k + 1}" for k in range(len(json.loads(Path(listed).read_bytes())))]
 
 
-@of_analysis
-def fold_predictions(analysis, wildcards):
+def predictions_in(analysis, splits):
     """Fold by fold, and within each model by model."""
     pattern = rules.predict.output.predictions
     return [
         path
-        for split in fold_splits(analysis, wildcards.scheme)
+        for split in splits
         for path in work(pattern, analysis, split, model=analysis.models, dataset=TEST)
     ]
+
+
+@of_analysis
+def fold_predictions(analysis, wildcards):
+    return predictions_in(analysis, fold_splits(analysis, wildcards.scheme))
+
+
+def predictions_in_place_of_test(analysis):
+    """Without test patients, those of the first repeat's folds, which hold each patient once."""
+    if analysis.has_test:
+        return []
+    splits = fold_splits(analysis, analysis.schemes[0])
+    return predictions_in(analysis, splits[: analysis.settings.cross_validation.folds or None])
 
 
 @of_analysis

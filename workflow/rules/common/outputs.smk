@@ -38,8 +38,11 @@ def data_tables_of(analysis):
 
 def tables_of(analysis):
     files = data_tables_of(analysis)
-    files += work([*rules.model_tables.output, *rules.performance_tables.output], analysis)
+    files += work(rules.model_tables.output, analysis)
+    if analysis.datasets:
+        files += work(rules.performance_tables.output, analysis)
     files += work(rules.resampling_tables.output, analysis, scheme=analysis.schemes)
+    files += out_of_fold_tables_of(analysis)
     if analysis.signatures:
         files += work(rules.signature_tables.output, analysis)
     return files
@@ -63,13 +66,21 @@ def models_of(analysis):
     return files
 
 
+@of_analysis
+def model_of_everyone(analysis, wildcards):
+    """Without test patients, the hold-out fit is already that."""
+    split = EVERYONE if analysis.has_test else HOLDOUT
+    return work(rules.fit.output.model, analysis, split, model=wildcards.model)
+
+
 def report_of(analysis):
     return work(rules.report.output.page, analysis)
 
 
 def verdicts_of(analysis):
     """Those that the gate judges. A fold that did not converge is only reported."""
-    splits = [HOLDOUT, EVERYONE] if analysis.settings.refit_all else [HOLDOUT]
+    refitted = analysis.settings.refit_all and analysis.has_test
+    splits = [HOLDOUT, EVERYONE] if refitted else [HOLDOUT]
     return sampled_files(rules.merge.output.verdict, analysis, splits)
 
 

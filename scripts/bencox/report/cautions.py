@@ -1,0 +1,99 @@
+"""The report's warnings that follow from its tables."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from bencox.errors import counted, listing
+from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL, SAME_RISK
+from bencox.evaluation.proportional_hazards import OVERALL_TESTS
+from bencox.evaluation.resampling import skipped_folds
+from bencox.report.display import metric_notes, with_causes
+from bencox.report.evidence import ON_TEST, SCHEMES, Tables
+from bencox.settings.cohorts import ALL
+from bencox.settings.resolved import TEST, Resolved
+
+FEW_EVENTS = 100
+
+
+def _few_events(counts: Mapping[str, float]) -> Iterator[str]:
+    """Among those that performance is measured on: the test patients, or else everyone."""
+    part, who = ("test", "test patients") if counts.get("test") else ("train", "patients")
+    if (events := counts[f"{part}_events"]) < FEW_EVENTS:
+        consequence = "the figures on them are imprecise: read the intervals"
+        if events < FEWEST_FOR_AN_INTERVAL:
+            consequence = "the figures on them may be pure chance, and get no intervals"
+        yield (
+            f"The {counts[part]:,.0f} {who} have only {counted(events, 'event')}, so {consequence}."
+        )
+
+
+def _undefined(rows: pd.DataFrame, place: str) -> Iterator[str]:
+    for cause, own in rows.groupby("cause", sort=False):
+        yield from metric_notes(own, f"Undefined {place}" + ("" if cause == ALL else f" ({cause})"))
+
+
+def _undefined_metrics(resolved: Resolved, tables: Tables) -> Iterator[str]:
+    """But for those of a model without predictors, which never has a slope."""
+    with_terms = tables["coefficients"]["model"]
+    if (performance := tables.get("performance")) is not None:
+        expected = ~performance["model"].isin(with_terms) & (performance["note"] == SAME_RISK)
+        undefined = performance[performance["estimate"].isna() & ~expected]
+        for dataset, rows in undefined.groupby("dataset", sort=False):
+            yield from _undefined(rows, ON_TEST if dataset == TEST else f"in {dataset}")
+    for scheme, place in SCHEMES.items():
+        if scheme not in tables:
+            continue
+        means, folds = (
+            with_causes(tables[name], resolved.settings.evaluation)
+            for name in (scheme, f"{scheme}_folds")
+        )
+        rows = means[means["estimate"].isna() & means["model"].isin(with_terms)]
+        key = ["model", "cause", "metric"]
+        notes = folds.groupby(key)["note"].agg(set)
+        general = f"fewer than two folds have a value (tables/{scheme}_folds.tsv says why)"
+        reasons = [
+            own.pop() if len(own := set(notes[tuple(names)])) == 1 else general
+            for names in rows[key].to_numpy()
+        ]
+        yield from _undefined(rows.assign(note=reasons), place)
+
+
+def _failed_folds(folds: pd.DataFrame) -> Iterator[str]:
+    yield from skipped_folds(folds)
+    for model, failed in folds[folds["converged"].eq(False)].groupby("model", sort=False)["fold"]:
+        yield (
+            f"Model {model} did not converge in the folds {', '.join(failed.unique())}."
+            " They are part of its means."
+        )
+
+
+def _changing_hazards(checks: pd.DataFrame) -> Iterator[str]:
+    failed = checks[checks["term"].isin(OVERALL_TESTS) & (checks["p_value"] < 0.01)]
+    if len(failed):
+        yield (
+            "Hazards may not be proportional (Schoenfeld's p < 0.01) in"
+            f" {', '.join(failed['model'].unique())}. Read their hazard ratios as averages over"
+            " time. A ben, ridge or cox model's `periods` let effects differ between spans of"
+            " follow-up: `periods: [5]` changes them at five years."
+        )
+
+
+def cautions(resolved: Resolved, tables: Tables) -> Iterator[str]:
+    counts = dict(tables["cohort"].itertuples(index=False))
+    yield from _few_events(counts)
+    yield from _undefined_metrics(resolved, tables)
+    if len(unusual := tables["unusual_values"]):
+        yield (
+            f"Values far from all the other patients' can distort a model. There are"
+            f" {len(unusual):,}, of {listing(unusual['term'].unique(), 5)};"
+            " tables/unusual_values.tsv names them."
+        )
+    if unused := counts["patients_not_in_split"]:
+        yield f"Patients left out, as the split file does not list them: {unused:,.0f}."
+    if unknown := counts.get("events_unknown_cause"):
+        yield f"Events of unknown cause: {unknown:,.0f}. The methods say how they count."
+    for scheme in SCHEMES:
+        if scheme in tables:
+            yield from _failed_folds(tables[f"{scheme}_folds"])
+    yield from _changing_hazards(tables["proportional_hazards"])

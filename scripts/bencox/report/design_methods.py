@@ -1,0 +1,100 @@
+"""What the methods say of the study's design: who counts, for how long, and what is missing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from bencox.errors import counted, joined
+from bencox.model.fitted import Model
+from bencox.settings.models import Score
+from bencox.settings.resolved import Resolved
+
+
+def describe_patients(resolved: Resolved, counts: Mapping[str, float]) -> Iterator[str]:
+    settings = resolved.settings
+    cohort = resolved.cohorts[settings.cohort]
+    if criteria := cohort.criteria_in_words:
+        yield f"A patient is eligible if {joined(criteria)}."
+    if incomplete := counts.get("patients_incomplete"):
+        lacked = "a covariate or score" if settings.missing_covariates == "complete" else "a score"
+        yield f"We left out {counted(incomplete, 'other patient')} for lacking {lacked}."
+    if cohort.outcome.entry:
+        yield (f"Entry was delayed: patients were at risk only after their {cohort.outcome.entry}.")
+    if years := cohort.outcome.censor_years:
+        yield f"Follow-up was censored at {years:g} years."
+    if counts.get("test"):
+        how = "as listed in a file" if settings.split.file else "at random, stratified by event"
+        yield (
+            f"The patients were split into {counts['train']:,.0f} training and"
+            f" {counts['test']:,.0f} test patients, {how}."
+        )
+    else:
+        yield (
+            "The reported models were fitted to all these patients, and their performance was"
+            " estimated by resampling."
+        )
+
+
+def describe_missing_covariates(resolved: Resolved) -> str:
+    settings = resolved.settings
+    if settings.missing_covariates == "complete":
+        return "Only patients who had every covariate were analysed."
+    if settings.missing_covariates == "median":
+        return "Any missing ones were set to the training median or commonest level."
+    return (
+        f"Any missing ones were imputed {settings.imputations} times within each training set by"
+        " chained equations (scikit-learn's IterativeImputer; multinomial logistic regression for"
+        " levels), from the other covariates, each cause's event indicator and Nelson–Aalen"
+        " cumulative hazard, and the features' leading principal components. Posteriors were judged"
+        " within each imputation and pooled by their draws, Cox fits were pooled by Rubin's rules,"
+        " and penalised fits were averaged. Other patients' missing covariates were predicted from"
+        " their remaining covariates alone, by regressions learned in the training set."
+    )
+
+
+def describe_score(name: str, score: Score) -> str:
+    cause, others = "", ""
+    if score.cause:
+        cause = f" for the cause {score.cause}"
+        others = ", with a baseline hazard alone for the other causes"
+    return (
+        f"Model {name} is the existing score {score.column}, which ranks patients as it is{cause};"
+        f" a Cox model of it alone, fitted in each training set, gives its risks{others}."
+    )
+
+
+def describe_ties(models: Sequence[Model]) -> str:
+    parts = [(model.name, part) for model in models for part in model.fit_settings.components]
+    efron = [(name, part) for name, part in parts if part.ties == "efron"]
+    if not efron:
+        return "Ties and baseline hazards follow Breslow."
+    if len(efron) == len(parts):
+        return "Ties follow Efron."
+    names = [
+        name
+        if all(own.ties == "efron" for of, own in parts if of == name)
+        else f"{name} ({part.cause})"
+        for name, part in efron
+    ]
+    return f"Ties follow Efron in {joined(list(dict.fromkeys(names)))}, and Breslow otherwise."
+
+
+def describe_further_analyses(resolved: Resolved) -> Iterator[str]:
+    settings = resolved.settings
+    if any(cohort.outcome.entry for cohort in resolved.cohorts.values()):
+        yield (
+            "With delayed entry, concordance compared each event with the patients then at risk,"
+            " and the other metrics weighted patients by the inverse probability of being under"
+            " observation, which assumes entry and censoring independent of outcome and predictors."
+        )
+    if settings.subgroups:
+        yield (
+            f"Within each level of {joined(settings.subgroups)}, metrics were computed on the"
+            " pooled out-of-fold predictions (C from pairs in the same fold) and averaged over"
+            " repeats, with percentile intervals from resampling patients, which leave out the"
+            " variation of refitting."
+        )
+    if settings.treatment:
+        yield (
+            "Each patient's out-of-fold score, averaged over repeats, entered a Cox model with a"
+            f" slope for each level of {settings.treatment}, adjusted for it and for the model's"
+            " covariates and strata; the slopes were compared by Wald's test."
+        )

@@ -1,0 +1,101 @@
+"""Which figures a finding rests on, and how a sentence gives them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from bencox.report.display import with_causes
+from bencox.settings.cohorts import ALL
+from bencox.settings.leading_cause import leading_cause
+from bencox.settings.resolved import TEST, Resolved
+
+Tables = Mapping[str, pd.DataFrame]
+Difference = tuple[float, float, float]  # with its interval
+SCHEMES = {
+    "cross_validation": "in cross-validation",
+    "leave_group_out": "on groups left out in turn",
+}
+ON_TEST = "on the test patients"
+NO_INTERVAL = "too few events for an interval"
+
+
+def cause_of(resolved: Resolved) -> str:
+    return leading_cause(model.method for model in resolved.models.values())
+
+
+def row_of(table: pd.DataFrame, **key: str) -> Any:
+    found = table[(table[list(key)] == pd.Series(key)).all(axis=1)]
+    return None if found.empty else found.iloc[0]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The metrics and paired differences of one set of patients, or of one kind of resampling."""
+
+    means: pd.DataFrame
+    comparisons: pd.DataFrame
+    where: str
+    cause: str = ALL
+
+    def about(self, cause: str, *models: str) -> "Evidence":
+        """For that cause if all these models predict it, and otherwise for any event."""
+        if not all(row_of(self.means, model=name, cause=cause) is not None for name in models):
+            cause = ALL
+        return Evidence(self.means, self.comparisons, self.where, cause)
+
+    def estimate(self, model: str, metric: str) -> Any:
+        return row_of(self.means, model=model, cause=self.cause, metric=metric)
+
+    def difference(self, model: str, reference: str, metric: str) -> Difference:
+        table, key = self.comparisons, {"cause": self.cause, "metric": metric}
+        if (row := row_of(table, model=model, reference=reference, **key)) is not None:
+            return row["difference"], row["lower"], row["upper"]
+        if (row := row_of(table, model=reference, reference=model, **key)) is not None:
+            return -row["difference"], -row["upper"], -row["lower"]
+        return math.nan, math.nan, math.nan  # one of them was fitted in no fold
+
+    def sentence(self, text: str) -> str:
+        """It opens with its cause, if it has one."""
+        if self.cause == ALL:
+            return f"{text[0].upper()}{text[1:]}."
+        return f"For the cause {self.cause}, {text[0].lower()}{text[1:]}."
+
+
+def on_dataset(tables: Tables, dataset: str, where: str) -> Evidence:
+    means, comparisons = (
+        tables[name][tables[name]["dataset"] == dataset] for name in ("performance", "comparisons")
+    )
+    return Evidence(means, comparisons, where)
+
+
+def best_evidence(resolved: Resolved, tables: Tables) -> Evidence:
+    """Cross-validation if there is one, since a single split is much noisier."""
+    for scheme, where in SCHEMES.items():
+        if scheme in tables:
+            means, comparisons = (
+                with_causes(tables[name], resolved.settings.evaluation)
+                for name in (scheme, f"{scheme}_comparisons")
+            )
+            return Evidence(means, comparisons, where)
+    return on_dataset(tables, TEST, ON_TEST)
+
+
+def change_in_words(what: str, values: Difference, digits: int = 3) -> str:
+    """As in "the change in C is +0.010 (95% interval ...)"."""
+    change, lower, upper = (f"{value:+.{digits}f}".replace("-", "−") for value in values)
+    if math.isnan(values[0]):
+        return f"the change in {what} is undefined"
+    interval = NO_INTERVAL if math.isnan(values[1]) else f"95% interval {lower} to {upper}"
+    return f"the change in {what} is {change} ({interval})"
+
+
+def estimate_in_words(row: Any) -> str:
+    if row is None or math.isnan(row["estimate"]):
+        return "undefined"
+    interval = (
+        NO_INTERVAL if math.isnan(row["lower"]) else f"{row['lower']:.3f} to {row['upper']:.3f}"
+    )
+    return f"{row['estimate']:.3f} ({interval})"
