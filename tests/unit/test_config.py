@@ -70,7 +70,7 @@ def with_model(**model):
         (with_model(method="signature", of="clinical"), "a model that has genes"),
         (
             {"analyses": {"metabric_clinical": {"external": ["gse7390"], "models": ["clinical"]}}},
-            "supports none of its models. For clinical, declare the covariate nodes",
+            "supports none of its models. For clinical, declare the covariates 'nodes'",
         ),
         (
             {"analyses": {"metabric_clinical": {"cross_validation": {"group": "ER_STATUS"}}}},

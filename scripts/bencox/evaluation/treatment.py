@@ -31,7 +31,8 @@ from bencox.survival.cox import fit_cox
 CAUTION = (
     "Unless the treatment was assigned at random, treated and untreated patients differ in ways"
     " that no covariate records, so a difference in the score's effect does not show who benefits"
-    " from it. A wide interval does not show that the effects are equal."
+    " from it. A wide interval does not show that the effects are equal. Each level's own interval"
+    " is somewhat too narrow, since the folds share their training patients."
 )
 COLUMNS = [
     *("model", "cause", "treatment", "level", "patients", "events"),

@@ -120,12 +120,14 @@ class Analysis:
         names = [key for part in plan.components for key in (*part.covariates, *part.strata)]
         if isinstance(plan.method, Score):  # its column needs no declaring
             names = []
-        lacking = [f"the covariate {key}" for key in names if key not in other.covariates]
+        lacking = []
+        if absent := [key for key in dict.fromkeys(names) if key not in other.covariates]:
+            lacking.append(f"the covariates {listing(absent)}")
         for name in plan.used_blocks:
             ours, theirs = self.cohort.blocks.get(name), other.blocks.get(name)
             if name not in other.block_names or (ours and theirs and ours.kind != theirs.kind):
                 lacking.append(f"the block {name}" + (f" ({ours.kind})" if ours else ""))
-        return joined(list(dict.fromkeys(lacking))) if lacking else None
+        return joined(lacking) if lacking else None
 
     @property
     def scores(self) -> dict[str, CovariateSettings]:

@@ -1,0 +1,237 @@
+"""Subgroups and the treatment. tests/oracle/make_out_of_fold_values.R made R's values."""
+
+import json
+import re
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bencox.errors import ConfigError
+from bencox.evaluation.apply import apply_model
+from bencox.evaluation.out_of_fold import by_repeat, out_of_fold_table
+from bencox.evaluation.predictions import Predictions, save_predictions, time_grid
+from bencox.evaluation.subgroups import subgroup_tables
+from bencox.evaluation.treatment import treatment_table
+from bencox.jobs.folds import mark_skipped
+from bencox.jobs.out_of_fold import load_repeats
+from bencox.settings.cohorts import CovariateSettings
+from bencox.settings.plan import Plan
+from bencox.settings.resolved import PredictionSettings
+from block_helpers import block_cohort
+from helpers import ROOT, fit, read
+
+R = json.loads((ROOT / "tests/oracle/out_of_fold_values.json").read_text())
+TABLE = pd.read_csv(ROOT / "tests/oracle/truncated_cohort.csv")
+ID = TABLE["patient_id"].to_numpy()
+SCORES = [
+    (0.6 * TABLE["g1"] - 0.3 * TABLE["g2"]).round(10).to_numpy(),
+    0.5 * TABLE["g1"].to_numpy(),
+]
+FOLDS = [ID % 3, ID // 3 % 3]
+ARM = TABLE["grade"].where(ID % 10 != 0)
+OUTCOME = {
+    **{"time": "years", "entry": "entry", "unit": "years", "status": "event"},
+    **{"event": [1], "censored": [0]},
+    "causes": {"column": "cause", "values": {"first": [1], "second": [2]}},
+}
+COVARIATES = {
+    "age": {"type": "numeric"},
+    "grade": {"type": "categorical"},
+    "er": {"type": "categorical"},
+    "arm": {"type": "categorical", "reference": "b"},
+}
+MODEL = {
+    **{"method": "cox", "covariates": ["age"], "strata": ["er"], "ties": "efron"},
+    "causes": {"first": {}, "second": {"genes": False}},
+}
+
+
+def settings_of(path):
+    genes = {"first": "g1", "last": "g2"}
+    return {"table": str(path), "genes": genes, "outcome": OUTCOME, "covariates": COVARIATES}
+
+
+def analysis_of(path="patients.csv", **keys):
+    config = {
+        "cohorts": {"mine": settings_of(path)},
+        "models": {"m": MODEL},
+        "analyses": {"mine": {"cohort": "mine", "models": ["m"], **keys}},
+    }
+    return Plan(config)["mine"]
+
+
+def cohort_of(folder, **columns):
+    TABLE.assign(**{"arm": ARM} | columns).to_csv(folder / "patients.csv", index=False)
+    return read(settings_of(folder / "patients.csv"))
+
+
+def folds_of(cohort, score, fold, cause="all", model="m"):
+    """As if three models had given these scores. Each fold's baseline differs."""
+    about = {"model": model, "dataset": "test", "cause": cause, "converged": None}
+    about |= {"horizon_years": 5, "ibs_years": 10, "ranked_by": "risk_score"}
+    curve = -np.expm1(-np.outer(np.exp(score + fold / 50), time_grid(10) / 2000))
+    status = {"all": TABLE["event"], "first": TABLE["cause"]}[cause].to_numpy()
+    columns = {"patient_id": np.array(cohort.patients.ids), "status": status}
+    columns |= {"time_days": cohort.outcome.time, "entry_days": cohort.outcome.entry}
+    columns |= {
+        "risk_score": score,
+        "score_expression": score,
+        "curve": curve,
+        "risk": curve[:, 50],
+    }
+    everyone = Predictions(about, columns)
+    return {f"fold{k}": [everyone.take(np.flatnonzero(fold == k))] for k in range(3)}
+
+
+def two_repeats(cohort, cause="all"):
+    return [folds_of(cohort, *pair, cause) for pair in zip(SCORES, FOLDS, strict=True)]
+
+
+def subgroups(cohort, repeats, name="grade", models=("m",)):
+    declared = {name: CovariateSettings(column=name, type="categorical")}
+    return subgroup_tables(by_repeat(repeats, models), cohort, declared, 1, 40)
+
+
+def treatment(cohort, repeats, **keys):
+    analysis = analysis_of(treatment="arm", **keys)
+    declared, models = analysis.treatment["arm"], analysis.treatment_models
+    table = treatment_table(by_repeat(repeats, ["m"]), cohort, "arm", declared, models)
+    return table.set_index("level")
+
+
+@pytest.fixture(scope="module")
+def cohort(tmp_path_factory):
+    return cohort_of(tmp_path_factory.mktemp("out_of_fold"))
+
+
+def test_a_subgroups_c_is_rs_with_entry_and_pairs_from_one_fold(cohort):
+    found = subgroups(cohort, two_repeats(cohort))[0].query("metric == 'c_index'")
+    np.testing.assert_allclose(found["estimate"], R["c_index"], atol=1e-9)
+    counts = TABLE.groupby("grade")["event"].agg(["size", "sum"])
+    np.testing.assert_array_equal(found[["patients", "events"]], counts)
+    assert ((found["lower"] < found["estimate"]) & (found["estimate"] < found["upper"])).all()
+
+
+def test_repeats_are_not_more_patients(cohort):
+    once = two_repeats(cohort, "first")[:1]
+    pd.testing.assert_frame_equal(subgroups(cohort, 3 * once)[0], subgroups(cohort, once)[0])
+    pd.testing.assert_frame_equal(treatment(cohort, 3 * once), treatment(cohort, once), atol=1e-6)
+
+
+def test_models_are_compared_on_the_same_patients_and_one_without_predictors_is_chance(cohort):
+    null = folds_of(cohort, 0 * SCORES[0], FOLDS[0], model="null")
+    both = {name: null[name] + own for name, own in two_repeats(cohort)[0].items()}
+    metrics, differences = subgroups(cohort, [both], "er", ["null", "m"])
+    chance = metrics.query("model == 'null'").set_index("metric")
+    assert (chance.loc["c_index", "estimate"] == 0.5).all()
+    assert chance.loc["auc", "note"].str.contains("same predicted risk").all()
+    ours, gain = (
+        own.query("model == 'm' and metric == 'c_index'") for own in (metrics, differences)
+    )
+    np.testing.assert_allclose(
+        gain[["difference", "lower", "upper"]], ours[["estimate", "lower", "upper"]] - 0.5
+    )
+
+
+def test_small_levels_are_undefined_and_everyone_left_out_is_counted(tmp_path):
+    arm = ARM.mask(ID < 10, "=rare")
+    cohort = cohort_of(tmp_path, arm=arm)
+    folds = two_repeats(cohort, "first")[0] | {"fold2": []}  # a skipped fold
+    scored = FOLDS[0] != 2
+    metrics = subgroups(cohort, [folds], "arm")[0].query("metric == 'c_index'").set_index("level")
+    for table, value in ((metrics, "estimate"), (treatment(cohort, [folds]), "hazard_ratio")):
+        assert (
+            table["patients"].to_dict() == arm[scored].fillna("(missing)").value_counts().to_dict()
+        )
+        assert set(table.index[table[value].isna()]) == {"=rare", "(missing)"}
+        assert "needs 10" in table.loc["=rare", "note"]
+        assert "lack arm" in table.loc["(missing)", "note"]
+        assert f"prediction: {(arm[~scored] == 'a').sum()} patients" in table.loc["a", "note"]
+
+
+def test_the_treatments_interaction_is_rs_with_entry_causes_strata_and_efrons_ties(cohort):
+    found = treatment(cohort, two_repeats(cohort, "first"))
+    assert set(found["cause"]) == {"first"} and found.loc["a", "reference"] == "b"
+    slopes = found.loc[["a", "b", "c"], ["hazard_ratio", "lower", "upper"]]
+    np.testing.assert_allclose(slopes, R["hazard_ratios"], rtol=1e-4)
+    ratios = found.loc[["a", "c"], ["ratio", "ratio_lower", "ratio_upper"]]
+    np.testing.assert_allclose(ratios, R["ratios"], rtol=1e-4)
+    assert found.loc["a", "p_value"] == pytest.approx(R["p_value"], rel=1e-4)
+
+
+def test_the_adjustment_imputes_as_the_analysis_does(tmp_path):
+    cohort = cohort_of(tmp_path, age=TABLE["age"].where(ID % 4 != 0))
+    repeats = two_repeats(cohort, "first")
+    median, multiple = (
+        treatment(cohort, repeats, missing_covariates=way, imputations=3)["hazard_ratio"].dropna()
+        for way in ("median", "multiple")
+    )
+    assert (median != multiple).all()
+    np.testing.assert_allclose(multiple, np.array(R["hazard_ratios"])[:, 0], rtol=0.05)
+
+
+def test_a_score_that_never_varies_has_no_effect_to_compare(cohort):
+    found = treatment(cohort, [folds_of(cohort, 0 * SCORES[0], FOLDS[0], "first")])
+    assert found["hazard_ratio"].isna().all() and "same gene score" in found.loc["a", "note"]
+
+
+def test_the_table_has_a_row_for_each_repeat_and_patient_but_none_from_a_skipped_fit(tmp_path):
+    cohort_of(tmp_path)
+    model, train = fit(settings_of(tmp_path / "patients.csv"), MODEL)
+    settings, names, files = analysis_of().prediction_settings("m", "test"), list("abcd"), []
+    for k, name in enumerate(names):  # two repeats of two folds, and a model that is never fitted
+        half = train.take(np.flatnonzero(k % 2 == ID % 2))
+        files += [tmp_path / f"{name}.skipped", tmp_path / name]
+        mark_skipped(files[-2], "too few events")
+        save_predictions(*apply_model(model, half, settings), files[-1])
+    params = SimpleNamespace(folds=names, models=["unfit", "m"], repeats=2)
+    job = SimpleNamespace(params=params, input=SimpleNamespace(predictions=files))
+    table = out_of_fold_table(load_repeats(job), ["expression"]).astype({"patient_id": int})
+    assert table.groupby("repeat")["fold"].agg(set).tolist() == [{"a", "b"}, {"c", "d"}]
+    assert table.query("cause == 'all'")["score_expression"].isna().all()
+    assert (table.query("cause == 'second'")["score_expression"] == 0).all()
+    first = table.query("cause == 'first' and repeat == 2").sort_values("patient_id")
+    np.testing.assert_array_equal(first["event"], TABLE["cause"] == 1)
+    np.testing.assert_allclose(first["entry_days"], 365.25 * TABLE["entry"])
+    per_year = model.components[0].summary["mean"][-1]
+    expected = per_year * (TABLE["age"] - TABLE["age"].mean())
+    np.testing.assert_allclose(first["clinical_score"], expected, atol=1e-5)
+
+
+def test_each_blocks_part_is_what_the_score_loses_without_it(tmp_path):
+    model, train = fit(block_cohort(tmp_path), {"method": "cox", "blocks": True})
+    parts, _ = apply_model(model, train, PredictionSettings())
+    table = out_of_fold_table([{"one": parts}], list(model.blocks))
+    assert (table["clinical_score"].abs() < 1e-6).all() and "entry_days" not in table
+    for name, block in train.patients.blocks.items():
+        blocks = train.patients.blocks | {name: replace(block, values=np.nan * block.values)}
+        without = replace(train, patients=replace(train.patients, blocks=blocks))
+        (rest,), _ = apply_model(model, without, PredictionSettings())
+        loss = table["risk_score"] - rest["risk_score"]
+        np.testing.assert_allclose(table[f"score_{name}"], loss, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "keys", [{"subgroups": ["grade"]}, {"treatment": "arm"}, {"split": {"test_fraction": 0}}]
+)
+def test_what_needs_cross_validation_gets_it(keys):
+    assert len(analysis_of(**keys).folds) == 5 and not analysis_of().folds
+    assert analysis_of(**keys, cross_validation={"group": "site"}).schemes == ["leave_group_out"]
+    with pytest.raises(ConfigError, match="needs cross-validation"):
+        analysis_of(**keys, cross_validation={"folds": 0})
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"subgroups": ["age"]}, "subgroups: 'age' is numeric"),
+        ({"treatment": "arms"}, "treatment: there is no covariate 'arms'"),
+        ({"treatment": "arm", "models": ["clinical"]}, "add a model that has genes"),
+    ],
+)
+def test_a_question_that_cannot_be_answered_is_refused(keys, message):
+    with pytest.raises(ConfigError, match=re.escape(message)):
+        analysis_of(**keys)
