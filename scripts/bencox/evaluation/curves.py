@@ -7,9 +7,11 @@ import pandas as pd
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.evaluation.accuracy import brier, net_benefit, scaled_brier
+from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
 from bencox.evaluation.observation import entry_days, follow_up, why_unobserved
 from bencox.evaluation.predictions import Predictions
 from bencox.survival.concordance import auc
+from bencox.survival.followup import EVENT
 
 THRESHOLDS = np.arange(1, 81) / 100
 
@@ -26,6 +28,11 @@ def time_curves(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
                 "scaled_brier": scaled_brier(followup, risk, day)[0],
                 "auc": auc(followup, part.ranking_by(risk), day)[0],
             }
+            events = ((part["status"] == EVENT) & (part["time_days"] <= day)).sum()
+            if "fold" in part.columns and events < FEWEST_FOR_AN_INTERVAL:
+                # The fold that holds out an early event has a baseline that lacks it, so pooled
+                # folds would seem to give the first cases the lowest risks.
+                values |= {"scaled_brier": np.nan, "auc": np.nan}
             if followup.entry is not None and why_unobserved(part, day):
                 values = dict.fromkeys(values, np.nan)
             rows.append({**part.key, "years": day / DAYS_PER_YEAR, **values})
