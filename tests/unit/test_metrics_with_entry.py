@@ -16,10 +16,11 @@ from bencox.evaluation.curves import decision_curves, time_curves
 from bencox.evaluation.metrics import bootstrap_shard, estimates, resample, weighted_metrics
 from bencox.evaluation.observation import follow_up
 from bencox.evaluation.performance import performance_tables, prediction_table
-from bencox.evaluation.predictions import Predictions, time_grid
+from bencox.evaluation.predictions import Predictions
 from bencox.evaluation.proportional_hazards import check_component
 from bencox.evaluation.resampling import fold_table
 from bencox.figures.held_out import accuracy_over_time, calibration_plot, decision_plot, risk_groups
+from bencox.studies.truncated import true_predictions
 from bencox.survival import followup
 from bencox.survival.concordance import concordance, harrell_c
 from bencox.survival.followup import FollowUp
@@ -44,34 +45,6 @@ COHORT = {
 }
 TEN_YEARS = 10 * DAYS_PER_YEAR
 GROUPED = ["gnd", "gnd_df", "gnd_p", "gnd_paper"]
-
-
-def true_predictions(patients=400, seed=0, competing=False, late=0.8, lost=True, earliest=0):
-    """True risks of simulated patients. A share enter `late`, within five years of `earliest`,
-    and those whose event came first are never seen."""
-    random, drawn = np.random.default_rng(seed), 3 * patients
-    eta = random.standard_normal(drawn)
-    own = 0.08 * np.exp(eta)
-    total = own + 0.06 * competing
-    years, cause = random.exponential(1 / total), np.where(random.random(drawn) < own / total, 1, 2)
-    entry = random.uniform(earliest, earliest + 5, drawn) * (random.random(drawn) < late)
-    last_seen = entry + random.uniform(2, 20, drawn) if lost else np.inf
-    seen = np.flatnonzero(years > entry)[:patients]
-    grid = time_grid(10) / DAYS_PER_YEAR
-    curve = (own / total)[seen, None] * -np.expm1(-np.outer(total[seen], grid))
-    about = {
-        **{"model": "m", "dataset": "test", "cause": "first" if competing else "all"},
-        **{"horizon_years": 10, "ibs_years": 10, "ranked_by": "risk_score", "converged": None},
-    }
-    columns = {
-        "time_days": np.minimum(years, last_seen)[seen] * DAYS_PER_YEAR,
-        "entry_days": entry[seen] * DAYS_PER_YEAR,
-        "status": (cause * (years <= last_seen))[seen],
-        "risk_score": eta[seen],
-        "risk": curve[:, -1],
-        "curve": curve,
-    }
-    return Predictions(about, columns)
 
 
 def changed(part, **columns):
@@ -283,6 +256,14 @@ def test_true_risks_lie_on_the_calibration_plots_diagonal():
     predicted, observed = (np.array(values, float) for values in points.get_data())
     assert len(predicted) == 10
     assert abs((observed - predicted).mean()) < 0.025  # ignoring entry gives -0.06
+
+
+def test_pooled_folds_are_not_ranked_while_few_events_set_their_baselines():
+    part = true_predictions()
+    tenth_event = np.sort(part["time_days"][part["status"] == 1])[9] / DAYS_PER_YEAR
+    curves = time_curves([changed(part, fold=np.arange(400) % 5)])
+    early = curves["years"] < tenth_event
+    assert early.any() and curves["auc"].isna().tolist() == early.tolist()
 
 
 def test_the_table_of_predictions_has_entry_only_where_there_is_some():

@@ -113,9 +113,9 @@ def _day_of(predictions: Predictions, metric: str) -> float:
 def _why_not_with_entry(predictions: Predictions, metric: str) -> str:
     """Empty if delayed entry leaves the metric a valid form in these patients."""
     if metric == "gnd_paper":
-        return "it counts events as if everyone were followed from the start, not from entry"
+        return "delayed entry leaves its plain counts of events no valid form"
     if metric in GROUPED_TESTS:
-        return "with delayed entry, a decile has too few at risk early on for the test to hold"
+        return "delayed entry leaves too few at risk in a decile, early on, for the test to hold"
     if metric != "c_index":
         return why_unobserved(predictions, _day_of(predictions, metric))
     time, status = predictions["time_days"], predictions["status"]

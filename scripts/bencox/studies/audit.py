@@ -84,7 +84,11 @@ def _figures(folder: Path, cohort: str, ben: str) -> Iterator[tuple[str, float]]
             yield (
                 f"IBS to {years} years, {label}",
                 integrated_brier(
-                    FollowUp(test.outcome.time, test.outcome.event.astype(int)), risks, grid
+                    FollowUp(
+                        test.outcome.time, test.outcome.event.astype(int), entry=test.outcome.entry
+                    ),
+                    risks,
+                    grid,
                 )[0],
             )
 
