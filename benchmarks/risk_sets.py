@@ -50,7 +50,8 @@ def gradient_rows() -> Iterator[Row]:
             for _ in range(ROUNDS):
                 for case, problem in problems.items():
                     chain = run_chain(problem, settings, "all", 1)
-                    costs[case] = min(costs[case], 1e6 * chain["seconds"] / chain["gradients"])
+                    cost = 1e6 * float(chain["seconds"] / chain["gradients"])
+                    costs[case] = min(costs[case], cost)
         for case, cost in costs.items():
             name = analysis_name(patients, genes)
-            yield {"analysis": name, "tool": case, "us_per_gradient": float(cost)}
+            yield {"analysis": name, "tool": case, "us_per_gradient": cost}
