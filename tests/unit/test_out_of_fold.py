@@ -235,3 +235,9 @@ def test_what_needs_cross_validation_gets_it(keys):
 def test_a_question_that_cannot_be_answered_is_refused(keys, message):
     with pytest.raises(ConfigError, match=re.escape(message)):
         analysis_of(**keys)
+
+
+def test_all_models_are_resampled_if_a_result_rests_on_the_folds():
+    keys = {"models": ["null_cox", "m"], "cross_validation": {"folds": 2, "models": ["m"]}}
+    assert analysis_of(**keys).validated == ["m"]
+    assert analysis_of(**keys, subgroups=["er"]).validated == ["null_cox", "m"]

@@ -16,7 +16,7 @@ rule out_of_fold_table:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        models=planned("models"),
+        models=planned("validated"),
         folds=of_first_scheme(fold_names),
         repeats=of_first_scheme(fold_repeats),
         blocks=blocks_in_use,
@@ -44,7 +44,7 @@ rule subgroup_tables:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        models=planned("models"),
+        models=planned("validated"),
         folds=of_first_scheme(fold_names),
         repeats=of_first_scheme(fold_repeats),
         subgroups=named_settings("subgroups"),
@@ -74,7 +74,7 @@ rule treatment_table:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        models=planned("models"),
+        models=planned("validated"),
         folds=of_first_scheme(fold_names),
         repeats=of_first_scheme(fold_repeats),
         treatment=named_settings("treatment"),

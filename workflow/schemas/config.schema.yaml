@@ -39,7 +39,11 @@ $defs:
         default: {replicates: 2000, shards: 2, seed: null}
       cross_validation:
         $ref: '#/$defs/CrossValidation'
-        default: {folds: 0, repeats: 1, group: null}
+        default:
+          folds: 0
+          repeats: 1
+          group: null
+          models: []
       external:
         default: []
         items:
@@ -394,6 +398,10 @@ $defs:
         - {minLength: 1, type: string}
         - {type: 'null'}
         default: null
+      models:
+        default: []
+        items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        type: array
     type: object
   Defaults:
     additionalProperties: false
@@ -433,7 +441,11 @@ $defs:
         default: {replicates: 2000, shards: 2, seed: null}
       cross_validation:
         $ref: '#/$defs/CrossValidation'
-        default: {folds: 0, repeats: 1, group: null}
+        default:
+          folds: 0
+          repeats: 1
+          group: null
+          models: []
       external:
         default: []
         items:
@@ -1050,7 +1062,11 @@ properties:
         max_treedepth: 10, require_convergence: true, seed: null, thin: null, threads: null, warmup: null}
       evaluation: {horizon_years: 5.0, ibs_years: 10.0}
       bootstrap: {replicates: 2000, seed: null, shards: 2}
-      cross_validation: {folds: 0, group: null, repeats: 1}
+      cross_validation:
+        folds: 0
+        group: null
+        models: []
+        repeats: 1
       external: []
       subgroups: []
       treatment: null

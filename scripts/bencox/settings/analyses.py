@@ -102,6 +102,7 @@ class CrossValidation(Settings):
     folds: Whole = Field(0, ge=0, le=50)
     repeats: Count = Field(1, le=100)
     group: Text | None = None
+    models: Names = []
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -58,6 +58,8 @@ class Analysis:
         self.models = settings.models
         for model in self.models:
             lookup(config.models, model, "model", f"{self.place}.models")
+        for model in settings.cross_validation.models:
+            lookup(config.models, model, "model", f"{self.place}.cross_validation.models")
         self.external = {entry.cohort: entry for entry in settings.external}
         self.components = {
             model: components_of(model, config, self.cohort, self.place) for model in self.models
@@ -197,6 +199,14 @@ class Analysis:
         validation = self.settings.cross_validation
         switches = {"cross_validation": validation.folds, "leave_group_out": validation.group}
         return [scheme for scheme, switch in switches.items() if switch]
+
+    @property
+    def validated(self) -> list[str]:
+        """The models that are refitted in each fold: all, if something else rests on the folds."""
+        if not self.has_test or self.subgroups or self.treatment or self.signatures:
+            return self.models
+        chosen = self.settings.cross_validation.models
+        return [model for model in self.models if model in chosen] or self.models
 
     @property
     def folds(self) -> list[str]:
