@@ -81,13 +81,13 @@ models:
     method: cox
     genes: false
     covariates: [age, size, nodes, grade, chemotherapy, hormone_therapy, radiotherapy]
-    causes: { cancer: {}, other: {} }
+    causes: { cancer: {}, other: { covariates: [age] } }
   er_ben_auto_clinical:
     method: ben
     hyperprior: scaled
     scaling: robust
     covariates: [age, size, nodes, grade, chemotherapy, hormone_therapy, radiotherapy]
-    causes: { cancer: {}, other: { genes: false } }
+    causes: { cancer: {}, other: { genes: false, covariates: [age] } }
 
 # `defaults` holds settings for every analysis. config/README.md lists them, with their values.
 
@@ -96,7 +96,7 @@ analyses:
   demo:
     cohort: gse7390
     models: [null_cox, ridge, ben, clinical, ben_clinical, fair_ridge, ben_auto, ben_auto_clinical]
-    cross_validation: { folds: 5 }
+    cross_validation: { folds: 5, models: [clinical, ben_auto_clinical] }
     figures: { risk_groups: 3 }
   metabric_clinical:
     cohort: metabric

@@ -20,6 +20,7 @@ def test_the_demo_converges_in_an_empty_folder_and_says_where_its_report_is(tmp_
     assert done.stdout.splitlines()[-1] == f"Report: {results / 'report.html'}"
     assert (
         done.stdout.startswith("Finding: demo: Genes and clinical")
+        and "in cross-validation" in done.stdout.splitlines()[0]
         and "Sampling: done" in done.stderr
     )
     assert (

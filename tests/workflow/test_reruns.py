@@ -48,9 +48,20 @@ def on_split(split, *last_rules):
     return {step.format(split) for step in steps}
 
 
+RESAMPLING = REPORT | {"resampling_tables", "resampling_figure", "out_of_fold_table"}
+
+
+def in_folds(count):
+    return RESAMPLING.union(*(on_split(f"repeat1_fold{k + 1}", "predict") for k in range(count)))
+
+
 ANALYSIS_KEYS = {
     "models": (["clinical", "ben", "ridge"], fitting("ridge")),
     "seed": (2, SPLIT),
+    "missing_covariates": ("multiple", fitting("clinical")),
+    "imputations": (3, REPORT),
+    "subgroups": (["er"], in_folds(5) | {"subgroup_tables"}),
+    "treatment": ("er", in_folds(5) | {"treatment_table"}),
     "note": ("A note.", REPORT),
     "refit_all": (True, REPORT | on_split("all") | {"export_refit:ben", "export_refit:clinical"}),
     "external": (
@@ -90,19 +101,11 @@ ANALYSIS_KEYS = {
     "bootstrap.replicates": (500, BOOTSTRAP),
     "bootstrap.shards": (3, BOOTSTRAP | {"bootstrap:3"}),
     "bootstrap.seed": (2, BOOTSTRAP),
-    "cross_validation.folds": (
-        2,
-        REPORT
-        | {"resampling_tables", "resampling_figure"}
-        | on_split("repeat1_fold1", "predict")
-        | on_split("repeat1_fold2", "predict"),
-    ),
+    "cross_validation.folds": (2, in_folds(2)),
+    "cross_validation.models": (["clinical"], REPORT),
     "cross_validation.repeats": (2, REPORT),
     # The groups' own jobs are known only once the groups are.
-    "cross_validation.group": (
-        "site",
-        REPORT | {"groups", "resampling_tables", "resampling_figure"},
-    ),
+    "cross_validation.group": ("site", RESAMPLING | {"groups"}),
     "figures.model": ("clinical", FIGURES),
     "figures.dpi": (80, FIGURES),
     "figures.forest_terms": (5, REPORT | {"model_figures"}),

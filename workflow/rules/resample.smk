@@ -38,7 +38,7 @@ rule resampling_tables:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
-        models=planned("models"),
+        models=planned("validated"),
         folds=fold_names,
         repeats=fold_repeats,
         code=code_of("resample/resampling_tables"),

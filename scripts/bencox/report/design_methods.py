@@ -12,12 +12,15 @@ def describe_patients(resolved: Resolved, counts: Mapping[str, float]) -> Iterat
     settings = resolved.settings
     cohort = resolved.cohorts[settings.cohort]
     if criteria := cohort.criteria_in_words:
-        yield f"A patient is eligible if {joined(criteria)}."
+        yield f"Eligibility required that {joined(criteria)}."
     if incomplete := counts.get("patients_incomplete"):
         lacked = "a covariate or score" if settings.missing_covariates == "complete" else "a score"
         yield f"We left out {counted(incomplete, 'other patient')} for lacking {lacked}."
     if cohort.outcome.entry:
-        yield (f"Entry was delayed: patients were at risk only after their {cohort.outcome.entry}.")
+        yield (
+            f"Entry was delayed: patients were at risk only after the time in the column"
+            f" {cohort.outcome.entry}."
+        )
     if years := cohort.outcome.censor_years:
         yield f"Follow-up was censored at {years:g} years."
     if counts.get("test"):

@@ -240,7 +240,9 @@ def subgroup_grid(subgroups: pd.DataFrame, comparisons: pd.DataFrame, model: str
 def treatment_grid(treatment: pd.DataFrame) -> pd.DataFrame:
     rows = [
         {
-            **{name: row[name] for name in ("model", "cause", "level", "patients", "events")},
+            **{name: row[name] for name in ("model", "cause", "level")},
+            "Patients": row["patients"],
+            "Events": row["events"],
             "hazard_ratio": with_interval(row["hazard_ratio"], row["lower"], row["upper"], 2),
             "ratio_to_the_reference": (
                 "reference"
@@ -263,7 +265,7 @@ def metric_notes(table: pd.DataFrame, opening: str) -> list[str]:
         for model, own in rows.groupby("model", sort=False):
             models.setdefault(", ".join(own["metric"].map(names).unique()), []).append(str(model))
         notes += [
-            f"{opening} for {', '.join(those)}, since {reason}: {metrics}."
+            f"{opening} for {', '.join(those)}, since {reason}: {metrics.removesuffix('.')}."
             for metrics, those in models.items()
         ]
     return notes
@@ -310,7 +312,9 @@ def convergence_summary(diagnostics: pd.DataFrame) -> pd.DataFrame:
 def hazard_ratios(coefficients: pd.DataFrame) -> pd.DataFrame:
     """The covariates' hazard ratios: terms down, models across."""
     grid: dict[str, dict[str, str]] = {}
-    clinical = coefficients["kind"].isin(["covariate", "period"]) & (coefficients["block"] == "")
+    clinical = coefficients["kind"].isin(["covariate", "period"]) & coefficients["block"].fillna(
+        ""
+    ).eq("")
     for row in coefficients[clinical].to_dict("records"):
         model = row["model"] + ("" if row["cause"] == "all" else f" ({row['cause']})")
         ratio, lower, upper = (math.exp(min(row[key], 20)) for key in ("mean", "lower", "upper"))

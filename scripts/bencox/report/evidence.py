@@ -39,9 +39,12 @@ class Evidence:
     comparisons: pd.DataFrame
     where: str
     cause: str = ALL
+    fallback: "Evidence | None" = None  # for the models that were not resampled
 
     def about(self, cause: str, *models: str) -> "Evidence":
         """For that cause if all these models predict it, and otherwise for any event."""
+        if self.fallback and not set(models) <= set(self.means["model"]):
+            return self.fallback.about(cause, *models)
         if not all(row_of(self.means, model=name, cause=cause) is not None for name in models):
             cause = ALL
         return Evidence(self.means, self.comparisons, self.where, cause)
@@ -73,14 +76,15 @@ def on_dataset(tables: Tables, dataset: str, where: str) -> Evidence:
 
 def best_evidence(resolved: Resolved, tables: Tables) -> Evidence:
     """Cross-validation if there is one, since a single split is much noisier."""
-    for scheme, where in SCHEMES.items():
-        if scheme in tables:
-            means, comparisons = (
-                with_causes(tables[name], resolved.settings.evaluation)
-                for name in (scheme, f"{scheme}_comparisons")
-            )
-            return Evidence(means, comparisons, where)
-    return on_dataset(tables, TEST, ON_TEST)
+    if not (scheme := next((name for name in SCHEMES if name in tables), None)):
+        return on_dataset(tables, TEST, ON_TEST)
+    means, comparisons = (
+        with_causes(tables[name], resolved.settings.evaluation)
+        for name in (scheme, f"{scheme}_comparisons")
+    )
+    some_left_out = set(resolved.models) - set(means["model"])
+    fallback = on_dataset(tables, TEST, ON_TEST) if some_left_out else None
+    return Evidence(means, comparisons, SCHEMES[scheme], fallback=fallback)
 
 
 def change_in_words(what: str, values: Difference, digits: int = 3) -> str:

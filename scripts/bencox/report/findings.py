@@ -105,6 +105,8 @@ def _added_value(resolved: Resolved, best: Evidence) -> Iterator[str]:
             f"No two models here differ in {differ} alone, so this analysis does not say what"
             f" {add}."
         )
+    resampled = set(best.means["model"])
+    pairs.sort(key=lambda pair: not {pair.model, pair.reference} <= resampled)
     for model, reference, added in pairs:
         evidence = best.about(cause_of(resolved), model, reference)
         base, blocks = _base(resolved.models[reference]), blocks_in_words(added)
@@ -180,7 +182,7 @@ def _effect_sds(blocks: pd.DataFrame, model: ModelPlan, genes: bool) -> Iterator
         cause = "" if row["cause"] == ALL else f" ({row['cause']})"
         effect = f"the effect of the block {row['block']}"
         if row["block"] not in model.used_blocks:  # the periods' deviations from a common effect
-            effect = f"the varying part of the effect of {row['block']}"
+            effect = f"the departure from the common effect ({row['block']})"
         elif genes:
             effect = "the genes' joint effect"
         yield (

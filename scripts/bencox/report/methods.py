@@ -234,7 +234,7 @@ def _fitting(resolved: Resolved, models: Sequence[Model], chains: pd.DataFrame) 
         yield from _sampling(resolved.settings.sampler, models, chains)
 
 
-def _evaluation(resolved: Resolved, has_test: bool) -> Iterator[str]:
+def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) -> Iterator[str]:
     settings = resolved.settings
     years, validation = settings.evaluation, settings.cross_validation
     noun = "gene" if only_genes(resolved) else "feature"
@@ -259,8 +259,9 @@ def _evaluation(resolved: Resolved, has_test: bool) -> Iterator[str]:
     if validation.group:
         schemes.append(f"leaving out each {validation.group} in turn")
     if schemes:
+        which = "" if len(resampled) == len(resolved.models) else f" of {joined(resampled)}"
         yield (
-            f"The whole pipeline, from {noun} filter to tuning, was repeated within"
+            f"The whole pipeline{which}, from {noun} filter to tuning, was repeated within"
             f" {joined(schemes)}, with Nadeau and Bengio's corrected t intervals."
         )
     yield from describe_further_analyses(resolved)
@@ -287,11 +288,12 @@ def methods(
     models: Sequence[Model],
     chains: pd.DataFrame,
     features: pd.DataFrame,
+    resampled: Sequence[str],
 ) -> list[str]:
-    """Three paragraphs: data, models and evaluation."""
+    """Three paragraphs: data, models and evaluation. `resampled` names the models in the folds."""
     paragraphs = (
         _data(resolved, counts, events, features),
         _fitting(resolved, models, chains),
-        _evaluation(resolved, has_test=bool(counts.get("test"))),
+        _evaluation(resolved, resampled, has_test=bool(counts.get("test"))),
     )
     return [" ".join(sentences) for sentences in paragraphs]

@@ -19,7 +19,7 @@ from bencox.project import WORKFLOW
 from bencox.report import display
 from bencox.report.blocks import only_genes, used_blocks
 from bencox.report.cautions import cautions
-from bencox.report.evidence import cause_of
+from bencox.report.evidence import best_evidence, cause_of
 from bencox.report.findings import findings
 from bencox.report.methods import methods
 from bencox.sampling.gate import GATE_IN_WORDS, JudgedFit
@@ -115,6 +115,7 @@ class Report:
                 models,
                 self.tables["sampling"],
                 self.tables["features"],
+                list(best_evidence(self.provenance, self.tables).means["model"].unique()),
             ),
             record=yaml.safe_dump(
                 {key: record[key] for key in ("settings", "seeds", "cohorts", "checksums")},

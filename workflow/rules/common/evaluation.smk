@@ -116,7 +116,7 @@ def predictions_in(analysis, splits):
     return [
         path
         for split in splits
-        for path in work(pattern, analysis, split, model=analysis.models, dataset=TEST)
+        for path in work(pattern, analysis, split, model=analysis.validated, dataset=TEST)
     ]
 
 
