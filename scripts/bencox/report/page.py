@@ -13,7 +13,7 @@ import yaml
 import bencox
 from bencox.evaluation.proportional_hazards import OVERALL_TESTS
 from bencox.evaluation.treatment import CAUTION
-from bencox.files import read_tsv
+from bencox.files import read_tsv, unescape_formula
 from bencox.model.fitted import Model
 from bencox.project import WORKFLOW
 from bencox.report import display
@@ -64,6 +64,10 @@ class Report:
             for path in table_files
             if Path(path).stem != "out_of_fold"  # it is long, and names patients
         }
+        # Any of its cells may be text that starts with a minus sign.
+        self.tables["characteristics"] = self.tables["characteristics"].map(
+            lambda cell: unescape_formula(cell) if isinstance(cell, str) else cell
+        )
         self.answer, self.findings = findings(provenance, self.tables)
         sampling = [f"Model {fit.model}: {note}." for fit in verdicts for note in fit.warnings]
         self.warnings = list(
