@@ -102,4 +102,4 @@ def estimate_in_words(row: Any) -> str:
     interval = (
         NO_INTERVAL if math.isnan(row["lower"]) else f"{row['lower']:.3f} to {row['upper']:.3f}"
     )
-    return f"{row['estimate']:.3f} ({interval})"
+    return f"{row['estimate']:.3f} ({interval})".replace("-", "−")
