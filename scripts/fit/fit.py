@@ -5,9 +5,8 @@ from bencox.jobs.steps import Job, run_step, warn
 from bencox.model.file import load_model, save_model
 from bencox.prepare.gene_filter import load_filtered
 from bencox.prepare.split import load_part
-from bencox.sampling.draws import load_coefficients, load_traces
+from bencox.sampling.draws import load_coefficients, load_imputation_of_draws, load_traces
 from bencox.sampling.gate import load_verdict
-from bencox.sampling.pooling import load_imputation_of_draws
 from bencox.settings.resolved import EVERYONE, HOLDOUT, FitSettings
 
 

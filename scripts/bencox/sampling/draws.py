@@ -14,6 +14,8 @@ from bencox.files import PathLike, atomic_write
 from bencox.sampling.problem import Problem
 from bencox.sampling.request import STATE
 
+IMPUTATION = "imputation"  # a column of the chains' table, and a statistic of each draw; from 1
+
 
 @dataclass(frozen=True)
 class Draws:
@@ -78,6 +80,13 @@ def load_coefficients(path: PathLike) -> Array:
     with h5netcdf.File(path) as file:
         beta = file["posterior/beta"][...]
     return beta.reshape(-1, beta.shape[2])
+
+
+def load_imputation_of_draws(path: PathLike) -> Array | None:
+    """The imputation that each draw came from, if several were pooled."""
+    with h5netcdf.File(path) as file:
+        numbers = file["sample_stats"].variables.get(IMPUTATION)
+        return None if numbers is None else numbers[...].ravel()
 
 
 def load_traces(path: PathLike, terms: Sequence[str]) -> dict[str, Array]:

@@ -9,17 +9,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-import h5netcdf
 import numpy as np
 import pandas as pd
 
 from bencox.arrays import Array, evenly_spaced
 from bencox.files import PathLike, atomic_write
 from bencox.sampling.diagnostics import Posterior
-from bencox.sampling.draws import Draws
+from bencox.sampling.draws import IMPUTATION, Draws
 from bencox.sampling.gate import Verdict
-
-IMPUTATION = "imputation"  # a column of the chains' table, and a statistic of each draw; from 1
 
 
 def share_of(posterior: Posterior, planned_draws: int, imputations: int) -> Posterior:
@@ -97,13 +94,6 @@ def imputation_of_draws(draws: Draws) -> Array | None:
     """For each row of `draws.coefficients`, if they are pooled."""
     numbers = draws.statistics.get(IMPUTATION)
     return None if numbers is None else numbers.ravel()
-
-
-def load_imputation_of_draws(path: PathLike) -> Array | None:
-    """The same, from the draws' file."""
-    with h5netcdf.File(path) as file:
-        numbers = file["sample_stats"].variables.get(IMPUTATION)
-        return None if numbers is None else numbers[...].ravel()
 
 
 def save_share(share: Posterior | None, path: PathLike) -> None:
