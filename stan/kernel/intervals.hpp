@@ -60,8 +60,8 @@ inline double interval_residuals_by_event(const Design& design, const float* eta
     value += event[i] * double(eta[i] - shift);
   }
 
-  // Neighbouring rows often share their ends, and an addition in memory would wait for the last.
-  // So `exposure` first serves those who leave, as a second chain of additions.
+  // Hazards that join go to `sums`, and those that leave to `exposure`, which is still free.
+  // Two arrays let the processor make both additions at once.
   for (int i = 0; i < rows; ++i) sums[first[i]] += hazard[i], exposure[end[i]] += hazard[i];
   double running = 0;
   for (int e = 0; e < events; ++e) sums[e] = running += sums[e] - exposure[e];
