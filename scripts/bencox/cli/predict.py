@@ -1,0 +1,126 @@
+"""`bencox predict`. The library is imported only when it runs, so that --help stays quick."""
+
+import argparse
+import os
+import shlex
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from bencox.cli.outputs import check_outputs, warn
+from bencox.errors import BencoxError, BencoxWarning
+
+PLOT_POINTS = 101
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", help="a .bencox file")
+    add("file", help="a table of patients, or an expression matrix (CSV, TSV, xlsx or Parquet)")
+    add(
+        "--years",
+        type=float,
+        nargs="+",
+        default=[5, 10],
+        help="the times of the risks (default: 5 10)",
+    )
+    add("--output", help="a .tsv, .xlsx or .parquet file (default: TSV on standard output)")
+    add("--plot", help="also draw survival curves, into a .png, .pdf or .svg file")
+    add("--clinical", help="a table of covariates, if FILE has none")
+    add(
+        "--block",
+        action="append",
+        default=[],
+        metavar="NAME=FILE",
+        help="a block, such as mutations, that is in a file of its own; repeat it for each",
+    )
+    add("--id", help="the column of patient ids")
+    add(
+        "--allow-missing-genes",
+        action="store_true",
+        help="hold missing genes, features or blocks at their training means",
+    )
+    add(
+        "--standardise",
+        "--standardize",
+        choices=["cohort", "model"],
+        help="z-score within these patients, or as in training",
+    )
+    add("--transform", choices=["none", "log2", "log_cpm"], help="default: as in training")
+    add("--orientation", choices=["genes_in_rows", "patients_in_rows"])
+    add(
+        "--decimal",
+        choices=[".", ","],
+        metavar="MARK",
+        help="the decimal mark, where the file leaves it open",
+    )
+    add("--sheet", help="of a workbook (default: as in training, or the first visible one)")
+
+
+def _block_files(arguments: Sequence[str]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for argument in arguments:
+        name, _, file = argument.partition("=")
+        if not (name and file):
+            raise BencoxError(
+                f"--block takes NAME=FILE, as in mutations=calls.maf, and not '{argument}'."
+            )
+        if name in files:
+            raise BencoxError(f"--block gives {name} twice. Put all of it into one file.")
+        files[name] = os.path.expanduser(file)  # a shell leaves ~ alone after the =
+    return files
+
+
+def run(options: argparse.Namespace) -> None:
+    import numpy as np
+
+    from bencox.files import atomic_write, tsv_text, write_parquet, write_tsv, write_workbook
+    from bencox.model.format_1 import SHARING_WARNING
+    from bencox.model.scoring import load_patients, risk_table
+
+    options.blocks = _block_files(options.block)
+    inputs = [options.model, options.file, options.clinical, *options.blocks.values()]
+    check_outputs(inputs, [options.output, options.plot])
+    if options.plot and Path(options.plot).suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise BencoxError(f"{options.plot} must end in .png, .pdf or .svg.")
+    reading = (
+        "clinical",
+        "blocks",
+        "id",
+        "standardise",
+        "allow_missing_genes",
+        "transform",
+        "orientation",
+        "decimal",
+        "sheet",
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", BencoxWarning)
+        warnings.showwarning = lambda message, *_, **__: warn(message)
+        model, aligned = load_patients(
+            options.model, options.file, **{key: getattr(options, key) for key in reading}
+        )
+        table = risk_table(model, aligned, options.years)
+    if model.format == 1 and model.has_posterior:
+        warn(SHARING_WARNING.format(path=shlex.quote(options.model)))
+    if options.output:
+        ending = Path(options.output).suffix.lower()
+        {".xlsx": write_workbook, ".parquet": write_parquet}.get(ending, write_tsv)(
+            table, options.output
+        )
+        if ending in (".csv", ".xls", ".ods", ".gz", ".json"):
+            warn(f"{options.output} is tab-separated text. For a spreadsheet, name it .xlsx.")
+        print(
+            f"Wrote {len(aligned.patients.ids):,} patients' risks to {options.output}",
+            file=sys.stderr,
+        )
+    else:
+        sys.stdout.write(tsv_text(table))
+    if options.plot:
+        from bencox.figures.patients import survival_curves
+
+        with atomic_write(options.plot) as partial:
+            survival_curves(
+                model, aligned.patients, np.linspace(0, max(options.years), PLOT_POINTS)
+            ).savefig(partial, dpi=300)
