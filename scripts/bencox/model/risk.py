@@ -82,7 +82,7 @@ class _SingleCause:
             yield position, [-np.expm1(-reduce(np.add, map(_hazard, etas[0], log_hazards)))]
 
 
-def _step_ends(baselines: Sequence[Baseline], most: int | None) -> Array:
+def step_ends(baselines: Sequence[Baseline], most: int | None) -> Array:
     """Every event time or, if those are too many, some that share out the events and the hazard.
     They depend on the model alone, so one time's risk never depends on the others asked for."""
     times = np.unique(np.concatenate([baseline.time for baseline in baselines]))
@@ -107,7 +107,7 @@ class _CompetingCauses:
         most_steps: int | None,
     ) -> None:
         # No step may straddle two periods.
-        ends = np.union1d(_step_ends(baselines, most_steps), np.concatenate(cuts))
+        ends = np.union1d(step_ends(baselines, most_steps), np.concatenate(cuts))
         ends = np.r_[-1, ends[ends <= days.max(initial=0)]]
         self.cuts, self.ends, self.days = cuts, ends[1:], days
         self.steps_before = np.searchsorted(ends, days, "right") - 1

@@ -1,0 +1,296 @@
+"""A model as plain data, which the R script and the calculator embed and the CSV prints.
+
+It is made from the model as format 2 stores it, and so holds nothing that such a file does not.
+Parts refer to each other by position, from 0, and never by a name that a user chose.
+"""
+
+import math
+from itertools import product
+from typing import TypedDict
+
+import numpy as np
+
+from bencox import __version__
+from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.inputs.expression import term_name
+from bencox.labels import label_key
+from bencox.model.baseline import Baseline
+from bencox.model.fitted import Component, Model
+from bencox.model.format_1 import migrated
+from bencox.model.new_blocks import feature_table
+from bencox.model.risk import MOST_STEPS_OF_A_POSTERIOR, MOST_STEPS_OF_AN_ESTIMATE, step_ends
+from bencox.prepare.covariates import Covariate
+from bencox.prepare.imputation_rule import Rule
+
+RESEARCH_ONLY = "For research only. It is not a medical device, and must not guide anyone's care."
+
+
+class Variable(TypedDict):
+    """A covariate or a stratum. Its terms are (basis - centre) / scale, where the basis is an
+    indicator of each level but the first, or the transformed number, or its spline."""
+
+    name: str
+    column: str  # its heading in the training file
+    levels: list[str]  # the reference comes first; empty if it is numeric
+    level_keys: list[str]  # `label_key` of each
+    missing_keys: list[str]  # and of the codes that were declared to mean missing
+    transform: str  # none, log, log1p or spline
+    knots: list[float]
+    fill: float  # the training median, or the position of the commonest level
+    centre: list[float]
+    scale: list[float]
+
+
+class Features(TypedDict):
+    """One block. A term is (value - mean) / sd or, if there are ranks, the broken line through
+    them, which is flat beyond its ends. A missing value gives 0."""
+
+    name: str
+    kind: str  # continuous, mutation or copy_number
+    coding: str | None  # of copy number: calls, copies or ratios
+    features: list[str]
+    terms: list[str]  # as tables name them: TP53, or mutations:TP53
+    patterns: list[str]  # of its columns in the training table, such as *_mut
+    mean: Array
+    sd: Array
+    rank_values: Array | None  # features x knots
+    rank_scores: Array | None
+    weight: Array  # each feature's share of the model's absolute coefficients
+
+
+class Product(TypedDict):
+    """An interaction: each term of `first` times each of `second`, which varies fastest, less
+    `centre`. A categorical variable takes part with its indicators uncentred."""
+
+    first: int
+    second: int
+    centre: list[float]
+
+
+class Imputation(TypedDict):
+    """Scores are `intercept` plus, for each of `inputs`, that variable's inputs times its
+    `weights`. See prepare/imputation_rule.py."""
+
+    variable: int
+    levels: list[int]
+    intercept: list[float]
+    inputs: list[int]
+    weights: list[Array]  # for each of `inputs`: its inputs x scores
+
+
+class Hazard(TypedDict):
+    """Of a stratum. At time[i], draw d gains exp(log_hazard[i] + deviation[piece[i], d])."""
+
+    stratum: int  # the positions of its levels, read as the digits of one number
+    name: str
+    follow_up_days: float
+    follow_up_known: bool  # if not, it is the whole cohort's, as in format 1 with strata
+    last_day: float  # the latest at which a risk is given
+    time: Array  # days
+    log_hazard: Array
+    piece: Array
+    deviation: Array  # pieces x draws
+
+
+class Cause(TypedDict):
+    """One Cox model. Its terms run through `features`, `covariates` and `interactions`."""
+
+    cause: str
+    terms: list[str]
+    features: list[list[int]]  # for each block, the positions of those that it uses
+    blocks: list[int]  # those that it uses, in the order of its terms
+    covariates: list[int]
+    interactions: list[Product]
+    strata: list[int]
+    imputation: list[Imputation]  # a variable that has none gets its `fill`
+    mean: Array  # the coefficients of the risk score
+    cut_days: list[float]  # a cut belongs to the period that it ends
+    draws: Array  # periods x draws x terms
+    baselines: list[Hazard]  # a stratum that has none gets no risks
+
+
+class Steps(TypedDict):
+    """Competing causes are integrated over the steps that end at these days, and then over what
+    is left up to the time that is asked for. See model/risk.py."""
+
+    strata: list[int]  # one for each cause
+    ends: Array
+
+
+class Description(TypedDict):
+    name: str
+    version: str  # of bencox
+    posterior: bool  # without one there is a single draw, and no intervals
+    converged: bool | None
+    from_format_1: bool
+    cautions: list[str]  # sentences that every export shows
+    patients: int
+    events: int
+    event: str
+    follow_up_years: float
+    id: str  # the heading of the training file's ids
+    transform: str  # of the expression block, before scaling: none, log2 or log_cpm
+    counted_genes: int  # for log_cpm, how many made up a sample's total
+    takes_missing_genes: bool  # whether scattered gaps need no --allow-missing-genes
+    is_score: bool  # the only variable is an existing score, which may not be missing
+    variables: list[Variable]
+    blocks: list[Features]
+    causes: list[Cause]
+    steps: list[Steps]  # empty with one cause
+
+
+def _variable(item: Covariate) -> Variable:
+    return Variable(
+        name=item.name,
+        column=item.declared.column,
+        levels=item.levels,
+        level_keys=list(map(label_key, item.levels)),
+        missing_keys=list(map(label_key, item.declared.missing or [])),
+        transform=item.declared.transform,
+        knots=item.knots,
+        fill=item.levels.index(item.fill) if item.levels else item.fill,
+        centre=item.centre,
+        scale=item.scale,
+    )
+
+
+def _blocks(model: Model) -> list[Features]:
+    tables = {name: feature_table(model, name) for name in model.blocks}
+    total = sum(weight.sum() for _, weight in tables.values()) or 1
+    readings = model.training.get("reading", {}).get("blocks", {})
+    return [
+        Features(
+            name=name,
+            kind=scaling.kind,
+            coding=scaling.coding,
+            features=[gene.name for gene in scaling.genes],
+            terms=[term_name(name, gene.name) for gene in scaling.genes],
+            patterns=readings.get(name, {}).get("columns", []),
+            mean=scaling.mean,
+            sd=scaling.sd,
+            rank_values=scaling.ranks.values if scaling.ranks else None,
+            rank_scores=scaling.ranks.scores if scaling.ranks else None,
+            weight=weight / total,
+        )
+        for name, (scaling, weight) in tables.items()
+    ]
+
+
+def _imputation(name: str, rule: Rule, position: dict[str, int]) -> Imputation:
+    return Imputation(
+        variable=position[name],
+        levels=rule["levels"],
+        intercept=rule["intercept"],
+        inputs=[position[other] for other in rule["weights"]],
+        weights=[np.array(weights) for weights in rule["weights"].values()],
+    )
+
+
+def _hazard(model: Model, part: Component, stratum: int, baseline: Baseline) -> Hazard:
+    known = not math.isnan(baseline.follow_up)
+    follow_up = baseline.follow_up if known else model.follow_up_days
+    return Hazard(
+        stratum=stratum,
+        name=part.predictors.stratum_name(stratum),
+        follow_up_days=follow_up,
+        follow_up_known=known,
+        last_day=follow_up / (365 / DAYS_PER_YEAR * (1 - 1e-9)),  # as `arrays.reaches` has it
+        time=baseline.time.astype(float),
+        log_hazard=baseline.log_hazard,
+        piece=baseline.piece,
+        deviation=baseline.deviation,
+    )
+
+
+def _cause(model: Model, part: Component) -> Cause:
+    predictors = part.predictors
+    position = {item.name: index for index, item in enumerate(model.covariates)}
+    features = []
+    for name in model.blocks:
+        among_all = {gene: index for index, gene in enumerate(model.features(name))}
+        used = predictors.blocks[name].genes if name in predictors.blocks else []
+        features.append([among_all[gene] for gene in used])
+    return Cause(
+        cause=part.cause,
+        terms=predictors.terms,
+        features=features,
+        blocks=list(map(list(model.blocks).index, predictors.blocks)),
+        covariates=[position[item.name] for item in predictors.covariates],
+        interactions=[
+            Product(
+                first=position[own.first.name], second=position[own.second.name], centre=own.centre
+            )
+            for own in predictors.interactions
+        ],
+        strata=[position[item.name] for item in predictors.strata],
+        imputation=[_imputation(*named, position) for named in predictors.imputation.items()],
+        mean=part.mean,
+        cut_days=part.cut_days.tolist(),
+        draws=part.draws_by_period,
+        baselines=[_hazard(model, part, *numbered) for numbered in part.baselines.items()],
+    )
+
+
+def _can_go_together(parts: list[Component], strata: tuple[int, ...]) -> bool:
+    """Whether one patient can be in these strata, one for each cause."""
+    level_of: dict[str, int] = {}
+    for part, number in zip(parts, strata, strict=True):
+        if part.predictors.imputation:  # its rule may fill a gap unlike another cause's
+            continue
+        for item in reversed(part.predictors.strata):
+            number, level = divmod(number, len(item.levels))
+            if level_of.setdefault(item.name, level) != level:
+                return False
+    return True
+
+
+def _steps(model: Model) -> list[Steps]:
+    """For every combination of strata in which each cause had events."""
+    parts, found = model.components, []
+    if len(parts) == 1:
+        return []
+    most = MOST_STEPS_OF_A_POSTERIOR if model.has_posterior else MOST_STEPS_OF_AN_ESTIMATE
+    cuts = np.concatenate([part.cut_days for part in parts])
+    for strata in product(*(part.baselines for part in parts)):
+        if not _can_go_together(parts, strata):
+            continue
+        baselines = [part.baselines[own] for part, own in zip(parts, strata, strict=True)]
+        found.append(Steps(strata=list(strata), ends=np.union1d(step_ends(baselines, most), cuts)))
+    return found
+
+
+def cautions(model: Model) -> list[str]:
+    """What the reader of any export must know. `model` is as it was loaded."""
+    notes = list(model.warnings)
+    if model.converged is False:
+        notes.insert(
+            0, f"Model {model.name} did not converge, so its risks and intervals may be wrong."
+        )
+    return notes
+
+
+def describe(loaded: Model) -> Description:
+    """A format 1 model is first rewritten, as by `--to bencox`."""
+    model = migrated(loaded)
+    training = model.training
+    return Description(
+        name=model.name,
+        version=__version__,
+        posterior=model.has_posterior,
+        converged=model.converged,
+        from_format_1=loaded.format == 1,
+        cautions=cautions(loaded),
+        patients=training["patients"],
+        events=training["events"],
+        event=training["event"],
+        follow_up_years=training["follow_up_years"],
+        id=training["id"],
+        transform=training["transform"],
+        counted_genes=training.get("reading", {}).get("counted_genes", 0),
+        takes_missing_genes=model.settings.get("filter", {}).get("missing") == "impute",
+        is_score=model.settings.get("method") == "score",
+        variables=list(map(_variable, model.covariates)),
+        blocks=_blocks(model),
+        causes=[_cause(model, part) for part in model.components],
+        steps=_steps(model),
+    )
