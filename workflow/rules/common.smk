@@ -59,6 +59,11 @@ def planned(name):
     return of_analysis(lambda analysis, _: getattr(analysis, name))
 
 
+def printed_labels(*kinds):
+    """A params function for the labels that a job prints, such as "models" and "causes"."""
+    return of_analysis(lambda analysis, _: analysis.labels.model_dump(include=set(kinds) or None))
+
+
 for file in CONFIG_FILES:
     with_clean_errors(check_config_file)(file)
 plan = with_clean_errors(Plan)(config)

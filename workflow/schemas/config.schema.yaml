@@ -100,6 +100,12 @@ $defs:
         - {exclusiveMinimum: 0, maximum: 1000000000000.0, type: number}
         - {type: 'null'}
         default: null
+      label:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: What pages and figures print
       genes: {default: true, type: boolean}
       blocks:
         anyOf:
@@ -145,6 +151,12 @@ $defs:
     additionalProperties: false
     description: 'Features beside the genes: from a study''s profile, a file, or columns of the table.'
     properties:
+      label:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: What pages and figures print
       kind:
         enum: [mutation, copy_number, continuous]
         type: string
@@ -212,11 +224,23 @@ $defs:
             type: array
         type: object
       unknown: {default: censor, pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+      labels:
+        default: {}
+        description: By cause
+        patternProperties:
+          ^[A-Za-z0-9][A-Za-z0-9_-]*$: {maxLength: 120, minLength: 1, type: string}
+        type: object
     required: [column, values]
     type: object
   CohortSettings:
     additionalProperties: false
     properties:
+      label:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: What pages and figures print
       cbioportal:
         anyOf:
         - {$ref: '#/$defs/Portal'}
@@ -309,6 +333,12 @@ $defs:
   CovariateSettings:
     additionalProperties: false
     properties:
+      label:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: What pages and figures print
       column: {default: '', description: 'Default: the covariate''s name', minLength: 1, type: string}
       type:
         enum: [numeric, categorical]
@@ -337,6 +367,11 @@ $defs:
           type: array
         - {type: 'null'}
         default: null
+      labels:
+        additionalProperties: {maxLength: 120, minLength: 1, type: string}
+        default: {}
+        description: By level
+        type: object
     required: [type]
     type: object
   CoxModel:
@@ -347,6 +382,12 @@ $defs:
         enum: [standard, robust]
         type: string
       method: {const: cox, default: cox, type: string}
+      label:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: What pages and figures print
       genes: {default: true, type: boolean}
       blocks:
         anyOf:
@@ -486,6 +527,12 @@ $defs:
         type: string
       method: {const: elastic_net, default: elastic_net, type: string}
       l1_ratio: {default: 0.5, exclusiveMinimum: 0, maximum: 1, type: number}
+      label:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: What pages and figures print
       genes: {default: true, type: boolean}
       blocks:
         anyOf:
@@ -623,6 +670,12 @@ $defs:
         enum: [c_index, deviance]
         type: string
       method: {const: lasso, default: lasso, type: string}
+      label:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: What pages and figures print
       genes: {default: true, type: boolean}
       blocks:
         anyOf:
@@ -667,6 +720,12 @@ $defs:
   OutcomeSettings:
     additionalProperties: false
     properties:
+      label:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: What pages and figures print
       time:
         oneOf:
         - {minLength: 1, type: string}
@@ -833,6 +892,12 @@ $defs:
         - {exclusiveMinimum: 0, maximum: 1000000000000.0, type: number}
         - {type: 'null'}
         default: null
+      label:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: What pages and figures print
       genes: {default: true, type: boolean}
       blocks:
         anyOf:
@@ -922,6 +987,12 @@ $defs:
     additionalProperties: false
     description: An existing score, where higher is worse. A Cox model of it alone turns it into risks.
     properties:
+      label:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: What pages and figures print
       scaling: {const: standard, default: standard, type: string}
       method: {const: score, default: score, type: string}
       column: {minLength: 1, type: string}
@@ -946,6 +1017,12 @@ $defs:
   Signature:
     additionalProperties: false
     properties:
+      label:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: What pages and figures print
       method: {const: signature, default: signature, type: string}
       of: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
       max_genes: {default: 30, maximum: 200, minimum: 1, type: integer}

@@ -1,5 +1,6 @@
 """The base class of all settings, and the kinds of value that they hold."""
 
+from datetime import date
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -31,6 +32,13 @@ def _as_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
+def _as_printed(value: object) -> object:
+    """YAML reads an unquoted Yes as a Boolean, and 2 as a number."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return " ".join(str(value).split()) if isinstance(value, str | int | float | date) else value
+
+
 def _no_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError(f"{str(value).lower()} is no number")
@@ -47,6 +55,7 @@ NAME_PATTERN = "^[A-Za-z0-9][A-Za-z0-9_-]*$"
 Name = Annotated[str, Field(pattern=NAME_PATTERN), BeforeValidator(_as_text)]
 Text = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
 Label = str | bool | int | float
+Printed = Annotated[str, Field(min_length=1, max_length=120), BeforeValidator(_as_printed)]
 OneOrMany = Annotated[list[Item], BeforeValidator(_as_list)]
 Names = Annotated[OneOrMany[Name], AfterValidator(_distinct)]
 Whole = Annotated[int, BeforeValidator(_no_boolean)]
@@ -55,3 +64,8 @@ Count = Annotated[int, Field(ge=1), BeforeValidator(_no_boolean)]
 Seed = Annotated[int, Field(ge=0), BeforeValidator(_no_boolean)]
 Positive = Annotated[float, Field(gt=0, le=1e12), BeforeValidator(_no_boolean)]
 Years = Annotated[float, Field(gt=0, le=150), BeforeValidator(_no_boolean)]
+
+
+class Labelled(Settings):
+    # `plain` leaves labels out, so that a job depends on one only if it asks for `Labels`.
+    label: Printed | None = Field(None, exclude=True, description="What pages and figures print")

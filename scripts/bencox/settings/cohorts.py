@@ -9,7 +9,19 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from bencox.errors import listing
 from bencox.labels import label_key, name_key
-from bencox.settings.base import Count, Label, Name, Number, OneOrMany, Settings, Text, Whole, Years
+from bencox.settings.base import (
+    Count,
+    Label,
+    Labelled,
+    Name,
+    Number,
+    OneOrMany,
+    Printed,
+    Settings,
+    Text,
+    Whole,
+    Years,
+)
 
 ALL = "all"  # the cause that stands for any event
 EXPRESSION = "expression"  # the name of the block of genes
@@ -29,6 +41,7 @@ class Causes(Settings):
     column: Text
     values: dict[Name, OneOrMany[Label]] = Field(min_length=2)
     unknown: Name = "censor"
+    labels: dict[Name, Printed] = Field({}, exclude=True, description="By cause")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -36,6 +49,11 @@ class Causes(Settings):
             raise ValueError(f"{listing(both)} is listed under two causes")
         if taken := {ALL, "censor"} & set(self.values):
             raise ValueError(f"a cause cannot be named {listing(taken)}")
+        if absent := [name for name in self.labels if name not in self.values]:
+            raise ValueError(
+                f"`labels` names {listing(absent)}, but the causes are {listing(self.values)}. Use"
+                " those names"
+            )
         if self.unknown not in ("censor", *self.values):
             raise ValueError(
                 f"`unknown` must be censor or one of the causes, {listing(self.values)}"
@@ -73,7 +91,7 @@ Time = Annotated[
 ]
 
 
-class OutcomeSettings(Settings):
+class OutcomeSettings(Labelled):
     time: Time
     unit: TimeUnit | None = None
     status: Text
@@ -191,13 +209,14 @@ def _criterion_in_words(criterion: list[Label] | Range) -> str:
     )
 
 
-class CovariateSettings(Settings):
+class CovariateSettings(Labelled):
     column: Text = Field("", description="Default: the covariate's name")
     type: Literal["numeric", "categorical"]
     transform: Literal["none", "log", "log1p", "spline"] = "none"
     knots: Whole = Field(3, ge=3, le=5)
     reference: Label | None = None
     missing: OneOrMany[Label] | None = None
+    labels: dict[str, Printed] = Field({}, exclude=True, description="By level")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -205,6 +224,14 @@ class CovariateSettings(Settings):
             raise ValueError("a categorical covariate cannot have a `transform`")
         if self.type == "numeric" and self.reference is not None:
             raise ValueError("a numeric covariate cannot have a `reference`")
+        if self.type == "numeric" and self.labels:
+            raise ValueError("`labels` are for levels. Name a numeric covariate with `label`")
+        printed = list({label_key(level): own for level, own in self.labels.items()}.values())
+        if shared := [label for label in printed if printed.count(label) > 1]:
+            raise ValueError(
+                f"two levels have the label '{shared[0]}', and a label merges none. Give each its"
+                " own, or merge them in the file"
+            )
         return self
 
 
@@ -243,7 +270,7 @@ Genes = Annotated[
 ]
 
 
-class BlockSettings(Settings):
+class BlockSettings(Labelled):
     """Features beside the genes: from a study's profile, a file, or columns of the table."""
 
     kind: BlockKind
@@ -273,7 +300,7 @@ class BlockSettings(Settings):
         return self
 
 
-class CohortSettings(Settings):
+class CohortSettings(Labelled):
     cbioportal: Portal | None = None
     builtin: Literal["gse7390"] | None = None
     table: Text | None = None

@@ -14,6 +14,7 @@ from bencox.settings.analyses import AnalysisSettings, Defaults
 from bencox.settings.base import Count, Name, Names, Seed, Settings
 from bencox.settings.cohorts import CohortSettings
 from bencox.settings.faults import first_fault, suggestion
+from bencox.settings.inherited_labels import cohort_to_amend, config_to_amend
 from bencox.settings.models import ModelSettings
 
 Raw = dict[str, Any]  # as YAML gives it, before it is checked
@@ -89,7 +90,9 @@ def _inherit(cohorts: Raw, name: str, trail: tuple[str, ...] = ()) -> Any:
     if name in trail:
         raise ConfigError(place, f"the cohorts {listing(trail)} are like each other in a circle.")
     lookup(cohorts, str(cohort["like"]), "cohort", place)
-    return merged(_inherit(cohorts, str(cohort["like"]), (*trail, name)), {**cohort, "like": None})
+    parent = _inherit(cohorts, str(cohort["like"]), (*trail, name))
+    inherited = cohort_to_amend(parent, cohort) | {"label": None}  # which names the parent
+    return merged(inherited, {**cohort, "like": None})
 
 
 def _read(path: Path) -> Raw:
@@ -97,7 +100,8 @@ def _read(path: Path) -> Raw:
 
 
 def load_config(changes: Mapping[str, Any]) -> Config:
-    raw = merged(merged(_read(CONFIG / "config.yaml"), _read(CONFIG / "studies.yaml")), changes)
+    shipped = merged(_read(CONFIG / "config.yaml"), _read(CONFIG / "studies.yaml"))
+    raw = merged(config_to_amend(shipped, changes), changes)
     if isinstance(cohorts := raw["cohorts"], dict):
         raw["cohorts"] = {name: _inherit(cohorts, name) for name in cohorts}
     if isinstance(defaults := raw.get("defaults"), dict) and isinstance(raw["analyses"], dict):

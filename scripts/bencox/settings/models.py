@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag,
 from bencox.settings.base import (
     Count,
     Label,
+    Labelled,
     Name,
     Names,
     Number,
@@ -39,7 +40,7 @@ class Cox(Fitted):
     method: Literal["cox"] = "cox"
 
 
-class Score(Cox):
+class Score(Cox, Labelled):
     """An existing score, where higher is worse. A Cox model of it alone turns it into risks."""
 
     method: Literal["score"] = "score"  # type: ignore[assignment]
@@ -125,7 +126,7 @@ class Ben(Fitted):
         return self
 
 
-class Signature(Settings):
+class Signature(Labelled):
     method: Literal["signature"] = "signature"
     of: Name
     max_genes: Count = Field(30, le=200)
@@ -194,7 +195,7 @@ class PredictorChoice(Settings):
         return self.blocks is True or bool(self.used_blocks([]))
 
 
-class ModelPredictors(PredictorChoice):
+class ModelPredictors(PredictorChoice, Labelled):
     causes: dict[Name, PredictorChoice] | None = None
 
     @property

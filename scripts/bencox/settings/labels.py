@@ -1,0 +1,142 @@
+"""What pages and figures print for a model, covariate, level, cause, block, cohort or term.
+
+Labels are for readers. Files and messages keep the config's names, and no fit depends on a label.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from bencox.labels import label_key
+from bencox.settings.base import Settings
+from bencox.settings.cohorts import ALL, EXPRESSION
+from bencox.settings.wording import capitalised, level_in_words, name_in_words
+
+TIMES = " \N{MULTIPLICATION SIGN} "
+_PERIOD = re.compile(r"(.+), (years \S+ to \S+|after year \S+)")
+
+
+def _own(labels: Mapping[str, str], name: str, default: str = "") -> str:
+    """Two things with one label are told apart by their names."""
+    label = labels.get(name) or default or name_in_words(name)
+    others = [own or name_in_words(key) for key, own in labels.items() if key != name]
+    return f"{label} ({name})" if label.casefold() in map(str.casefold, others) else label
+
+
+def _quartile(text: str) -> str:
+    plain = f"{float(text):,.10g}" if "e+" in text else text
+    return re.sub("^-", "\N{MINUS SIGN}", plain)
+
+
+class Labels(Settings):
+    """Each mapping goes from a name to its label, which is empty if the config gives none.
+
+    Every method gives a heading, as in "Tumour size". With `start=False` it gives the label as it
+    was typed, for the middle of a sentence.
+    """
+
+    models: dict[str, str] = {}
+    covariates: dict[str, str] = {}
+    levels: dict[str, dict[str, str]] = {}  # by covariate, and then by the level's `label_key`
+    causes: dict[str, str] = {}
+    blocks: dict[str, str] = {}
+    cohorts: dict[str, str] = {}
+
+    def model(self, name: str, start: bool = True) -> str:
+        return _cased(_own(self.models, name), start)
+
+    def the_model(self, name: str, start: bool = False) -> str:
+        """For a sentence, whatever the label's grammar: the “Genes alone” model."""
+        label = self.model(name)
+        if re.search(r"\bmodel\b", label, re.IGNORECASE):
+            return f"“{label}”"
+        return _cased(f"the “{label}” model", start)
+
+    def covariate(self, name: str, start: bool = True) -> str:
+        """Also of an interaction, by its name."""
+        if TIMES in name and name not in self.covariates:
+            first, second = name.split(TIMES, 1)
+            return self.covariate(first, start) + TIMES + self.covariate(second, False)
+        return _cased(_own(self.covariates, name), start)
+
+    def level(self, covariate: str, level: object, start: bool = True) -> str:
+        own = self.levels.get(covariate, {}).get(label_key(level))
+        return _cased(own or level_in_words(str(level)), start)
+
+    def cause(self, name: str, start: bool = True) -> str:
+        defaults = {ALL: "any event", "other": "other causes"}
+        return _cased(_own(self.causes, name, defaults.get(name, "")), start)
+
+    def block(self, name: str, start: bool = True) -> str:
+        """Also of the deviations that `periods` add, as in "expression by period"."""
+        if name.endswith(" by period"):
+            return f"{self.block(name.removesuffix(' by period'), start)} by period"
+        default = "gene expression" if name == EXPRESSION else ""
+        return _cased(_own(self.blocks, name, default), start)
+
+    def cohort(self, name: str, start: bool = True) -> str:
+        return _cased(_own(self.cohorts, name), start)
+
+    def feature(self, term: str) -> str:
+        """As in "TP53" and "TP53 (mutations)". A gene's name is never reworded."""
+        block, _, name = term.partition(":")
+        return f"{name} ({self.block(block, False)})" if name and block in self.blocks else term
+
+    def term(self, term: str, kind: str = "") -> str:
+        """Of coefficients.tsv. Its `kind` tells a gene from a covariate of the same name."""
+        if kind == "gene":
+            return self.feature(term)
+        if term not in self.covariates and (found := _PERIOD.fullmatch(term)):
+            return f"{self.term(found[1])}, {found[2]}"
+        return self._interaction(term) or self._clinical(term, True) or self.feature(term)
+
+    def stratum(self, name: str) -> str:
+        """Of a name such as "stage = III, er = negative"."""
+        pairs = re.findall(r"([\w-]+) = (.*?)(?:, (?=[\w-]+ = )|$)", name)
+        parts = [
+            f"{self.covariate(key, not index)}: {self.level(key, level, False)}"
+            for index, (key, level) in enumerate(pairs)
+        ]
+        return ", ".join(parts) or name
+
+    def knowing(self, covariates: Iterable[str], blocks: Iterable[str]) -> "Labels":
+        """With these names too, so that their terms are not taken for genes."""
+        return self.only(
+            Labels,
+            covariates=dict.fromkeys(covariates, "") | self.covariates,
+            blocks=dict.fromkeys(blocks, "") | self.blocks,
+        )
+
+    def _interaction(self, term: str) -> str | None:
+        for cut in re.finditer(TIMES, term):  # a level may hold that sign too
+            halves = []
+            for half, start in ((term[: cut.start()], True), (term[cut.end() :], False)):
+                bare = half[1:-1] if half[:1] + half[-1:] == "()" else half
+                label = self._clinical(bare, start) if bare != half or ": " not in half else None
+                halves.append(f"({label})" if label and re.search("[:,] ", label) else label)
+            if halves[0] and halves[1]:
+                return halves[0] + TIMES + halves[1]
+        return None
+
+    def _clinical(self, term: str, start: bool) -> str | None:
+        if term in self.covariates:
+            return self.covariate(term, start)
+        if found := re.fullmatch(r"log\(([\w-]+)( \+ 1)?\)", term):
+            return f"{self.covariate(found[1], start)}{found[2] or ''}, log scale"
+        if found := re.fullmatch(r"([\w-]+): spline (\d+)", term):
+            return f"{self.covariate(found[1], start)}: spline term {found[2]}"
+        if found := re.fullmatch(r"([\w-]+): (.+?) vs (.+)", term, re.DOTALL):
+            name, *levels = found.groups()
+            first, second = (self._compared(name, level) for level in levels)
+            return f"{self.covariate(name, start)}: {first} vs {second}"
+        return None
+
+    def _compared(self, covariate: str, value: str) -> str:
+        """A level, or a quartile of a spline."""
+        label = self.level(covariate, value, False)
+        unlabelled = label_key(value) not in self.levels.get(covariate, {})
+        is_number = re.fullmatch(r"-?\d+(\.\d+)?(e[+-]\d+)?", label)
+        return _quartile(label) if unlabelled and is_number else label
+
+
+def _cased(label: str, start: bool) -> str:
+    return capitalised(label) if start else label
