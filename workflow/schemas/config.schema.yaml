@@ -60,6 +60,11 @@ $defs:
         - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         - {type: 'null'}
         default: null
+      leading_cause:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
       refit_all: {default: false, type: boolean}
       figures:
         $ref: '#/$defs/FigureSettings'
@@ -499,6 +504,11 @@ $defs:
         items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         type: array
       treatment:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
+      leading_cause:
         anyOf:
         - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         - {type: 'null'}
@@ -1147,6 +1157,7 @@ properties:
       external: []
       subgroups: []
       treatment: null
+      leading_cause: null
       refit_all: false
       figures: {dpi: 300, forest_terms: 30, model: null, risk_groups: 5}
   analyses:

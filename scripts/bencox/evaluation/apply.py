@@ -10,6 +10,7 @@ from bencox.evaluation.external import external_row, why_unsupported
 from bencox.evaluation.predictions import (
     BLOCK_SCORE,
     About,
+    Cuts,
     PredictionRecord,
     Predictions,
     time_grid,
@@ -20,6 +21,7 @@ from bencox.model.given_score import given_score, score_item
 from bencox.model.new_patients import align, held_out_warnings
 from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
 from bencox.model.risk import predict_risks
+from bencox.model.risk_groups import NOT_STORED, assign_risk_groups
 from bencox.settings.cohorts import ALL
 from bencox.settings.resolved import PredictionSettings
 from bencox.survival.followup import COMPETING, EVENT
@@ -88,7 +90,11 @@ def apply_model(
     events = {ALL: outcome.event}
     if settings.causes:
         events |= events_by_cause(cohort.patients.clinical, outcome.event, settings.causes)
-    risks = predict_risks(model, patients, np.r_[horizon, time_grid(settings.ibs_years)], horizon)
+    days = np.r_[horizon, time_grid(settings.ibs_years)]
+    risks = predict_risks(model, patients, days, horizon)
+    groups = assign_risk_groups(model, patients, (risks, days))
+    if not model.risk_groups:
+        record["warnings"].append(f"Model {model.name} {NOT_STORED}.")
     optional = {"entry_days": outcome.entry, "given_score": given_score(model, patients.clinical)}
     for cause in (cause for cause in risks if cause in events):
         about = About(
@@ -100,6 +106,11 @@ def apply_model(
             converged=model.converged,
             ranked_by="risk_score" if _ranked_by_score(model, cause) else "risk",
         )
+        if rule := model.risk_groups.get(cause):
+            before_update = model.grouped_by is not None
+            about["groups"] = [
+                Cuts(of=rule.of, cuts=rule.cuts, years=rule.years, before_update=before_update)
+            ]
         columns = {
             "patient_id": np.array(patients.ids),
             "time_days": outcome.time,
@@ -110,6 +121,7 @@ def apply_model(
             "risk_upper": risks[cause].upper[:, 0],
             "curve": risks[cause].mean[:, 1:],
             "warnings": np.array(warnings_column(model, patients, flags, horizon)),
+            "risk_group": groups[cause],
             **_block_scores(model, cause, patients),
             **{name: values for name, values in optional.items() if values is not None},
         }

@@ -13,6 +13,7 @@ from bencox.evaluation.predictions import BLOCK_SCORE, Predictions
 from bencox.inputs.columns import Columns
 from bencox.inputs.patients import natural_order
 from bencox.labels import label_key
+from bencox.model.risk_groups import group_column
 from bencox.prepare.covariates import covariate_cells
 from bencox.settings.cohorts import CovariateSettings
 from bencox.survival.followup import EVENT
@@ -34,6 +35,8 @@ def pool_folds(parts: Sequence[Predictions]) -> list[Predictions]:
         about = own[0].about.copy()
         if any(part.about["converged"] is False for part in own):
             about["converged"] = False
+        if "groups" in about:
+            about["groups"] = [cuts for part in own for cuts in part.about["groups"]]
         pooled.append(Predictions(about, columns))
     return pooled
 
@@ -81,6 +84,7 @@ def _rows(part: Predictions, repeat: int, fold: str, blocks: Sequence[str]) -> p
             **parts,
             "clinical_score": np.round(score - sum(parts.values()), 8) + 0.0,
             **{name: part[name] for name in ("risk", "risk_lower", "risk_upper", "warnings")},
+            "risk_group": group_column(part.groups),
         }
     )
 

@@ -20,6 +20,7 @@ from bencox.evaluation.metrics import (
 )
 from bencox.evaluation.observation import entry_days
 from bencox.evaluation.predictions import PredictionRecord, Predictions
+from bencox.model.risk_groups import group_column
 
 KEY = ["model", "dataset", "cause", "metric"]
 PERFORMANCE = [
@@ -157,6 +158,7 @@ def prediction_table(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
                     for name in ("risk_score", "risk", "risk_lower", "risk_upper", "warnings")
                 },
                 **({"entry_days": part.columns.get("entry_days", 0.0)} if late else {}),
+                "risk_group": group_column(part.groups),
             }
         )
         for part in all_predictions

@@ -16,6 +16,15 @@ GRID_POINTS = 101
 BLOCK_SCORE = "score_"  # with a block's name, the column of its part of the risk score
 
 
+class Cuts(TypedDict):
+    """A model's stored risk groups, for one cause."""
+
+    of: str
+    cuts: list[float]
+    years: float | None
+    before_update: bool  # whether they cut the values of the model before it was recalibrated
+
+
 class About(TypedDict):
     model: str
     dataset: str
@@ -24,6 +33,7 @@ class About(TypedDict):
     ibs_years: float
     converged: bool | None
     ranked_by: Literal["risk_score", "risk"]
+    groups: NotRequired[list[Cuts]]  # one for each fold; absent if the model's file has none
 
 
 class PredictionRecord(TypedDict):
@@ -35,7 +45,8 @@ class PredictionRecord(TypedDict):
 @dataclass(frozen=True)
 class Predictions:
     """The columns are patient_id, time_days, status, risk_score, each block's part of it, risk,
-    its limits, curve and warnings; and where they apply, entry_days, given_score and fold."""
+    its limits, curve, warnings and risk_group; and where they apply, entry_days, given_score and
+    fold."""
 
     about: About
     columns: dict[str, Array]
@@ -78,6 +89,11 @@ class Predictions:
     @property
     def entry(self) -> Array | None:
         return self.columns.get("entry_days")
+
+    @property
+    def groups(self) -> Array:
+        """Each patient's risk group from 1, or 0 for none."""
+        return self.columns.get("risk_group", np.zeros(len(self["status"]), int))
 
     @property
     def block_scores(self) -> dict[str, Array]:

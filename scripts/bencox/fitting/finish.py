@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.cohort import Cohort
 from bencox.fitting.components import component_from_draws
+from bencox.fitting.cut_points import cut_risk_groups
 from bencox.fitting.estimates import fit_point_estimate
 from bencox.fitting.signature import fit_signature
 from bencox.inputs.columns import Columns
@@ -93,7 +94,8 @@ def finish_model(
         reading=train.record["reading"],
     )
     has_posterior = len(parts[0].draws) > 1
-    return Model(name, parts, has_posterior, converged, training, settings.plain())
+    model = Model(name, parts, has_posterior, converged, training, settings.plain())
+    return replace(model, risk_groups=cut_risk_groups(model, train, settings))
 
 
 def value_warnings(model: Model, train: Cohort) -> list[str]:

@@ -4,7 +4,7 @@ import json
 import math
 import zipfile
 import zlib
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from bencox.files import PathLike, atomic_write
 from bencox.inputs.limits import check_limit
 from bencox.model import format_1
 from bencox.model.baseline import Baseline
-from bencox.model.fitted import Component, Model
+from bencox.model.fitted import Component, Model, RiskGroups
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.interactions import Interaction
 from bencox.prepare.predictors import Predictors
@@ -27,6 +27,7 @@ FORMAT = 2
 Document = dict[str, Any]  # a part of model.json
 MODEL_KEYS = ("name", "converged", "training", "settings")
 BASELINE_ARRAYS = ("time", "log_hazard", "piece", "deviation")
+GROUPED_BY = "grouped_by"  # the key, and the folder, of a model within the model
 
 
 def _describe_covariate(item: Covariate) -> Document:
@@ -61,53 +62,63 @@ def _describe(part: Component) -> Document:
     }
 
 
-def save_model(model: Model, path: PathLike) -> None:
-    """Write the current format, whichever the model was read from."""
-    model = format_1.migrated(model)
-    document = {
+def _describe_model(model: Model) -> Document:
+    return {
         "format": FORMAT,
         "posterior": model.has_posterior,
         **{key: getattr(model, key) for key in MODEL_KEYS},
         "components": [_describe(part) for part in model.components],
+        "risk_groups": {cause: asdict(own) for cause, own in model.risk_groups.items()},
+        GROUPED_BY: _describe_model(model.grouped_by) if model.grouped_by else None,
     }
+
+
+def _arrays(model: Model, folder: str = "") -> dict[str, Array]:
+    """By their paths in the archive."""
+    found: dict[str, Array] = {}
+    for index, part in enumerate(model.components):
+        arrays = {"mean": part.mean, "draws": part.draws}
+        if part.period_draws is not None:
+            arrays["period_draws"] = part.period_draws
+        for block, scaling in part.predictors.blocks.items():
+            if scaling.ranks:
+                arrays |= {f"{block}/rank_{key}": own for key, own in vars(scaling.ranks).items()}
+        arrays |= {
+            f"baseline{stratum}/{name}": getattr(baseline, name)
+            for stratum, baseline in part.baselines.items()
+            for name in BASELINE_ARRAYS
+        }
+        found |= {f"{folder}{index}/{name}.npy": array for name, array in arrays.items()}
+    return found | (_arrays(model.grouped_by, f"{GROUPED_BY}/") if model.grouped_by else {})
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    """Write the current format, whichever the model was read from."""
+    model = format_1.migrated(model)
     # A bare ZipInfo has a fixed date, so equal models give equal files.
     with atomic_write(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr(
             zipfile.ZipInfo("model.json"),
-            json.dumps(document, allow_nan=False),
+            json.dumps(_describe_model(model), allow_nan=False),
             zipfile.ZIP_DEFLATED,
         )
-        for index, part in enumerate(model.components):
-            arrays = {"mean": part.mean, "draws": part.draws}
-            if part.period_draws is not None:
-                arrays["period_draws"] = part.period_draws
-            for block, scaling in part.predictors.blocks.items():
-                if scaling.ranks:
-                    arrays |= {
-                        f"{block}/rank_{key}": own for key, own in vars(scaling.ranks).items()
-                    }
-            arrays |= {
-                f"baseline{stratum}/{name}": getattr(baseline, name)
-                for stratum, baseline in part.baselines.items()
-                for name in BASELINE_ARRAYS
-            }
-            for name, array in arrays.items():
-                with archive.open(
-                    zipfile.ZipInfo(f"{index}/{name}.npy"), "w", force_zip64=True
-                ) as member:
-                    np.save(member, array, allow_pickle=False)
+        for name, array in _arrays(model).items():
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
 
 
-def _read_component(archive: zipfile.ZipFile, document: Document, index: int) -> Component:
+def _read_component(
+    archive: zipfile.ZipFile, document: Document, index: int, folder: str
+) -> Component:
     stored = document["components"][index]
 
     def array(name: str) -> Array:
-        with archive.open(f"{index}/{name}.npy") as member:
+        with archive.open(f"{folder}{index}/{name}.npy") as member:
             return np.lib.format.read_array(member, allow_pickle=False)
 
     def scaling(block: str, own: StoredScaling) -> Scaling:
         ranks = None
-        if f"{index}/{block}/rank_values.npy" in archive.namelist():
+        if f"{folder}{index}/{block}/rank_values.npy" in archive.namelist():
             ranks = RankMap(array(f"{block}/rank_values"), array(f"{block}/rank_scores"))
         return replace(Scaling.from_json(own), ranks=ranks)
 
@@ -154,6 +165,26 @@ def _read_component(archive: zipfile.ZipFile, document: Document, index: int) ->
     )
 
 
+def _read_risk_groups(stored: Document) -> RiskGroups:
+    own = RiskGroups(**stored)
+    timed = {"risk_score": False, "given_score": False, "risk": True}[own.of]
+    if timed != (own.years is not None) or not (np.diff([-np.inf, *own.cuts, np.inf]) > 0).all():
+        raise ValueError("its risk groups are malformed")
+    return own
+
+
+def _read_model(archive: zipfile.ZipFile, document: Document, folder: str = "") -> Model:
+    count, groups = len(document["components"]), document.get("risk_groups", {})
+    inner = None if folder else document.get(GROUPED_BY)
+    return Model(
+        components=[_read_component(archive, document, k, folder) for k in range(count)],
+        has_posterior=document["posterior"],
+        risk_groups={cause: _read_risk_groups(own) for cause, own in groups.items()},
+        grouped_by=_read_model(archive, inner, f"{GROUPED_BY}/") if inner else None,
+        **{key: document[key] for key in MODEL_KEYS},
+    )
+
+
 def load_model(path: PathLike) -> Model:
     """Open a .bencox file of any released format. Nothing in it is executed."""
     try:
@@ -167,14 +198,7 @@ def load_model(path: PathLike) -> Model:
                     f"{path} has format {document['format']}, and this bencox reads up to {FORMAT}."
                     " Upgrade bencox."
                 )
-            components = [
-                _read_component(archive, document, k) for k in range(len(document["components"]))
-            ]
-            return Model(
-                components=components,
-                has_posterior=document["posterior"],
-                **{key: document[key] for key in MODEL_KEYS},
-            )
+            return _read_model(archive, document)
     except OSError as error:
         raise BencoxError(f"cannot read {path}: {error.strerror}. Check the path.") from None
     except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:

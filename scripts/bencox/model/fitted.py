@@ -1,7 +1,7 @@
 """What every method yields: preprocessing, coefficient draws and a baseline hazard per draw."""
 
-from dataclasses import dataclass
-from typing import Any, NotRequired, TypedDict
+from dataclasses import dataclass, field
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
@@ -91,6 +91,16 @@ def linear_predictors(x: Array, draws: Array) -> Array:
 
 
 @dataclass(frozen=True)
+class RiskGroups:
+    """One cause's groups, cut in training. A value above k of the cuts is in group k + 1."""
+
+    # What is cut: the risk score, an existing score's own value, or the mean risk at `years`.
+    of: Literal["risk_score", "given_score", "risk"]
+    cuts: list[float] = field(default_factory=list)  # ascending; none if all patients are alike
+    years: float | None = None
+
+
+@dataclass(frozen=True)
 class Model:
     """A fitted model: one component, or one for each competing cause."""
 
@@ -100,6 +110,9 @@ class Model:
     converged: bool | None  # None without MCMC
     training: Training
     settings: dict[str, Any]  # as the file has them; `fit_settings` is the typed form
+    risk_groups: dict[str, RiskGroups] = field(default_factory=dict)  # by cause; format 1 has none
+    # The model whose values the cut-points apply to, if recalibration has reordered its patients.
+    grouped_by: "Model | None" = None
 
     @property
     def fit_settings(self) -> FitSettings:

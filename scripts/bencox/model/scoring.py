@@ -20,6 +20,7 @@ from bencox.model.new_patients import Aligned, align
 from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
 from bencox.model.reading import ReadingOptions, Source, read_new_patients
 from bencox.model.risk import predict_risks
+from bencox.model.risk_groups import assign_risk_groups, group_column
 from bencox.settings.cohorts import Transform
 
 
@@ -56,7 +57,9 @@ def predict(
     """Risks of the patients in `data`, a file or data frame, at `years` after the start.
 
     Returns one row per patient, cause and time. `risk` is a probability from 0 to 1, and
-    `risk_score` a log hazard ratio against the average training patient.
+    `risk_score` a log hazard ratio against the average training patient. `risk_group` counts from
+    1 for the lowest risk, by the cut-points that the model stored in training. A format 1 file
+    has none, so the column is then missing values.
 
     The options are `bencox predict`'s: clinical, blocks (a dict of a block's name to its file or
     data frame), id, standardise, allow_missing_genes, transform, orientation, decimal and sheet.
@@ -91,6 +94,8 @@ def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -
         warnings.warn(note, BencoxWarning, stacklevel=3)
 
     flags = warnings_column(model, patients, aligned.patient_warnings, days)
+    by_cause = predict_risks(model, patients, days, days)
+    groups = assign_risk_groups(model, patients, (by_cause, days))
     tables = [
         pd.DataFrame(
             {
@@ -102,9 +107,10 @@ def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -
                 "missing_weight": aligned.missing_weight[row],
                 "imputed_covariates": aligned.imputed_covariates[row],
                 "warnings": flags,
+                "risk_group": group_column(groups[cause][row]),
             },
             index=row,
         )
-        for cause, risks in predict_risks(model, patients, days, days).items()
+        for cause, risks in by_cause.items()
     ]
     return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from bencox.report.display import with_causes
 from bencox.settings.cohorts import ALL
-from bencox.settings.leading_cause import leading_cause
 from bencox.settings.resolved import TEST, Resolved
 
 Tables = Mapping[str, pd.DataFrame]
@@ -23,7 +22,7 @@ NO_INTERVAL = "too few events for an interval"
 
 
 def cause_of(resolved: Resolved) -> str:
-    return leading_cause(model.method for model in resolved.models.values())
+    return resolved.leading_cause
 
 
 def row_of(table: pd.DataFrame, **key: str) -> Any:

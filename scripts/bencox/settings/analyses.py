@@ -149,6 +149,7 @@ class Defaults(Settings):
     external: OneOrMany[ExternalEntry] = []
     subgroups: Names = []
     treatment: Name | None = None
+    leading_cause: Name | None = None
     refit_all: bool = False
     figures: FigureSettings = FigureSettings()
 

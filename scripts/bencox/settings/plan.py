@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from bencox.errors import ConfigError, joined, listing
 from bencox.settings.analyses import AnalysisSettings, FilterSettings, PosteriorSettings
-from bencox.settings.cohorts import Causes, CohortSettings, CovariateSettings
+from bencox.settings.cohorts import ALL, Causes, CohortSettings, CovariateSettings
 from bencox.settings.components import components_of, predictors_of, score_covariate
 from bencox.settings.config import Config, load_config, lookup
 from bencox.settings.files import existing
@@ -92,6 +92,8 @@ class Analysis:
             )
         if self.featured not in self.models:
             return f"figures.model must be one of {listing(self.models)}"
+        if problem := self._leading_cause_problem():
+            return problem
         strata = [
             item.column.casefold() for part in self.all_components for item in part.strata.values()
         ]
@@ -113,6 +115,34 @@ class Analysis:
         if self.treatment and not any(part.used_blocks for part in self.all_components):
             return (
                 "`treatment` asks about a gene score, so add a model that has genes, or remove it"
+            )
+        return None
+
+    def _leading_cause_problem(self) -> str | None:
+        cause, causes = self.settings.leading_cause, self.cohort.outcome.causes
+        if cause is None or cause == ALL:
+            return None
+        if not causes:
+            return (
+                f"`leading_cause` is '{cause}', but the cohort's outcome declares no causes."
+                " Declare them under `outcome.causes`, or remove the key"
+            )
+        if cause not in causes.values:
+            return f"`leading_cause` must be one of {listing([ALL, *causes.values])}, not '{cause}'"
+        if not (able := self.models_of_cause(cause)):
+            return (
+                f"`leading_cause` is '{cause}', but none of its models tells the causes apart. Give"
+                " one `causes`, or remove the key"
+            )
+        if self.featured not in able:
+            return (
+                f"figures.model must predict the leading cause '{cause}', so choose one of"
+                f" {listing(able)}"
+            )
+        if not set(able) & set(self.validated):
+            return (
+                f"no model under cross_validation.models predicts the leading cause '{cause}'. Add"
+                f" one of {listing(able)}"
             )
         return None
 
@@ -178,11 +208,21 @@ class Analysis:
         return list(self.components[model]) if isinstance(self.method(model), Ben) else []
 
     @property
+    def leading_cause(self) -> str:
+        """The user's choice; else that of the first existing score for one cause; else any."""
+        scores = [own for own in map(self.method, self.models) if isinstance(own, Score)]
+        return self.settings.leading_cause or next((own.cause for own in scores if own.cause), ALL)
+
+    def models_of_cause(self, cause: str) -> list[str]:
+        """Those that predict it. Every model predicts an event of any cause."""
+        return [model for model in self.models if cause == ALL or cause in self.components[model]]
+
+    @property
     def featured(self) -> str:
         """The model that the single-model figures show."""
-        return self.settings.figures.model or (
-            self.sampled[-1][0] if self.sampled else self.models[-1]
-        )
+        able = self.models_of_cause(self.settings.leading_cause or ALL) or self.models
+        sampled = [model for model in able if self.sampled_causes(model)]
+        return self.settings.figures.model or (sampled or able)[-1]
 
     @property
     def has_test(self) -> bool:
@@ -279,7 +319,13 @@ class Analysis:
             seed = sampler.seed
         genes = self.filter_settings(split) if plan.uses_genes else None
         return plan.only(
-            FitSettings, seed=seed, filter=genes, sampler=sampler, imputations=imputations
+            FitSettings,
+            seed=seed,
+            filter=genes,
+            sampler=sampler,
+            imputations=imputations,
+            risk_groups=self.settings.figures.risk_groups,
+            horizon_years=self.settings.evaluation.horizon_years if plan.groups_cut_risks else None,
         )
 
     def prediction_settings(self, model: str, dataset: str) -> PredictionSettings:
@@ -332,6 +378,7 @@ class Analysis:
             },
             models={model: self.model_plan(model) for model in self.models},
             featured=self.featured,
+            leading_cause=self.leading_cause,
         )
 
 

@@ -4,10 +4,16 @@ from typing import Any, Literal
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from bencox.settings.analyses import AnalysisSettings, FilterSettings, Horizons, PosteriorSettings
+from bencox.settings.analyses import (
+    AnalysisSettings,
+    FigureSettings,
+    FilterSettings,
+    Horizons,
+    PosteriorSettings,
+)
 from bencox.settings.base import Settings
 from bencox.settings.cohorts import ALL, EXPRESSION, Causes, CohortSettings, CovariateSettings
-from bencox.settings.models import Method, Ties
+from bencox.settings.models import Method, Score, Ties
 
 HOLDOUT, EVERYONE, TEST = "holdout", "all", "test"
 
@@ -59,6 +65,13 @@ class ModelPlan(Settings):
         """Or the features of any other block."""
         return bool(self.used_blocks)
 
+    @property
+    def groups_cut_risks(self) -> bool:
+        """Whether no one score ranks the patients, so that risk groups need a horizon."""
+        first = self.components[0]
+        several_hazards = len(self.components) > 1 or bool(first.strata or first.periods)
+        return several_hazards and not isinstance(self.method, Score)
+
     @model_serializer(mode="wrap")
     def _spread_method(self, standard: SerializerFunctionWrapHandler) -> dict[str, Any]:
         values = standard(self)
@@ -80,6 +93,12 @@ class FitSettings(ModelPlan):
     filter: FilterSettings | None = None
     sampler: PosteriorSettings | None = None
     imputations: int | None = None  # of missing covariates; without, each gets its median
+    risk_groups: int = FigureSettings.model_fields["risk_groups"].default
+    horizon_years: float | None = None  # of the risk that the groups cut, if they cut one
+
+    @property
+    def group_horizon(self) -> float:
+        return self.horizon_years or Horizons().horizon_years
 
 
 class PredictionSettings(Horizons):
@@ -113,3 +132,4 @@ class Resolved(Settings):
     cohorts: dict[str, CohortSettings]
     models: dict[str, ModelPlan]
     featured: str
+    leading_cause: str = ALL

@@ -1,7 +1,6 @@
 # Inputs and settings of the rules that evaluate, draw and report.
 
 from bencox.errors import ConfigError
-from bencox.settings.leading_cause import leading_cause
 
 
 def per_model(pattern):
@@ -65,7 +64,7 @@ def drawn_out_of_fold(analysis, wildcards):
 
 @of_analysis
 def cause_to_draw(analysis, _):
-    return leading_cause(map(analysis.method, analysis.models))
+    return analysis.leading_cause
 
 
 @of_analysis
