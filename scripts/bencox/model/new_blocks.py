@@ -1,5 +1,6 @@
 """Check that a block of features from elsewhere suits a model, and bring it onto its scale."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,8 @@ from bencox.settings.cohorts import EXPRESSION
 
 FEWEST_TO_STANDARDISE = 30
 FEWEST_TO_TELL_CODING = 30  # values
+# In training SDs: values that are typically nearer their means than this have too little spread.
+LEAST_SPREAD, FEWEST_TO_TELL_SPREAD = 0.15, 100
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,11 @@ def feature_table(model: Model, name: str) -> tuple[Scaling, Array]:
     return Scaling(list(position), mean, sd, ranks, model.blocks[name], coding), weight
 
 
+def scale_limit(patients: int, features: int) -> float:
+    """In training SDs: how far from its mean the typical value may lie by chance."""
+    return 1.5 + 3 / math.sqrt(patients) / min(features, 3)
+
+
 def _scale_mismatch(z: Array) -> str | None:
     """Why these z-scores cannot be on the training scale, if so. The limits allow for chance."""
     # A few wild patients are flagged one by one, and must not speak for the rest.
@@ -53,8 +61,8 @@ def _scale_mismatch(z: Array) -> str | None:
         z = z[~wild]
     known = z[~np.isnan(z)]
     typical = float(np.median(np.abs(known)))
-    if typical > 1.5 + 3 / np.sqrt(len(z)) / min(z.shape[1], 3) or (
-        known.size >= 100 and typical < 0.15
+    if typical > scale_limit(*z.shape) or (
+        known.size >= FEWEST_TO_TELL_SPREAD and typical < LEAST_SPREAD
     ):
         return (
             f"the typical value lies {typical:.2g} training SDs from its gene's training mean,"

@@ -56,11 +56,16 @@ def _check_levels(item: Covariate, clinical: Columns) -> None:
         )
 
 
+def unit_limit(patients: int) -> float:
+    """In training SDs: how far out a covariate's median may lie by chance."""
+    return 3 + 5 / patients
+
+
 def _check_units(item: Covariate, clinical: Columns, gaps: Array) -> None:
     """Age in days, or size in centimetres for millimetres, would silently skew every risk."""
     if item.levels or not len(known := item.encode(clinical)[~gaps, 0]):
         return
-    if (distance := abs(np.median(known))) > 3 + 5 / len(known):
+    if (distance := abs(np.median(known))) > unit_limit(len(known)):
         raise BencoxError(
             f"{clinical.origin}, column '{item.declared.column}': the typical value is"
             f" {distance:.0f} SDs from the mean, far outside the training patients', whose median"
