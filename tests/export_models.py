@@ -7,6 +7,7 @@ tests/oracle/exports/. `python tests/export_models.py` writes those again.
 """
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import pandas as pd
 from bencox.fitting.finish import Sampled, finish_model
 from bencox.fitting.fit import fit
 from bencox.model.file import load_model, save_model
+from bencox.model.risk_groups import with_groups_of
 from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.models import Ben
 from bencox.settings.plan import Plan
@@ -70,7 +72,7 @@ MODELS = {
     "score": {"method": "score", "column": "marker"},
 }
 POINT_ESTIMATES = ("point_causes", "clinical", "score")
-NAMES = [*MODELS, "format_1"]
+NAMES = [*MODELS, "regrouped", "format_1"]
 
 
 def simulated(patients, seed):
@@ -135,8 +137,21 @@ def _with_normal_draws(point, train, draws):
     return finish_model(point.name, train, blocks, settings, sampled=sampled)
 
 
+def _regrouped(model):
+    """With its hazards changed, as by recalibration, and the groups of the original."""
+    (part,) = model.components
+    baselines = {
+        stratum: replace(own, log_hazard=own.log_hazard + 0.7)
+        for stratum, own in part.baselines.items()
+    }
+    updated = replace(model, name="regrouped", components=[replace(part, baselines=baselines)])
+    return with_groups_of(model, updated, {})
+
+
 def build(name, draws=DRAWS):
     """The model, fitted anew."""
+    if name == "regrouped":
+        return _regrouped(build("strata", draws))
     with tempfile.TemporaryDirectory() as folder:
         training_table(name).to_csv(path := Path(folder, "training.csv"), index=False)
         cohort = {
@@ -188,5 +203,5 @@ def new_patients(name, count=24):
 
 
 if __name__ == "__main__":
-    for name in MODELS:
+    for name in [*MODELS, "regrouped"]:
         save_model(build(name), path_of(name))

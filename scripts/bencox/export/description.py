@@ -12,6 +12,7 @@ import numpy as np
 
 from bencox import __version__
 from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.export.invented import DESCRIBED, distances, invented_patients
 from bencox.inputs.expression import term_name
 from bencox.labels import label_key
 from bencox.model.baseline import Baseline
@@ -117,6 +118,15 @@ class Steps(TypedDict):
     ends: Array
 
 
+class Groups(TypedDict):
+    """A value above k of the cuts is in group k + 1. See model/risk_groups.py."""
+
+    cause: str  # "all", or one of the competing causes
+    of: str  # risk_score, given_score (the only variable's own value) or risk (its mean)
+    cuts: list[float]
+    years: float | None  # of the risk
+
+
 class Description(TypedDict):
     name: str
     version: str  # of bencox
@@ -137,6 +147,8 @@ class Description(TypedDict):
     blocks: list[Features]
     causes: list[Cause]
     steps: list[Steps]  # empty with one cause
+    risk_groups: list[Groups]  # for the causes that have any
+    grouped_by: "Description | None"  # the model whose values they cut, if it is not this one
 
 
 def _variable(item: Covariate) -> Variable:
@@ -260,13 +272,26 @@ def _steps(model: Model) -> list[Steps]:
 
 
 def cautions(model: Model) -> list[str]:
-    """What the reader of any export must know. `model` is as it was loaded."""
+    """What the reader of any export must know."""
     notes = list(model.warnings)
     if model.converged is False:
         notes.insert(
             0, f"Model {model.name} did not converge, so its risks and intervals may be wrong."
         )
     return notes
+
+
+def _rewriting_note(loaded: Model, rewritten: Model) -> list[str]:
+    if loaded.format != 1 or not loaded.has_posterior:
+        return []
+    found = distances(loaded, rewritten, invented_patients(loaded))
+    return [
+        "The model file has format 1, whose exact baselines give training patients away, so they"
+        " are pooled here. Risks match those of the file that `bencox export --to bencox` writes."
+        " They differ from the original's by up to"
+        f" {max((own.largest for own in found), default=math.nan):.2g} on {DESCRIBED}; the limits"
+        " of intervals can differ by more."
+    ]
 
 
 def describe(loaded: Model) -> Description:
@@ -279,7 +304,7 @@ def describe(loaded: Model) -> Description:
         posterior=model.has_posterior,
         converged=model.converged,
         from_format_1=loaded.format == 1,
-        cautions=cautions(loaded),
+        cautions=cautions(loaded) + _rewriting_note(loaded, model),
         patients=training["patients"],
         events=training["events"],
         event=training["event"],
@@ -293,4 +318,10 @@ def describe(loaded: Model) -> Description:
         blocks=_blocks(model),
         causes=[_cause(model, part) for part in model.components],
         steps=_steps(model),
+        risk_groups=[
+            Groups(cause=cause, of=own.of, cuts=own.cuts, years=own.years)
+            for cause, own in model.risk_groups.items()
+            if own.cuts
+        ],
+        grouped_by=describe(model.grouped_by) if model.grouped_by else None,
     )
