@@ -53,6 +53,11 @@ def write_parquet(table: pd.DataFrame, path: PathLike) -> None:
         table.to_parquet(partial, index=False)
 
 
+def escape_formula(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe."""
+    return f"'{text}" if text.startswith(FORMULA_STARTS) else text
+
+
 def unescape_formula(text: str) -> str:
     """Undo what `write_tsv` does to text that a spreadsheet would run."""
     return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA_STARTS) else text
@@ -63,7 +68,7 @@ def _as_cell(value: object) -> object:
         return str(value).lower()
     if isinstance(value, float) and value == value:
         return f"{value:.8g}"
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+    return escape_formula(value) if isinstance(value, str) else value
 
 
 def tsv_text(table: pd.DataFrame) -> str:
