@@ -1,6 +1,7 @@
 """Bayesian elastic-net Cox models for omics survival data.
 
-The public interface is `BenCox`, `predict`, `load_model`, `BencoxError` and `BencoxWarning`.
+The public interface is `BenCox`, `predict`, `explain`, `load_model`, `BencoxError` and
+`BencoxWarning`.
 """
 
 from importlib import import_module
@@ -9,11 +10,12 @@ from typing import Any
 from bencox.errors import BencoxError, BencoxWarning
 
 __version__ = "1.0.0"
-__all__ = ["BenCox", "BencoxError", "BencoxWarning", "load_model", "predict"]  # noqa: F822
+__all__ = ["BenCox", "BencoxError", "BencoxWarning", "explain", "load_model", "predict"]  # noqa: F822
 
 # Imported on first use, since every job of the workflow imports this package.
 _LAZY = {
     "BenCox": "bencox.estimator",
+    "explain": "bencox.model.explanation",
     "load_model": "bencox.model.file",
     "predict": "bencox.model.scoring",
 }

@@ -7,11 +7,16 @@ import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bencox.cli.outputs import check_outputs, warn
 from bencox.errors import BencoxError, BencoxWarning
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 PLOT_POINTS = 101
+WORKBOOK_ROWS = 1_048_575  # below the header
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--output", help="a .tsv, .xlsx or .parquet file (default: TSV on standard output)")
     add("--plot", help="also draw survival curves, into a .png, .pdf or .svg file")
+    add(
+        "--explain",
+        metavar="FILE",
+        help="also write each patient's largest contributions, into a .tsv, .xlsx or .parquet file",
+    )
+    add("--top", type=int, metavar="N", help="how many features --explain lists (default: 10)")
     add("--clinical", help="a table of covariates, if FILE has none")
     add(
         "--block",
@@ -72,16 +83,34 @@ def _block_files(arguments: Sequence[str]) -> dict[str, str]:
     return files
 
 
+def _write(table: "pd.DataFrame", file: str, what: str) -> None:
+    from bencox.files import write_parquet, write_tsv, write_workbook
+
+    ending = Path(file).suffix.lower()
+    if ending == ".xlsx" and len(table) > WORKBOOK_ROWS:
+        raise BencoxError(
+            f"{file} would have {len(table):,} rows, which is more than a workbook holds. Name it"
+            " .tsv or .parquet."
+        )
+    {".xlsx": write_workbook, ".parquet": write_parquet}.get(ending, write_tsv)(table, file)
+    if ending in (".csv", ".xls", ".ods", ".gz", ".json"):
+        warn(f"{file} is tab-separated text. For a spreadsheet, name it .xlsx.")
+    print(f"Wrote {what} to {file}", file=sys.stderr)
+
+
 def run(options: argparse.Namespace) -> None:
     import numpy as np
 
-    from bencox.files import atomic_write, tsv_text, write_parquet, write_tsv, write_workbook
+    from bencox.files import atomic_write, tsv_text
+    from bencox.model.explanation import TOP_FEATURES, explanation_table
     from bencox.model.format_1 import SHARING_WARNING
     from bencox.model.scoring import load_patients, risk_table
 
     options.blocks = _block_files(options.block)
     inputs = [options.model, options.file, options.clinical, *options.blocks.values()]
-    check_outputs(inputs, [options.output, options.plot])
+    check_outputs(inputs, [options.output, options.plot, options.explain])
+    if options.top is not None and not options.explain:
+        raise BencoxError("--top says how many features --explain lists. Add --explain FILE.")
     if options.plot and Path(options.plot).suffix.lower() not in (".png", ".pdf", ".svg"):
         raise BencoxError(f"{options.plot} must end in .png, .pdf or .svg.")
     reading = (
@@ -102,19 +131,16 @@ def run(options: argparse.Namespace) -> None:
             options.model, options.file, **{key: getattr(options, key) for key in reading}
         )
         table = risk_table(model, aligned, options.years)
+        if options.explain:
+            top = TOP_FEATURES if options.top is None else options.top
+            explanation = explanation_table(model, aligned, top)
     if model.format == 1 and model.has_posterior:
         warn(SHARING_WARNING.format(path=shlex.quote(options.model)))
+    whose = f"{len(aligned.patients.ids):,} patients'"
+    if options.explain:  # first, in case standard output is a pipe that closes early
+        _write(explanation, options.explain, f"{whose} contributions")
     if options.output:
-        ending = Path(options.output).suffix.lower()
-        {".xlsx": write_workbook, ".parquet": write_parquet}.get(ending, write_tsv)(
-            table, options.output
-        )
-        if ending in (".csv", ".xls", ".ods", ".gz", ".json"):
-            warn(f"{options.output} is tab-separated text. For a spreadsheet, name it .xlsx.")
-        print(
-            f"Wrote {len(aligned.patients.ids):,} patients' risks to {options.output}",
-            file=sys.stderr,
-        )
+        _write(table, options.output, f"{whose} risks")
     else:
         sys.stdout.write(tsv_text(table))
     if options.plot:

@@ -1,14 +1,14 @@
 """Check that patients from elsewhere suit a model, and bring them onto its scale."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns
-from bencox.inputs.expression import term_name
+from bencox.inputs.expression import Block, term_name
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
 from bencox.model.new_blocks import align_block, feature_table
@@ -28,6 +28,7 @@ class Aligned:
     absent_weight: float
     warnings: list[str]
     patient_warnings: list[list[str]]  # for each patient, the values that look wrong
+    before_standardising: dict[str, Block] = field(default_factory=dict)  # for showing to a user
 
 
 def _clinical_for(

@@ -48,6 +48,10 @@ def load_patients(
     for sample, flags in zip(patients.ids, aligned.patient_warnings, strict=True):
         if model.blocks and tissue_of_id(sample) == Tissue.NORMAL:
             flags.append("the barcode is that of normal tissue")
+    if standardise == "cohort":
+        rescaled = [name for name, kind in model.blocks.items() if kind == "continuous"]
+        as_read = {name: patients.blocks[name] for name in rescaled}
+        aligned = replace(aligned, before_standardising=as_read)
     return model, replace(aligned, warnings=notes + aligned.warnings)
 
 
@@ -68,13 +72,10 @@ def predict(
     return risk_table(*load_patients(model, data, **options), years)
 
 
-def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -> pd.DataFrame:
-    times, patients = np.atleast_1d(np.array(years, dtype=float)), aligned.patients
-    if not times.size or not (np.isfinite(times) & (times >= 0)).all():
-        raise BencoxError(f"years must be zero or more, not {listing(times)}.")
-    days, row = times * DAYS_PER_YEAR, np.repeat(np.arange(len(patients.ids)), len(times))
+def reading_notes(model: Model, aligned: Aligned) -> list[str]:
+    """What to know of these patients and this model, whatever is computed from them."""
+    patients = aligned.patients
     notes = [
-        *time_warnings(model, patients.clinical, days)[1],
         *block_warnings(model, patients)[1],
         *aligned.warnings,
         *name_flagged(patients.ids, aligned.patient_warnings, patients.expression.origin),
@@ -90,7 +91,15 @@ def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -
     ]
     if repeated:
         notes.append(f"Only the first of each repeated gene is used: {listing(repeated)}.")
-    for note in notes:
+    return notes
+
+
+def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -> pd.DataFrame:
+    times, patients = np.atleast_1d(np.array(years, dtype=float)), aligned.patients
+    if not times.size or not (np.isfinite(times) & (times >= 0)).all():
+        raise BencoxError(f"years must be zero or more, not {listing(times)}.")
+    days, row = times * DAYS_PER_YEAR, np.repeat(np.arange(len(patients.ids)), len(times))
+    for note in time_warnings(model, patients.clinical, days)[1] + reading_notes(model, aligned):
         warnings.warn(note, BencoxWarning, stacklevel=3)
 
     flags = warnings_column(model, patients, aligned.patient_warnings, days)
