@@ -5,12 +5,14 @@ run: [metabric] # the analyses that the default target builds
 
 cohorts:
   metabric:
+    label: METABRIC
     cbioportal:
       study: brca_metabric
       profile: mrna_median_all_sample_Zscores
       # archive: brca_metabric.tar.gz  # a URL, archive or folder, in place of cBioPortal's URL
     genes: metabric_panel
     outcome:
+      label: death from any cause
       time: OS_MONTHS
       unit: months
       status: OS_STATUS
@@ -19,70 +21,97 @@ cohorts:
       causes:
         column: VITAL_STATUS
         values: { cancer: [Died of Disease], other: [Died of Other Causes] }
+        labels: { cancer: death from breast cancer, other: death from other causes }
     covariates: # read only for the models that ask for them
-      age: { column: AGE_AT_DIAGNOSIS, type: numeric, transform: spline }
-      size: { column: TUMOR_SIZE, type: numeric, transform: log }
-      nodes: { column: LYMPH_NODES_EXAMINED_POSITIVE, type: numeric, transform: log1p }
-      grade: { column: GRADE, type: categorical, reference: 1 }
-      er: { column: ER_STATUS, type: categorical }
-      her2: { column: HER2_STATUS, type: categorical }
+      age: { column: AGE_AT_DIAGNOSIS, type: numeric, transform: spline, label: age (years) }
+      size: { column: TUMOR_SIZE, type: numeric, transform: log, label: tumour size (mm) }
+      nodes:
+        { column: LYMPH_NODES_EXAMINED_POSITIVE, type: numeric, transform: log1p, label: positive lymph nodes }
+      grade: { column: GRADE, type: categorical, reference: 1, label: histological grade }
+      er: { column: ER_STATUS, type: categorical, label: ER status }
+      her2: { column: HER2_STATUS, type: categorical, label: HER2 status }
       chemotherapy: { column: CHEMOTHERAPY, type: categorical, reference: "NO" }
       hormone_therapy: { column: HORMONE_THERAPY, type: categorical, reference: "NO" }
       radiotherapy: { column: RADIO_THERAPY, type: categorical, reference: "NO" }
   metabric_transcriptome:
     like: metabric
+    label: METABRIC
     cbioportal: { profile: mrna }
     genes: all
   metabric_multiomics:
     like: metabric
+    label: METABRIC
     blocks:
       mutations: { kind: mutation, profile: mutations, min_patients: 10 }
   metabric_er_positive:
     like: metabric
+    label: METABRIC
     include: { ER_STATUS: [Positive], HER2_STATUS: [Negative] }
     outcome: { censor_years: 10 }
   gse7390:
     builtin: gse7390
-    outcome: { time: days, unit: days, status: status, event: [distant metastasis], censored: [none] }
+    outcome:
+      label: distant metastasis
+      time: days
+      unit: days
+      status: status
+      event: [distant metastasis]
+      censored: [none]
     covariates:
-      age: { type: numeric }
-      size: { type: numeric, transform: log }
-      er: { type: categorical }
-      grade: { type: categorical, reference: well differentiated }
+      age: { type: numeric, label: age (years) }
+      size: { type: numeric, transform: log, label: tumour size (cm) }
+      er: { type: categorical, label: ER status }
+      grade:
+        type: categorical
+        reference: well differentiated
+        label: differentiation
+        labels: { well differentiated: good, intermediate: moderate, poorly differentiated: poor }
 
 models:
-  null_cox: { method: cox, genes: false }
-  ben_auto: { method: ben, hyperprior: scaled, scaling: robust } # the recommended model
-  ben_auto_clinical: { method: ben, hyperprior: scaled, scaling: robust, covariates: true }
+  null_cox: { method: cox, genes: false, label: no predictors }
+  ben_auto: # the recommended model
+    { method: ben, hyperprior: scaled, scaling: robust, label: genes }
+  ben_auto_clinical:
+    { method: ben, hyperprior: scaled, scaling: robust, covariates: true, label: genes + clinical }
   ben_auto_clinical_mutations: # for a cohort with a block named mutations
-    { method: ben, hyperprior: scaled, scaling: robust, covariates: true, blocks: [expression, mutations] }
-  fair_ridge: { method: ridge, tune: deviance, scaling: robust } # the one to compare it with
+    method: ben
+    hyperprior: scaled
+    scaling: robust
+    covariates: true
+    blocks: [expression, mutations]
+    label: genes + mutations + clinical
+  fair_ridge: # the one to compare it with
+    { method: ridge, tune: deviance, scaling: robust, label: "genes, ridge" }
   # `ridge` and `ben` are the paper's.
-  ridge: { method: ridge }
-  lasso: { method: lasso }
-  elastic_net: { method: elastic_net }
-  ben: { method: ben }
-  signature: { method: signature, of: ben }
-  clinical: { method: cox, genes: false, covariates: true }
-  ben_clinical: { method: ben, covariates: true }
+  ridge: { method: ridge, label: "genes, ridge tuned on C" }
+  lasso: { method: lasso, label: "genes, lasso" }
+  elastic_net: { method: elastic_net, label: "genes, elastic net" }
+  ben: { method: ben, label: "genes, half-Cauchy prior" }
+  signature: { method: signature, of: ben, label: gene signature }
+  clinical: { method: cox, genes: false, covariates: true, label: clinical }
+  ben_clinical: { method: ben, covariates: true, label: "genes + clinical, half-Cauchy prior" }
   # These two name METABRIC's causes and its covariate `er`.
   clinical_causes:
+    label: clinical, by cause
     method: cox
     genes: false
     covariates: true
     causes: { cancer: { strata: [er] }, other: {} }
   ben_causes:
+    label: genes + clinical, by cause
     method: ben
     covariates: true
     causes: { cancer: { strata: [er] }, other: { genes: false } }
   # These three are for metabric_er_positive, in which er and her2 are constant.
-  er_npi: { method: score, column: NPI, cause: cancer } # the Nottingham prognostic index
+  er_npi: { method: score, column: NPI, cause: cancer, label: Nottingham prognostic index }
   er_clinical:
+    label: clinical
     method: cox
     genes: false
     covariates: [age, size, nodes, grade, chemotherapy, hormone_therapy, radiotherapy]
     causes: { cancer: {}, other: { covariates: [age] } }
   er_ben_auto_clinical:
+    label: genes + clinical
     method: ben
     hyperprior: scaled
     scaling: robust
@@ -114,8 +143,7 @@ analyses:
     subgroups: [grade, chemotherapy, hormone_therapy]
     treatment: hormone_therapy
     note: >-
-      The cause cancer is death from breast cancer; other deaths compete with it. These models were
-      chosen after exploring METABRIC, so their figures on it may be optimistic.
+      These models were chosen after exploring METABRIC, so their figures on it may be optimistic.
   metabric_batches:
     cohort: metabric
     models: [clinical, ben_clinical]

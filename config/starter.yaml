@@ -29,8 +29,9 @@ cohorts:
     # For the models clinical and ben_auto_clinical:
     # covariates:
     #   age: { type: numeric }
-    #   size: { column: tumour_size, type: numeric, transform: log }
-    #   stage: { type: categorical, reference: I }
+    #   size: { column: tumour_size, type: numeric, transform: log, label: tumour size (mm) }
+    #   stage: { type: categorical, reference: I, labels: { I: early } }
+    # A `label` is what reports and figures print. The cohort, its outcome and a model take one too.
 
 analyses:
   mine:

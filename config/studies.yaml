@@ -3,14 +3,15 @@
 cohorts:
   metabric_inverted:
     like: metabric
+    label: METABRIC, with the outcome inverted
     outcome: { event: [LIVING], censored: [DECEASED] }
 
 models:
-  ben_fixed: { method: ben, lambda1: 3.08, lambda2: 0.84 } # the paper's penalties
-  ben_exact: { method: ben, prior: exact }
-  ben_scale_1: { method: ben, hyperprior_scale: 1 }
-  ben_scale_25: { method: ben, hyperprior_scale: 25 }
-  ben_scale_500: { method: ben, hyperprior_scale: 500 }
+  ben_fixed: { method: ben, lambda1: 3.08, lambda2: 0.84, label: "genes, fixed penalties" } # the paper's penalties
+  ben_exact: { method: ben, prior: exact, label: "genes, exact prior" }
+  ben_scale_1: { method: ben, hyperprior_scale: 1, label: "genes, hyperprior scale 1" }
+  ben_scale_25: { method: ben, hyperprior_scale: 25, label: "genes, hyperprior scale 25" }
+  ben_scale_500: { method: ben, hyperprior_scale: 500, label: "genes, hyperprior scale 500" }
 
 analyses:
   audit_inverted_1: &inverted

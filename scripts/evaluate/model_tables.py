@@ -10,6 +10,7 @@ from bencox.model.file import load_model
 from bencox.prepare.gene_filter import load_filtered
 from bencox.prepare.split import load_part
 from bencox.report import model_tables as tables
+from bencox.settings.labels import Labels
 
 
 def main(job: Job) -> None:
@@ -17,8 +18,9 @@ def main(job: Job) -> None:
     train, test = (load_part(job.input.cohort, job.input.split, part) for part in ("train", "test"))
     folds = load_predictions([file for file in job.input.folds if not why_skipped(file)])
     tests, periods = tables.proportional_hazards_tables(models, train, test, folds)
+    labels = Labels(**job.params.labels)
     results = {
-        "coefficients": tables.coefficient_table(models),
+        "coefficients": tables.with_term_labels(tables.coefficient_table(models), labels),
         "diagnostics": tables.stacked(
             zip(sampled, map(pd.read_parquet, job.input.parameters), strict=True),
             tables.DIAGNOSTICS,

@@ -4,10 +4,12 @@ from bencox.figures.fit import effect_sds
 from bencox.figures.style import save
 from bencox.files import read_tsv
 from bencox.jobs.steps import Job, run_step
+from bencox.settings.labels import Labels
 
 
 def main(job: Job) -> None:
-    save(effect_sds(read_tsv(job.input.blocks, text=("block",))), job.output.blocks, job.params.dpi)
+    figure = effect_sds(read_tsv(job.input.blocks, text=("block",)), Labels(**job.params.labels))
+    save(figure, job.output.blocks, job.params.dpi)
 
 
 if __name__ == "__main__":

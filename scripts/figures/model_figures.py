@@ -1,11 +1,13 @@
 """Draw the figures about the featured model."""
 
-from bencox.figures.fit import forest, hazard_ratios_over_time, traced_terms, traces
+from bencox.figures.fit import hazard_ratios_over_time, traced_terms, traces
+from bencox.figures.forest import forest
 from bencox.figures.graph import model_graph
 from bencox.figures.style import nothing_to_show, save
 from bencox.files import read_tsv
 from bencox.jobs.steps import Job, run_step
 from bencox.sampling.draws import load_traces
+from bencox.settings.labels import Labels
 from bencox.settings.resolved import ModelPlan
 
 
@@ -17,17 +19,20 @@ def main(job: Job) -> None:
     coefficients, diagnostics, periods = (
         table[table["model"] == job.params.name] for table in tables
     )
-    plan = ModelPlan(**job.params.model)
+    plan, labels = ModelPlan(**job.params.model), Labels(**job.params.labels)
+    leading = job.params.cause
     figures = {
-        "model": model_graph(plan),
+        "model": model_graph(plan, labels),
         "traces": nothing_to_show("This model has no chains of its own."),
-        "forest": forest(coefficients, job.params.terms),
-        "proportional_hazards": hazard_ratios_over_time(periods),
+        "forest": forest(coefficients, job.params.terms, labels, leading),
+        "proportional_hazards": hazard_ratios_over_time(periods, labels, leading),
     }
     if job.input.draws:
-        first_cause = diagnostics[diagnostics["cause"] == plan.components[0].cause]
+        causes = [part.cause for part in plan.components]
+        shown = causes.index(leading) if leading in causes else 0
+        own = diagnostics[diagnostics["cause"] == causes[shown]]
         figures["traces"] = traces(
-            load_traces(job.input.draws[0], traced_terms(first_cause)), first_cause
+            load_traces(job.input.draws[shown], traced_terms(own)), own, labels
         )
     for name, figure in figures.items():
         save(figure, job.output[name], job.params.dpi)

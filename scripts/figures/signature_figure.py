@@ -5,16 +5,13 @@ from bencox.figures.validation import signature_plot
 from bencox.files import read_tsv
 from bencox.jobs.steps import Job, run_step
 from bencox.report.blocks import feature_noun
+from bencox.settings.labels import Labels
 
 
 def main(job: Job) -> None:
-    save(
-        signature_plot(
-            read_tsv(job.input.path), read_tsv(job.input.genes), feature_noun(job.params.blocks)
-        ),
-        job.output.signature,
-        job.params.dpi,
-    )
+    path, genes = read_tsv(job.input.path), read_tsv(job.input.genes)
+    labels, noun = Labels(**job.params.labels), feature_noun(job.params.blocks)
+    save(signature_plot(path, genes, labels, noun), job.output.signature, job.params.dpi)
 
 
 if __name__ == "__main__":

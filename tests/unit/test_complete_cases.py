@@ -7,6 +7,7 @@ from bencox import BencoxError
 from bencox.prepare.split import make_split
 from bencox.report.cohort_tables import characteristics_table, cohort_table
 from bencox.settings.cohorts import CovariateSettings
+from bencox.settings.labels import Labels
 from bencox.settings.resolved import SplitPlan
 from helpers import read
 from portal_files import CLINICAL, DEAD, IDS, cohort_of
@@ -63,7 +64,7 @@ def test_the_tables_describe_the_complete_cases(cohort):
         *{"patients_in_cohort": 60, "patients_incomplete": 12, "patients": 48}.items(),
         *{"events": DEAD[12:].sum(), "patients_not_in_split": 0, "train": 36, "test": 12}.items(),
     }
-    table = characteristics_table(cohort, labels, NEEDED, {}).set_index("characteristic")
+    table = characteristics_table(cohort, labels, NEEDED, {}, Labels()).set_index("characteristic")
     assert table.loc["Patients"].tolist() == ["48", "36", "12"]
     assert not table.index.str.contains("imputed").any()
 
@@ -72,4 +73,8 @@ def test_without_test_patients_everyone_trains_and_no_table_speaks_of_a_test(coh
     labels = make_split(cohort, SplitPlan(test_fraction=0))
     assert labels.tolist() == ["train"] * 60
     assert not cohort_table(cohort, labels, {}, None)["item"].str.contains("test").any()
-    assert list(characteristics_table(cohort, labels, NEEDED, {})) == ["characteristic", "all"]
+    assert list(characteristics_table(cohort, labels, NEEDED, {}, Labels())) == [
+        "characteristic",
+        "all",
+        "label",
+    ]

@@ -4,12 +4,13 @@ import pandas as pd
 import pytest
 import yaml
 
-from bencox.figures.fit import forest
+from bencox.figures.forest import forest
 from bencox.report import display
 from bencox.report.blocks import block_pairs
 from bencox.report.findings import findings
 from bencox.report.methods import describe_model
 from bencox.report.model_tables import coefficient_table
+from bencox.settings.labels import Labels
 from bencox.settings.plan import Plan
 from helpers import COVARIATES, ROOT, fit, table_cohort
 
@@ -83,10 +84,10 @@ def test_each_periods_effects_are_drawn_tabulated_and_described(table_file):
     coefficients = coefficient_table([model]).astype({"lower": float, "upper": float})
     _, _, genes, covariates = (
         [label.get_text() for label in axes.get_yticklabels()]
-        for axes in forest(coefficients, 4).axes
+        for axes in forest(coefficients, 4, Labels()).axes
     )
     assert len(genes) == 4 and genes[:2] == ["<script>, years 0 to 3", "<script>, after year 3"]
-    assert covariates[:2] == ["log(size), years 0 to 3", "log(size), after year 3"]
+    assert covariates[:2] == ["Size, log scale, years 0 to 3", "Size, log scale, after year 3"]
     tabulated = set(display.hazard_ratios(coefficients)["Term"])
     assert set(covariates) < tabulated and not tabulated & set(genes)
     assert "differ between years 0 to 3 and after year 3" in describe_model(model)

@@ -10,6 +10,7 @@ from bencox.evaluation.proportional_hazards import check_component
 from bencox.figures.fit import MOST_TERMS_OVER_TIME, hazard_ratios_over_time
 from bencox.fitting.ridge import fit_ridge
 from bencox.prepare.design import Design
+from bencox.settings.labels import Labels
 from bencox.studies.simulate import simulate_genes, simulate_outcome
 from bencox.survival.outcome import Outcome
 
@@ -95,5 +96,5 @@ def test_the_figure_shows_the_terms_that_depart_most():
             "p_value": np.geomspace(0.9, 1e-9, 30),
         }
     ).assign(years=1, log_hazard_ratio=0, lower=-1, upper=1, overall=0)
-    titles = [axes.get_title("left") for axes in hazard_ratios_over_time(periods).axes]
-    assert titles[0] == "t29\np: < 0.001" and len(titles) == MOST_TERMS_OVER_TIME
+    titles = [axes.get_title("left") for axes in hazard_ratios_over_time(periods, Labels()).axes]
+    assert titles[0] == "t29\np < 0.001" and len(titles) == MOST_TERMS_OVER_TIME

@@ -59,11 +59,6 @@ def planned(name):
     return of_analysis(lambda analysis, _: getattr(analysis, name))
 
 
-def printed_labels(*kinds):
-    """A params function for the labels that a job prints, such as "models" and "causes"."""
-    return of_analysis(lambda analysis, _: analysis.labels.model_dump(include=set(kinds) or None))
-
-
 for file in CONFIG_FILES:
     with_clean_errors(check_config_file)(file)
 plan = with_clean_errors(Plan)(config)
@@ -91,6 +86,7 @@ def at_split(pattern, split):
 
 
 include: "common/sources.smk"
+include: "common/labels.smk"
 include: "common/fitting.smk"
 include: "common/evaluation.smk"
 include: "common/out_of_fold.smk"

@@ -69,6 +69,8 @@ rule cohort_tables:
     params:
         covariates=covariates_by_cohort,
         causes=planned("causes"),
+        labels=printed_labels("covariates", "levels", "blocks"),
+        has_criteria=has_criteria,
         code=code_of("evaluate/cohort_tables"),
     script:
         "../../scripts/evaluate/cohort_tables.py"
@@ -108,6 +110,7 @@ rule model_tables:
         runtime=runtime("model"),
     params:
         sampled=planned("sampled"),
+        labels=printed_labels("covariates", "levels", "blocks"),
         code=code_of("evaluate/model_tables", "config/genes/pam50.tsv"),
     script:
         "../../scripts/evaluate/model_tables.py"

@@ -1,3 +1,31 @@
+rule flow_figure:
+    """The flow of patients, from the source to the training and test sets."""
+    input:
+        cohort=rules.cohort_tables.output.cohort,
+        records=cohort_records,
+    output:
+        **figure_files("flow"),
+    log:
+        "logs/{analysis}/flow_figure.log",
+    group:
+        "prepare"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        cohorts=cohort_names,
+        criteria=eligibility_criteria,
+        validation=setting("cross_validation"),
+        labels=printed_labels("cohorts", "causes", "covariates", "levels", "columns"),
+        dpi=setting("figures.dpi"),
+        code=code_of("figures/flow_figure"),
+    script:
+        "../../scripts/figures/flow_figure.py"
+
+
 rule model_figures:
     """The model's graph, traces, coefficients and proportional hazards."""
     input:
@@ -21,6 +49,8 @@ rule model_figures:
     params:
         name=planned("featured"),
         model=featured_plan,
+        cause=cause_to_draw,
+        labels=printed_labels("covariates", "levels", "causes", "blocks"),
         terms=setting("figures.forest_terms"),
         dpi=setting("figures.dpi"),
         code=code_of("figures/model_figures"),
@@ -45,6 +75,7 @@ rule block_figure:
         mem_mb=memory("evaluate"),
         runtime=runtime("evaluate"),
     params:
+        labels=printed_labels("models", "causes", "blocks"),
         dpi=setting("figures.dpi"),
         code=code_of("figures/block_figure"),
     script:
@@ -106,6 +137,7 @@ rule resampling_figure:
         runtime=runtime("evaluate"),
     params:
         cause=cause_to_draw,
+        labels=printed_labels("models", "causes"),
         dpi=setting("figures.dpi"),
         code=code_of("figures/resampling_figure"),
     script:
@@ -131,6 +163,7 @@ rule signature_figure:
         runtime=runtime("evaluate"),
     params:
         blocks=signature_blocks,
+        labels=printed_labels("models"),
         dpi=setting("figures.dpi"),
         code=code_of("figures/signature_figure"),
     script:

@@ -29,7 +29,7 @@ rule fit:
 
 
 rule export_model:
-    """Put the model where users look for it."""
+    """Put the model where users look for it, with its labels."""
     input:
         at_split(rules.fit.output.model, HOLDOUT),
     output:
@@ -43,8 +43,11 @@ rule export_model:
     resources:
         mem_mb=growing(100),
         runtime=growing(10),
-    shell:
-        "(cp {input:q} {output:q}.partial && mv {output:q}.partial {output:q}) 2>{log:q}"
+    params:
+        labels=labels_of_model,
+        code=code_of("fit/export_model"),
+    script:
+        "../../scripts/fit/export_model.py"
 
 
 use rule export_model as export_refit with:

@@ -19,6 +19,7 @@ from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
 from bencox.prepare.covariates import Covariate, covariate_cells, learn_covariate, level_warnings
 from bencox.prepare.gene_filter import filter_genes
+from bencox.prepare.level_labels import level_label_warnings
 from bencox.prepare.split import INCOMPLETE, group_labels, make_split
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
 from bencox.report.cohort_tables import cohort_table, median_follow_up_years
@@ -159,6 +160,9 @@ def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list
             lines.append(
                 f"{role} by {name}: {listing(item.levels)}; {item.gaps(analysed).sum():,} missing."
             )
+    printed = analysis.covariates | analysis.subgroups | analysis.treatment
+    has_criteria = bool(analysis.cohort.include)
+    warnings += level_label_warnings(patients.clinical, printed, analysis.labels, has_criteria)
     lines += _validation(analysis, cohort)
     cells = unusual_values(patients, filtered.blocks, covariates)
     warnings += describe_unusual(cells, patients.expression.origin)

@@ -3,10 +3,11 @@
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, Rectangle
 
-from bencox.figures.style import BLUE, GREY, TWO_COLUMNS
+from bencox.figures.style import BLUE, GREY, TWO_COLUMNS, shortened
 from bencox.sampling.prior_parts import COVARIATE_PRIOR_SD
 from bencox.sampling.priors import prior_of
 from bencox.settings.cohorts import EXPRESSION
+from bencox.settings.labels import Labels
 from bencox.settings.models import Ben, Method
 from bencox.settings.resolved import ModelPlan
 
@@ -26,7 +27,7 @@ def _prior_nodes(method: Method, block: str) -> tuple[dict[str, Node], list[tupl
     return nodes, edges
 
 
-def model_graph(plan: ModelPlan) -> Figure:
+def model_graph(plan: ModelPlan, labels: Labels) -> Figure:
     genes, only_expression = plan.uses_genes, plan.used_blocks == [EXPRESSION]
     noun = "genes" if only_expression else "features"
     covariates = any(part.covariates for part in plan.components)
@@ -64,8 +65,8 @@ def model_graph(plan: ModelPlan) -> Figure:
         )
         edges.append(("gamma", "eta"))
 
-    figure = Figure(figsize=(TWO_COLUMNS, 2.7))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.1, 11.8), ylim=(0.1, 3.85))
+    figure = Figure(figsize=(TWO_COLUMNS, 2.85))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.1, 11.8), ylim=(-0.1, 3.85))
     axes.axis("off")
     boxes = {}
     for key, (x, y, text, kind) in nodes.items():
@@ -97,8 +98,9 @@ def model_graph(plan: ModelPlan) -> Figure:
         axes.text(left + width - 0.1, bottom + 0.08, label, ha="right", color=GREY)
     key = "Blue: estimated. Grey: given. White: derived."
     if len(plan.used_blocks) > 1 and isinstance(plan.method, Ben):
-        key = f"Each block has its own prior; this is that of {plan.used_blocks[0]}.\n{key}"
+        block = shortened(labels.block(plan.used_blocks[0], False), 40)
+        key += f"\nEach block has its own prior; this is that of {block}."
     if len(plan.components) > 1:
-        key += " One such model for each cause."
-    axes.text(0.1, 0.2, key, color=GREY)
+        key = f"One such model for each cause. {key}"
+    axes.text(0.1, 0.42, key, color=GREY, va="top")
     return figure

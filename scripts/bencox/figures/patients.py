@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bencox.arrays import DAYS_PER_YEAR, Array
-from bencox.figures.style import line_styles, panels, shortened
+from bencox.figures.style import line_styles, panels
+from bencox.figures.text import wrapped
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
 from bencox.model.risk import predict_risks
@@ -23,7 +24,7 @@ def survival_curves(model: Model, patients: Patients, years: Array) -> Figure:
         by_risk[np.linspace(0, count - 1, min(count, MOST_CURVES)).round().astype(int)]
     )
     risks = predict_risks(model, shown, days, days)[ALL]
-    figure, (axes,) = panels(1, 1, 5.6, 3.6)
+    figure, (axes,) = panels(1, 1, 6.4, 3.6)
     for row, style in enumerate(line_styles(shown.ids).values()):
         axes.plot(years, 1 - risks.mean[row], **style)
         axes.fill_between(
@@ -41,9 +42,10 @@ def survival_curves(model: Model, patients: Patients, years: Array) -> Figure:
         ylim=(0, 1.02),
         xlim=(0, years[-1] or 1),
     )
-    title = f"Model {model.name}"
+    title = model.labels.model(model.name)
     if count > MOST_CURVES:
-        title += f": {MOST_CURVES} of {count:,} patients, from lowest to highest risk"
+        title += f"\n{MOST_CURVES} of {count:,} patients, from lowest to highest risk"
     axes.set_title(title)
-    axes.legend(axes.lines, map(shortened, shown.ids), loc="lower left")
+    names = [wrapped(name, 1.6) for name in shown.ids]
+    figure.legend(axes.lines, names, loc="outside right center", title="Patient")
     return figure

@@ -8,8 +8,10 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from bencox.figures.text import lay_out, wrapped
 from bencox.files import PathLike, atomic_write
 
 ONE_COLUMN, TWO_COLUMNS = 3.6, 7.2  # inches
@@ -23,9 +25,16 @@ METRIC_NAMES = {
     "calibration_slope": "Calibration slope",
 }
 
+# Matplotlib's own font lacks Chinese, Japanese and Korean. Those of these that are installed help.
+FALLBACK_FONTS = ["Noto Sans CJK JP", "Noto Sans CJK SC", "Droid Sans Fallback", "Arial Unicode MS"]
+
 mpl.rcParams.update(
     {
         "text.parse_math": False,  # a gene named $x_$ is no formula
+        "font.family": [
+            "DejaVu Sans",
+            *sorted(set(FALLBACK_FONTS).intersection(fontManager.get_font_names())),
+        ],
         "font.size": 8,
         "axes.titlesize": 8.5,
         "axes.titlelocation": "left",
@@ -67,18 +76,18 @@ def shortened(label: str, most: int = 52) -> str:
 
 
 def nothing_to_show(reason: str) -> Figure:
-    figure = Figure(figsize=(TWO_COLUMNS, 0.5))
-    figure.text(0.5, 0.5, reason, ha="center", va="center", color=GREY)
+    text = wrapped(reason, TWO_COLUMNS - 0.2)
+    figure = Figure(figsize=(TWO_COLUMNS, 0.5 + 0.14 * text.count("\n")))
+    figure.text(0.5, 0.5, text, ha="center", va="center", color=GREY)
     return figure
 
 
 def save(figure: Figure, png: PathLike, dpi: int = 300) -> None:
     """As PNG, and beside it as PDF."""
     figure.set_dpi(dpi)
-    if layout := figure.get_layout_engine():  # once, where each savefig would rehearse the drawing
-        layout.execute(figure)
-        figure.set_layout_engine(None)
+    page = lay_out(figure)
+    area = None if page is figure.bbox_inches else page
     with atomic_write(png) as partial:
-        figure.savefig(partial, dpi=dpi, pil_kwargs={"compress_level": 3})
+        figure.savefig(partial, dpi=dpi, bbox_inches=area, pil_kwargs={"compress_level": 3})
     with atomic_write(Path(png).with_suffix(".pdf")) as partial:
-        figure.savefig(partial, metadata={"CreationDate": None})
+        figure.savefig(partial, bbox_inches=area, metadata={"CreationDate": None})

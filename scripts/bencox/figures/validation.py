@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from bencox.figures.style import (
     BLUE,
@@ -14,19 +15,24 @@ from bencox.figures.style import (
     TWO_COLUMNS,
     log_axis,
     panels,
-    shortened,
 )
+from bencox.figures.text import line_count, wrapped
 from bencox.settings.cohorts import ALL
+from bencox.settings.labels import Labels
 
 
-def fold_plot(means: pd.DataFrame, folds: pd.DataFrame, cause: str = ALL) -> Figure:
+def fold_plot(means: pd.DataFrame, folds: pd.DataFrame, labels: Labels, cause: str = ALL) -> Figure:
     """For that cause, of the models that predict it; if none does, for any event."""
     if f"c_index:{cause}" not in means["metric"].values:
         cause = ALL
-    ending, for_cause = ("", "") if cause == ALL else (f":{cause}", f" ({shortened(cause, 30)})")
+    ending = "" if cause == ALL else f":{cause}"
     models = list(means.loc[means["metric"] == f"c_index{ending}", "model"].unique())
-    figure, grid = panels(1, 2, TWO_COLUMNS, 1.1 + 0.32 * len(models), sharey=True)
-    for axes, metric in zip(grid, ("c_index", "ibs"), strict=True):
+    names = [wrapped(labels.model(name), 2.2) for name in models]
+    title = "" if cause == ALL else wrapped(labels.cause(cause), 2.2, 8.5)
+    row = max(0.32, 0.16 * max(map(line_count, names), default=1) + 0.06)
+    height = 1.1 + row * len(models) + (0.15 * line_count(title) if title else 0)
+    figure, grid = panels(1, 2, TWO_COLUMNS, height, sharey=True)
+    for axes, metric, better in zip(grid, ("c_index", "ibs"), ("higher", "lower"), strict=True):
         each, mean = (table[table["metric"] == metric + ending] for table in (folds, means))
         y = mean["model"].map(models.index)
         axes.plot(
@@ -39,22 +45,29 @@ def fold_plot(means: pd.DataFrame, folds: pd.DataFrame, cause: str = ALL) -> Fig
         )
         axes.hlines(y, mean["lower"], mean["upper"], BLUE)
         axes.plot(mean["estimate"], y, "o", color=BLUE, label="Mean, with 95% interval")
-        axes.set(xlabel=METRIC_NAMES[metric] + for_cause, ylim=(len(models) - 0.4, -0.5))
-    grid[0].set_yticks(range(len(models)), models)
+        axes.set(title=title, ylim=(len(models) - 0.4, -0.5))
+        axes.set_xlabel(f"{METRIC_NAMES[metric]}\n({better} is better)")
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    grid[0].set_yticks(range(len(models)), names)
     figure.legend(handles=list(grid[0].lines), loc="outside upper center", ncols=2)
     return figure
 
 
-def signature_plot(path: pd.DataFrame, genes: pd.DataFrame, noun: str = "gene") -> Figure:
+def signature_plot(
+    path: pd.DataFrame, genes: pd.DataFrame, labels: Labels, noun: str = "gene"
+) -> Figure:
     """Cross-validated where there are folds, else on the test patients."""
     validated = "test_difference" not in path or path["cv_difference"].notna().any()
-    figure, (fidelity, accuracy) = panels(1, 2, TWO_COLUMNS, 2.9, sharex=True)
+    names = [wrapped(labels.model(name), 5) for name in path["model"].unique()]
+    height = 2.9 + 0.17 * (1 + sum(map(line_count, names)))
+    figure, (fidelity, accuracy) = panels(1, 2, TWO_COLUMNS, height, sharex=True)
+    curves = []
     for k, (model, part) in enumerate(path.groupby("model", sort=False)):
         colour, chosen = (
             COLOURS[k % len(COLOURS)],
             genes[(genes["model"] == model) & genes["chosen"]],
         )
-        fidelity.plot(part["genes"], part["fidelity"], "o-", color=colour, label=str(model))
+        curves += fidelity.plot(part["genes"], part["fidelity"], "o-", color=colour)
         accuracy.plot(
             part["genes"],
             part["cv_difference" if validated else "test_difference"],
@@ -76,7 +89,6 @@ def signature_plot(path: pd.DataFrame, genes: pd.DataFrame, noun: str = "gene") 
                 color=colour,
                 linewidth=0.8,
                 linestyle=":",
-                label="Chosen size",
             )
     if validated and path["cv_difference"].isna().all():
         accuracy.set_title("Unknown: it takes two or more folds with a C")
@@ -90,5 +102,6 @@ def signature_plot(path: pd.DataFrame, genes: pd.DataFrame, noun: str = "gene") 
         log_axis(axes, "x")
         axes.set_xlabel(f"{noun.capitalize()}s in the signature")
         axes.xaxis.set_major_locator(FixedLocator([1, 2, 5, 10, 20, 50, 100, 200]))
-    fidelity.legend(loc="best")
+    chosen_size = Line2D([], [], color=GREY, linewidth=0.8, linestyle=":")
+    figure.legend([*curves, chosen_size], [*names, "Chosen size"], loc="outside upper center")
     return figure

@@ -16,6 +16,7 @@ from bencox.inputs.limits import check_limit
 from bencox.model import format_1
 from bencox.model.baseline import Baseline
 from bencox.model.fitted import Component, Model, RiskGroups
+from bencox.model.label_file import read_labels, write_labels
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.interactions import Interaction
 from bencox.prepare.predictors import Predictors
@@ -105,6 +106,7 @@ def save_model(model: Model, path: PathLike) -> None:
         for name, array in _arrays(model).items():
             with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
+        write_labels(archive, model.labels)
 
 
 def _read_component(
@@ -198,7 +200,9 @@ def load_model(path: PathLike) -> Model:
                     f"{path} has format {document['format']}, and this bencox reads up to {FORMAT}."
                     " Upgrade bencox."
                 )
-            return _read_model(archive, document)
+            model = _read_model(archive, document)
+            covariates = [item.name for item in model.covariates]
+            return replace(model, labels=read_labels(archive).knowing(covariates, model.blocks))
     except OSError as error:
         raise BencoxError(f"cannot read {path}: {error.strerror}. Check the path.") from None
     except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:

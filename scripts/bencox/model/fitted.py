@@ -13,6 +13,7 @@ from bencox.model.baseline import Baseline, Breslow
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.predictors import Predictors
 from bencox.settings.cohorts import ALL, EXPRESSION, BlockKind
+from bencox.settings.labels import Labels
 from bencox.settings.resolved import FitSettings
 
 Summary = dict[str, list[Any]]  # the columns of tables/coefficients.tsv
@@ -113,6 +114,7 @@ class Model:
     risk_groups: dict[str, RiskGroups] = field(default_factory=dict)  # by cause; format 1 has none
     # The model whose values the cut-points apply to, if recalibration has reordered its patients.
     grouped_by: "Model | None" = None
+    labels: Labels = field(default_factory=Labels)
 
     @property
     def fit_settings(self) -> FitSettings:

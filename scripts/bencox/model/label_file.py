@@ -11,7 +11,8 @@ MEMBER = "labels.json"
 
 
 def write_labels(archive: zipfile.ZipFile, labels: Labels) -> None:
-    archive.writestr(zipfile.ZipInfo(MEMBER), json.dumps(labels.plain(), sort_keys=True))
+    if labels.any_given:
+        archive.writestr(zipfile.ZipInfo(MEMBER), json.dumps(labels.plain(), sort_keys=True))
 
 
 def read_labels(archive: zipfile.ZipFile) -> Labels:
@@ -32,4 +33,4 @@ def copy_with_labels(source: PathLike, target: PathLike, labels: Labels) -> None
                 fresh.compress_type = member.compress_type
                 with old.open(member) as data, new.open(fresh, "w", force_zip64=True) as copy:
                     shutil.copyfileobj(data, copy)
-        write_labels(new, labels)
+        write_labels(new, labels.over(read_labels(old)))

@@ -1,6 +1,7 @@
 """Who was analysed: the flow of patients and genes, and the patients' characteristics."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from bencox.prepare.scaling import Scaling
 from bencox.prepare.split import INCOMPLETE
 from bencox.prepare.unusual_values import UnusualValue, unusual_values
 from bencox.settings.cohorts import EXPRESSION, Causes, CovariateSettings
+from bencox.settings.labels import Labels
 from bencox.survival.followup import median_follow_up
 from bencox.survival.outcome import Outcome
 
@@ -107,12 +109,22 @@ def _quartiles(values: Array, digits: int) -> str:
     return f"{median:.{digits}g} ({lower:.{digits}g} to {upper:.{digits}g})"
 
 
+class _Row(NamedTuple):
+    key: str  # with the config's names and the file's levels
+    label: str
+
+
+def _plain(text: str) -> _Row:
+    return _Row(text, text)
+
+
 def _characteristics(
     cohort: Cohort,
     rows: Array,
     covariates: Declared,
     spellings: dict[tuple[str, str], str],
-) -> Iterator[tuple[str, str]]:
+    labels: Labels,
+) -> Iterator[tuple[_Row, str]]:
     """`spellings` gathers the levels' names, so that one level is one row in every cohort."""
 
     def share(mask: Array) -> str:
@@ -120,58 +132,65 @@ def _characteristics(
 
     clinical, outcome = cohort.patients.clinical, cohort.outcome.take(rows)
     follow_up = median_follow_up_years(outcome)
-    yield "Patients", f"{rows.sum():,}"
-    yield "Event", event_in_words(cohort.record)
-    yield "Events", share(cohort.outcome.event)
+    yield _plain("Patients"), f"{rows.sum():,}"
+    yield _plain("Event"), event_in_words(cohort.record)
+    yield _plain("Events"), share(cohort.outcome.event)
     yield (
-        f"Median follow-up{'' if cohort.outcome.entry is None else ' from entry'}, years",
+        _plain(f"Median follow-up{'' if cohort.outcome.entry is None else ' from entry'}, years"),
         "not reached" if np.isnan(follow_up) else f"{follow_up:.1f}",
     )
     if outcome.entry is not None:
-        yield "Entry, years, median (quartiles)", _quartiles(outcome.entry / DAYS_PER_YEAR, 3)
+        entry = _quartiles(outcome.entry / DAYS_PER_YEAR, 3)
+        yield _plain("Entry, years, median (quartiles)"), entry
     for name, block in cohort.patients.blocks.items():
         if in_all := cohort.record["counts"].get(f"{name}:patients_lacking"):
             # An external cohort is shown whole, and is loaded without its values.
             lacking = block.lacking[rows].sum() if block.genes else in_all
-            yield f"Lacking the block {name}", f"{lacking:,} ({lacking / rows.sum():.1%})"
+            row = _Row(f"Lacking the block {name}", f"No data on {labels.block(name, False)}")
+            yield row, f"{lacking:,} ({lacking / rows.sum():.1%})"
     for name, declared in covariates.items():
-        cells = covariate_cells(clinical, declared)
+        label, cells = labels.covariate(name), covariate_cells(clinical, declared)
         gaps, keys = np.array([not cell for cell in cells]), np.array(list(map(label_key, cells)))
         if declared.type == "categorical":
             spelling = {label_key(cell): cell for cell in sorted(cells, reverse=True) if cell}
             for key in sorted(spelling, key=natural_order):
-                yield (
-                    f"{name}: {spellings.setdefault((name, key), spelling[key])}",
-                    share(keys == key),
-                )
+                level = spellings.setdefault((name, key), spelling[key])
+                row = _Row(f"{name}: {level}", f"{label}: {labels.level(name, level, False)}")
+                yield row, share(keys == key)
         elif len(known := covariate_numbers(clinical, declared)[rows & ~gaps]):
-            yield f"{name}, median (quartiles)", _quartiles(known, 4)
+            row = _Row(f"{name}, median (quartiles)", f"{label}, median (quartiles)")
+            yield row, _quartiles(known, 4)
         if gaps.any():
-            yield f"{name}, missing and imputed", share(gaps)
+            yield _Row(f"{name}, missing and imputed", f"{label}, missing and imputed"), share(gaps)
 
 
 def characteristics_table(
     cohort: Cohort,
-    labels: Array,
+    sets: Array,
     covariates: Declared,
     external: Mapping[str, tuple[Cohort, Declared]],
+    labels: Labels,
 ) -> pd.DataFrame:
     """`external` has each external cohort by its name, with the covariates as it declares them."""
     spellings: dict[tuple[str, str], str] = {}
-    if (labels == INCOMPLETE).any():
-        complete = np.flatnonzero(labels != INCOMPLETE)
-        cohort, labels = cohort.take(complete), labels[complete]
-    groups = {"all": np.ones(len(labels), bool)}
-    if (labels == "test").any():
-        groups |= {"train": labels == "train", "test": labels == "test"}
+    if (sets == INCOMPLETE).any():
+        complete = np.flatnonzero(sets != INCOMPLETE)
+        cohort, sets = cohort.take(complete), sets[complete]
+    groups = {"all": np.ones(len(sets), bool)}
+    if (sets == "test").any() and (sets == "train").any():
+        groups |= {"train": sets == "train", "test": sets == "test"}
     columns = {
-        name: dict(_characteristics(cohort, rows, covariates, spellings))
+        name: dict(_characteristics(cohort, rows, covariates, spellings, labels))
         for name, rows in groups.items()
     }
     for name, (other, declared) in external.items():
         everyone = np.ones(len(other), bool)
-        columns[f"external: {name}"] = dict(_characteristics(other, everyone, declared, spellings))
-    return pd.DataFrame(columns).reset_index(names="characteristic")
+        own = _characteristics(other, everyone, declared, spellings, labels)
+        columns[f"external: {name}"] = dict(own)
+    order = list(dict.fromkeys(row for column in columns.values() for row in column))
+    cells = {name: [column.get(row) for row in order] for name, column in columns.items()}
+    keys, printed = zip(*order, strict=True)
+    return pd.DataFrame({"characteristic": keys, **cells, "label": printed})
 
 
 def unusual_value_table(

@@ -16,6 +16,7 @@ from bencox.model.fitted import Model
 from bencox.prepare.scaling import Scaling
 from bencox.project import CONFIG
 from bencox.settings.cohorts import EXPRESSION
+from bencox.settings.labels import Labels
 
 COEFFICIENTS = ["term", "mean", "sd", "lower", "upper", "hazard_ratio", "selected", "kind"]
 BLOCK_AND_UNIT = ["block", "unit"]
@@ -67,6 +68,11 @@ def coefficient_table(models: Sequence[Model]) -> pd.DataFrame:
     # Released columns keep their places.
     table.insert(table.shape[1] - len(BLOCK_AND_UNIT), "converged", table["model"].map(verdicts))
     return table
+
+
+def with_term_labels(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
+    """With a last column `label`: each term as pages and figures print it."""
+    return table.assign(label=list(map(labels.term, table["term"], table["kind"])))
 
 
 def block_table(models: Sequence[Model]) -> pd.DataFrame:

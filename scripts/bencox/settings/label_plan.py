@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from bencox.labels import label_key
+from bencox.labels import label_key, name_key
 from bencox.settings.analyses import AnalysisSettings
 from bencox.settings.cohorts import ALL
 from bencox.settings.config import Config
@@ -25,4 +25,7 @@ def labels_of(settings: AnalysisSettings, config: Config, scores: Iterable[str])
         causes={ALL: cohort.outcome.label or ""} | (causes.labels if causes else {}),
         blocks={name: own.label or "" for name, own in cohort.blocks.items()},
         cohorts={name: config.cohorts[name].label or "" for name in cohorts},
+        columns={
+            name_key(own.column): name for name, own in reversed(cohort.declared_covariates.items())
+        },
     ).knowing(scores, [])

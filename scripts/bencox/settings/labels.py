@@ -4,9 +4,9 @@ Labels are for readers. Files and messages keep the config's names, and no fit d
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
-from bencox.labels import label_key
+from bencox.labels import label_key, name_key
 from bencox.settings.base import Settings
 from bencox.settings.cohorts import ALL, EXPRESSION
 from bencox.settings.wording import capitalised, level_in_words, name_in_words
@@ -40,6 +40,7 @@ class Labels(Settings):
     causes: dict[str, str] = {}
     blocks: dict[str, str] = {}
     cohorts: dict[str, str] = {}
+    columns: dict[str, str] = {}  # the covariate that reads each, by the column's `name_key`
 
     def model(self, name: str, start: bool = True) -> str:
         return _cased(_own(self.models, name), start)
@@ -76,6 +77,13 @@ class Labels(Settings):
     def cohort(self, name: str, start: bool = True) -> str:
         return _cased(_own(self.cohorts, name), start)
 
+    def covariate_of(self, column: str) -> str:
+        return self.columns.get(name_key(column), "")
+
+    def column(self, name: str, start: bool = True) -> str:
+        """Of a clinical column, which takes the label of a covariate that reads it."""
+        return _cased(self.covariates.get(self.covariate_of(name)) or name_in_words(name), start)
+
     def feature(self, term: str) -> str:
         """As in "TP53" and "TP53 (mutations)". A gene's name is never reworded."""
         block, _, name = term.partition(":")
@@ -105,6 +113,28 @@ class Labels(Settings):
             covariates=dict.fromkeys(covariates, "") | self.covariates,
             blocks=dict.fromkeys(blocks, "") | self.blocks,
         )
+
+    def of_model(self, model: str, covariates: Collection[str]) -> "Labels":
+        """Those that go into that model's file."""
+        return Labels(
+            models={model: self.models.get(model, "")},
+            covariates={name: own for name, own in self.covariates.items() if name in covariates},
+            levels={name: own for name, own in self.levels.items() if name in covariates},
+            causes=self.causes,
+            blocks=self.blocks,
+        )
+
+    def over(self, others: "Labels") -> "Labels":
+        """These labels, and the others where these give none."""
+        ours, theirs = self.model_dump(), others.model_dump()
+        for kind, labels in ours.items():
+            for name, label in labels.items():
+                theirs[kind][name] = label or theirs[kind].get(name, label)
+        return Labels(**theirs)
+
+    @property
+    def any_given(self) -> bool:
+        return any(label for labels in self.model_dump().values() for label in labels.values())
 
     def _interaction(self, term: str) -> str | None:
         for cut in re.finditer(TIMES, term):  # a level may hold that sign too

@@ -10,6 +10,8 @@ from bencox.settings.cohorts import ALL, Causes, CohortSettings, CovariateSettin
 from bencox.settings.components import components_of, predictors_of, score_covariate
 from bencox.settings.config import Config, load_config, lookup
 from bencox.settings.files import existing
+from bencox.settings.label_plan import labels_of
+from bencox.settings.labels import Labels
 from bencox.settings.models import Ben, Cox, Method, Score, Signature, method_of
 from bencox.settings.resolved import (
     EVERYONE,
@@ -352,6 +354,10 @@ class Analysis:
             if any(part.used_blocks for part in parts.values())
         }
 
+    @property
+    def labels(self) -> Labels:
+        return labels_of(self.settings, self.config, self.scores)
+
     def resolved(self) -> Resolved:
         sampler = self.settings.sampler
         methods = [self.method(model) for model in self.models]
@@ -379,6 +385,7 @@ class Analysis:
             models={model: self.model_plan(model) for model in self.models},
             featured=self.featured,
             leading_cause=self.leading_cause,
+            labels=self.labels,
         )
 
 

@@ -13,6 +13,7 @@ from bencox.settings.analyses import (
 )
 from bencox.settings.base import Settings
 from bencox.settings.cohorts import ALL, EXPRESSION, Causes, CohortSettings, CovariateSettings
+from bencox.settings.labels import Labels
 from bencox.settings.models import Method, Score, Ties
 
 HOLDOUT, EVERYONE, TEST = "holdout", "all", "test"
@@ -59,6 +60,12 @@ class ModelPlan(Settings):
     @property
     def used_blocks(self) -> list[str]:
         return list(dict.fromkeys(name for part in self.components for name in part.used_blocks))
+
+    @property
+    def variables(self) -> list[str]:
+        """Its covariates and strata."""
+        names = (name for part in self.components for name in (*part.covariates, *part.strata))
+        return list(dict.fromkeys(names))
 
     @property
     def uses_genes(self) -> bool:
@@ -133,3 +140,4 @@ class Resolved(Settings):
     models: dict[str, ModelPlan]
     featured: str
     leading_cause: str = ALL
+    labels: Labels = Labels()

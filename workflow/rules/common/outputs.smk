@@ -49,7 +49,8 @@ def tables_of(analysis):
 
 
 def figures_of(analysis):
-    files = work([*rules.model_figures.output, *rules.test_figures.output], analysis)
+    files = work(rules.flow_figure.output, analysis)
+    files += work([*rules.model_figures.output, *rules.test_figures.output], analysis)
     files += work(rules.external_figures.output, analysis, dataset=list(analysis.external))
     files += work(rules.resampling_figure.output, analysis, scheme=analysis.schemes)
     if any(part.blocks for part in analysis.all_components):

@@ -1,0 +1,29 @@
+"""Draw the flow of patients."""
+
+from pydantic import TypeAdapter
+
+from bencox.figures.flow import flow_diagram
+from bencox.figures.style import save
+from bencox.files import read_json, read_tsv
+from bencox.jobs.steps import Job, run_step
+from bencox.settings.analyses import CrossValidation
+from bencox.settings.cohorts import Criterion
+from bencox.settings.labels import Labels
+
+
+def main(job: Job) -> None:
+    own, *external = job.params.cohorts
+    records = map(read_json, job.input.records[1:])
+    figure = flow_diagram(
+        own,
+        dict(read_tsv(job.input.cohort).itertuples(index=False)),
+        TypeAdapter(dict[str, Criterion]).validate_python(dict(job.params.criteria)),
+        CrossValidation(**job.params.validation),
+        {name: record["counts"] for name, record in zip(external, records, strict=True)},
+        Labels(**job.params.labels),
+    )
+    save(figure, job.output.flow, job.params.dpi)
+
+
+if __name__ == "__main__":
+    run_step(main, globals()["snakemake"])

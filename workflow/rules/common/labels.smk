@@ -1,0 +1,27 @@
+# Labels, and the settings of the flow diagram. A job that prints no label depends on none.
+
+
+def printed_labels(*kinds):
+    """A params function for the labels that a job prints, such as "models" and "causes"."""
+    return of_analysis(lambda analysis, _: analysis.labels.model_dump(include=set(kinds) or None))
+
+
+@of_analysis
+def has_criteria(analysis, _):
+    return bool(analysis.cohort.include)
+
+
+@of_analysis
+def labels_of_model(analysis, wildcards):
+    return analysis.labels.of_model(wildcards.model, analysis.model_plan(wildcards.model).variables)
+
+
+@of_analysis
+def cohort_names(analysis, _):
+    return [analysis.settings.cohort, *analysis.external]
+
+
+@of_analysis
+def eligibility_criteria(analysis, _):
+    """As pairs, since their order counts."""
+    return list(map(list, analysis.cohort.plain()["include"].items()))
