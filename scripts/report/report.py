@@ -3,11 +3,15 @@
 from pathlib import Path
 
 from bencox.evaluation.predictions import prediction_record
-from bencox.files import read_json, write_json, write_text
+from bencox.files import read_json, write_json, write_text, write_tsv
 from bencox.jobs.steps import Job, run_step, warn
 from bencox.model.file import load_model
 from bencox.prepare.gene_filter import load_filtered
-from bencox.report.page import Provenance, Report, versions
+from bencox.report.assemble import assemble, events_analysed, find_figures, read_tables
+from bencox.report.context import Context
+from bencox.report.page import page_of
+from bencox.report.provenance import Provenance, versions
+from bencox.report.word import write_docx
 from bencox.sampling.gate import load_verdict
 
 
@@ -26,16 +30,23 @@ def main(job: Job) -> None:
     warnings += [
         note for file in job.input.predictions for note in prediction_record(file)["warnings"]
     ]
-    models, figures = (
-        list(map(load_model, job.input.models)),
-        Path(job.output.page).parent / "figures",
-    )
+    models, tables = list(map(load_model, job.input.models)), read_tables(job.input.tables)
     warnings += [note for model in models for note in model.warnings]
-    report = Report(provenance, job.input.tables, verdicts, warnings)
+    context = Context(
+        resolved=provenance,
+        tables=tables,
+        figures=find_figures(job.input.figures, Path(job.output.page).parent / "figures"),
+        models=models,
+        verdicts=verdicts,
+        events=events_analysed(cohorts[0]["counted"], tables),
+    )
+    report = assemble(context, provenance, warnings)
     write_json(provenance.plain(), job.output.provenance)
-    write_text(report.render(models, figures, cohorts[0]["counted"]), job.output.page)
+    write_tsv(report.tripod, job.output.tripod)
+    write_docx(report.document, job.output.word)
+    write_text(page_of(report.document), job.output.page)
     warn(report.warnings)
-    print(f"Finding: {provenance.analysis}: {report.answer[0]}")
+    print(f"Finding: {provenance.analysis}: {report.answer}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 rule report:
-    """One self-contained page, and the record of how it was made."""
+    """The report as a page and as a Word file, its TRIPOD+AI table, and the record of how it was made."""
     input:
         tables=all_tables,
         figures=all_figures,
@@ -9,12 +9,14 @@ rule report:
         verdicts=all_verdicts,
         predictions=of_own_analysis(predictions_of),
     output:
+        **table_files("tripod"),
         page=report(
             "results/{analysis}/report.html",
             category="{analysis}",
             subcategory="Report",
             labels={"page": "report"},
         ),
+        word="results/{analysis}/report.docx",
         provenance="results/{analysis}/provenance.json",
     log:
         "logs/{analysis}/report.log",
@@ -30,7 +32,7 @@ rule report:
         resolved=resolved_settings,
         checksums=input_checksums,
         engine={"snakemake": version("snakemake")},
-        code=code_of("report/report", "workflow/report/*.html"),
+        code=code_of("report/report", "workflow/report/**/*.*"),
     script:
         "../../scripts/report/report.py"
 

@@ -23,7 +23,8 @@ from bencox.prepare.level_labels import level_label_warnings
 from bencox.prepare.split import INCOMPLETE, group_labels, make_split
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
 from bencox.report.cohort_tables import cohort_table, median_follow_up_years
-from bencox.report.display import cell, words
+from bencox.report.count_names import count_name
+from bencox.report.display import cell
 from bencox.settings.cohorts import EXPRESSION, CohortSettings
 from bencox.settings.config import merged
 from bencox.settings.files import check_config_file, with_line
@@ -144,7 +145,7 @@ def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list
     filtered = filter_genes(patients, labels == "train", analysis.filter_settings(HOLDOUT))
     flow = dict(cohort_table(cohort, labels, filtered.counts, analysis.causes).to_numpy())
     lines = [
-        f"{cell(value):>9}  {words(item)}"
+        f"{cell(value):>9}  {count_name(item)}"
         for item, value in flow.items()
         if value > 0 or item.startswith(INELIGIBLE)
     ]

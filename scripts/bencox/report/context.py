@@ -11,8 +11,8 @@ from bencox.model.fitted import Model
 from bencox.project import WORKFLOW
 from bencox.report.blocks import only_genes
 from bencox.report.document import Figure
-from bencox.report.evidence import cause_of
 from bencox.sampling.gate import JudgedFit
+from bencox.settings.labels import Labels
 from bencox.settings.resolved import Resolved
 
 
@@ -34,8 +34,18 @@ class Context:
         return bool(self.counts.get("test"))
 
     @property
+    def develops(self) -> bool:
+        """Whether a model is built here, and not only taken from a file or a column."""
+        plans = self.resolved.models.values()
+        return any(plan.method.method not in ("saved", "score") for plan in plans)
+
+    @property
     def leading_cause(self) -> str:
-        return cause_of(self.resolved)
+        return self.resolved.leading_cause
+
+    @property
+    def labels(self) -> Labels:
+        return self.resolved.labels
 
     @property
     def noun(self) -> str:
@@ -45,12 +55,14 @@ class Context:
         """Empty if the analysis has no such table."""
         return self.tables.get(name, pd.DataFrame())
 
-    def figure(self, name: str, title: str, width: int = 72, note: str = "") -> Iterator[Figure]:
-        """The figure, if the analysis has it. Its caption is `note`, and then the text that
-        `snakemake --report` also shows, from workflow/report/."""
+    def figure(
+        self, name: str, title: str, width: int = 72, note: str = "", caption: str = ""
+    ) -> Iterator[Figure]:
+        """The figure, if the analysis has it. After `note` comes the text that `snakemake --report`
+        also shows: the file in workflow/report/ that is named like it, or like `caption`."""
         if name not in self.figures:
             return
         key = name.rpartition("/")[2]
-        text = WORKFLOW / "report" / f"{key}.rst"
+        text = WORKFLOW / "report" / f"{caption or key}.rst"
         standard = text.read_text(encoding="utf-8") if text.exists() else ""
         yield Figure(key, title, self.figures[name], " ".join(f"{note} {standard}".split()), width)

@@ -42,6 +42,7 @@ class Note:
     items: Sequence[str] = ()
     title: str = ""
     kind: Literal["answer", "note", "alert"] = "note"
+    page_only: Sequence[str] = ()  # further items, which can name patients
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,26 +76,36 @@ class Formula:
     text: str
 
 
-Part = Section | Paragraph | Bullets | Note | Table | Figure | Formula
+@dataclass(frozen=True)
+class Listing:
+    """Long text that the page folds away. The Word file leaves it out."""
+
+    title: str
+    text: str
+
+
+Part = Section | Paragraph | Bullets | Note | Table | Figure | Formula | Listing
 
 
 def _is_empty(part: Part) -> bool:
     if isinstance(part, Table):
         return part.frame.empty
     if isinstance(part, Note):
-        return not part.paragraphs and not part.items
+        return not (part.paragraphs or part.items or part.page_only)
     if isinstance(part, Bullets):
         return not part.items
     return isinstance(part, Paragraph | Formula) and not part.text
 
 
+def _belongs_under(part: Part, heading: Section) -> bool:
+    return not isinstance(part, Section) or part.level > heading.level
+
+
 def _with_content(parts: Iterable[Part]) -> list[Part]:
     kept: list[Part] = []
     for part in reversed([part for part in parts if not _is_empty(part)]):
-        if isinstance(part, Section):
-            if not kept or (isinstance(kept[-1], Section) and kept[-1].level <= part.level):
-                continue
-        kept.append(part)
+        if not isinstance(part, Section) or (kept and _belongs_under(kept[-1], part)):
+            kept.append(part)
     return kept[::-1]
 
 

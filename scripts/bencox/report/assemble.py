@@ -1,0 +1,83 @@
+"""From an analysis's result files to its report."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from bencox.files import read_tsv, unescape_formula
+from bencox.report.cautions import cautions
+from bencox.report.contents import contents
+from bencox.report.context import Context
+from bencox.report.document import Document
+from bencox.report.findings import findings
+from bencox.report.provenance import Provenance
+from bencox.report.sections.methods import settings_chapter
+from bencox.report.sections.summary import summary
+from bencox.report.tripod import tripod_chapter, tripod_table
+
+TEXT_COLUMNS = ("fold", "gene", "feature", "block", "subgroup", "treatment", "level", "gene_set")
+OF_EACH_PATIENT = ("out_of_fold", "predictions", "split")  # long, and of no use to a report
+
+
+@dataclass(frozen=True)
+class Report:
+    document: Document
+    tripod: pd.DataFrame
+    answer: str
+    warnings: list[str]
+
+
+def _as_typed(cell: object) -> object:
+    return unescape_formula(cell) if isinstance(cell, str) else cell
+
+
+def read_tables(files: Sequence[str]) -> dict[str, pd.DataFrame]:
+    """By their files' stems, and without the apostrophes that protect a spreadsheet."""
+    tables = {}
+    for path in map(Path, files):
+        if path.stem not in OF_EACH_PATIENT:
+            table = tables[path.stem] = read_tsv(path, text=TEXT_COLUMNS)
+            for name in table.select_dtypes(exclude=["number", "bool"]):
+                table[name] = table[name].map(_as_typed)
+    return tables
+
+
+def find_figures(files: Sequence[str], folder: Path) -> dict[str, Path]:
+    return {
+        path.relative_to(folder).as_posix().removesuffix(".png"): path
+        for path in map(Path, files)
+        if path.suffix == ".png"
+    }
+
+
+def events_analysed(events: str, tables: Mapping[str, pd.DataFrame]) -> str:
+    """The cohort's own count, in `events`, includes the patients left out as incomplete."""
+    counts = dict(tables["cohort"].itertuples(index=False))
+    if counts.get("patients_incomplete"):
+        return re.sub(r"^[\d,]+", f"{counts['events']:,.0f}", events)
+    return events
+
+
+def assemble(context: Context, provenance: Provenance, warnings: Sequence[str]) -> Report:
+    """`warnings` are those of earlier steps. The verdicts and the tables add theirs."""
+    answer, others = findings(provenance, context.tables)
+    of_steps = list(dict.fromkeys(warnings))
+    of_sampling = [
+        f"{context.labels.model(fit.model)}: {note}."
+        for fit in context.verdicts
+        for note in fit.warnings
+    ]
+    own = list(dict.fromkeys([*of_sampling, *cautions(provenance, context.tables)]))
+    title = f"Analysis {provenance.analysis}"
+    parts = [
+        *summary(context, answer, others, own, of_steps),
+        *contents(context),
+        *settings_chapter(provenance.versions, provenance.plain()),
+    ]
+    # The checklist comes last, so adding it changes none of the numbers that it cites.
+    tripod = tripod_table(Document(title, parts), context.develops)
+    document = Document(title, [*parts, *tripod_chapter(tripod)])
+    return Report(document, tripod, answer[0], of_steps + own)

@@ -1,0 +1,53 @@
+"""The methods under their headings, and the record of the settings."""
+
+from collections.abc import Iterator, Mapping
+
+import yaml
+
+from bencox.report.context import Context
+from bencox.report.document import Listing, Paragraph, Part, Section
+from bencox.report.evidence import best_evidence
+from bencox.report.methods import methods
+
+
+def methods_chapter(context: Context) -> Iterator[Part]:
+    resolved, tables = context.resolved, context.tables
+    data, models, evaluation = methods(
+        resolved,
+        context.counts,
+        context.events,
+        context.models,
+        tables["sampling"],
+        tables["features"],
+        list(best_evidence(resolved, tables).means["model"].unique()),
+    )
+    yield Section("methods", "Methods", level=1)
+    yield Section("data_methods", "Data")
+    yield Paragraph(data)
+    yield Section("model_methods", "Models")
+    yield Paragraph(models)
+    if any(model.has_posterior for model in context.models):
+        yield Paragraph(
+            "The Bayesian elastic-net Cox model is that of Yılmaz, Ahmed and Aydın, Entropy 2026,"
+            " doi:10.3390/e28030264."
+        )
+    title = f"The structure of {context.labels.the_model(resolved.featured)}."
+    yield from context.figure("model", title, 90)
+    yield Section("evaluation_methods", "Evaluation")
+    yield Paragraph(evaluation)
+
+
+def settings_chapter(versions: Mapping[str, str], record: Mapping[str, object]) -> Iterator[Part]:
+    software = ", ".join(f"{name} {number}" for name, number in versions.items())
+    yield Section("settings", "Settings", level=1)
+    yield Paragraph(
+        f"Made with {software}. provenance.json has the settings, seeds and the inputs' checksums."
+        " Every table is in full under tables/, and every figure under figures/ as PNG and PDF."
+    )
+    text = yaml.safe_dump(
+        {key: record[key] for key in ("settings", "seeds", "cohorts", "checksums")},
+        sort_keys=False,
+        default_flow_style=None,
+        allow_unicode=True,
+    )
+    yield Listing("Show the settings", text)
