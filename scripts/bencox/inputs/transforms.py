@@ -10,12 +10,14 @@ from bencox.inputs.expression import Block
 
 # log2 of any count or intensity stays below this.
 LARGEST_LOG = 30
+# A share of the values, and a share of the largest value.
+FEW_NEGATIVE, SLIGHTLY_NEGATIVE = 0.02, 0.001
 
 
 def _slightly_negative_at_worst(values: Array) -> bool:
     """Batch correction, as in the PanCancer Atlas, pushes a few unlogged values below zero."""
     lowest, largest = np.nanmin(values, initial=0), np.nanmax(values, initial=0)
-    few = (values < 0).mean() < 0.02 and lowest > -0.001 * largest
+    few = (values < 0).mean() < FEW_NEGATIVE and lowest > -SLIGHTLY_NEGATIVE * largest
     return bool(lowest == 0 or few or (lowest >= -1 and largest > LARGEST_LOG))
 
 
