@@ -65,6 +65,11 @@ $defs:
         - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         - {type: 'null'}
         default: null
+      gene_sets:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
       refit_all: {default: false, type: boolean}
       figures:
         $ref: '#/$defs/FigureSettings'
@@ -511,6 +516,11 @@ $defs:
       leading_cause:
         anyOf:
         - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
+      gene_sets:
+        anyOf:
+        - {minLength: 1, type: string}
         - {type: 'null'}
         default: null
       refit_all: {default: false, type: boolean}
@@ -993,6 +1003,30 @@ $defs:
         default: null
       require_convergence: {default: true, type: boolean}
     type: object
+  Saved:
+    additionalProperties: false
+    description: A model that was fitted elsewhere, from its file.
+    properties:
+      label:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: What pages and figures print
+      method: {const: saved, default: saved, type: string}
+      file: {minLength: 1, type: string}
+      recalibrate:
+        default: none
+        enum: [none, baseline, slope]
+        type: string
+      standardise:
+        anyOf:
+        - enum: [cohort, model]
+          type: string
+        - {type: 'null'}
+        default: null
+    required: [file]
+    type: object
   Score:
     additionalProperties: false
     description: An existing score, where higher is worse. A Cox model of it alone turns it into risks.
@@ -1124,7 +1158,8 @@ properties:
       ^[A-Za-z0-9][A-Za-z0-9_-]*$:
         discriminator:
           mapping: {ben: '#/$defs/BenModel', cox: '#/$defs/CoxModel', elastic_net: '#/$defs/ElasticNetModel',
-            lasso: '#/$defs/LassoModel', ridge: '#/$defs/RidgeModel', score: '#/$defs/Score', signature: '#/$defs/Signature'}
+            lasso: '#/$defs/LassoModel', ridge: '#/$defs/RidgeModel', saved: '#/$defs/Saved', score: '#/$defs/Score',
+            signature: '#/$defs/Signature'}
           propertyName: method
         oneOf:
         - {$ref: '#/$defs/CoxModel'}
@@ -1134,6 +1169,7 @@ properties:
         - {$ref: '#/$defs/BenModel'}
         - {$ref: '#/$defs/Signature'}
         - {$ref: '#/$defs/Score'}
+        - {$ref: '#/$defs/Saved'}
     type: object
   defaults:
     $ref: '#/$defs/Defaults'
@@ -1158,6 +1194,7 @@ properties:
       subgroups: []
       treatment: null
       leading_cause: null
+      gene_sets: null
       refit_all: false
       figures: {dpi: 300, forest_terms: 30, model: null, risk_groups: 5}
   analyses:

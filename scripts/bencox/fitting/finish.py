@@ -4,21 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.arrays import Array
 from bencox.cohort.cohort import Cohort
 from bencox.fitting.components import component_from_draws
 from bencox.fitting.cut_points import cut_risk_groups
 from bencox.fitting.estimates import fit_point_estimate
+from bencox.fitting.saved import saved_model
 from bencox.fitting.signature import fit_signature
 from bencox.inputs.columns import Columns
-from bencox.model.fitted import Component, Model, Training
+from bencox.model.fitted import Component, Model, training_of
 from bencox.prepare.covariates import level_warnings
 from bencox.prepare.scaling import Scaling
 from bencox.prepare.training_sets import TrainingSets
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
 from bencox.sampling.scaled_prior import summarise_effect_sds
 from bencox.settings.analyses import PosteriorSettings
-from bencox.settings.models import Ben, Signature
+from bencox.settings.models import Ben, Saved, Signature
 from bencox.settings.resolved import FitSettings
 
 
@@ -48,8 +49,10 @@ def finish_model(
     full: Model | None = None,
 ) -> Model:
     """Method ben needs what was `sampled` for each component, and a signature its `full` model.
-    The other methods are fitted here."""
+    A saved model is read from its file, and the other methods are fitted here."""
     method, parts, converged = settings.method, [], None
+    if isinstance(method, Saved):
+        return saved_model(name, train, settings, method)
     for k, component in enumerate(settings.components):
         if isinstance(method, Ben):
             sampler = settings.sampler or PosteriorSettings()
@@ -83,18 +86,8 @@ def finish_model(
                 component.cause, sets.predictors(), sets, method, settings.seed or 0
             )
         parts.append(_with_level_warnings(part, train.patients.clinical))
-    training = Training(
-        patients=len(train),
-        events=train.outcome.events,
-        follow_up_years=float(train.outcome.time.max() / DAYS_PER_YEAR),
-        event=train.record["event"],
-        status=train.record["status"],
-        transform=train.record["transform"],
-        id=train.record["id"],
-        reading=train.record["reading"],
-    )
     has_posterior = len(parts[0].draws) > 1
-    model = Model(name, parts, has_posterior, converged, training, settings.plain())
+    model = Model(name, parts, has_posterior, converged, training_of(train), settings.plain())
     return replace(model, risk_groups=cut_risk_groups(model, train, settings))
 
 

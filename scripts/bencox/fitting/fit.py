@@ -24,7 +24,7 @@ from bencox.sampling.diagnostics import Posterior
 from bencox.sampling.pooling import imputation_of_draws, pool
 from bencox.sampling.progress import ProgressBar
 from bencox.settings.analyses import FilterSettings, PosteriorSettings
-from bencox.settings.models import Ben
+from bencox.settings.models import Ben, Saved
 from bencox.settings.resolved import FitSettings
 
 
@@ -78,7 +78,7 @@ def fit(
     # As in the workflow's jobs, since the last digit of a sum depends on its threads.
     with threadpool_limits(1):
         filtered, posteriors = Filtered({}, {}, []), {}
-        if settings.uses_genes:
+        if settings.uses_genes and not isinstance(settings.method, Saved):
             everyone = np.ones(len(train), bool)
             filtered = filter_genes(train.patients, everyone, settings.filter or FilterSettings())
         blocks = filtered.blocks

@@ -71,6 +71,7 @@ def _describe_model(model: Model) -> Document:
         "components": [_describe(part) for part in model.components],
         "risk_groups": {cause: asdict(own) for cause, own in model.risk_groups.items()},
         GROUPED_BY: _describe_model(model.grouped_by) if model.grouped_by else None,
+        "origin": model.origin,
     }
 
 
@@ -183,6 +184,7 @@ def _read_model(archive: zipfile.ZipFile, document: Document, folder: str = "") 
         has_posterior=document["posterior"],
         risk_groups={cause: _read_risk_groups(own) for cause, own in groups.items()},
         grouped_by=_read_model(archive, inner, f"{GROUPED_BY}/") if inner else None,
+        origin=document.get("origin"),
         **{key: document[key] for key in MODEL_KEYS},
     )
 

@@ -6,10 +6,11 @@ from typing import Any, Literal, NotRequired, TypedDict
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array, chunks
-from bencox.cohort.cohort import Reading
+from bencox.cohort.cohort import Cohort, Reading
 from bencox.inputs.columns import Columns
 from bencox.inputs.genes import Gene
 from bencox.model.baseline import Baseline, Breslow
+from bencox.model.origin import Origin
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.predictors import Predictors
 from bencox.settings.cohorts import ALL, EXPRESSION, BlockKind
@@ -41,6 +42,19 @@ class Training(TypedDict):
     transform: str
     id: str
     reading: NotRequired[Reading]
+
+
+def training_of(cohort: Cohort) -> Training:
+    return Training(
+        patients=len(cohort),
+        events=cohort.outcome.events,
+        follow_up_years=float(cohort.outcome.time.max() / DAYS_PER_YEAR),
+        event=cohort.record["event"],
+        status=cohort.record["status"],
+        transform=cohort.record["transform"],
+        id=cohort.record["id"],
+        reading=cohort.record["reading"],
+    )
 
 
 @dataclass(frozen=True)
@@ -115,6 +129,7 @@ class Model:
     # The model whose values the cut-points apply to, if recalibration has reordered its patients.
     grouped_by: "Model | None" = None
     labels: Labels = field(default_factory=Labels)
+    origin: Origin | None = None  # of a model that was brought to a cohort from a file
 
     @property
     def fit_settings(self) -> FitSettings:
@@ -138,6 +153,7 @@ class Model:
     def warnings(self) -> list[str]:
         """What its fit gave cause for."""
         notes = [note for part in self.components for note in part.details.get("warnings", [])]
+        notes += self.origin["warnings"] if self.origin else []
         return [f"Model {self.name}: {note}." for note in dict.fromkeys(notes)]
 
     def strata_of(self, clinical: Columns) -> dict[tuple[int, ...], Array]:

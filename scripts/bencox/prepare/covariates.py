@@ -1,7 +1,7 @@
 """Clinical covariates: learned from the training patients, then applied to anyone."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -30,6 +30,18 @@ def covariate_cells(
     if codes:
         gaps |= {cell for cell in set(cells) if label_key(cell) in codes}
     return ["" if cell in gaps else cell for cell in cells]
+
+
+def under_either_name(
+    covariates: Mapping[str, CovariateSettings], clinical: Columns
+) -> dict[str, CovariateSettings]:
+    """A saved model's covariate may stand under its own name, in place of its training column's."""
+    return {
+        name: item
+        if clinical.has(item.column) or not clinical.has(name)
+        else item.only(CovariateSettings, column=name)
+        for name, item in covariates.items()
+    }
 
 
 def covariate_numbers(clinical: Columns, declared: CovariateSettings) -> Array:

@@ -187,3 +187,13 @@ def filter_genes(patients: Patients, train: Array, settings: FilterSettings) -> 
         {name: own.left_out for name, own in found.items()},
         {name: own.patients_altered for name, own in found.items() if own.patients_altered},
     )
+
+
+def unfiltered(patients: Patients) -> Filtered:
+    """Every feature, for an analysis whose models were fitted elsewhere."""
+    blocks = {
+        name: Scaling(own.genes, *moments(own.values)[:2], kind=own.kind)
+        for name, own in patients.blocks.items()
+    }
+    counts = {"genes_kept": len(patients.expression.genes)}
+    return Filtered(blocks, counts, [], {name: {} for name in blocks})

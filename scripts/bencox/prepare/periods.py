@@ -77,6 +77,14 @@ class Periods:
         deviations = np.einsum("ck,...ct->k...t", weights, fitted[..., contrasts])
         return fitted[..., common] + deviations
 
+    def fitted(self, by_period: Array) -> Array:
+        """The inverse of `by_period`."""
+        common, contrasts = self._columns()
+        fitted = np.empty((*by_period.shape[1:-1], common.size + contrasts.size))
+        fitted[..., common] = by_period.mean(axis=0, dtype=float)
+        fitted[..., contrasts] = np.einsum("ck,k...t->...ct", helmert(self.count), by_period)
+        return fitted
+
     def _episodes(self, outcome: Outcome) -> tuple[Array, Array, Outcome]:
         """The period, the patient and the outcome of each part of a patient's follow-up."""
         edges = np.r_[-np.inf, self.cuts, np.inf] * DAYS_PER_YEAR
@@ -86,12 +94,12 @@ class Periods:
         own = Outcome(np.minimum(whole.time, end), whole.event & (whole.time <= end), whole.entry)
         return period, patient, own
 
-    def split(self, design: Design) -> Design:
+    def split(self, design: Design, need_events: bool = True) -> Design:
         """One row for each patient in each period. A period is a stratum of its own, which keeps
         its rows out of the other periods' risk sets."""
         period, patient, outcome = self._episodes(design.outcome)
         for number, name in enumerate(period_names(self.cuts)):
-            if not outcome.event[period == number].any():
+            if need_events and not outcome.event[period == number].any():
                 raise CannotFit(
                     f"no training patient had the event in the period '{name}'. Change the model's"
                     " `periods`, which are in years."

@@ -16,7 +16,7 @@ from bencox.inputs.formats import open_table
 from bencox.inputs.patients import natural_order
 from bencox.inputs.sample_ids import IdIndex
 from bencox.labels import is_missing, label_key
-from bencox.prepare.covariates import covariate_cells
+from bencox.prepare.covariates import covariate_cells, under_either_name
 from bencox.settings.resolved import SplitPlan
 
 MOST_GROUPS = 50
@@ -78,7 +78,7 @@ def _from_file(cohort: Cohort, path: str) -> Array:
 def _complete_cases(cohort: Cohort, plan: SplitPlan) -> Array:
     """A mask of the patients who have every covariate and score that the plan needs."""
     clinical, complete, gaps = cohort.patients.clinical, np.ones(len(cohort), bool), {}
-    for name, declared in plan.complete.items():
+    for name, declared in under_either_name(plan.complete, clinical).items():
         known = np.array(list(map(bool, covariate_cells(clinical, declared))))
         complete, gaps[name] = complete & known, int((~known).sum())
     events = cohort.outcome.event[complete].sum()
@@ -129,7 +129,8 @@ def make_split(cohort: Cohort, plan: SplitPlan) -> Array:
         labels[complete] = _from_file(cohort.take(np.flatnonzero(complete)), plan.file)
     else:
         labels[complete] = np.where(_held_out(cohort, plan, complete), "test", "train")
-    if (events := cohort.outcome.event[labels == "train"].sum()) < 2:
+    events = cohort.outcome.event[labels == "train"].sum()
+    if events < 2 and plan.test_fraction != 1:
         raise CannotFit(
             f"the split leaves {counted(events, 'event')} to train on. Hold out fewer patients."
         )
@@ -151,3 +152,8 @@ def load_split(path: PathLike) -> Array:
 def load_part(cohort: PathLike, split: PathLike, part: str) -> Cohort:
     """The train or the test patients."""
     return load_cohort(cohort).take(np.flatnonzero(load_split(split) == part))
+
+
+def load_training(cohort: PathLike, split: PathLike) -> Cohort:
+    """Those who train. Where all are tested, a saved model is brought to all of them."""
+    return load_part(cohort, split, "train" if "train" in load_split(split) else "test")

@@ -1,5 +1,6 @@
 """Who was analysed: the flow of patients and genes, and the patients' characteristics."""
 
+import contextlib
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.cohort import Cohort
 from bencox.cohort.eligibility import INELIGIBLE, UNKNOWN
 from bencox.cohort.outcome import event_in_words, events_by_cause
+from bencox.errors import CannotFit
 from bencox.inputs.patients import natural_order
 from bencox.labels import label_key
 from bencox.prepare.covariates import covariate_cells, covariate_numbers, learn_covariate
@@ -196,11 +198,11 @@ def characteristics_table(
 def unusual_value_table(
     cohort: Cohort, blocks: Mapping[str, Scaling], covariates: Declared
 ) -> pd.DataFrame:
-    numeric = [
-        learn_covariate(name, declared, cohort.patients.clinical)
-        for name, declared in covariates.items()
-        if declared.type == "numeric"
-    ]
+    numeric = []
+    for name, declared in covariates.items():
+        if declared.type == "numeric":
+            with contextlib.suppress(CannotFit):  # a saved model can do with a constant one
+                numeric.append(learn_covariate(name, declared, cohort.patients.clinical))
     return pd.DataFrame(
         unusual_values(cohort.patients, blocks, numeric), columns=UnusualValue._fields
     )

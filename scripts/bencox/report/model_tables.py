@@ -15,7 +15,7 @@ from bencox.inputs.genes import Gene, match_genes
 from bencox.model.fitted import Model
 from bencox.prepare.scaling import Scaling
 from bencox.project import CONFIG
-from bencox.settings.cohorts import EXPRESSION
+from bencox.settings.cohorts import ALL, EXPRESSION
 from bencox.settings.labels import Labels
 
 COEFFICIENTS = ["term", "mean", "sd", "lower", "upper", "hazard_ratio", "selected", "kind"]
@@ -156,7 +156,8 @@ def _score_and_fold(pooled: Predictions, train: Cohort) -> tuple[Array, Array]:
 def proportional_hazards_tables(
     models: Sequence[Model], train: Cohort, test: Cohort, folds: Sequence[Predictions] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Where everyone trains, `test` is empty, and one repeat's `folds` stand in for it."""
+    """Where everyone trains, `test` is empty, and one repeat's `folds` stand in for it. Where
+    saved models are tested on everyone, `train` is empty."""
     scores = {
         (own.about["model"], own.about["cause"]): _score_and_fold(own, train)
         for own in pool_folds(folds)
@@ -165,12 +166,16 @@ def proportional_hazards_tables(
     for model in models:
         for part, settings in zip(model.components, model.fit_settings.components, strict=True):
             key = model.name, part.cause
+            if part.cause != ALL and not settings.causes:
+                continue  # a saved model's cause that this cohort does not tell apart
             own_tests, own_periods = check_component(
                 part,
-                part.predictors.design(train, settings),
+                part.predictors.design(train if len(train) else test, settings),
                 part.predictors.design(test, settings) if len(test) else None,
                 scores.get(key),
             )
+            if not len(train):
+                own_tests = own_tests.replace({"patients": {"train": "test"}})
             tests.append((key, own_tests))
             periods.append((key, own_periods))
     return stacked(tests, TESTS), stacked(periods, PERIODS)

@@ -7,18 +7,25 @@ from bencox.errors import ConfigError, listing
 from bencox.labels import name_key
 from bencox.settings.cohorts import ALL, EXPRESSION, CohortSettings, CovariateSettings
 from bencox.settings.config import Config, lookup
-from bencox.settings.models import Ben, ElasticNet, Lasso, ModelPredictors, Score, Signature
+from bencox.settings.models import Ben, ElasticNet, Lasso, ModelPredictors, Saved, Score, Signature
 from bencox.settings.resolved import ComponentSettings
+from bencox.settings.saved import saved_components
 
 
 def predictors_of(name: str, config: Config) -> ModelPredictors:
     """The model's own or, for a signature, those of the model that it is projected from."""
     model = config.models[name]
-    if isinstance(model, Score):
+    if isinstance(model, Score | Saved):
         return ModelPredictors(genes=False)
     if not isinstance(model, Signature):
         return model
     full = lookup(config.models, model.of, "model", f"models.{name}.of")
+    if isinstance(full, Saved):
+        raise ConfigError(
+            f"models.{name}",
+            "a signature is projected in its model's training patients, so `of` cannot name a saved"
+            " model. Make the signature where that model was fitted, and validate its file.",
+        )
     if isinstance(full, Signature | Score) or not any(
         part.has_features for part in full.by_cause.values()
     ):
@@ -146,4 +153,6 @@ def components_of(
     """By cause. `place` is the analysis's, for errors."""
     if isinstance(model := config.models[name], Score):
         return {part.cause: part for part in _score_components(name, model, cohort)}
+    if isinstance(model, Saved):
+        return {part.cause: part for part in saved_components(name, model, cohort, place)}
     return {part.cause: part for part in _chosen_components(name, config, cohort, place)}

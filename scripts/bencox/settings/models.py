@@ -1,5 +1,6 @@
 """What a config says of a model: its method, and its predictors."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
@@ -133,8 +134,26 @@ class Signature(Labelled):
     fidelity: Number = Field(0.95, gt=0, le=1)
 
 
+class Saved(Labelled):
+    """A model that was fitted elsewhere, from its file."""
+
+    method: Literal["saved"] = "saved"
+    file: Text
+    recalibrate: Literal["none", "baseline", "slope"] = "none"
+    standardise: Literal["cohort", "model"] | None = None
+
+    @property
+    def path(self) -> Path:
+        return Path(self.file).expanduser()
+
+    @property
+    def recalibrated(self) -> bool:
+        return self.recalibrate != "none"
+
+
 Method = Annotated[
-    Cox | Ridge | Lasso | ElasticNet | Ben | Signature | Score, Field(discriminator="method")
+    Cox | Ridge | Lasso | ElasticNet | Ben | Signature | Score | Saved,
+    Field(discriminator="method"),
 ]
 
 
@@ -243,7 +262,7 @@ class BenModel(ModelPredictors, Ben): ...
 
 
 ModelSettings = Annotated[
-    CoxModel | RidgeModel | LassoModel | ElasticNetModel | BenModel | Signature | Score,
+    CoxModel | RidgeModel | LassoModel | ElasticNetModel | BenModel | Signature | Score | Saved,
     Field(discriminator="method"),
 ]
 
