@@ -87,3 +87,20 @@ def match_genes(wanted: Sequence[Gene], found: Sequence[Gene]) -> list[int | Non
                 other = keys.ensembl and theirs[at].ensembl not in ("", keys.ensembl)
                 positions[slot] = at if uses[keys[kind]] == 1 and not other else None
     return positions
+
+
+def gene_finder(found: Sequence[Gene]) -> Callable[[str], list[int]]:
+    """Gives every position of the gene with a name, which may be a symbol or an id. Unlike in
+    `match_genes`, several names may lead to one gene, and a symbol to all that bear it."""
+    positions: list[dict[str, list[int]]] = [{} for _ in _Keys._fields]
+    for position, gene in enumerate(found):
+        for by_key, key in zip(positions, _keys(gene), strict=True):
+            if key:
+                by_key.setdefault(key, []).append(position)
+
+    @cache
+    def find(name: str) -> list[int]:
+        keys = zip(positions, _keys(gene_from_cells(name, name)), strict=True)
+        return next((by_key[key] for by_key, key in keys if key in by_key), [])
+
+    return find

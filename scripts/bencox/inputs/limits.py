@@ -11,12 +11,14 @@ LIMITS = {
     "bytes in a table": 4 * 10**9,
     "unpacked bytes": 20 * 10**9,
     "files in an archive": 100_000,
+    "gene sets": 50_000,
+    "bytes of gene sets": 100_000_000,
 }
 
 
-def check_limit(origin: str, what: str, count: int) -> None:
+def check_limit(origin: str, what: str, count: int, needed: str = "patients and genes") -> None:
     if count > LIMITS[what]:
         raise BencoxError(
             f"{origin} is past the limit of {LIMITS[what]:,} {what}. "
-            "Keep only the patients and genes that you need."
+            f"Keep only the {needed} that you need."
         )

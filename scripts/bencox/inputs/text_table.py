@@ -96,12 +96,46 @@ def _geo_samples(origin: str, remarks: list[str], separator: str) -> Table | Non
 
 
 @contextmanager
+def _decoded(stream: IO[bytes], origin: str) -> Iterator[IO[str]]:
+    with io.TextIOWrapper(stream, "utf-8-sig", newline="") as text:
+        try:
+            yield text
+        except UnicodeDecodeError:
+            raise BencoxError(
+                f"{origin} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx."
+            ) from None
+        except (csv.Error, EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+            raise BencoxError(
+                f"{origin} is damaged or cut short ({error}). Save it again."
+            ) from None
+
+
+def ragged_rows(stream: IO[bytes], origin: str) -> Iterator[Row]:
+    """The rows of a file that has no header, and whose rows may differ in length."""
+    with _decoded(stream, origin) as text:
+        lines = _lines(text, origin, [])
+        first = list(itertools.islice(lines, 2 * HEADER_WITHIN_ROWS))
+        lines = itertools.chain(first, lines)
+        if any("\t" in line.strip() for line in first):
+            yield from _split_at_every_tab(lines)
+        else:
+            separator = _choose_separator(first, ())
+            for number, cells in _split(lines, separator):
+                if any("\n" in cell for cell in cells):
+                    raise BencoxError(
+                        f"{origin}, line {number}: a quotation runs past the end of the line. Close"
+                        " it, or remove the line break."
+                    )
+                yield number, cells
+
+
+@contextmanager
 def open_text_table(
     stream: IO[bytes], origin: str, expected: Collection[str] = (), quoted: bool = True
 ) -> Iterator[Table]:
     """The `expected` column names help to find the header."""
-    text, remarks = io.TextIOWrapper(stream, "utf-8-sig", newline=""), list[str]()
-    try:
+    remarks: list[str] = []
+    with _decoded(stream, origin) as text:
         lines, first, size, filled = _lines(text, origin, remarks), [], 0, 0
         for line in lines:
             first.append(line)
@@ -121,11 +155,3 @@ def open_text_table(
         table = assemble(origin, rows, expected, separator)
         table.about_samples = table.about_samples or _geo_samples(origin, remarks, separator)
         yield table
-    except UnicodeDecodeError:
-        raise BencoxError(
-            f"{origin} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx."
-        ) from None
-    except (csv.Error, EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
-        raise BencoxError(f"{origin} is damaged or cut short ({error}). Save it again.") from None
-    finally:
-        text.close()

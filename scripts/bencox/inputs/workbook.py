@@ -69,3 +69,10 @@ def open_sheet(
                 f"{error} If the data are on another sheet, {listing(others)}, name it with"
                 " `sheet` (for the matrix of a cohort, `expression_sheet`)."
             ) from None
+
+
+def sheet_rows(path: Path) -> Iterator[Row]:
+    """The rows of the first visible sheet, as they stand."""
+    with closing(_load(path, True)) as values, closing(_load(path, False)) as formulas:
+        title = min(values.worksheets, key=lambda own: own.sheet_state != "visible").title
+        yield from _rows(str(path), values[title], formulas[title], ".")

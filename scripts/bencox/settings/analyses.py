@@ -150,6 +150,7 @@ class Defaults(Settings):
     subgroups: Names = []
     treatment: Name | None = None
     leading_cause: Name | None = None
+    gene_sets: Text | None = None
     refit_all: bool = False
     figures: FigureSettings = FigureSettings()
 
