@@ -1,0 +1,231 @@
+// The form's cells as a patient, checked as `bencox predict` checks a file of one patient.
+// After model/new_patients.py, model/new_blocks.py and model/patient_checks.py.
+
+/** Errors, which leave no result, and warnings, which stand beside it. */
+class Findings {
+  /** `allowed` holds the ids of the ticked boxes, each of which turns an error into a warning. */
+  constructor(allowed) {
+    this.allowed = allowed;
+    this.errors = [];
+    this.warnings = [];
+  }
+
+  refuse(id, label, message) {
+    this.errors.push({ id, label, message });
+  }
+
+  refuseUnless(box, label, message, fix) {
+    if (this.allowed.has(box)) this.warn(label, message);
+    else this.refuse(box, label, `${message} ${fix}`);
+  }
+
+  warn(label, message) {
+    this.warnings.push(`${label}: ${message}`);
+  }
+
+  /** What `read` gives, or NaN and an error. */
+  attempt({ id, label }, read) {
+    try {
+      return read();
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      this.refuse(id, label, error.message);
+      return NaN;
+    }
+  }
+}
+
+function checkVariable(position, value, findings) {
+  const variable = MODEL.variables[position];
+  const { id, label } = variableField(position);
+  if (!isKnown(value) && MODEL.is_score) {
+    findings.refuse(id, label, "the score is missing, and the model knows nothing else.");
+  }
+  if (!isKnown(value) || variable.levels.length) return;
+  const floor = { log: 0, log1p: -1 }[variable.transform] ?? -Infinity;
+  if (value <= floor) {
+    const message = `the model takes its logarithm, so it must be above ${printed(floor)}.`;
+    findings.refuse(id, label, message);
+    return;
+  }
+  const distance = Math.abs(variableTerms(variable, value)[0]);
+  const finding = `${printed(value)} is ${distance.toFixed(0)} SDs from the training mean`;
+  if (distance > RULES.unit_limit) {
+    const usual = `The median was ${printed(variable.fill)}, so check the unit.`;
+    findings.refuse(id, label, `${finding}. ${usual}`);
+  } else if (distance > RULES.covariate_limit) {
+    findings.warn(label, `${finding}.`);
+  }
+}
+
+/** log2(x + 1), of counts per million if training had those. After inputs/transforms.py. */
+function loggedExpression(position, values, total, findings) {
+  const known = values.filter(isKnown);
+  if (!known.length) return values;
+  const lowest = Math.min(0, ...known);
+  const largest = Math.max(0, ...known);
+  // Batch correction pushes a few unlogged values slightly below zero.
+  const negativeShare = known.filter((value) => value < 0).length / values.length;
+  const few = negativeShare < RULES.few_negative && lowest > -RULES.slightly_negative * largest;
+  if (lowest < 0 && !few && !(lowest >= -1 && largest > RULES.largest_log)) {
+    const { id, label } = featureField(position, values.indexOf(lowest));
+    const message = `${printed(lowest)} is negative. Give counts or intensities, not logged.`;
+    findings.refuse(id, label, message);
+  }
+  const isCounted = MODEL.transform === "log_cpm";
+  if (isCounted && !(total > 0 && total >= sum(known) * (1 - 1e-6))) {
+    const message = "give the sample’s total, which is at least the sum of the counts here.";
+    findings.refuse("total", FIELD_BY_ID.get("total").label, message);
+  }
+  return values.map((value) => Math.log2(Math.max(value, 0) * (isCounted ? 1e6 / total : 1) + 1));
+}
+
+function checkContinuous(position, values, findings) {
+  const block = MODEL.blocks[position];
+  const label = BLOCK_LABELS[position];
+  const features = values.map((value, feature) => ({
+    name: featureField(position, feature).label,
+    distance: Math.abs(value - block.mean[feature]) / block.sd[feature],
+  }));
+  const known = features.filter(({ distance }) => isKnown(distance));
+  if (known.length < features.length) {
+    const names = features.filter((own) => !known.includes(own)).map(({ name }) => name);
+    const weight = sum(block.weight.filter((_, feature) => !isKnown(values[feature])));
+    findings.refuseUnless(
+      "allow-missing",
+      label,
+      `no value for ${listing(names)}, with ${(100 * weight).toFixed(0)}% of the model’s weight.`,
+      "Add what is missing, or tick the box to use the training means.",
+    );
+  }
+
+  const typical = median(known.map(({ distance }) => distance));
+  const tooNarrow = known.length >= RULES.fewest_to_tell_spread && typical < RULES.least_spread;
+  const finding =
+    `the typical value lies ${printed(Number(typical.toPrecision(2)))} SDs from its training` +
+    " mean, where 0.7 is usual, so the values seem to be on another scale.";
+  if (typical > RULES.scale_limits[values.length - 1] || tooNarrow) {
+    const fix = "Correct them, or tick the box to use them as they are.";
+    findings.refuseUnless("allow-scale", label, finding, fix);
+  } else if (typical > RULES.typical_limit && known.length >= RULES.genes_for_a_typical_value) {
+    findings.warn(label, finding);
+  }
+
+  const limit = block.rank_values ? RULES.robust_gene_limit : RULES.gene_limit;
+  const wild = known.filter(({ distance }) => distance > limit);
+  wild.sort((a, b) => b.distance - a.distance);
+  for (const { name, distance } of wild.slice(0, RULES.most_named)) {
+    findings.warn(name, `the value is ${distance.toFixed(0)} SDs from the training mean.`);
+  }
+  if (wild.length > RULES.most_named) {
+    findings.warn(label, `${wild.length - RULES.most_named} more values are far out.`);
+  }
+  // A failed sample, filled with zeros, would pass for an average patient among z-scores.
+  const allEqual = values.every((value) => value === values[0]);
+  if (allEqual && values.length >= 3 * RULES.genes_for_a_typical_value) {
+    findings.warn(label, "every value is the same.");
+  }
+}
+
+/** How copy number seems to be given, or null if these values cannot tell. */
+function codingOf(known) {
+  if (known.some((value) => value % 1)) return "ratios";
+  if (known.length < RULES.fewest_to_tell_coding) return null;
+  const count = (call) => known.filter((value) => value === call).length;
+  const [commonest] = [...known].sort((a, b) => count(b) - count(a) || a - b);
+  if (Math.min(...known) >= 0 && commonest >= RULES.diploid) return "copies";
+  return known.every((value) => Math.abs(value) <= RULES.largest_call) ? "calls" : null;
+}
+
+function checkCopyNumber(position, values, findings) {
+  const { coding, mean } = MODEL.blocks[position];
+  if (!coding) return;
+  const words = RULES.coding_in_words;
+  const found = codingOf(values.filter(isKnown));
+  if (found && found !== coding) {
+    findings.refuseUnless(
+      "allow-scale",
+      BLOCK_LABELS[position],
+      `the values seem to be ${words[found]}, where training had ${words[coding]}.`,
+      "Correct them, or tick the box to use them as they are.",
+    );
+  }
+  values.forEach((value, feature) => {
+    const impossible = {
+      calls: Math.abs(value) > RULES.largest_call,
+      copies: value < 0,
+      ratios: Math.abs(value - mean[feature]) > RULES.ratio_limit,
+    };
+    if (impossible[coding]) {
+      const { label } = featureField(position, feature);
+      findings.warn(label, `${printed(value)} is out of range for ${words[coding]}.`);
+    }
+  });
+}
+
+/** 2 may be a number of mutations, but 9 or 99 may mean unknown. */
+function mutationCalls(position, counts, findings) {
+  counts.forEach((count, feature) => {
+    if (count > 1) {
+      const message = `${count} counts as mutant. If it means unknown, choose “Not sequenced”.`;
+      findings.warn(featureField(position, feature).label, message);
+    }
+  });
+  return counts.map((count) => Math.min(count, 1));
+}
+
+/** The block's values, on the scale of its training means. */
+function checkedBlock(position, entered, total, findings) {
+  const { name, kind } = MODEL.blocks[position];
+  const label = BLOCK_LABELS[position];
+  const lacking = entered.flatMap((value, feature) =>
+    isKnown(value) ? [] : [featureField(position, feature)],
+  );
+  if (lacking.length === entered.length) {
+    if (name === "expression" && MODEL.blocks.length === 1) {
+      findings.refuse(lacking[0].id, label, "none of the model’s genes has a value.");
+    } else {
+      findings.warn(label, "the whole block is missing, so it counts as the training average.");
+    }
+    return entered;
+  }
+  if (kind === "continuous") {
+    const faultsBefore = findings.errors.length;
+    const isLogged = name === "expression" && MODEL.transform !== "none";
+    const values = isLogged ? loggedExpression(position, entered, total, findings) : entered;
+    if (findings.errors.length === faultsBefore) checkContinuous(position, values, findings);
+    return values;
+  }
+  if (lacking.length) {
+    const names = listing(lacking.map((field) => field.label));
+    findings.warn(label, `no value for ${names}, so the training average is used.`);
+  }
+  if (kind === "mutation") return mutationCalls(position, entered, findings);
+  checkCopyNumber(position, entered, findings);
+  return entered;
+}
+
+/**
+ * From the text of each field, by id. The patient has `variables`, each a number or a level's
+ * position, and the values of `blocks`. They are of use only if no error was found.
+ */
+function checkedPatient(cells, findings) {
+  const numeric = FIELDS.filter((field) => field.kind === "number");
+  const marks = decimalMarks(numeric.map((field) => cells.get(field.id)));
+  const entered = new Map();
+  for (const field of FIELDS) {
+    entered.set(field.id, findings.attempt(field, () => readCell(field, cells.get(field.id), marks)));
+  }
+  if (findings.errors.length) return null; // an unread value must not also count as missing
+  if (FIELDS.length && ![...entered.values()].some(isKnown)) {
+    findings.refuse(FIELDS[0].id, "Patient", "every field is empty.");
+    return null;
+  }
+  const variables = MODEL.variables.map((_, position) => entered.get(variableField(position).id));
+  variables.forEach((value, position) => checkVariable(position, value, findings));
+  const blocks = MODEL.blocks.map((block, position) => {
+    const values = block.features.map((_, feature) => entered.get(featureField(position, feature).id));
+    return checkedBlock(position, values, entered.get("total"), findings);
+  });
+  return { variables, blocks, entered };
+}
