@@ -142,6 +142,7 @@ analyses:
     evaluation: { horizon_years: 10, ibs_years: 10 }
     subgroups: [grade, chemotherapy, hormone_therapy]
     treatment: hormone_therapy
+    leading_cause: cancer
     note: >-
       These models were chosen after exploring METABRIC, so their figures on it may be optimistic.
   metabric_batches:

@@ -39,9 +39,16 @@ from bencox.model.file import save_model
 from bencox.model.new_patients import held_out_warnings, missing_values
 from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
 from bencox.model.risk import predict_risks
+from bencox.model.risk_groups import assign_risk_groups
 from bencox.prepare.split import make_split
 from bencox.sampling.draws import inference_data
-from bencox.settings.analyses import Defaults, FilterSettings, PosteriorSettings
+from bencox.settings.analyses import (
+    Defaults,
+    FigureSettings,
+    FilterSettings,
+    Horizons,
+    PosteriorSettings,
+)
 from bencox.settings.base import Settings
 from bencox.settings.cohorts import ALL, EXPRESSION
 from bencox.settings.faults import first_fault
@@ -116,6 +123,9 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         As under `filter` in the config.
     engine, chains, warmup, draws, thin, adapt_delta, max_treedepth, continuations, keep
         As under `sampler` in the config.
+    risk_groups, horizon_years
+        How many groups `predict_risk_group` has; and with strata or periods, the time of the risk
+        that they cut, in years whatever `time_unit` is.
     random_state : int, RandomState or None
         An integer is the config's `seed`.
     n_jobs : int, optional
@@ -178,6 +188,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         max_treedepth: int | None = None,
         continuations: int | None = None,
         keep: int | None = None,
+        risk_groups: int | None = None,
+        horizon_years: float | None = None,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         verbose: bool = True,
@@ -209,6 +221,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         self.max_treedepth = max_treedepth
         self.continuations = continuations
         self.keep = keep
+        self.risk_groups = risk_groups
+        self.horizon_years = horizon_years
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -274,6 +288,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         filtering = (
             self._section(FilterSettings, patients="train") if component.used_blocks else None
         )
+        horizon = self._section(Horizons).horizon_years
         return FitSettings(
             method=method,
             components=[component],
@@ -281,6 +296,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
             filter=filtering,
             sampler=sampler.only(PosteriorSettings, **sampler.lengths(method)._asdict()),
             imputations=analysis.imputations if imputes else None,
+            risk_groups=self._section(FigureSettings).risk_groups,
+            horizon_years=horizon if component.strata or component.periods else None,
         )
 
     def fit(self, X: Features, y: Array, entry: ArrayLike | None = None) -> Self:
@@ -392,6 +409,12 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         training patient. Higher is worse. With strata, they compare only within a stratum."""
         patients, _ = self._patients(X)
         return predict_risks(self.model_, patients, np.zeros(0), np.zeros(0))[ALL].score
+
+    def predict_risk_group(self, X: Features) -> Array:
+        """Groups of shape (n_samples,), from 1 for the lowest risk, by the cut-points that `fit`
+        stored in `model_.risk_groups`. A patient who can be given none gets 0."""
+        patients, _ = self._patients(X)
+        return assign_risk_groups(self.model_, patients)[ALL]
 
     def score(self, X: Features, y: Array, entry: ArrayLike | None = None) -> float:
         """Harrell's C of `predict`. With `entry`, a patient is compared with an event only if they

@@ -1,28 +1,27 @@
 """Draw the figures about one dataset's predictions, or about those made out of fold."""
 
-from bencox.evaluation.out_of_fold import pool_folds
+from bencox.evaluation.leading import leading_pair
 from bencox.evaluation.predictions import load_predictions
-from bencox.figures.held_out import accuracy_over_time, calibration_plot, decision_plot, risk_groups
+from bencox.figures.held_out import accuracy_over_time, calibration_plot, decision_plot
+from bencox.figures.risk_groups import risk_groups
 from bencox.figures.style import nothing_to_show, save
-from bencox.jobs.folds import why_skipped
+from bencox.jobs.out_of_fold import load_pooled
 from bencox.jobs.steps import Job, run_step
-from bencox.settings.cohorts import ALL
+from bencox.settings.labels import Labels
 
 
 def main(job: Job) -> None:
-    parts = load_predictions([file for file in job.input.predictions if not why_skipped(file)])
-    if job.params.out_of_fold:
-        parts = pool_folds(parts)
-    if models := [part for part in parts if part.about["cause"] == ALL]:
-        # An external cohort may not support the featured model.
-        featured = next(
-            (own for own in models if own.about["model"] == job.params.name), models[-1]
-        )
+    load = load_pooled if job.params.out_of_fold else load_predictions
+    parts = {(own.about["model"], own.about["cause"]): own for own in load(job.input.predictions)}
+    if parts:
+        name, cause = leading_pair(list(parts), job.params.name, job.params.cause)
+        models = [own for own in parts.values() if own.about["cause"] == cause]
+        labels = Labels(**job.params.labels)
         figures = {
-            "risk_groups": risk_groups(featured, job.params.groups),
-            "calibration": calibration_plot(featured),
-            "accuracy": accuracy_over_time(models),
-            "decision": decision_plot(models),
+            "risk_groups": risk_groups(parts[name, cause], labels),
+            "calibration": calibration_plot(parts[name, cause], labels),
+            "accuracy": accuracy_over_time(models, labels),
+            "decision": decision_plot(models, labels),
         }
     else:
         names = ("risk_groups", "calibration", "accuracy", "decision")

@@ -19,7 +19,9 @@ from bencox.evaluation.performance import performance_tables, prediction_table
 from bencox.evaluation.predictions import Predictions
 from bencox.evaluation.proportional_hazards import check_component
 from bencox.evaluation.resampling import fold_table
-from bencox.figures.held_out import accuracy_over_time, calibration_plot, decision_plot, risk_groups
+from bencox.figures.held_out import accuracy_over_time, calibration_plot, decision_plot
+from bencox.figures.risk_groups import risk_groups
+from bencox.settings.labels import Labels
 from bencox.studies.truncated import true_predictions
 from bencox.survival import followup
 from bencox.survival.concordance import concordance, harrell_c
@@ -179,7 +181,7 @@ def test_censoring_everyone_at_the_horizon_changes_no_ten_year_metric(competing,
     for curves in (time_curves, decision_curves):
         pd.testing.assert_frame_equal(table := curves([cut]), curves([whole]))
         assert table.iloc[-1].notna().all()
-    assert calibration_plot(cut).axes
+    assert calibration_plot(cut, Labels()).axes
 
 
 def test_tables_say_why_the_grouped_tests_are_undefined():
@@ -211,7 +213,11 @@ def test_risks_that_entry_hides_are_undefined_with_the_reason(part, reason):
     assert table["estimate"].dropna().index.tolist() == ["c_index"]
     assert table["note"].drop("c_index").str.contains(reason).all()
     assert time_curves([part])[["brier", "auc"]].isna().all(axis=None)
-    for figure in (calibration_plot(part), decision_plot([part]), accuracy_over_time([part])):
+    for figure in (
+        calibration_plot(part, Labels()),
+        decision_plot([part], Labels()),
+        accuracy_over_time([part], Labels()),
+    ):
         assert reason in words_of(figure)
 
 
@@ -236,7 +242,7 @@ def test_an_event_that_outweighs_the_others_leaves_no_interval():
 
 def test_risk_groups_start_where_enough_are_at_risk_and_count_only_those_entered():
     part = with_first_entrant_dying_alone()
-    axes, table = risk_groups(part, 1).axes
+    axes, table = risk_groups(part, Labels()).axes
     years, survival = axes.lines[0].get_data()
     start = years[0] * DAYS_PER_YEAR
 
@@ -252,7 +258,7 @@ def test_risk_groups_start_where_enough_are_at_risk_and_count_only_those_entered
 
 
 def test_true_risks_lie_on_the_calibration_plots_diagonal():
-    points = calibration_plot(true_predictions(5000)).axes[0].lines[0]
+    points = calibration_plot(true_predictions(5000), Labels()).axes[0].lines[0]
     predicted, observed = (np.array(values, float) for values in points.get_data())
     assert len(predicted) == 10
     assert abs((observed - predicted).mean()) < 0.025  # ignoring entry gives -0.06

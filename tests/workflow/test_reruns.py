@@ -13,7 +13,7 @@ pytestmark = pytest.mark.xdist_group("small")
 GATE = {"gate_run"}
 REPORT = GATE | {"report"}
 BOOTSTRAP = REPORT | {"bootstrap:1", "bootstrap:2", "performance_tables"}
-EVALUATION = BOOTSTRAP | {"test_figures"}
+EVALUATION = BOOTSTRAP | {"test_figures", "risk_group_table"}
 MODEL_RESULTS = REPORT | {"model_tables", "model_figures"}
 
 
@@ -48,7 +48,8 @@ def on_split(split, *last_rules):
     return {step.format(split) for step in steps}
 
 
-RESAMPLING = REPORT | {"resampling_tables", "resampling_figure", "out_of_fold_table"}
+OUT_OF_FOLD = {"out_of_fold_table", "out_of_fold_figures", "risk_group_table"}
+RESAMPLING = REPORT | OUT_OF_FOLD | {"resampling_tables", "resampling_figure"}
 
 
 def in_folds(count):
@@ -62,6 +63,7 @@ ANALYSIS_KEYS = {
     "imputations": (3, REPORT),
     "subgroups": (["er"], in_folds(5) | {"subgroup_tables"}),
     "treatment": ("er", in_folds(5) | {"treatment_table"}),
+    "leading_cause": ("all", REPORT),
     "note": ("A note.", REPORT),
     "refit_all": (True, REPORT | on_split("all") | {"export_refit:ben", "export_refit:clinical"}),
     "external": (
@@ -73,6 +75,7 @@ ANALYSIS_KEYS = {
             "predict:ben:other",
             "predict:clinical:other",
             "external_figures:other",
+            "risk_group_table",
         },
     ),
     "filter.variance_quantile": (0.3, FILTER),
@@ -109,7 +112,7 @@ ANALYSIS_KEYS = {
     "figures.model": ("clinical", FIGURES),
     "figures.dpi": (80, FIGURES),
     "figures.forest_terms": (5, REPORT | {"model_figures"}),
-    "figures.risk_groups": (2, REPORT | {"test_figures"}),
+    "figures.risk_groups": (2, fitting("ben") | fitting("clinical")),
 }
 OTHER_KEYS = {
     "cohorts.mine.transform": ("log2", COHORT),

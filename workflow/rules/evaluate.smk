@@ -144,3 +144,27 @@ rule performance_tables:
         code=code_of("evaluate/performance_tables"),
     script:
         "../../scripts/evaluate/performance_tables.py"
+
+
+rule risk_group_table:
+    """What happened in each of the risk groups that were cut in training."""
+    input:
+        models=per_model(rules.fit.output.model),
+        predictions=of_own_analysis(predictions_of),
+        folds=of_own_analysis(first_repeat_predictions),
+    output:
+        **table_files("risk_groups"),
+    log:
+        "logs/{analysis}/risk_group_table.log",
+    group:
+        "results"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory("model"),
+        runtime=runtime("evaluate"),
+    params:
+        code=code_of("evaluate/risk_group_table"),
+    script:
+        "../../scripts/evaluate/risk_group_table.py"

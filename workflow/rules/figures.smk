@@ -102,7 +102,8 @@ rule test_figures:
     params:
         name=planned("featured"),
         out_of_fold=drawn_out_of_fold,
-        groups=setting("figures.risk_groups"),
+        cause=cause_to_draw,
+        labels=printed_labels("models", "causes", "cohorts"),
         dpi=setting("figures.dpi"),
         code=code_of("figures/test_figures"),
     script:
@@ -116,6 +117,28 @@ use rule test_figures as external_figures with:
         ),
     log:
         "logs/{analysis}/external_figures.{dataset}.log",
+
+
+# With both test patients and folds, the folds' figures stand beside the test patients'.
+use rule test_figures as out_of_fold_figures with:
+    input:
+        predictions=of_own_analysis(first_repeat_predictions),
+    output:
+        **figure_files(
+            "risk_groups", "calibration", "accuracy", "decision", folder="figures/out_of_fold"
+        ),
+    log:
+        "logs/{analysis}/out_of_fold_figures.log",
+    params:
+        name=planned("featured"),
+        out_of_fold=True,
+        cause=cause_to_draw,
+        labels=printed_labels("models", "causes"),
+        dpi=setting("figures.dpi"),
+        code=code_of("figures/test_figures"),
+
+
+ruleorder: out_of_fold_figures > external_figures
 
 
 rule resampling_figure:

@@ -104,6 +104,7 @@ def run(options: argparse.Namespace) -> None:
     from bencox.files import atomic_write, tsv_text
     from bencox.model.explanation import TOP_FEATURES, explanation_table
     from bencox.model.format_1 import SHARING_WARNING
+    from bencox.model.risk_groups import NOT_STORED
     from bencox.model.scoring import load_patients, risk_table
 
     options.blocks = _block_files(options.block)
@@ -134,6 +135,8 @@ def run(options: argparse.Namespace) -> None:
         if options.explain:
             top = TOP_FEATURES if options.top is None else options.top
             explanation = explanation_table(model, aligned, top)
+    if not model.risk_groups:
+        warn(f"Model {model.name} {NOT_STORED}.")
     if model.format == 1 and model.has_posterior:
         warn(SHARING_WARNING.format(path=shlex.quote(options.model)))
     whose = f"{len(aligned.patients.ids):,} patients'"

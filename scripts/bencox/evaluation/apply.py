@@ -10,7 +10,6 @@ from bencox.evaluation.external import external_row, why_unsupported
 from bencox.evaluation.predictions import (
     BLOCK_SCORE,
     About,
-    Cuts,
     PredictionRecord,
     Predictions,
     time_grid,
@@ -107,10 +106,7 @@ def apply_model(
             ranked_by="risk_score" if _ranked_by_score(model, cause) else "risk",
         )
         if rule := model.risk_groups.get(cause):
-            before_update = model.grouped_by is not None
-            about["groups"] = [
-                Cuts(of=rule.of, cuts=rule.cuts, years=rule.years, before_update=before_update)
-            ]
+            about["cuts"] = [rule.cuts]
         columns = {
             "patient_id": np.array(patients.ids),
             "time_days": outcome.time,

@@ -35,8 +35,8 @@ def pool_folds(parts: Sequence[Predictions]) -> list[Predictions]:
         about = own[0].about.copy()
         if any(part.about["converged"] is False for part in own):
             about["converged"] = False
-        if "groups" in about:
-            about["groups"] = [cuts for part in own for cuts in part.about["groups"]]
+        if "cuts" in about:
+            about["cuts"] = [cuts for part in own for cuts in part.about["cuts"]]
         pooled.append(Predictions(about, columns))
     return pooled
 

@@ -11,18 +11,10 @@ import pyarrow.parquet as pq
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.files import PathLike, atomic_write
+from bencox.settings.resolved import OUT_OF_FOLD
 
 GRID_POINTS = 101
 BLOCK_SCORE = "score_"  # with a block's name, the column of its part of the risk score
-
-
-class Cuts(TypedDict):
-    """A model's stored risk groups, for one cause."""
-
-    of: str
-    cuts: list[float]
-    years: float | None
-    before_update: bool  # whether they cut the values of the model before it was recalibrated
 
 
 class About(TypedDict):
@@ -33,7 +25,8 @@ class About(TypedDict):
     ibs_years: float
     converged: bool | None
     ranked_by: Literal["risk_score", "risk"]
-    groups: NotRequired[list[Cuts]]  # one for each fold; absent if the model's file has none
+    # The risk groups' cut-points: the model's, or each fold's model's. Format 1 files have none.
+    cuts: NotRequired[list[list[float]]]
 
 
 class PredictionRecord(TypedDict):
@@ -89,6 +82,10 @@ class Predictions:
     @property
     def entry(self) -> Array | None:
         return self.columns.get("entry_days")
+
+    @property
+    def out_of_fold(self) -> bool:
+        return self.about["dataset"] == OUT_OF_FOLD
 
     @property
     def groups(self) -> Array:

@@ -16,6 +16,7 @@ from bencox.settings.models import Ben, Cox, Method, Score, Signature, method_of
 from bencox.settings.resolved import (
     EVERYONE,
     HOLDOUT,
+    OUT_OF_FOLD,
     TEST,
     ComponentSettings,
     FitSettings,
@@ -107,6 +108,8 @@ class Analysis:
         repeated = len(self.external) < len(self.settings.external)
         if repeated or {TEST, self.settings.cohort} & set(self.external):
             return "`external` must list other cohorts than its own, each once, and none named test"
+        if OUT_OF_FOLD in self.external and self.schemes:
+            return f"the name {OUT_OF_FOLD} belongs to the folds' results; rename that cohort"
         for name in self.external:
             lookup(self.config.cohorts, name, "cohort", f"{self.place}.external")
             if all(lacks := [self.undeclared(model, name) for model in self.models]):

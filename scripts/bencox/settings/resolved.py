@@ -17,6 +17,7 @@ from bencox.settings.labels import Labels
 from bencox.settings.models import Method, Score, Ties
 
 HOLDOUT, EVERYONE, TEST = "holdout", "all", "test"
+OUT_OF_FOLD = "out_of_fold"  # as a dataset: one repeat's held-out folds, pooled
 
 
 class SplitPlan(Settings):

@@ -124,12 +124,16 @@ def fold_predictions(analysis, wildcards):
     return predictions_in(analysis, fold_splits(analysis, wildcards.scheme))
 
 
-def predictions_in_place_of_test(analysis):
-    """Without test patients, those of the first repeat's folds, which hold each patient once."""
-    if analysis.has_test:
+def first_repeat_predictions(analysis):
+    """Those of the first repeat's folds, which hold each patient once."""
+    if not analysis.schemes:
         return []
     splits = fold_splits(analysis, analysis.schemes[0])
     return predictions_in(analysis, splits[: analysis.settings.cross_validation.folds or None])
+
+
+def predictions_in_place_of_test(analysis):
+    return [] if analysis.has_test else first_repeat_predictions(analysis)
 
 
 @of_analysis

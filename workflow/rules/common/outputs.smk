@@ -43,6 +43,7 @@ def tables_of(analysis):
         files += work(rules.performance_tables.output, analysis)
     files += work(rules.resampling_tables.output, analysis, scheme=analysis.schemes)
     files += out_of_fold_tables_of(analysis)
+    files += work(rules.risk_group_table.output, analysis)
     if analysis.signatures:
         files += work(rules.signature_tables.output, analysis)
     return files
@@ -51,6 +52,8 @@ def tables_of(analysis):
 def figures_of(analysis):
     files = work(rules.flow_figure.output, analysis)
     files += work([*rules.model_figures.output, *rules.test_figures.output], analysis)
+    if analysis.has_test and analysis.schemes:
+        files += work(rules.out_of_fold_figures.output, analysis)
     files += work(rules.external_figures.output, analysis, dataset=list(analysis.external))
     files += work(rules.resampling_figure.output, analysis, scheme=analysis.schemes)
     if any(part.blocks for part in analysis.all_components):

@@ -8,6 +8,7 @@ from bencox.report.context import Context
 from bencox.report.document import Listing, Paragraph, Part, Section
 from bencox.report.evidence import best_evidence
 from bencox.report.methods import methods
+from bencox.report.risk_group_text import risk_group_methods
 
 
 def methods_chapter(context: Context) -> Iterator[Part]:
@@ -35,6 +36,7 @@ def methods_chapter(context: Context) -> Iterator[Part]:
     yield from context.figure("model", title, 90)
     yield Section("evaluation_methods", "Evaluation")
     yield Paragraph(evaluation)
+    yield Paragraph(risk_group_methods(resolved, context.models))
 
 
 def settings_chapter(versions: Mapping[str, str], record: Mapping[str, object]) -> Iterator[Part]:

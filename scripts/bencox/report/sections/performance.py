@@ -10,10 +10,10 @@ from bencox.report.display import METRICS, for_cause, labelled, with_causes
 from bencox.report.document import Paragraph, Part, Section, Table
 from bencox.report.evidence import ON_TEST, SCHEMES
 from bencox.report.metric_tables import leading_in, metric_tables
-from bencox.settings.resolved import TEST
+from bencox.report.sections.risk_groups import risk_groups
+from bencox.settings.resolved import OUT_OF_FOLD, TEST
 
 SCHEME_TITLES = {"cross_validation": "Cross-validation", "leave_group_out": "Leaving one group out"}
-OUT_OF_FOLD = "out_of_fold"
 BOOTSTRAP = "With 95% bootstrap intervals."
 
 
@@ -21,7 +21,7 @@ def _predictions(context: Context, dataset: str, where: str, brief: bool = False
     """Risk groups and the other figures of one set of predictions."""
     at_the_top = dataset == (TEST if context.has_test else OUT_OF_FOLD)
     folder = "" if at_the_top else f"{dataset}/"
-    yield from context.figure(f"{folder}risk_groups", f"Risk groups {where}.", 72)
+    yield from risk_groups(context, dataset, where, folder)
     yield from context.figure(f"{folder}calibration", f"Calibration {where}.", 54)
     if not brief:
         yield from context.figure(f"{folder}decision", f"Decision curves {where}.", 68)

@@ -1,0 +1,82 @@
+"""What the findings and the methods say of the risk groups."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from bencox.evaluation.leading import leading_pair
+from bencox.model.fitted import Model
+from bencox.report.evidence import Tables
+from bencox.settings.cohorts import ALL
+from bencox.settings.resolved import OUT_OF_FOLD, TEST, Resolved
+
+
+def leading_rows(resolved: Resolved, table: pd.DataFrame, dataset: str) -> pd.DataFrame:
+    """Of tables/risk_groups.tsv: those of the model and cause that the figure shows."""
+    if table.empty or (rows := table[table["dataset"] == dataset]).empty:
+        return table.iloc[:0]
+    pairs = list(zip(rows["model"], rows["cause"], strict=True))
+    model, cause = leading_pair(pairs, resolved.featured, resolved.leading_cause)
+    return rows[(rows["model"] == model) & (rows["cause"] == cause)]
+
+
+def _observed(row: Any) -> str:
+    if math.isnan(row["observed_lower"]):
+        return f"{row['observed_risk']:.0%} of {row['patients']:,} patients"
+    limits = f"{row['observed_lower']:.0%} to {row['observed_upper']:.0%}"
+    return f"{row['observed_risk']:.0%} (95% interval {limits})"
+
+
+def risk_group_findings(resolved: Resolved, tables: Tables) -> Iterator[str]:
+    """For the leading evidence and each external cohort, if both outer groups have a risk."""
+    table, labels = tables.get("risk_groups", pd.DataFrame()), resolved.labels
+    places = {TEST: "On the test patients"}
+    if not leading_rows(resolved, table, OUT_OF_FOLD).empty:
+        places = {OUT_OF_FOLD: "Out of fold"}
+    for entry in resolved.settings.external:
+        places[entry.cohort] = f"In {labels.cohort(entry.cohort, start=False)}"
+    for dataset, place in places.items():
+        if (rows := leading_rows(resolved, table, dataset)).empty:
+            continue
+        groups = rows.dropna(subset="risk_group").to_dict("records")
+        if not groups or math.isnan(groups[0]["observed_risk"] + groups[-1]["observed_risk"]):
+            continue
+        lowest, highest = groups[0], groups[-1]
+        cause = "" if lowest["cause"] == ALL else f" of {labels.cause(lowest['cause'], False)}"
+        yield (
+            f"{place}, the observed {lowest['years']:g}-year risk{cause} is"
+            f" {_observed(lowest)} in the lowest of the {len(groups)} risk groups of"
+            f" {labels.the_model(lowest['model'])}, and {_observed(highest)} in the highest."
+        )
+
+
+def risk_group_methods(resolved: Resolved, models: Sequence[Model]) -> str:
+    """Empty if no model has risk groups."""
+    rules = [own for model in models for own in model.risk_groups.values() if own.cuts]
+    if not rules:
+        return ""
+    names = {"risk_score": "the risk score", "given_score": "an existing score's own values"}
+    cut = dict.fromkeys(
+        names.get(own.of) or f"the predicted {own.years:g}-year risk" for own in rules
+    )
+    by_cause = any(len(model.causes) > 1 for model in models)
+    sentences = [
+        f"Risk groups were cut among each model's training patients, at rounded quantiles of"
+        f" {' or '.join(cut)}, stored with the model, and applied unchanged to all other patients."
+    ]
+    validation = resolved.settings.cross_validation
+    if validation.folds or validation.group:
+        repeat = " in the first repeat" if validation.folds and validation.repeats > 1 else ""
+        sentences.append(
+            f"Out of fold, each patient had the group and the risk given by their own fold's model"
+            f"{repeat}."
+        )
+    estimate = "Aalen–Johansen" if by_cause else "Kaplan–Meier"
+    hazards = "cause-specific hazards" if by_cause else "hazards"
+    sentences.append(
+        f"A group's observed risk is its {estimate} estimate, with a log-log interval. The groups'"
+        f" {hazards} were compared by Cox regression, with Efron's ties, and by the log-rank test."
+    )
+    return " ".join(sentences)
