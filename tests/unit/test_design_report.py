@@ -39,11 +39,13 @@ def test_the_cause_of_an_existing_score_leads_the_findings():
     means, comparisons = metric_tables(values)
     tables = {"cross_validation": means, "cross_validation_comparisons": comparisons}
     answer, _ = findings(analysis.resolved(), tables | NO_TERMS)
-    at_the_horizon, genes, score = answer
-    assert all(sentence.startswith("For the cause cancer, ") for sentence in answer)
-    assert "10-year risks of er_ben_auto_clinical have an AUC of 0.750" in at_the_horizon
-    assert "+0.050 (95% interval +0.040 to +0.060)" in genes and "(er_clinical)" in genes
-    assert "ranks patients better than the existing score NPI: the change in C is +0.090" in score
+    genes, score, at_the_horizon = answer
+    assert all(sentence.startswith("For death from breast cancer, ") for sentence in answer)
+    assert "“Genes + clinical” model predicts 10-year risk with an AUC of 0.750" in at_the_horizon
+    assert "+0.050 (95% interval +0.040 to +0.060)" in genes and "0.700 for the “Clinical”" in genes
+    assert "better than the existing score NPI." in score and "difference in C is +0.090" in score
+    assert "er_" not in " ".join(answer)
+    assert "the “Clinical” model (er_clinical)." in analysis.labels.with_names(genes)
 
 
 def test_the_demo_leads_with_cross_validation_and_its_test_patients_judge_the_rest():
@@ -56,9 +58,10 @@ def test_the_demo_leads_with_cross_validation_and_its_test_patients_judge_the_re
     on_test = [own.assign(dataset="test", cause="all", years=5) for own in tested]
     tables = dict(zip(names, [*resampled, *on_test], strict=True))
     answer, others = findings(analysis.resolved(), tables | NO_TERMS)
-    assert "in cross-validation, from 0.700 (clinical)" in answer[0]
-    assert "on the test patients, from 0.600 (null_cox)" in answer[1]
-    assert others[0].startswith("In cross-validation, the C of ben_auto_clinical is 0.700")
+    assert "in cross-validation is 0.700 for the “Genes + clinical” model" in answer[0]
+    assert "on the test patients is 0.600" in answer[1] and "“No predictors”" in answer[1]
+    assert others[0].startswith("The “Genes + clinical” model has a C of 0.700")
+    assert "in cross-validation" in others[0]
 
 
 def test_the_starter_trains_on_everyone():
@@ -90,7 +93,7 @@ def test_each_periods_effects_are_drawn_tabulated_and_described(table_file):
     assert covariates[:2] == ["Size, log scale, years 0 to 3", "Size, log scale, after year 3"]
     tabulated = set(display.hazard_ratios(coefficients)["Term"])
     assert set(covariates) < tabulated and not tabulated & set(genes)
-    assert "differ between years 0 to 3 and after year 3" in describe_model(model)
+    assert "differ between years 0 to 3 and after year 3" in describe_model(model, Labels())
 
 
 def test_a_criterion_is_a_row_of_the_flow_even_if_everyone_meets_it():
