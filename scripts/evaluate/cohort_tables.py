@@ -6,6 +6,7 @@ import pandas as pd
 from bencox.cohort.cohort import load_cohort
 from bencox.files import write_tsv
 from bencox.jobs.steps import Job, run_step, warn
+from bencox.prepare.covariates import under_either_name
 from bencox.prepare.gene_filter import load_filtered
 from bencox.prepare.level_labels import level_label_warnings
 from bencox.prepare.split import load_split
@@ -35,6 +36,12 @@ def main(job: Job) -> None:
         for file, (name, declared) in zip(job.input.external, others, strict=True)
     }
     labels, clinical = Labels(**job.params.labels), cohort.patients.clinical
+    # The job that applies a model explains a column that is not there.
+    covariates = {
+        name: item
+        for name, item in under_either_name(covariates, clinical).items()
+        if clinical.has(item.column)
+    }
     warn(level_label_warnings(clinical, covariates, labels, job.params.has_criteria))
     results = {
         "cohort": cohort_table(cohort, sets, feature_counts(filtered), causes),

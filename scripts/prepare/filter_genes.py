@@ -2,16 +2,18 @@
 
 from bencox.cohort.cohort import load_cohort
 from bencox.jobs.steps import Job, run_step, warn
-from bencox.prepare.gene_filter import filter_genes, save_filtered
+from bencox.prepare.gene_filter import filter_genes, save_filtered, unfiltered
 from bencox.prepare.split import load_split
 from bencox.settings.analyses import FilterSettings
 
 
 def main(job: Job) -> None:
     train = load_split(job.input.split) == "train"
-    filtered = filter_genes(
-        load_cohort(job.input.cohort).patients, train, FilterSettings(**job.params.settings)
-    )
+    patients, settings = load_cohort(job.input.cohort).patients, job.params.settings
+    if settings:
+        filtered = filter_genes(patients, train, FilterSettings(**settings))
+    else:
+        filtered = unfiltered(patients)
     print(filtered.counts)
     if job.wildcards.split == "holdout":
         warn(filtered.warnings)

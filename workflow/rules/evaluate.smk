@@ -4,6 +4,7 @@ rule predict:
         model=rules.fit.output.model,
         cohort=dataset_cohort,
         split=dataset_split,
+        folds=recalibration_folds,
     output:
         predictions="results/{analysis}/work/{split}/{model}/predictions.{dataset}.parquet",
     log:
@@ -114,6 +115,28 @@ rule model_tables:
         code=code_of("evaluate/model_tables", "config/genes/pam50.tsv"),
     script:
         "../../scripts/evaluate/model_tables.py"
+
+
+rule saved_model_tables:
+    """What the saved models hold and the cohort lacks, and their recalibration."""
+    input:
+        models=saved_models,
+    output:
+        **table_files("saved_models", "recalibration"),
+    log:
+        "logs/{analysis}/saved_model_tables.log",
+    group:
+        "model_results"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory("model"),
+        runtime=runtime("model"),
+    params:
+        code=code_of("evaluate/saved_model_tables"),
+    script:
+        "../../scripts/evaluate/saved_model_tables.py"
 
 
 rule performance_tables:

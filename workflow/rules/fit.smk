@@ -1,5 +1,5 @@
 rule fit:
-    """Fit a model, or finish one from its chains, with a baseline hazard for each draw."""
+    """Fit a model, finish one from its chains, or bring a saved one to this cohort."""
     input:
         cohort=own_cohort,
         split=rules.split.output.split,
@@ -23,6 +23,7 @@ rule fit:
         runtime=runtime("model"),
     params:
         settings=fit_settings,
+        saved_checksum=saved_checksum,
         code=code_of("fit/fit"),
     script:
         "../../scripts/fit/fit.py"

@@ -1099,7 +1099,7 @@ $defs:
   SplitSettings:
     additionalProperties: false
     properties:
-      test_fraction: {default: 0.2, exclusiveMaximum: 1, minimum: 0, type: number}
+      test_fraction: {default: 0.2, maximum: 1, minimum: 0, type: number}
       file:
         anyOf:
         - {minLength: 1, type: string}

@@ -66,6 +66,10 @@ def apply_model(
             f"{where}: {note}" for note in cohort.record["warnings"]
         ] + aligned.warnings
         record["external"] = external_row(model, cohort, settings, aligned)
+    elif model.origin:  # it has this cohort's scale by now, but its levels may be others
+        aligned = align(model, cohort.patients, "model", True)
+        patients, flags, where = aligned.patients, aligned.patient_warnings, "The test set"
+        record["warnings"] = aligned.warnings
     else:
         patients, flags, where = (
             cohort.patients,

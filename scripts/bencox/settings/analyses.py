@@ -46,7 +46,7 @@ class FilterSettings(Settings):
 
 
 class SplitSettings(Settings):
-    test_fraction: Number = Field(0.2, ge=0, lt=1)
+    test_fraction: Number = Field(0.2, ge=0, le=1)
     file: Text | None = None
     seed: Seed | None = None
 

@@ -1,7 +1,9 @@
 """An analysis, cut into the settings that each of its jobs depends on, and no others."""
 
+import contextlib
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 from bencox.errors import ConfigError, joined, listing
@@ -12,7 +14,7 @@ from bencox.settings.config import Config, load_config, lookup
 from bencox.settings.files import existing
 from bencox.settings.label_plan import labels_of
 from bencox.settings.labels import Labels
-from bencox.settings.models import Ben, Cox, Method, Score, Signature, method_of
+from bencox.settings.models import Ben, Cox, Method, Saved, Score, Signature, method_of
 from bencox.settings.resolved import (
     EVERYONE,
     HOLDOUT,
@@ -26,6 +28,7 @@ from bencox.settings.resolved import (
     SplitPlan,
     TreatmentModel,
 )
+from bencox.settings.saved import NoSavedFile, needs_of
 
 STUDY_FOLDERS = ("paper_audit", "simulation_study")
 ONE_COUNT_PER_MILLION = 1  # as log2(x + 1)
@@ -63,6 +66,7 @@ class Analysis:
             lookup(config.models, model, "model", f"{self.place}.models")
         for model in settings.cross_validation.models:
             lookup(config.models, model, "model", f"{self.place}.cross_validation.models")
+        self._check_saved()
         self.external = {entry.cohort: entry for entry in settings.external}
         self.components = {
             model: components_of(model, config, self.cohort, self.place) for model in self.models
@@ -73,6 +77,23 @@ class Analysis:
         )
         if problem := self._problem():
             raise ConfigError(self.place, f"{problem}.")
+
+    def _check_saved(self) -> None:
+        fitted = [model for model in self.models if model not in self.saved]
+        if self.everyone_is_tested and fitted:
+            raise ConfigError(
+                f"{self.place}.split.test_fraction",
+                f"at 1 nobody is left to train on, so `models` may list only those of method saved."
+                f" Remove {listing(fitted)}, or set the fraction to 0, to compare all the models by"
+                " cross-validation.",
+            )
+        for model, own in self.saved.items():
+            if own.path.resolve().is_relative_to(Path("results", self.name).resolve()):
+                raise ConfigError(
+                    f"models.{model}.file",
+                    f"that is a result of the analysis {self.name} itself, which would replace it."
+                    " Copy the file elsewhere, or validate it in an analysis of another name.",
+                )
 
     def _categorical(self, key: str, names: list[str]) -> dict[str, CovariateSettings]:
         declared, place = self.cohort.declared_covariates, f"{self.place}.{key}"
@@ -155,7 +176,8 @@ class Analysis:
         """What the model needs and an external cohort does not declare, in words."""
         other, plan = self.config.cohorts[cohort], self.model_plan(model)
         names = [key for part in plan.components for key in (*part.covariates, *part.strata)]
-        if isinstance(plan.method, Score):  # its column needs no declaring
+        is_saved_score = model in self.saved and needs_of(model, self.saved[model]).is_score
+        if isinstance(plan.method, Score) or is_saved_score:  # its column needs no declaring
             names = []
         lacking = []
         if absent := [key for key in dict.fromkeys(names) if key not in other.covariates]:
@@ -170,9 +192,42 @@ class Analysis:
     def scores(self) -> dict[str, CovariateSettings]:
         """The columns that the models of method score read."""
         methods = [own for own in map(self.method, self.models) if isinstance(own, Score)]
-        return {
-            key: item for own in methods for key, item in score_covariate(own, self.cohort).items()
-        }
+        found = [score_covariate(own, self.cohort) for own in methods]
+        for model, own in self.saved.items():
+            if needs_of(model, own).is_score:
+                found += [part.covariates for part in self.components[model].values()]
+        return {key: item for own in found for key, item in own.items()}
+
+    @property
+    def saved(self) -> dict[str, Saved]:
+        """The models that come from a file."""
+        methods = {model: self.method(model) for model in self.models}
+        return {model: own for model, own in methods.items() if isinstance(own, Saved)}
+
+    @property
+    def new_models(self) -> list[str]:
+        """Those that the analysis fits or recalibrates, and so writes a file of."""
+        return [
+            model
+            for model in self.models
+            if model not in self.saved or self.saved[model].recalibrated
+        ]
+
+    @property
+    def everyone_is_tested(self) -> bool:
+        return not self.settings.split.file and self.settings.split.test_fraction == 1
+
+    @property
+    def recalibration_folds(self) -> int:
+        """Where everyone is tested, each patient's recalibrated risk comes from the other folds."""
+        needed = self.everyone_is_tested and self.new_models
+        return (self.settings.cross_validation.folds or USUAL_FOLDS) if needed else 0
+
+    @property
+    def filters_genes(self) -> bool:
+        """A saved model brings its own genes."""
+        fitted = [model for model in self.models if model not in self.saved]
+        return not self.saved or any(self.model_plan(model).uses_genes for model in fitted)
 
     @property
     def signatures(self) -> dict[str, str]:
@@ -186,10 +241,14 @@ class Analysis:
 
     @property
     def covariates(self) -> dict[str, CovariateSettings]:
-        """Those that some model uses, and the scores."""
-        used = {key for part in self.all_components for key in (*part.covariates, *part.strata)}
+        """Those that some model uses. A score's and a saved model's need not be declared."""
+        used = {
+            key: item
+            for part in self.all_components
+            for key, item in (part.covariates | part.strata).items()
+        }
         declared = self.cohort.declared_covariates
-        undeclared = {key: item for key, item in self.scores.items() if key not in declared}
+        undeclared = {key: item for key, item in used.items() if key not in declared}
         return {key: item for key, item in declared.items() if key in used} | undeclared
 
     def covariates_of(self, cohort: str) -> dict[str, CovariateSettings]:
@@ -277,7 +336,7 @@ class Analysis:
     def imputations(self, model: str) -> int | None:
         """How many completed data sets the model is fitted to, if it needs any."""
         clinical = any(part.covariates or part.strata for part in self.components[model].values())
-        imputed = clinical and not isinstance(self.method(model), Score)
+        imputed = clinical and not isinstance(self.method(model), Score | Saved)
         multiple = self.settings.missing_covariates == "multiple"
         return self.settings.imputations if multiple and imputed else None
 
@@ -300,7 +359,8 @@ class Analysis:
             return SplitPlan()
         numbers = list(map(int, re.findall(r"\d+", split)))
         if split.startswith("repeat"):
-            return SplitPlan(folds=validation.folds, repeat=numbers[0], fold=numbers[1], seed=seed)
+            folds = validation.folds or self.recalibration_folds
+            return SplitPlan(folds=folds, repeat=numbers[0], fold=numbers[1], seed=seed)
         return SplitPlan(column=validation.group, group=numbers[0])
 
     def filter_settings(self, split: str) -> FilterSettings:
@@ -317,6 +377,8 @@ class Analysis:
 
     def fit_settings(self, model: str, split: str) -> FitSettings:
         plan, sampler = self.model_plan(model), None
+        if isinstance(plan.method, Saved):
+            return plan.only(FitSettings, seed=self.settings.seed)
         imputations = self.imputations(model)
         seed = None if isinstance(plan.method, Cox) and not imputations else self.settings.seed
         if isinstance(plan.method, Ben):
@@ -338,6 +400,8 @@ class Analysis:
         changes: dict[str, object] = {"dataset": dataset}
         if len(self.components[model]) > 1:
             changes["causes"] = cohort.outcome.causes
+        if model not in self.new_models:
+            changes["saved_file"] = str(self.saved[model].path)
         if dataset != TEST:
             changes |= self.external[dataset].model_dump(exclude={"cohort"}, exclude_none=True)
             changes["covariates"] = cohort.declared_covariates
@@ -359,7 +423,11 @@ class Analysis:
 
     @property
     def labels(self) -> Labels:
-        return labels_of(self.settings, self.config, self.scores)
+        labels = labels_of(self.settings, self.config, [*self.scores, *self.covariates])
+        for model, own in self.saved.items():  # its file's, where the config gives none
+            stored = needs_of(model, own).labels
+            labels = labels.over(stored.only(Labels, models={}, causes={}))
+        return labels
 
     def resolved(self) -> Resolved:
         sampler = self.settings.sampler
@@ -388,6 +456,7 @@ class Analysis:
             models={model: self.model_plan(model) for model in self.models},
             featured=self.featured,
             leading_cause=self.leading_cause,
+            recalibration_folds=self.recalibration_folds,
             labels=self.labels,
         )
 
@@ -401,7 +470,8 @@ class Plan:
         for name in config.models:
             predictors_of(name, config)
         for name in (*config.run, *(changes.get("analyses") or {})):
-            self[str(name)]
+            with contextlib.suppress(NoSavedFile):  # until that analysis is asked for
+                self[str(name)]
 
     def __getitem__(self, name: str) -> Analysis:
         if name not in self._analyses:
@@ -422,6 +492,8 @@ class Plan:
                 if cohort == analysis.settings.cohort:
                     used += [*analysis.subgroups.values(), *analysis.treatment.values()]
                 columns |= {item.column for item in used}
+                for model in analysis.saved:  # their covariates may go by their own names
+                    columns.update(analysis.model_plan(model).variables)
                 if analysis.causes and causes:
                     columns.add(causes.column)
                 if group := analysis.settings.cross_validation.group:

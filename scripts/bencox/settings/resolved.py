@@ -21,7 +21,7 @@ OUT_OF_FOLD = "out_of_fold"  # as a dataset: one repeat's held-out folds, pooled
 
 
 class SplitPlan(Settings):
-    """Who is held out: those in a file, a share, a fold, a group or, with none of these, nobody."""
+    """Who is held out: those in a file, a share up to all, a fold, a group, or else nobody."""
 
     seed: int = 0
     file: str | None = None
@@ -117,6 +117,7 @@ class PredictionSettings(Horizons):
     standardise: Literal["cohort", "model"] | None = None
     covariates: dict[str, CovariateSettings] = {}  # as the external cohort declares them
     undeclared: str | None = None  # what the model needs and that cohort lacks, in words
+    saved_file: str | None = None  # of a saved model that is not recalibrated
 
     @property
     def external(self) -> bool:
@@ -141,4 +142,5 @@ class Resolved(Settings):
     models: dict[str, ModelPlan]
     featured: str
     leading_cause: str = ALL
+    recalibration_folds: int = 0  # if they stand in for test patients, since everyone is one
     labels: Labels = Labels()

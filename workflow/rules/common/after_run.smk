@@ -12,7 +12,7 @@ from bencox.jobs.run_summary import SUMMARY_VARIABLE, RunSummary
 def optional_results():
     """Patterns, within an analysis's folder, of the tables and figures that only some have."""
     optional = [rules.resampling_tables, rules.resampling_figure, rules.external_figures]
-    optional += [rules.signature_tables, rules.signature_figure]
+    optional += [rules.signature_tables, rules.signature_figure, rules.saved_model_tables]
     optional += [rules.performance_tables, rules.test_figures]
     optional += [rules.out_of_fold_table, rules.subgroup_tables, rules.treatment_table]
     outputs = [path for step in optional for path in step.output]

@@ -10,7 +10,7 @@ def split_plan(analysis, wildcards):
 
 @of_analysis
 def filter_settings(analysis, wildcards):
-    return analysis.filter_settings(wildcards.split)
+    return analysis.filter_settings(wildcards.split) if analysis.filters_genes else None
 
 
 @of_analysis
@@ -46,7 +46,7 @@ def genes_of_component(analysis, wildcards):
 
 @of_analysis
 def genes_of_model(analysis, wildcards):
-    used = analysis.model_plan(wildcards.model).uses_genes
+    used = analysis.model_plan(wildcards.model).uses_genes and wildcards.model not in analysis.saved
     return rules.filter_genes.output.genes.format(**wildcards) if used else []
 
 

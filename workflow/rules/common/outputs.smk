@@ -43,6 +43,8 @@ def tables_of(analysis):
         files += work(rules.performance_tables.output, analysis)
     files += work(rules.resampling_tables.output, analysis, scheme=analysis.schemes)
     files += out_of_fold_tables_of(analysis)
+    if analysis.saved:
+        files += work(rules.saved_model_tables.output, analysis)
     files += work(rules.risk_group_table.output, analysis)
     if analysis.signatures:
         files += work(rules.signature_tables.output, analysis)
@@ -64,9 +66,9 @@ def figures_of(analysis):
 
 
 def models_of(analysis):
-    files = work(rules.export_model.output, analysis, model=analysis.models)
+    files = work(rules.export_model.output, analysis, model=analysis.new_models)
     if analysis.settings.refit_all:
-        files += work(rules.export_refit.output, analysis, model=analysis.models)
+        files += work(rules.export_refit.output, analysis, model=analysis.new_models)
     return files
 
 

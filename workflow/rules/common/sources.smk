@@ -89,8 +89,17 @@ def split_checksums(analysis, wildcards):
 
 
 @of_analysis
+def saved_checksum(analysis, wildcards):
+    """A saved model's file is no input. If it is another analysis's result, Snakemake would take
+    charge of it, and might fit it again."""
+    saved = analysis.saved.get(wildcards.model)
+    return saved and file_checksum(saved.path)
+
+
+@of_analysis
 def input_checksums(analysis, _):
     """Of the user's files as they are now, which may differ from those that were read."""
     cohorts = [analysis.settings.cohort, *analysis.external]
     files = [file for name in cohorts for file in own_files(name)]
+    files += [str(own.path) for own in analysis.saved.values()]
     return checksums_of(files + split_files(analysis))
