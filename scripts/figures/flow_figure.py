@@ -1,13 +1,10 @@
 """Draw the flow of patients."""
 
-from pydantic import TypeAdapter
-
 from bencox.figures.flow import flow_diagram
 from bencox.figures.style import save
 from bencox.files import read_json, read_tsv
 from bencox.jobs.steps import Job, run_step
 from bencox.settings.analyses import CrossValidation
-from bencox.settings.cohorts import Criterion
 from bencox.settings.labels import Labels
 
 
@@ -17,7 +14,7 @@ def main(job: Job) -> None:
     figure = flow_diagram(
         own,
         dict(read_tsv(job.input.cohort).itertuples(index=False)),
-        TypeAdapter(dict[str, Criterion]).validate_python(dict(job.params.criteria)),
+        job.params.criteria,
         CrossValidation(**job.params.validation),
         {name: record["counts"] for name, record in zip(external, records, strict=True)},
         Labels(**job.params.labels),

@@ -31,9 +31,8 @@ def main(job: Job) -> None:
         causes = [part.cause for part in plan.components]
         shown = causes.index(leading) if leading in causes else 0
         own = diagnostics[diagnostics["cause"] == causes[shown]]
-        figures["traces"] = traces(
-            load_traces(job.input.draws[shown], traced_terms(own)), own, labels
-        )
+        draws = load_traces(job.input.draws[shown], traced_terms(own))
+        figures["traces"] = traces(draws, own, labels, causes[shown])
     for name, figure in figures.items():
         save(figure, job.output[name], job.params.dpi)
 

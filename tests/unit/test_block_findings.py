@@ -51,7 +51,7 @@ def test_a_pair_differs_in_nothing_else(reference, model, added):
 @pytest.mark.parametrize(
     ("gain", "error", "words"),
     [
-        (0.002, 0, "There is no evidence that adding the block mutations to the block expression"),
+        (0.002, 0, "There is no evidence that adding mutations to gene expression"),
         (0.009, 0, "but a gain in C of up to 0.019 is not ruled out."),
         (0.02, 0, "ranks patients better."),
         (0.02, 0.02, "ranks patients better, but makes their predicted risks less accurate"),

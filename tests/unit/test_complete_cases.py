@@ -65,7 +65,7 @@ def test_the_tables_describe_the_complete_cases(cohort):
         *{"events": DEAD[12:].sum(), "patients_not_in_split": 0, "train": 36, "test": 12}.items(),
     }
     table = characteristics_table(cohort, labels, NEEDED, {}, Labels()).set_index("characteristic")
-    assert table.loc["Patients"].tolist() == ["48", "36", "12"]
+    assert table.loc["Patients"].tolist() == ["48", "36", "12", "Patients"]
     assert not table.index.str.contains("imputed").any()
 
 

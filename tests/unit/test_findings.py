@@ -9,6 +9,7 @@ from bencox.evaluation.performance import performance_tables
 from bencox.fitting import fit as library
 from bencox.report.findings import findings
 from bencox.report.methods import describe_model
+from bencox.settings.labels import Labels
 from bencox.settings.models import Signature
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import FitSettings
@@ -48,7 +49,7 @@ def test_the_methods_give_the_share_that_a_signature_reached(table_file):
     full, train = fit(table_cohort(table_file), {"method": "ridge", "penalty": 100})
     settings = full.fit_settings.only(FitSettings, method=Signature(of="ridge", max_genes=1))
     short = library.fit("short", train, settings, full=full).model
-    part, text = short.components[0], describe_model(short)
+    part, text = short.components[0], describe_model(short, Labels())
     assert part.details["fidelity"] < 0.9
     assert f"1 gene, reproducing {int(100 * part.details['fidelity'])}% of the variance" in text
 

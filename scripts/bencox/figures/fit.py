@@ -50,7 +50,9 @@ def _parameter(name: str, labels: Labels) -> str:
     return ", contrast ".join([labels.term(term), *contrast])
 
 
-def traces(draws: Mapping[str, Array], diagnostics: pd.DataFrame, labels: Labels) -> Figure:
+def traces(
+    draws: Mapping[str, Array], diagnostics: pd.DataFrame, labels: Labels, cause: str = ALL
+) -> Figure:
     rows, found = (
         math.ceil(len(draws) / 2),
         diagnostics.drop_duplicates("parameter").set_index("parameter"),
@@ -60,7 +62,7 @@ def traces(draws: Mapping[str, Array], diagnostics: pd.DataFrame, labels: Labels
         + f"\nR-hat {found['rhat'][name]:.3f}, bulk ESS {found['ess_bulk'][name]:,.0f}"
         for name in draws
     ]
-    height = 1.3 * rows + 0.5 + _height_of_titles(titles, 2)
+    height = 1.4 * rows + 0.6 + _height_of_titles(titles, 2)
     figure, grid = panels(rows, 2, TWO_COLUMNS, height, sharex=True)
     for axes, title, (name, chains) in zip(grid, titles, draws.items(), strict=False):
         shown = evenly_spaced(chains.shape[1], MOST_TRACED_DRAWS)
@@ -74,7 +76,7 @@ def traces(draws: Mapping[str, Array], diagnostics: pd.DataFrame, labels: Labels
                 label=f"Chain {k + 1}",
             )
         axes.set_title(title)
-        axes.set_ylabel("Hyperparameter" if symbol_of(name) else "Log hazard ratio")
+        axes.set_ylabel("Hyperparameter" if symbol_of(name) else "Standardised coefficient")
         if name in PaperPrior.symbols:  # the penalties span orders of magnitude
             log_axis(axes, "y")
     for axes in grid[: len(draws)][-2:]:
@@ -82,7 +84,14 @@ def traces(draws: Mapping[str, Array], diagnostics: pd.DataFrame, labels: Labels
         axes.tick_params(labelbottom=True)
     for axes in grid[len(draws) :]:
         axes.axis("off")
-    legend = figure.legend(handles=grid[0].lines[:8], loc="outside upper center", ncols=8)
+    heading = None if cause == ALL else wrapped(labels.cause(cause), TWO_COLUMNS - 0.5)
+    legend = figure.legend(
+        handles=grid[0].lines[:8],
+        loc="outside upper center",
+        ncols=8,
+        title=heading,
+        columnspacing=1,
+    )
     for line in legend.get_lines():
         line.set_linewidth(2)
     return figure
@@ -133,10 +142,9 @@ def hazard_ratios_over_time(
     periods: pd.DataFrame, labels: Labels, leading_cause: str = ALL
 ) -> Figure:
     """The terms that depart most from a constant hazard ratio, the leading cause's first."""
-    ordered = periods.sort_values("p_value", kind="stable").sort_values(
-        "cause", key=lambda own: own != leading_cause, kind="stable"
-    )
+    ordered = periods.sort_values("p_value", kind="stable")
     groups = list(ordered.groupby(["cause", "term"], sort=False))[:MOST_TERMS_OVER_TIME]
+    groups.sort(key=lambda group: group[0][0] != leading_cause)
     if not groups:
         return nothing_to_show(
             "This model has no predictor to check, or too few events to check one."

@@ -11,13 +11,11 @@ from bencox.errors import counted
 from bencox.figures.style import GREY, TWO_COLUMNS
 from bencox.figures.text import line_count, wrapped
 from bencox.settings.analyses import CrossValidation
-from bencox.settings.base import Label
-from bencox.settings.cohorts import ALL, Range
-from bencox.settings.criteria_wording import ineligible_in_words
+from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
 
 Counts = Mapping[str, float]  # the items of tables/cohort.tsv
-Criteria = Mapping[str, list[Label] | Range]
+Criteria = Mapping[str, str]  # by column: who does not meet it, in words
 Box = list[str]  # a heading, and its lines
 
 EXCLUSIONS = {
@@ -38,9 +36,9 @@ SHADE = "#DCEBF5"
 def exclusions(counts: Counts, criteria: Criteria, labels: Labels) -> list[tuple[str, float]]:
     """Each reason that left someone out, in the order in which they were applied."""
     reasons = dict(EXCLUSIONS)
-    for column, criterion in criteria.items():
+    for column, words in criteria.items():
         reasons[UNKNOWN + column] = f"{labels.column(column)} unknown"
-        reasons[INELIGIBLE + column] = ineligible_in_words(column, criterion, labels)
+        reasons[INELIGIBLE + column] = words
     return [(reasons[item], count) for item, count in counts.items() if item in reasons and count]
 
 
@@ -164,7 +162,7 @@ def flow_diagram(
     for name, own in external.items():  # no arrow: they are other patients
         box = [
             f"External validation: {labels.cohort(name, False)}",
-            f"{_size(own['patients'], own['events'])}",
+            _size(own["patients"], own["events"]),
         ]
         if left_out := own["patients_raw"] - own["patients"]:
             box.append(f"{left_out:,.0f} of {own['patients_raw']:,.0f} were excluded")

@@ -16,14 +16,14 @@ from bencox.settings.wording import capitalised
 
 LABEL_WIDTH, LABEL_SIZE = 2.6, 7  # inches, points
 LINE_HEIGHT = 0.14  # inches
-NARROWEST_PANEL = 3  # inches, between the longest labels and the numbers
 
 
 def _ratio_axis(axes: Axes) -> None:
     log_axis(axes, "x")
     low, high = np.clip(axes.get_xlim(), 0.01, 100)
     axes.set_xlim(low, high)
-    wide = [0.01, 0.1, 1, 10, 100] if high / low > 200 else [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20]
+    steps = [1] if high / low > 400 else [1, 2, 5]
+    wide = np.outer([0.01, 0.1, 1, 10, 100], steps).ravel().tolist()
     axes.xaxis.set_major_locator(
         FixedLocator(wide) if high / low > 6 else MaxNLocator(6, steps=[1, 2, 5, 10])
     )
@@ -71,7 +71,7 @@ def _groups(
         ]
         if names:
             rows = [wrapped(name, LABEL_WIDTH, LABEL_SIZE) for name in names]
-            yield wrapped(capitalised(title), NARROWEST_PANEL + 0.4, 8.5), terms.assign(row=rows)
+            yield capitalised(title), terms.assign(row=rows)
 
 
 def _ratio(value: float) -> str:
@@ -117,7 +117,7 @@ def forest(
     if not groups:
         return nothing_to_show("This model has no coefficient other than zero.")
     heights = [terms["row"].map(line_count).sum() + 0.6 for _, terms in groups]
-    headings = sum(0.62 + 0.15 * line_count(title) for title, _ in groups)
+    headings = sum(0.62 + 0.15 * line_count(wrapped(title, 3.4, 8.5)) for title, _ in groups)
     height = LINE_HEIGHT * sum(heights) + headings
     figure, grid = panels(len(groups), 1, TWO_COLUMNS, height, height_ratios=heights)
     for axes, (title, terms) in zip(grid, groups, strict=True):

@@ -65,8 +65,8 @@ def model_graph(plan: ModelPlan, labels: Labels) -> Figure:
         )
         edges.append(("gamma", "eta"))
 
-    figure = Figure(figsize=(TWO_COLUMNS, 2.85))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.1, 11.8), ylim=(-0.1, 3.85))
+    figure = Figure(figsize=(TWO_COLUMNS, 2.92))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.1, 11.8), ylim=(-0.2, 3.85))
     axes.axis("off")
     boxes = {}
     for key, (x, y, text, kind) in nodes.items():
@@ -100,6 +100,9 @@ def model_graph(plan: ModelPlan, labels: Labels) -> Figure:
     if len(plan.used_blocks) > 1 and isinstance(plan.method, Ben):
         block = shortened(labels.block(plan.used_blocks[0], False), 40)
         key += f"\nEach block has its own prior; this is that of {block}."
+    scaled = isinstance(plan.method, Ben) and plan.method.hyperprior == "scaled"
+    if scaled and genes and "λ" in "".join(text for _, _, text, _ in nodes.values()):
+        key += "\nThe penalties λ follow from the effect SD and the lasso's share."
     if len(plan.components) > 1:
         key = f"One such model for each cause. {key}"
     axes.text(0.1, 0.42, key, color=GREY, va="top")

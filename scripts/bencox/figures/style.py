@@ -40,6 +40,7 @@ mpl.rcParams.update(
         "axes.titlelocation": "left",
         "axes.spines.top": False,
         "axes.spines.right": False,
+        "ytick.alignment": "center",  # of all a label's lines
         "legend.frameon": False,
         "lines.linewidth": 1.2,
         "lines.markersize": 3.5,

@@ -1,6 +1,7 @@
 """Text that fits its figure, however long a user's label is."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,6 +15,7 @@ MARGIN = 0.04  # inches
 NARROWEST = 0.9  # inches; a smaller panel's text is not broken further
 
 
+@cache
 def width_of(line: str, size: float = 8) -> float:
     """In inches, at that size in points."""
     font = FontProperties(size=size)

@@ -64,20 +64,22 @@ def events_analysed(events: str, tables: Mapping[str, pd.DataFrame]) -> str:
 def assemble(context: Context, provenance: Provenance, warnings: Sequence[str]) -> Report:
     """`warnings` are those of earlier steps. The verdicts and the tables add theirs."""
     answer, others = findings(provenance, context.tables)
+    labels = context.labels
     of_steps = list(dict.fromkeys(warnings))
     of_sampling = [
-        f"{context.labels.model(fit.model)}: {note}."
+        f"{labels.the_model(fit.model, start=True)}: {note}."
         for fit in context.verdicts
         for note in fit.warnings
     ]
     own = list(dict.fromkeys([*of_sampling, *cautions(provenance, context.tables)]))
     title = f"Analysis {provenance.analysis}"
     parts = [
-        *summary(context, answer, others, own, of_steps),
+        *summary(context, answer, others, own, list(map(labels.in_message, of_steps))),
         *contents(context),
         *settings_chapter(provenance.versions, provenance.plain()),
     ]
     # The checklist comes last, so adding it changes none of the numbers that it cites.
     tripod = tripod_table(Document(title, parts), context.develops)
     document = Document(title, [*parts, *tripod_chapter(tripod)])
-    return Report(document, tripod, answer[0], of_steps + own)
+    for_terminal = [*of_steps, *map(labels.with_names, own)]
+    return Report(document, tripod, labels.with_names(answer[0]), for_terminal)

@@ -80,6 +80,7 @@ def describe_blocks(
 ) -> Iterator[str]:
     """Those that some model uses. `features` is tables/features.tsv."""
     declared, used = resolved.cohorts[resolved.settings.cohort].blocks, used_blocks(resolved)
+    labels = resolved.labels
     if EXPRESSION in used:
         yield _genes(resolved, counts)
     for name in (name for name in declared if name in used):
@@ -90,14 +91,15 @@ def describe_blocks(
             altered = features.loc[features["block"] == name, "patients_altered"]
             steps = _alteration_steps(block, are_calls=bool(altered.notna().any()))
         yield (
-            f"The block {name} held {CONTENTS[block.kind]} from {_source(block)}. Its features were"
-            f" {joined(steps)}; {counts[f'{name}:features_kept']:,.0f} of"
+            f"The block “{labels.block(name)}” held {CONTENTS[block.kind]} from {_source(block)}."
+            f" Its features were {joined(steps)}; {counts[f'{name}:features_kept']:,.0f} of"
             f" {counts[f'{name}:features_raw']:,.0f} remained."
         )
         if block.sequenced == ALL:
             yield "Every patient counted as sequenced, so one without a row there was wild type."
     lacking = {name: counts[f"{name}:patients_lacking"] for name in declared if name in used}
-    if found := [f"{count:,.0f} without {name}" for name, count in lacking.items() if count]:
+    found = [f"{n:,.0f} without {labels.block(name, False)}" for name, n in lacking.items() if n]
+    if found:
         yield (
             f"Patients who lacked a whole block ({joined(found)}) stayed in the cohort with its"
             " training means, so that it neither raised nor lowered their risk score."

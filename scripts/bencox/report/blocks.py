@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bencox.errors import joined
 from bencox.settings.cohorts import EXPRESSION
+from bencox.settings.labels import Labels
 from bencox.settings.models import Ben, Method, Score
 from bencox.settings.resolved import ModelPlan, Resolved
 
@@ -23,8 +24,8 @@ def only_genes(resolved: Resolved) -> bool:
     return cohort.has_expression and set(used_blocks(resolved)) <= {EXPRESSION}
 
 
-def blocks_in_words(names: Sequence[str]) -> str:
-    return f"the block{'s' if len(names) > 1 else ''} {joined(names)}"
+def blocks_in_words(names: Sequence[str], labels: Labels) -> str:
+    return joined([labels.block(name, False) for name in names])
 
 
 class Pair(NamedTuple):

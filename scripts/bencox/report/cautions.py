@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from bencox.errors import counted, listing
+from bencox.errors import counted, joined, listing
 from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL, SAME_RISK
 from bencox.evaluation.proportional_hazards import OVERALL_TESTS
 from bencox.evaluation.resampling import skipped_folds
-from bencox.report.display import metric_notes, with_causes
+from bencox.report.display import metric_notes, shows_paper_statistic, with_causes
 from bencox.report.evidence import ON_TEST, SCHEMES, Tables
 from bencox.settings.cohorts import ALL
+from bencox.settings.labels import Labels
 from bencox.settings.resolved import TEST, Resolved
 
 FEW_EVENTS = 100
@@ -28,19 +29,23 @@ def _few_events(counts: Mapping[str, float]) -> Iterator[str]:
         )
 
 
-def _undefined(rows: pd.DataFrame, place: str) -> Iterator[str]:
+def _undefined(rows: pd.DataFrame, place: str, labels: Labels) -> Iterator[str]:
     for cause, own in rows.groupby("cause", sort=False):
-        yield from metric_notes(own, f"Undefined {place}" + ("" if cause == ALL else f" ({cause})"))
+        of_cause = "" if cause == ALL else f" ({labels.cause(str(cause), False)})"
+        yield from metric_notes(own, f"Undefined {place}{of_cause}", labels)
 
 
 def _undefined_metrics(resolved: Resolved, tables: Tables) -> Iterator[str]:
     """But for those of a model without predictors, which never has a slope."""
-    with_terms = tables["coefficients"]["model"]
+    with_terms, labels = tables["coefficients"]["model"], resolved.labels
     if (performance := tables.get("performance")) is not None:
         expected = ~performance["model"].isin(with_terms) & (performance["note"] == SAME_RISK)
+        if not shows_paper_statistic(resolved):
+            expected |= performance["metric"] == "gnd_paper"
         undefined = performance[performance["estimate"].isna() & ~expected]
         for dataset, rows in undefined.groupby("dataset", sort=False):
-            yield from _undefined(rows, ON_TEST if dataset == TEST else f"in {dataset}")
+            place = ON_TEST if dataset == TEST else f"in {labels.cohort(str(dataset), False)}"
+            yield from _undefined(rows, place, labels)
     for scheme, place in SCHEMES.items():
         if scheme not in tables:
             continue
@@ -56,24 +61,24 @@ def _undefined_metrics(resolved: Resolved, tables: Tables) -> Iterator[str]:
             own.pop() if len(own := set(notes[tuple(names)])) == 1 else general
             for names in rows[key].to_numpy()
         ]
-        yield from _undefined(rows.assign(note=reasons), place)
+        yield from _undefined(rows.assign(note=reasons), place, labels)
 
 
-def _failed_folds(folds: pd.DataFrame) -> Iterator[str]:
-    yield from skipped_folds(folds)
+def _failed_folds(folds: pd.DataFrame, labels: Labels) -> Iterator[str]:
+    yield from map(labels.in_message, skipped_folds(folds))
     for model, failed in folds[folds["converged"].eq(False)].groupby("model", sort=False)["fold"]:
         yield (
-            f"Model {model} did not converge in the folds {', '.join(failed.unique())}."
-            " They are part of its means."
+            f"{labels.the_model(str(model), True)} did not converge in the folds"
+            f" {', '.join(failed.unique())}. They are part of its means."
         )
 
 
-def _changing_hazards(checks: pd.DataFrame) -> Iterator[str]:
+def _changing_hazards(checks: pd.DataFrame, labels: Labels) -> Iterator[str]:
     failed = checks[checks["term"].isin(OVERALL_TESTS) & (checks["p_value"] < 0.01)]
-    if len(failed):
+    if models := list(map(labels.the_model, failed["model"].unique())):
         yield (
             "Hazards may not be proportional (Schoenfeld's p < 0.01) in"
-            f" {', '.join(failed['model'].unique())}. Read their hazard ratios as averages over"
+            f" {joined(models)}. Read the hazard ratios as averages over"
             " time. A ben, ridge or cox model's `periods` let effects differ between spans of"
             " follow-up: `periods: [5]` changes them at five years."
         )
@@ -84,9 +89,10 @@ def cautions(resolved: Resolved, tables: Tables) -> Iterator[str]:
     yield from _few_events(counts)
     yield from _undefined_metrics(resolved, tables)
     if len(unusual := tables["unusual_values"]):
+        terms = map(resolved.labels.term, unusual["term"].unique())
         yield (
             f"Values far from all the other patients' can distort a model. There are"
-            f" {len(unusual):,}, of {listing(unusual['term'].unique(), 5)};"
+            f" {len(unusual):,}, of {listing(terms, 5)};"
             " tables/unusual_values.tsv names them."
         )
     if unused := counts["patients_not_in_split"]:
@@ -95,5 +101,5 @@ def cautions(resolved: Resolved, tables: Tables) -> Iterator[str]:
         yield f"Events of unknown cause: {unknown:,.0f}. The methods say how they count."
     for scheme in SCHEMES:
         if scheme in tables:
-            yield from _failed_folds(tables[f"{scheme}_folds"])
-    yield from _changing_hazards(tables["proportional_hazards"])
+            yield from _failed_folds(tables[f"{scheme}_folds"], resolved.labels)
+    yield from _changing_hazards(tables["proportional_hazards"], resolved.labels)

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bencox.errors import counted, joined
 from bencox.model.fitted import Model
+from bencox.settings.criteria_wording import eligible_in_words
+from bencox.settings.labels import Labels
 from bencox.settings.models import Score
 from bencox.settings.resolved import Resolved
 
@@ -11,8 +13,8 @@ from bencox.settings.resolved import Resolved
 def describe_patients(resolved: Resolved, counts: Mapping[str, float]) -> Iterator[str]:
     settings = resolved.settings
     cohort = resolved.cohorts[settings.cohort]
-    if criteria := cohort.criteria_in_words:
-        yield f"Eligibility required that {joined(criteria)}."
+    if criteria := eligible_in_words(cohort, resolved.labels):
+        yield f"Patients were eligible if {joined(criteria)}."
     if incomplete := counts.get("patients_incomplete"):
         lacked = "a covariate or score" if settings.missing_covariates == "complete" else "a score"
         yield f"We left out {counted(incomplete, 'other patient')} for lacking {lacked}."
@@ -53,18 +55,19 @@ def describe_missing_covariates(resolved: Resolved) -> str:
     )
 
 
-def describe_score(name: str, score: Score) -> str:
+def describe_score(name: str, score: Score, labels: Labels) -> str:
     cause, others = "", ""
     if score.cause:
-        cause = f" for the cause {score.cause}"
+        cause = f" for {labels.cause(score.cause, False)}"
         others = ", with a baseline hazard alone for the other causes"
     return (
-        f"Model {name} is the existing score {score.column}, which ranks patients as it is{cause};"
-        f" a Cox model of it alone, fitted in each training set, gives its risks{others}."
+        f"{labels.the_model(name, True)} is the existing score"
+        f" {labels.column(score.column, False)}, which ranks patients as it is{cause}; a Cox model"
+        f" of it alone, fitted in each training set, gives its risks{others}."
     )
 
 
-def describe_ties(models: Sequence[Model]) -> str:
+def describe_ties(models: Sequence[Model], labels: Labels) -> str:
     parts = [(model.name, part) for model in models for part in model.fit_settings.components]
     efron = [(name, part) for name, part in parts if part.ties == "efron"]
     if not efron:
@@ -72,9 +75,9 @@ def describe_ties(models: Sequence[Model]) -> str:
     if len(efron) == len(parts):
         return "Ties follow Efron."
     names = [
-        name
+        labels.the_model(name)
         if all(own.ties == "efron" for of, own in parts if of == name)
-        else f"{name} ({part.cause})"
+        else f"{labels.the_model(name)} ({labels.cause(part.cause, False)})"
         for name, part in efron
     ]
     return f"Ties follow Efron in {joined(list(dict.fromkeys(names)))}, and Breslow otherwise."
@@ -88,16 +91,17 @@ def describe_further_analyses(resolved: Resolved) -> Iterator[str]:
             " and the other metrics weighted patients by the inverse probability of being under"
             " observation, which assumes entry and censoring independent of outcome and predictors."
         )
-    if settings.subgroups:
+    if subgroups := [resolved.labels.covariate(name, False) for name in settings.subgroups]:
         yield (
-            f"Within each level of {joined(settings.subgroups)}, metrics were computed on the"
+            f"Within each level of {joined(subgroups)}, metrics were computed on the"
             " pooled out-of-fold predictions (C from pairs in the same fold) and averaged over"
             " repeats, with percentile intervals from resampling patients, which leave out the"
             " variation of refitting."
         )
     if settings.treatment:
+        treatment = resolved.labels.covariate(settings.treatment, False)
         yield (
             "Each patient's out-of-fold score, averaged over repeats, entered a Cox model with a"
-            f" slope for each level of {settings.treatment}, adjusted for it and for the model's"
+            f" slope for each level of {treatment}, adjusted for it and for the model's"
             " covariates and strata; the slopes were compared by Wald's test."
         )

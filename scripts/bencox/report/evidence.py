@@ -9,6 +9,7 @@ import pandas as pd
 
 from bencox.report.display import with_causes
 from bencox.settings.cohorts import ALL
+from bencox.settings.labels import Labels
 from bencox.settings.resolved import TEST, Resolved
 
 Tables = Mapping[str, pd.DataFrame]
@@ -59,11 +60,11 @@ class Evidence:
             return -row["difference"], -row["upper"], -row["lower"]
         return math.nan, math.nan, math.nan  # one of them was fitted in no fold
 
-    def sentence(self, text: str) -> str:
+    def sentence(self, text: str, labels: Labels) -> str:
         """It opens with its cause, if it has one."""
         if self.cause == ALL:
             return f"{text[0].upper()}{text[1:]}."
-        return f"For the cause {self.cause}, {text[0].lower()}{text[1:]}."
+        return f"For {labels.cause(self.cause, False)}, {text[0].lower()}{text[1:]}."
 
 
 def on_dataset(tables: Tables, dataset: str, where: str) -> Evidence:
@@ -87,12 +88,12 @@ def best_evidence(resolved: Resolved, tables: Tables) -> Evidence:
 
 
 def change_in_words(what: str, values: Difference, digits: int = 3) -> str:
-    """As in "the change in C is +0.010 (95% interval ...)"."""
+    """As in "the difference in C is +0.010 (95% interval ...)"."""
     change, lower, upper = (f"{value:+.{digits}f}".replace("-", "−") for value in values)
     if math.isnan(values[0]):
-        return f"the change in {what} is undefined"
+        return f"the difference in {what} is undefined"
     interval = NO_INTERVAL if math.isnan(values[1]) else f"95% interval {lower} to {upper}"
-    return f"the change in {what} is {change} ({interval})"
+    return f"the difference in {what} is {change} ({interval})"
 
 
 def estimate_in_words(row: Any) -> str:

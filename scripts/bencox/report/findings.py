@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from bencox.errors import counted, joined, p_value
+from bencox.errors import counted, joined, p_in_words
 from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
 from bencox.report.blocks import block_pairs, blocks_in_words, feature_noun, only_genes
 from bencox.report.evidence import (
@@ -21,19 +21,22 @@ from bencox.report.evidence import (
     on_dataset,
     row_of,
 )
+from bencox.report.risk_group_text import risk_group_findings
 from bencox.settings.cohorts import ALL
+from bencox.settings.labels import Labels
 from bencox.settings.models import Ben, Ridge, Score, Signature
 from bencox.settings.resolved import TEST, ModelPlan, Resolved
+from bencox.settings.wording import capitalised
 
 WORTHWHILE_GAIN = 0.01  # in C
 
 
-def _base(reference: ModelPlan) -> str:
+def _base(reference: ModelPlan, cause: str, labels: Labels) -> str:
     """What a model knows of a patient; empty if nothing."""
-    known = [blocks_in_words(reference.used_blocks)] if reference.used_blocks else []
+    known = [blocks_in_words(reference.used_blocks, labels)] if reference.used_blocks else []
     if any(part.covariates or part.strata for part in reference.components):
         known.append("the clinical variables")
-    ending = " in the models by cause" if len(reference.components) > 1 else ""
+    ending = " in the models by cause" if len(reference.components) > 1 and cause == ALL else ""
     return joined(known) + ending if known else ""
 
 
@@ -74,17 +77,18 @@ def _verdict_on_blocks(blocks: str, base: str, gain: Difference, error: Differen
 def _gains(resolved: Resolved, evidence: Evidence, model: str, reference: str) -> str:
     """From the reference to the model, in ranking and in the error of the risks."""
     gain = change_in_words("C", evidence.difference(model, reference, "c_index"))
-    ours, theirs = (evidence.estimate(name, "c_index")["estimate"] for name in (model, reference))
+    ours, theirs = (
+        f"{evidence.estimate(name, 'c_index')['estimate']:.3f} for"
+        f" {resolved.labels.the_model(name)}"
+        for name in (model, reference)
+    )
     years = resolved.settings.evaluation.ibs_years
     error = change_in_words(
         f"the {years:g}-year integrated Brier score, where lower is better,",
         evidence.difference(model, reference, "ibs"),
         digits=4,
     )
-    return (
-        f"{gain} {evidence.where}, from {theirs:.3f} ({reference}) to {ours:.3f} ({model}), and"
-        f" {error}"
-    )
+    return f"Harrell's C {evidence.where} is {ours} and {theirs}. {capitalised(gain)}, and {error}"
 
 
 def _why_no_verdict(gain: Difference, where: str) -> str | None:
@@ -98,23 +102,19 @@ def _why_no_verdict(gain: Difference, where: str) -> str | None:
 
 
 def _added_value(resolved: Resolved, best: Evidence) -> Iterator[str]:
-    genes = only_genes(resolved)
-    if not (pairs := block_pairs(resolved.models)):
-        differ, add = ("the genes", "the genes add") if genes else ("one block", "a block adds")
-        yield (
-            f"No two models here differ in {differ} alone, so this analysis does not say what"
-            f" {add}."
-        )
+    genes, labels, pairs = only_genes(resolved), resolved.labels, block_pairs(resolved.models)
     resampled = set(best.means["model"])
     pairs.sort(key=lambda pair: not {pair.model, pair.reference} <= resampled)
     for model, reference, added in pairs:
         evidence = best.about(cause_of(resolved), model, reference)
-        base, blocks = _base(resolved.models[reference]), blocks_in_words(added)
-        what, verb = ("the genes", "add") if genes else (blocks, "add" if added[1:] else "adds")
+        base = _base(resolved.models[reference], evidence.cause, labels)
+        blocks = blocks_in_words(added, labels)
         gain, error = (evidence.difference(model, reference, name) for name in ("c_index", "ibs"))
         if reason := _why_no_verdict(gain, evidence.where):
             known = base or "knowing nothing of the patient"
-            yield evidence.sentence(f"What {what} {verb} to {known} is not known: {reason}")
+            what = "the genes" if genes else blocks
+            text = f"The gain from adding {what} to {known} is not known: {reason}"
+            yield evidence.sentence(text, labels)
             continue
         verdict = (
             _verdict_on_genes(base, gain)
@@ -122,7 +122,7 @@ def _added_value(resolved: Resolved, best: Evidence) -> Iterator[str]:
             else _verdict_on_blocks(blocks, base, gain, error)
         )
         gains = _gains(resolved, evidence, model, reference)
-        yield evidence.sentence(f"{verdict}. With {what}, {gains}")
+        yield evidence.sentence(f"{verdict}. {gains}", labels)
     if pairs and not genes and best.where == ON_TEST:
         yield (
             "This rests on one split of the patients, without cross-validation. Set"
@@ -131,21 +131,23 @@ def _added_value(resolved: Resolved, best: Evidence) -> Iterator[str]:
 
 
 def _against_scores(resolved: Resolved, best: Evidence) -> Iterator[str]:
-    featured = resolved.featured
+    featured, labels = resolved.featured, resolved.labels
     for name, plan in resolved.models.items():
         if not isinstance(plan.method, Score) or name == featured:
             continue
         evidence = best.about(plan.method.cause or ALL, featured, name)
         gain = evidence.difference(featured, name, "c_index")
-        score = f"the existing score {plan.method.column}"
+        model = labels.the_model(featured)
+        score = f"the existing score {labels.column(plan.method.column, False)}"
         if reason := _why_no_verdict(gain, evidence.where):
-            yield evidence.sentence(f"How {featured} compares with {score} is not known: {reason}")
+            text = f"How {model} compares with {score} is not known: {reason}"
+            yield evidence.sentence(text, labels)
             continue
         verdict = "does not clearly rank patients better"
         if gain[1] > 0 or gain[2] < 0:
             verdict = f"ranks patients {'better' if gain[1] > 0 else 'worse'}"
         gains = _gains(resolved, evidence, featured, name)
-        yield evidence.sentence(f"Model {featured} {verdict} than {score}: {gains}")
+        yield evidence.sentence(f"{model} {verdict} than {score}. {gains}", labels)
 
 
 def _at_the_horizon(resolved: Resolved, evidence: Evidence) -> str:
@@ -153,18 +155,20 @@ def _at_the_horizon(resolved: Resolved, evidence: Evidence) -> str:
         estimate_in_words(evidence.estimate(resolved.featured, metric))
         for metric in ("auc", "brier", "observed_expected", "calibration_slope")
     )
+    years, labels = resolved.settings.evaluation.horizon_years, resolved.labels
     return evidence.sentence(
-        f"The {resolved.settings.evaluation.horizon_years:g}-year risks of {resolved.featured} have"
-        f" an AUC of {auc} {evidence.where}, a Brier score of {brier}, an observed over expected"
-        f" risk of {ratio} and a calibration slope of {slope}"
+        f"{labels.the_model(resolved.featured)} predicts {years:g}-year risk with an AUC of {auc}"
+        f" and a Brier score of {brier} {evidence.where}. The ratio of observed to expected risk is"
+        f" {ratio}, and the calibration slope {slope}",
+        labels,
     )
 
 
-def _answer(resolved: Resolved, best: Evidence) -> Iterator[str]:
-    if (of_cause := best.about(cause_of(resolved), resolved.featured)).cause != ALL:
-        yield _at_the_horizon(resolved, of_cause)
-    yield from _added_value(resolved, best)
-    yield from _against_scores(resolved, best)
+def _no_pair(resolved: Resolved) -> str:
+    differ, add = "one block", "a block adds"
+    if only_genes(resolved):
+        differ, add = "the genes", "the genes add"
+    return f"No two models here differ in {differ} alone, so this analysis does not say what {add}."
 
 
 def _ridges_like(model: ModelPlan, models: Mapping[str, ModelPlan]) -> list[str]:
@@ -177,16 +181,18 @@ def _ridges_like(model: ModelPlan, models: Mapping[str, ModelPlan]) -> list[str]
     return [name for name, ridge in ridges.items() if ridge.tune == "deviance"] or list(ridges)
 
 
-def _effect_sds(blocks: pd.DataFrame, model: ModelPlan, genes: bool) -> Iterator[str]:
+def _effect_sds(blocks: pd.DataFrame, model: ModelPlan, resolved: Resolved) -> Iterator[str]:
+    labels = resolved.labels
     for row in blocks.to_dict("records"):
-        cause = "" if row["cause"] == ALL else f" ({row['cause']})"
-        effect = f"the effect of the block {row['block']}"
+        cause = "" if row["cause"] == ALL else f" of {labels.cause(row['cause'], False)}"
+        block = labels.block(row["block"], False)
+        effect = f"the effect of {block}"
         if row["block"] not in model.used_blocks:  # the periods' deviations from a common effect
-            effect = f"the departure from the common effect ({row['block']})"
-        elif genes:
+            effect = f"the departure from the common effect ({block})"
+        elif only_genes(resolved):
             effect = "the genes' joint effect"
         yield (
-            f"In {row['model']}{cause}, {effect} on the log hazard has an SD of"
+            f"In {labels.the_model(row['model'])}, {effect} on the log hazard{cause} has an SD of"
             f" {row['effect_sd']:.2f} (95% interval {row['lower']:.2f} to {row['upper']:.2f})."
         )
 
@@ -200,8 +206,8 @@ def _all_evidence(resolved: Resolved, tables: Tables) -> Iterator[Evidence]:
         if dataset != TEST:
             own = row_of(tables["external"], dataset=dataset)
             where = (
-                f"in the external cohort {dataset}, where the event is that {own['event']} (in"
-                f" training, that {own['training_event']})"
+                f"in the external cohort {resolved.labels.cohort(dataset, False)}, where the event"
+                f" is that {own['event']} (in training, that {own['training_event']})"
             )
         yield on_dataset(tables, dataset, where)
 
@@ -215,8 +221,10 @@ def _performance(resolved: Resolved, tables: Tables) -> Iterator[str]:
         c_index, ratio = (evidence.estimate(name, own) for own in ("c_index", "observed_expected"))
         years = resolved.settings.evaluation.horizon_years if ratio is None else ratio["years"]
         yield evidence.sentence(
-            f"{evidence.where}, the C of {name} is {estimate_in_words(c_index)}, and its observed"
-            f" over expected {years:g}-year risk is {estimate_in_words(ratio)}"
+            f"{resolved.labels.the_model(name)} has a C of {estimate_in_words(c_index)}"
+            f" {evidence.where}. Its ratio of observed to expected {years:g}-year risk is"
+            f" {estimate_in_words(ratio)}",
+            resolved.labels,
         )
 
 
@@ -228,63 +236,70 @@ def _treatment(resolved: Resolved, tables: Tables) -> Iterator[str]:
         rows = rows[
             rows[column] == (wanted if wanted in rows[column].values else rows[column].iloc[0])
         ]
-    first = rows.iloc[0]
-    cause = "" if first["cause"] == ALL else f" for the cause {first['cause']}"
+    first, labels = rows.iloc[0], resolved.labels
+    cause = "" if first["cause"] == ALL else f" on {labels.cause(first['cause'], False)}"
     noun = feature_noun(resolved.models[first["model"]].used_blocks)
-    effect = f"the effect of the {noun} score of {first['model']}{cause}"
+    effect = f"the {noun} score's effect{cause}, in {labels.the_model(first['model'])},"
+    treatment = labels.covariate(first["treatment"], False)
     if (tested := rows["p_value"].dropna()).empty:
-        yield f"Whether {effect} differs by {first['treatment']} could not be tested."
+        yield f"Whether {effect} differs by {treatment} could not be tested."
         return
     ratios = [
-        f"{row['hazard_ratio']:.2f} ({row['lower']:.2f} to {row['upper']:.2f}) for {row['level']}"
+        f"{row['hazard_ratio']:.2f} ({row['lower']:.2f} to {row['upper']:.2f}) for"
+        f" “{labels.level(first['treatment'], row['level'])}”"
         for row in rows.dropna(subset="hazard_ratio").to_dict("records")
     ]
     p = tested.iloc[0]
     yield (
         f"There is {'some' if p < 0.05 else 'no clear'} evidence that {effect} differs by"
-        f" {first['treatment']} (p: {p_value(p)}). Out of fold, its hazard ratio per SD is"
+        f" {treatment} ({p_in_words(p)}). Out of fold, its hazard ratio per SD is"
         f" {joined(ratios)}. Unless the treatment was randomised, this does not show who benefits."
     )
 
 
 def _about_models(resolved: Resolved, tables: Tables, best: Evidence) -> Iterator[str]:
-    def change_in_c(name: str, reference: str) -> str:
+    labels = resolved.labels
+
+    def against(name: str, reference: str) -> str:
         evidence = best.about(cause_of(resolved), name, reference)
-        what = "C" if evidence.cause == ALL else f"C for the cause {evidence.cause}"
+        what = "C" if evidence.cause == ALL else f"C for {labels.cause(evidence.cause, False)}"
         change = change_in_words(what, evidence.difference(name, reference, "c_index"))
-        return f"{change} {evidence.where}"
+        return f"against {labels.the_model(reference)}, {change} {evidence.where}"
 
     for name, model in resolved.models.items():
         genes = tables["coefficients"].query("model == @name and kind == 'gene'")
         noun = feature_noun(model.used_blocks)
         if isinstance(model.method, Signature):
             yield (
-                f"Model {name} keeps {counted(genes['term'].nunique(), noun)}. From"
-                f" {model.method.of} to it, {change_in_c(name, model.method.of)}."
+                f"{labels.the_model(name, True)} keeps {counted(genes['term'].nunique(), noun)}."
+                f" For it {against(name, model.method.of)}."
             )
         if not isinstance(model.method, Ben) or genes.empty:
             continue
         for other in _ridges_like(model, resolved.models):
-            yield f"From {other} to {name}, {change_in_c(name, other)}."
+            yield f"For {labels.the_model(name)} {against(name, other)}."
         count = genes[genes["selected"].astype(bool)]["term"].nunique()
         normal = ""
         if not count and name == resolved.featured:
             normal = f" That is usual when many {noun}s each carry a little of the signal."
         yield (
-            f"In {name}, the 95% interval excludes zero for {count or 'none'} of"
+            f"In {labels.the_model(name)}, the 95% interval excludes zero for {count or 'none'} of"
             f" {genes['term'].nunique():,} {noun}s.{normal}"
         )
-        yield from _effect_sds(
-            tables["blocks"].query("model == @name"), model, only_genes(resolved)
-        )
+        yield from _effect_sds(tables["blocks"].query("model == @name"), model, resolved)
 
 
 def findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[str]]:
-    """The answer on what the genes or blocks add, and the other findings."""
+    """The answer, and the other findings. The answer opens with what the genes or blocks add or,
+    if no two models can say that, with how well the featured model predicts."""
     best = best_evidence(resolved, tables)
-    others = [
-        *_performance(resolved, tables),
-        *_treatment(resolved, tables),
-        *_about_models(resolved, tables, best),
-    ]
-    return list(_answer(resolved, best)), others
+    answer = [*_added_value(resolved, best), *_against_scores(resolved, best)]
+    performance = list(_performance(resolved, tables))
+    others = [*_treatment(resolved, tables), *_about_models(resolved, tables, best)]
+    if not block_pairs(resolved.models):
+        answer += performance
+        performance = []
+        others.append(_no_pair(resolved))
+    if (of_cause := best.about(cause_of(resolved), resolved.featured)).cause != ALL:
+        answer.append(_at_the_horizon(resolved, of_cause))
+    return answer, [*performance, *risk_group_findings(resolved, tables), *others]

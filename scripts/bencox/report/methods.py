@@ -24,6 +24,7 @@ from bencox.sampling.prior_parts import COVARIATE_PRIOR_SD
 from bencox.sampling.priors import prior_of
 from bencox.settings.analyses import SamplerSettings
 from bencox.settings.cohorts import ALL, EXPRESSION
+from bencox.settings.labels import Labels
 from bencox.settings.models import (
     Ben,
     Cox,
@@ -39,31 +40,38 @@ from bencox.settings.resolved import Resolved
 
 TERM_FORMS = {
     "none": "{}",
-    "log": "log {}",
-    "log1p": "log(1 + {})",
+    "log": "the log of {}",
+    "log1p": "the log of one plus {}",
     "spline": "{} (restricted cubic spline, {} knots)",
 }
 
 
-def _predictors(part: Component) -> str:
+def _predictors(part: Component, labels: Labels) -> str:
     """Those that the fit has. A factor with one level in the training patients has no term."""
     terms = []
     for name, scaling in part.predictors.blocks.items():
         if name != EXPRESSION:
-            terms.append(f"the block {name}" + (" as rank-normal scores" if scaling.ranks else ""))
+            ranks = " as rank-normal scores" if scaling.ranks else ""
+            terms.append(labels.block(name, False) + ranks)
         elif scaling.ranks:
             terms.append("the genes' rank-normal scores (learned from the training patients)")
         else:
             terms.append("the genes")
     terms += [
-        TERM_FORMS[item.declared.transform].format(item.name, len(item.knots))
+        TERM_FORMS[item.declared.transform].format(
+            labels.covariate(item.name, False), len(item.knots)
+        )
         for item in part.predictors.covariates
         if item.terms
     ]
-    terms += [f"the interaction {item.name}" for item in part.predictors.interactions if item.terms]
+    terms += [
+        f"the interaction {labels.covariate(item.name, False)}"
+        for item in part.predictors.interactions
+        if item.terms
+    ]
     text = joined(terms or ["no predictors"])
     if strata := [item.name for item in part.predictors.strata if len(item.levels) > 1]:
-        text += f", stratified by {joined(strata)}"
+        text += f", stratified by {joined([labels.covariate(name, False) for name in strata])}"
     if part.predictors.period_layout:
         text += (
             f", with effects that differ between {joined(period_names(part.predictors.periods))}"
@@ -71,17 +79,18 @@ def _predictors(part: Component) -> str:
     return text
 
 
-def _signature(model: Model, method: Signature) -> str:
+def _signature(model: Model, method: Signature, labels: Labels) -> str:
     reached, noun = [], feature_noun(model.fit_settings.used_blocks)
     for part in model.components:
         if "fidelity" in part.details:
             genes = counted(len(part.predictors.features), noun)
-            cause = "" if len(model.components) == 1 else f" for {part.cause}"
+            cause = "" if len(model.components) == 1 else f" for {labels.cause(part.cause, False)}"
             # Rounded down, so that a share just short of the aim never reads as the aim.
             share = math.floor(100 * part.details["fidelity"] + 1e-6)
             reached.append(f"{genes}{cause}, reproducing {share}%")
     return (
-        f"Model {model.name} projects the linear predictor of {method.of} onto {joined(reached)} of"
+        f"{labels.the_model(model.name, True)} projects the linear predictor of"
+        f" {labels.the_model(method.of)} onto {joined(reached)} of"
         f" the variance of its {noun} score in the training patients; {noun}s were added until"
         f" they reached {method.fidelity:.0%} or numbered {method.max_genes}."
     )
@@ -112,30 +121,33 @@ def _kind(method: Method, blocks: Mapping[str, int]) -> str:
     return f"a lasso Cox model ({tuned})" if isinstance(method, Lasso) else "a Cox model"
 
 
-def describe_model(model: Model) -> str:
+def describe_model(model: Model, labels: Labels) -> str:
     if isinstance(method := model.fit_settings.method, Signature):
-        return _signature(model, method)
+        return _signature(model, method, labels)
     if isinstance(method, Score):
-        return describe_score(model.name, method)
+        return describe_score(model.name, method, labels)
     parts = model.components
     kind = _kind(
         method,
         {name: size for part in parts for name, size in part.predictors.fitted_blocks.items()},
     )
+    name = labels.the_model(model.name, True)
     if len(parts) == 1:
-        return f"Model {model.name} is {kind} of {_predictors(parts[0])}."
-    causes = "; ".join(f"for {part.cause}, of {_predictors(part)}" for part in parts)
-    return f"Model {model.name} has {kind} for each cause: {causes}."
+        return f"{name} is {kind} of {_predictors(parts[0], labels)}."
+    causes = "; ".join(
+        f"for {labels.cause(part.cause, False)}, of {_predictors(part, labels)}" for part in parts
+    )
+    return f"{name} has {kind} for each cause: {causes}."
 
 
 def _data(
     resolved: Resolved, counts: Mapping[str, float], events: str, features: pd.DataFrame
 ) -> Iterator[str]:
-    settings = resolved.settings
-    yield (
-        f"We analysed {counts['patients']:,.0f} patients of the cohort {settings.cohort}"
-        f" ({events})."
-    )
+    labels = resolved.labels
+    cohort = labels.cohort(resolved.settings.cohort)
+    if labels.causes.get(ALL):  # the outcome's label says more than its statuses
+        events = f"{counted(counts['events'], 'event')}: {labels.cause(ALL, False)}"
+    yield f"We analysed {counts['patients']:,.0f} patients of the cohort “{cohort}” ({events})."
     if counts["samples_extra_per_patient"] or counts["samples_normal"]:
         yield "Each had one sample: a primary tumour where there was one, and never normal tissue."
     yield from describe_patients(resolved, counts)
@@ -177,15 +189,15 @@ def _sampler(engine: str, scaled: bool, chains: pd.DataFrame) -> str:
 
 
 def _sampling(
-    sampler: SamplerSettings, models: Sequence[Model], chains: pd.DataFrame
+    sampler: SamplerSettings, models: Sequence[Model], chains: pd.DataFrame, labels: Labels
 ) -> Iterator[str]:
     scaled = {
         (m.name, part.cause) for m in models for part in m.components if "effect_sd" in part.details
     }
     fits = chains.assign(
         scaled=[key in scaled for key in zip(chains["model"], chains["cause"], strict=True)],
-        fit=chains["model"]
-        + chains["cause"].map(lambda cause: "" if cause == ALL else f" ({cause})"),
+        fit=chains["model"].map(labels.the_model)
+        + chains["cause"].map(lambda own: "" if own == ALL else f" ({labels.cause(own, False)})"),
     )
     for is_scaled, own in fits.groupby("scaled", sort=False):
         by_length: dict[str, list[str]] = {}
@@ -200,7 +212,8 @@ def _sampling(
 
 
 def _fitting(resolved: Resolved, models: Sequence[Model], chains: pd.DataFrame) -> Iterator[str]:
-    yield from map(describe_model, models)
+    labels = resolved.labels
+    yield from (describe_model(model, labels) for model in models)
     fitted = [model for model in models if not isinstance(model.fit_settings.method, Score)]
     if any(
         part.predictors.period_layout and not isinstance(model.fit_settings.method, Cox)
@@ -222,20 +235,20 @@ def _fitting(resolved: Resolved, models: Sequence[Model], chains: pd.DataFrame) 
         yield describe_missing_covariates(resolved)
     parts = [part for model in resolved.models.values() for part in model.components]
     if causes := next((part.causes for part in parts if part.causes), None):
-        rule = f"were counted as {causes.unknown}"
+        rule = f"were counted as {labels.cause(causes.unknown, False)}"
         if causes.unknown == "censor":
             rule = "were censored in every cause's model, and counted as events overall"
         yield (
             "Cause-specific hazards were combined, draw by draw, into cumulative incidences."
             f" Events of unknown cause {rule}."
         )
-    yield describe_ties(models)
+    yield describe_ties(models, labels)
     if len(chains):
-        yield from _sampling(resolved.settings.sampler, models, chains)
+        yield from _sampling(resolved.settings.sampler, models, chains, labels)
 
 
 def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) -> Iterator[str]:
-    settings = resolved.settings
+    settings, labels = resolved.settings, resolved.labels
     years, validation = settings.evaluation, settings.cross_validation
     noun = "gene" if only_genes(resolved) else "feature"
     yield (
@@ -246,7 +259,9 @@ def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) ->
         f" predicted {years.ibs_years:g}-year risk (earlier, if a stratum's follow-up ends before)."
     )
     places = ["on the test patients"] if has_test else []
-    if places := places + [f"in {entry.cohort}" for entry in settings.external]:
+    if places := places + [
+        f"in {labels.cohort(entry.cohort, False)}" for entry in settings.external
+    ]:
         yield (
             f"Intervals {joined(places)} come from {settings.bootstrap.replicates:,} paired"
             f" bootstrap replicates, and are given from {FEWEST_FOR_AN_INTERVAL} events."
@@ -257,9 +272,13 @@ def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) ->
             f"{validation.repeats} × {validation.folds}-fold cross-validation, stratified by event"
         )
     if validation.group:
-        schemes.append(f"leaving out each {validation.group} in turn")
+        schemes.append(
+            f"leaving out each level of {labels.column(validation.group, False)} in turn"
+        )
     if schemes:
-        which = "" if len(resampled) == len(resolved.models) else f" of {joined(resampled)}"
+        which = ""
+        if len(resampled) < len(resolved.models):
+            which = f" of {joined(list(map(labels.the_model, resampled)))}"
         yield (
             f"The whole pipeline{which}, from {noun} filter to tuning, was repeated within"
             f" {joined(schemes)}, with Nadeau and Bengio's corrected t intervals."
@@ -273,8 +292,8 @@ def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) ->
             else "by the training means and SDs"
         )
         yield (
-            f"The models that {entry.cohort} could support were applied to it unchanged"
-            " (horizons of"
+            f"The models that {labels.cohort(entry.cohort, False)} could support were applied to"
+            " it unchanged (horizons of"
             f" {entry.horizon_years or years.horizon_years:g} and"
             f" {entry.ibs_years or years.ibs_years:g} years), with {scaled} standardised {scale}"
             f" and absent {noun}s held at their means."

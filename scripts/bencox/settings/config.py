@@ -95,6 +95,20 @@ def _inherit(cohorts: Raw, name: str, trail: tuple[str, ...] = ()) -> Any:
     return merged(inherited, {**cohort, "like": None})
 
 
+def _check_labelled(items: object, what: str, place: str) -> None:
+    """An entry that holds nothing but labels has a misspelt name."""
+    if not isinstance(items, dict):
+        return
+    bare = [
+        name
+        for name, own in items.items()
+        if isinstance(own, dict) and own and own.keys() <= {"label", "labels"}
+    ]
+    for name in bare:
+        hint = suggestion(name, items.keys() - bare) or "Correct the name, or declare it in full."
+        raise ConfigError(f"{place}.{name}", f"there is no {what} '{name}' to label. {hint}")
+
+
 def _read(path: Path) -> Raw:
     return yaml.safe_load(path.read_text(encoding="utf-8"))
 
@@ -103,7 +117,12 @@ def load_config(changes: Mapping[str, Any]) -> Config:
     shipped = merged(_read(CONFIG / "config.yaml"), _read(CONFIG / "studies.yaml"))
     raw = merged(config_to_amend(shipped, changes), changes)
     if isinstance(cohorts := raw["cohorts"], dict):
+        _check_labelled(cohorts, "cohort", "cohorts")
         raw["cohorts"] = {name: _inherit(cohorts, name) for name in cohorts}
+        for name, cohort in raw["cohorts"].items():
+            for what in ("covariate", "block") if isinstance(cohort, dict) else ():
+                _check_labelled(cohort.get(f"{what}s"), what, f"cohorts.{name}.{what}s")
+    _check_labelled(raw["models"], "model", "models")
     if isinstance(defaults := raw.get("defaults"), dict) and isinstance(raw["analyses"], dict):
         raw["analyses"] = {
             name: merged(defaults, own) if isinstance(own, dict) else own

@@ -106,6 +106,22 @@ class Labels(Settings):
         ]
         return ", ".join(parts) or name
 
+    def in_message(self, text: str) -> str:
+        """For a page: a message that says "Model NAME", with the label in place of the name."""
+
+        def labelled(found: re.Match[str]) -> str:
+            known = found[2] in self.models
+            return self.the_model(found[2], start=found[1] == "Model") if known else found[0]
+
+        return re.sub(r"(?<![Tt]he )(?<!” )\b([Mm]odel) ([\w-]+)", labelled, text)
+
+    def with_names(self, text: str) -> str:
+        """For the terminal: a page's sentence, with each model's name after its label."""
+        for name in self.models:
+            words = self.the_model(name).removeprefix("the ")
+            text = text.replace(words, f"{words} ({name})", 1)
+        return text
+
     def knowing(self, covariates: Iterable[str], blocks: Iterable[str]) -> "Labels":
         """With these names too, so that their terms are not taken for genes."""
         return self.only(

@@ -7,7 +7,7 @@ from bencox.labels import label_key
 
 _ABBREVIATIONS = re.compile(
     r"er|pr|her2|ki67|bmi|ecog|psa|npi|tnm|ajcc|figo|ldh|cea|crp|msi|tmb|hpv|cna|cnv|rna|dna"
-    r"|pam50|tcga|metabric|gse\d+",
+    r"|id|pam50|tcga|metabric|gse\d+",
     re.IGNORECASE,
 )
 # Shorter words in capitals are taken for abbreviations, unless they are among these.

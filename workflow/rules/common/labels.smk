@@ -1,5 +1,7 @@
 # Labels, and the settings of the flow diagram. A job that prints no label depends on none.
 
+from bencox.settings.criteria_wording import ineligible_in_words
+
 
 def printed_labels(*kinds):
     """A params function for the labels that a job prints, such as "models" and "causes"."""
@@ -23,5 +25,4 @@ def cohort_names(analysis, _):
 
 @of_analysis
 def eligibility_criteria(analysis, _):
-    """As pairs, since their order counts."""
-    return list(map(list, analysis.cohort.plain()["include"].items()))
+    return ineligible_in_words(analysis.cohort, analysis.labels)
