@@ -63,10 +63,11 @@ def test_the_planted_effect_is_found_in_its_natural_unit(results):
 def test_the_report_says_what_the_block_adds_and_who_lacks_it(results):
     page = (results / "report.html").read_text(encoding="utf-8")
     change = read_tsv(results / "tables/comparisons.tsv").query("metric == 'c_index'").iloc[0]
-    assert "Adding the block mutations to the block expression ranks patients better" in page
+    assert "Adding mutations to gene expression ranks patients better" in page
     assert (
         f"{change['difference']:+.3f} (95% interval {change['lower']:+.3f} to"
-        f" {change['upper']:+.3f}) on the test patients"
+        f" {change['upper']:+.3f})"
     ) in page
+    assert "C on the test patients is" in page
     assert f"{UNSEQUENCED} without mutations" in page
     assert 'alt="Each block&#39;s effect SD."' in page and (results / "figures/blocks.pdf").exists()

@@ -99,7 +99,7 @@ def test_a_skipped_fold_and_one_test_event_are_reported_as_such(tmp_path):
         and "only 1 event, so" in warnings
         and "Undefined on the test patients" in warnings
     )
-    assert "age (restricted cubic spline, 3 knots) and log size." in page
+    assert "age (restricted cubic spline, 3 knots) and the log of size." in page
     assert read_tsv(tables / "performance.tsv")["lower"].isna().all()
     c_index = read_tsv(tables / "leave_group_out.tsv").query("metric == 'c_index'")
     assert c_index[["folds", "undefined_folds"]].to_numpy().tolist() == [[2, 1]]

@@ -15,6 +15,8 @@ REPORT = GATE | {"report"}
 BOOTSTRAP = REPORT | {"bootstrap:1", "bootstrap:2", "performance_tables"}
 EVALUATION = BOOTSTRAP | {"test_figures", "risk_group_table"}
 MODEL_RESULTS = REPORT | {"model_tables", "model_figures"}
+COHORT_RESULTS = REPORT | {"cohort_tables", "flow_figure"}
+EXPORTS = {"export_model:ben", "export_model:clinical"}
 
 
 def fitting(model):
@@ -26,10 +28,10 @@ def fitting(model):
 MERGE = fitting("ben") | {"merge:ben"}
 CHAINS = MERGE | {"chain:ben:1", "chain:ben:2"}
 DESIGN = CHAINS | {"design:ben"}
-FILTER = DESIGN | {"filter_genes", "cohort_tables"}
+FILTER = DESIGN | COHORT_RESULTS | {"filter_genes"}
 SPLIT = FILTER | fitting("clinical") | {"split"}
 COHORT = SPLIT | {"cohort"}
-FIGURES = REPORT | {"model_figures", "test_figures"}
+FIGURES = REPORT | {"flow_figure", "model_figures", "test_figures"}
 PREDICTIONS = EVALUATION | {"predict:ben", "predict:clinical"}
 
 
@@ -49,7 +51,7 @@ def on_split(split, *last_rules):
 
 
 OUT_OF_FOLD = {"out_of_fold_table", "out_of_fold_figures", "risk_group_table"}
-RESAMPLING = REPORT | OUT_OF_FOLD | {"resampling_tables", "resampling_figure"}
+RESAMPLING = REPORT | OUT_OF_FOLD | {"resampling_tables", "resampling_figure", "flow_figure"}
 
 
 def in_folds(count):
@@ -72,6 +74,7 @@ ANALYSIS_KEYS = {
         | {
             "cohort",
             "cohort_tables",
+            "flow_figure",
             "predict:ben:other",
             "predict:clinical:other",
             "external_figures:other",
@@ -109,7 +112,7 @@ ANALYSIS_KEYS = {
     "cross_validation.repeats": (2, REPORT),
     # The groups' own jobs are known only once the groups are.
     "cross_validation.group": ("site", RESAMPLING | {"groups"}),
-    "figures.model": ("clinical", FIGURES),
+    "figures.model": ("clinical", FIGURES - {"flow_figure"}),
     "figures.dpi": (80, FIGURES),
     "figures.forest_terms": (5, REPORT | {"model_figures"}),
     "figures.risk_groups": (2, fitting("ben") | fitting("clinical")),
@@ -118,7 +121,14 @@ OTHER_KEYS = {
     "cohorts.mine.transform": ("log2", COHORT),
     "cohorts.mine.genes.last": ("G9", COHORT),
     "cohorts.mine.outcome.unit": ("weeks", COHORT),
-    "cohorts.mine.covariates.size.transform": ("none", fitting("clinical") | {"cohort_tables"}),
+    "cohorts.mine.covariates.size.transform": ("none", fitting("clinical") | COHORT_RESULTS),
+    "cohorts.mine.label": ("Leeds", REPORT | {"flow_figure"}),
+    "cohorts.mine.outcome.label": ("death", FIGURES | EXPORTS),
+    "cohorts.mine.covariates.size.label": (
+        "tumour size",
+        COHORT_RESULTS | MODEL_RESULTS | {"export_model:clinical"},
+    ),
+    "models.ben.label": ("my genes", REPORT | {"test_figures", "export_model:ben"}),
     "models.ben.lambda1": (3, DESIGN),
     "models.ben.hyperprior_scale": (25, DESIGN),
     "models.ben.hyperprior": ("scaled", DESIGN),

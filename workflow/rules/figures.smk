@@ -18,7 +18,7 @@ rule flow_figure:
     params:
         cohorts=cohort_names,
         criteria=eligibility_criteria,
-        validation=setting("cross_validation"),
+        validation=resampling_to_draw,
         labels=printed_labels("cohorts", "causes", "covariates", "levels", "columns"),
         dpi=setting("figures.dpi"),
         code=code_of("figures/flow_figure"),

@@ -15,7 +15,7 @@ from bencox.settings.labels import Labels
 from bencox.settings.wording import capitalised
 
 LABEL_WIDTH, LABEL_SIZE = 2.6, 7  # inches, points
-LINE_HEIGHT = 0.14  # inches
+LINE_HEIGHT, HEADINGS_HEIGHT = 0.14, 0.75  # inches; the second is for each panel
 
 
 def _ratio_axis(axes: Axes) -> None:
@@ -60,7 +60,8 @@ def _groups(
         elif kind == "gene":
             shown = _largest(terms, most)
             largest = f"{len(shown)} largest of " if len(shown) < len(terms) else ""
-            title, terms = f"the {largest}{len(terms):,} {effects}", shown
+            title = f"the {largest}{len(terms):,} {effects}" if len(terms) > 1 else effects
+            terms = shown
         if kind != "period" and cause in with_periods:
             title += ", common to all periods"
         if cause != ALL:
@@ -117,8 +118,7 @@ def forest(
     if not groups:
         return nothing_to_show("This model has no coefficient other than zero.")
     heights = [terms["row"].map(line_count).sum() + 0.6 for _, terms in groups]
-    headings = sum(0.62 + 0.15 * line_count(wrapped(title, 3.4, 8.5)) for title, _ in groups)
-    height = LINE_HEIGHT * sum(heights) + headings
+    height = LINE_HEIGHT * sum(heights) + HEADINGS_HEIGHT * len(groups)
     figure, grid = panels(len(groups), 1, TWO_COLUMNS, height, height_ratios=heights)
     for axes, (title, terms) in zip(grid, groups, strict=True):
         _draw(axes, title, terms)

@@ -6,11 +6,14 @@ from functools import cache
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import LayoutEngine
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Bbox
 
 POINTS_PER_INCH = 72
+LINE_SPACING = 1.25  # times the font's size
+WRAPPING_SHARE = 0.97  # of a panel, which the last layout may still narrow a little
 MARGIN = 0.04  # inches
 NARROWEST = 0.9  # inches; a smaller panel's text is not broken further
 
@@ -49,18 +52,42 @@ def line_count(text: str) -> int:
     return text.count("\n") + 1
 
 
-def _wrap(text: Text, inches: float) -> bool:
-    before = text.get_text()
-    text.set_text(wrapped(before, max(inches, NARROWEST), float(text.get_fontsize())))
-    return text.get_text() != before
+def _headings(axes: Axes) -> list[tuple[Text, float]]:
+    """The title and the axis labels, each with the inches that the panel has along it."""
+    width, height = (max(side / axes.figure.dpi, NARROWEST) for side in axes.bbox.size)
+    across = [axes._left_title, axes.title, axes.xaxis.label]  # type: ignore[attr-defined]
+    return [*((text, width) for text in across), (axes.yaxis.label, height)]
 
 
-def _wrap_headings(axes: Axes, dpi: float) -> bool:
-    """Whether any changed. Matplotlib's layout gives these no room along their own length."""
-    width, height = axes.bbox.width / dpi, axes.bbox.height / dpi
-    titles = [axes._left_title, axes.title]  # type: ignore[attr-defined]
-    changed = [_wrap(text, width) for text in (*titles, axes.xaxis.label)]
-    return _wrap(axes.yaxis.label, height) or any(changed)
+def _size(text: Text) -> float:
+    return float(text.get_fontsize())
+
+
+def _wrap_headings(figure: Figure, layout: LayoutEngine) -> None:
+    """Wrap those that are longer than their panels, and make the figure taller for them."""
+    too_long = {
+        text: words
+        for axes in figure.axes
+        for text, room in _headings(axes)
+        if (words := text.get_text()) != wrapped(words, room, _size(text))
+    }
+    if not too_long:
+        return
+    for text, words in too_long.items():  # or they would squeeze the panels that they must fit
+        text.set_text("\n".join("x" * line_count(words)))
+    layout.execute(figure)
+    added_to_row: dict[float, float] = {}
+    for axes in figure.axes:
+        added, row = 0.0, round(axes.bbox.y0)
+        for text, room in _headings(axes):
+            if words := too_long.get(text):
+                text.set_text(lines := wrapped(words, WRAPPING_SHARE * room, _size(text)))
+                if text is not axes.yaxis.label:
+                    added += (line_count(lines) - line_count(words)) * _size(text)
+        added_to_row[row] = max(added, added_to_row.get(row, 0))
+    taller = LINE_SPACING * sum(added_to_row.values()) / POINTS_PER_INCH
+    figure.set_figheight(figure.get_figheight() + taller)
+    layout.execute(figure)
 
 
 def lay_out(figure: Figure) -> Bbox:
@@ -70,10 +97,7 @@ def lay_out(figure: Figure) -> Bbox:
     """
     if layout := figure.get_layout_engine():
         layout.execute(figure)
-        for _ in range(2):  # wrapping takes room from the panels, which may call for more
-            if not sum(_wrap_headings(axes, figure.dpi) for axes in figure.axes):
-                break
-            layout.execute(figure)
+        _wrap_headings(figure, layout)
         figure.set_layout_engine(None)  # or each savefig would rehearse the drawing
     page, drawn = figure.bbox_inches, figure.get_tightbbox()
     inside = page.contains(drawn.x0, drawn.y0) and page.contains(drawn.x1, drawn.y1)

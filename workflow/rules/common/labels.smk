@@ -26,3 +26,9 @@ def cohort_names(analysis, _):
 @of_analysis
 def eligibility_criteria(analysis, _):
     return ineligible_in_words(analysis.cohort, analysis.labels)
+
+
+@of_analysis
+def resampling_to_draw(analysis, _):
+    own = analysis.settings.cross_validation
+    return {"folds": own.folds, "repeats": own.repeats if own.folds else 1, "group": own.group}
