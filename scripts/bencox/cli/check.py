@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 
 from bencox.arrays import DAYS_PER_YEAR, reaches
+from bencox.cli.check_saved import check_saved
 from bencox.cohort.cohort import Cohort
 from bencox.cohort.eligibility import INELIGIBLE
 from bencox.cohort.outcome import event_in_words
@@ -17,8 +18,14 @@ from bencox.cohort.sources import download_of, source_of
 from bencox.errors import BencoxError, counted, joined, listing
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
-from bencox.prepare.covariates import Covariate, covariate_cells, learn_covariate, level_warnings
-from bencox.prepare.gene_filter import filter_genes
+from bencox.prepare.covariates import (
+    Covariate,
+    covariate_cells,
+    learn_covariate,
+    level_warnings,
+    under_either_name,
+)
+from bencox.prepare.gene_filter import filter_genes, unfiltered
 from bencox.prepare.level_labels import level_label_warnings
 from bencox.prepare.split import INCOMPLETE, group_labels, make_split
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
@@ -123,6 +130,11 @@ def _validation(analysis: Analysis, cohort: Cohort) -> Iterator[str]:
     validation = analysis.settings.cross_validation
     if not analysis.has_test:
         yield "There are no test patients: the final models are fitted to everyone."
+    if analysis.settings.split.tests_everyone:
+        yield "Everyone is a test patient."
+    if folds := analysis.recalibration_folds:
+        make_split(cohort, analysis.split_plan("repeat1_fold1"))
+        yield f"Recalibration is judged in {folds} folds, and then saved from everyone."
     if validation.folds:
         make_split(cohort, analysis.split_plan(analysis.folds[0]))
         repeats = counted(validation.repeats, "repeat")
@@ -142,7 +154,9 @@ def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list
     """The lines about it, and its warnings."""
     settings, patients = analysis.settings, cohort.patients
     labels = make_split(cohort, analysis.split_plan(HOLDOUT))
-    filtered = filter_genes(patients, labels == "train", analysis.filter_settings(HOLDOUT))
+    filtered = unfiltered(patients)
+    if analysis.filters_genes:
+        filtered = filter_genes(patients, labels == "train", analysis.filter_settings(HOLDOUT))
     flow = dict(cohort_table(cohort, labels, filtered.counts, analysis.causes).to_numpy())
     lines = [
         f"{cell(value):>9}  {count_name(item)}"
@@ -151,7 +165,11 @@ def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list
     ]
     analysed = patients.clinical.take(np.flatnonzero(labels != INCOMPLETE))
     warnings, covariates = list(filtered.warnings), []
+    fitted = [model for model in analysis.models if model not in analysis.saved]
+    learned = {name for model in fitted for name in analysis.model_plan(model).variables}
     for name, declared in analysis.covariates.items():
+        if name not in learned:
+            continue
         covariates.append(item := learn_covariate(name, declared, analysed))
         lines.append(_describe_covariate(analysis, item, patients.clinical))
         warnings += [f"{note}." for note in level_warnings(item, patients.clinical)]
@@ -161,7 +179,16 @@ def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list
             lines.append(
                 f"{role} by {name}: {listing(item.levels)}; {item.gaps(analysed).sum():,} missing."
             )
-    printed = analysis.covariates | analysis.subgroups | analysis.treatment
+    training = cohort.take(np.flatnonzero(labels == ("train" if "train" in labels else "test")))
+    for model in analysis.saved:
+        about, notes = check_saved(analysis, model, training, cohort)
+        lines += about
+        warnings += notes
+    printed = (
+        under_either_name(analysis.covariates, patients.clinical)
+        | analysis.subgroups
+        | analysis.treatment
+    )
     has_criteria = bool(analysis.cohort.include)
     warnings += level_label_warnings(patients.clinical, printed, analysis.labels, has_criteria)
     lines += _validation(analysis, cohort)

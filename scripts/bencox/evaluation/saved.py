@@ -17,7 +17,7 @@ from bencox.model.fitted import Model
 SAVED_MODELS = [
     *("model", "file", "sha256", "format", "saved_name", "training_patients", "training_events"),
     *("event", "training_event", "standardise", "recalibrate"),
-    *("genes", "genes_missing", "weight_missing", "missing"),
+    *("genes", "genes_missing", "weight_missing", "missing", "overlap"),
 ]
 RECALIBRATION = [
     "model",

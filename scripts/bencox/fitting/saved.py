@@ -81,7 +81,7 @@ def _absent(model: Model, cohort: Cohort, rescaled: bool) -> tuple[list[str], fl
 def _about_the_cohort(
     original: Model, cohort: Cohort, origin: Origin, components: list[ComponentSettings]
 ) -> Iterator[str]:
-    if evidence := why_alike(original, cohort.outcome):
+    if evidence := origin["overlap"]:
         yield (
             f"this cohort seems to hold patients that it was trained on: {evidence}. If so, these"
             " figures are optimistic, and no validation"
@@ -146,6 +146,7 @@ def _bring(
         features=sum(len(original.features(block)) for block in original.blocks),
         absent=absent,
         absent_weight=absent_weight,
+        overlap=why_alike(original, cohort.outcome) or "",
         updates={},
         warnings=[],
     )

@@ -26,6 +26,7 @@ class Origin(TypedDict):
     features: int  # in that file
     absent: list[str]  # those that the cohort lacks, and the model has lost
     absent_weight: float
+    overlap: str  # why the cohort seems to hold that file's training patients; usually empty
     updates: dict[str, Update]  # by cause
     warnings: list[str]
     earlier: NotRequired["Origin"]  # if that file was itself recalibrated

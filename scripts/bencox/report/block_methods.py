@@ -6,7 +6,7 @@ from pathlib import PurePath
 import pandas as pd
 
 from bencox.errors import counted, joined
-from bencox.report.blocks import used_blocks
+from bencox.report.blocks import fitted_blocks
 from bencox.settings.analyses import FilterSettings
 from bencox.settings.cohorts import ALL, EXPRESSION, BlockSettings
 from bencox.settings.resolved import Resolved
@@ -78,8 +78,8 @@ def _alteration_steps(block: BlockSettings, are_calls: bool) -> list[str]:
 def describe_blocks(
     resolved: Resolved, counts: Mapping[str, float], features: pd.DataFrame
 ) -> Iterator[str]:
-    """Those that some model uses. `features` is tables/features.tsv."""
-    declared, used = resolved.cohorts[resolved.settings.cohort].blocks, used_blocks(resolved)
+    """Those that some model was fitted on. `features` is tables/features.tsv."""
+    declared, used = resolved.cohorts[resolved.settings.cohort].blocks, fitted_blocks(resolved)
     labels = resolved.labels
     if EXPRESSION in used:
         yield _genes(resolved, counts)

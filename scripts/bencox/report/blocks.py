@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bencox.errors import joined
 from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.labels import Labels
-from bencox.settings.models import Ben, Method, Score
+from bencox.settings.models import Ben, Method, Saved, Score
 from bencox.settings.resolved import ModelPlan, Resolved
 
 
@@ -16,6 +16,12 @@ def feature_noun(blocks: Iterable[str]) -> str:
 
 def used_blocks(resolved: Resolved) -> list[str]:
     return list(dict.fromkeys(name for own in resolved.models.values() for name in own.used_blocks))
+
+
+def fitted_blocks(resolved: Resolved) -> list[str]:
+    """Those that were filtered and scaled here. A saved model brings its own features."""
+    plans = (own for name, own in resolved.models.items() if name not in resolved.saved)
+    return list(dict.fromkeys(name for own in plans for name in own.used_blocks))
 
 
 def only_genes(resolved: Resolved) -> bool:
@@ -89,8 +95,10 @@ def block_pairs(models: Mapping[str, ModelPlan]) -> list[Pair]:
         )
 
     # An existing score is a rival, and no base that a block is added to.
-    fitted = [name for name, own in models.items() if not isinstance(own.method, Score)]
-    pairs = [Pair(a, b, _added_blocks(models[a], models[b])) for a in models for b in fitted]
+    # A saved model differs from any other in its training patients too.
+    ours = [name for name, own in models.items() if not isinstance(own.method, Saved)]
+    fitted = [name for name in ours if not isinstance(models[name].method, Score)]
+    pairs = [Pair(a, b, _added_blocks(models[a], models[b])) for a in ours for b in fitted]
     first: dict[tuple[str, frozenset[str]], Pair] = {}
     for pair in sorted((pair for pair in pairs if pair.added), key=order):
         first.setdefault((pair.reference, frozenset(pair.added)), pair)

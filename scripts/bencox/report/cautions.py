@@ -87,6 +87,17 @@ def _changing_hazards(checks: pd.DataFrame, labels: Labels) -> Iterator[str]:
 def cautions(resolved: Resolved, tables: Tables) -> Iterator[str]:
     counts = dict(tables["cohort"].itertuples(index=False))
     yield from _few_events(counts)
+    unchanged = not any(own.recalibrated for own in resolved.saved.values())
+    if (
+        resolved.all_saved
+        and unchanged
+        and counts.get("train")
+        and not resolved.settings.split.file
+    ):
+        yield (
+            "No model here needs training patients. Set split.test_fraction to 1, to validate on"
+            " everyone at once."
+        )
     yield from _undefined_metrics(resolved, tables)
     if len(unusual := tables["unusual_values"]):
         terms = map(resolved.labels.term, unusual["term"].unique())

@@ -10,13 +10,16 @@ from bencox.report.sections.methods import methods_chapter
 from bencox.report.sections.patients import patients
 from bencox.report.sections.performance import external_validation, performance
 from bencox.report.sections.subgroups import subgroups, treatment
+from bencox.report.sections.validation import recalibration, validation
 
 
 def contents(context: Context) -> Iterator[Part]:
     yield from patients(context)
 
     yield Section("results", "Performance", level=1)
+    yield from validation(context)
     yield from performance(context)
+    yield from recalibration(context)
     yield from external_validation(context)
     yield from subgroups(context)
     yield from treatment(context)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bencox.errors import counted, joined
 from bencox.model.fitted import Model
+from bencox.report.saved_text import describe_use_of_patients
 from bencox.settings.criteria_wording import eligible_in_words
 from bencox.settings.labels import Labels
 from bencox.settings.models import Score
@@ -25,15 +26,18 @@ def describe_patients(resolved: Resolved, counts: Mapping[str, float]) -> Iterat
         )
     if years := cohort.outcome.censor_years:
         yield f"Follow-up was censored at {years:g} years."
-    if counts.get("test"):
+    if resolved.all_saved:
+        yield describe_use_of_patients(resolved, counts)
+    elif counts.get("test"):
         how = "as listed in a file" if settings.split.file else "at random, stratified by event"
         yield (
             f"The patients were split into {counts['train']:,.0f} training and"
             f" {counts['test']:,.0f} test patients, {how}."
         )
     else:
+        which = "Apart from the saved ones, the" if resolved.saved else "The"
         yield (
-            "The reported models were fitted to all these patients, and their performance was"
+            f"{which} reported models were fitted to all these patients, and their performance was"
             " estimated by resampling."
         )
 

@@ -75,8 +75,9 @@ def on_dataset(tables: Tables, dataset: str, where: str) -> Evidence:
 
 
 def best_evidence(resolved: Resolved, tables: Tables) -> Evidence:
-    """Cross-validation if there is one, since a single split is much noisier."""
-    if not (scheme := next((name for name in SCHEMES if name in tables), None)):
+    """Cross-validation if there is one and only some patients are tested, which is noisier."""
+    scheme = next((name for name in SCHEMES if name in tables), None)
+    if not scheme or resolved.settings.split.tests_everyone:
         return on_dataset(tables, TEST, ON_TEST)
     means, comparisons = (
         with_causes(tables[name], resolved.settings.evaluation)

@@ -22,6 +22,7 @@ from bencox.report.evidence import (
     row_of,
 )
 from bencox.report.risk_group_text import risk_group_findings
+from bencox.report.saved_text import saved_answer, saved_findings
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
 from bencox.settings.models import Ben, Ridge, Score, Signature
@@ -217,6 +218,8 @@ def _performance(resolved: Resolved, tables: Tables) -> Iterator[str]:
     for found in _all_evidence(resolved, tables):
         scored = found.means["model"].tolist()
         name = resolved.featured if resolved.featured in scored else scored[-1]
+        if name in resolved.saved and found.where in (ON_TEST, *SCHEMES.values()):
+            continue  # it has a sentence of its own
         evidence = found.about(cause_of(resolved), name)
         c_index, ratio = (evidence.estimate(name, own) for own in ("c_index", "observed_expected"))
         years = resolved.settings.evaluation.horizon_years if ratio is None else ratio["years"]
@@ -299,7 +302,9 @@ def findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[str]]:
     if not block_pairs(resolved.models):
         answer += performance
         performance = []
-        others.append(_no_pair(resolved))
+        others += [] if resolved.all_saved else [_no_pair(resolved)]
+    answer += saved_answer(resolved, tables, best)
+    others += saved_findings(resolved, tables, best)
     if (of_cause := best.about(cause_of(resolved), resolved.featured)).cause != ALL:
         answer.append(_at_the_horizon(resolved, of_cause))
     return answer, [*performance, *risk_group_findings(resolved, tables), *others]

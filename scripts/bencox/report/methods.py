@@ -19,6 +19,7 @@ from bencox.report.design_methods import (
     describe_score,
     describe_ties,
 )
+from bencox.report.saved_text import describe_judging, describe_saved
 from bencox.sampling.gate import GATE_IN_WORDS
 from bencox.sampling.prior_parts import COVARIATE_PRIOR_SD
 from bencox.sampling.priors import prior_of
@@ -213,8 +214,9 @@ def _sampling(
 
 def _fitting(resolved: Resolved, models: Sequence[Model], chains: pd.DataFrame) -> Iterator[str]:
     labels = resolved.labels
-    yield from (describe_model(model, labels) for model in models)
-    fitted = [model for model in models if not isinstance(model.fit_settings.method, Score)]
+    ours = [model for model in models if not model.origin]
+    yield from (describe_model(model, labels) for model in ours)
+    fitted = [model for model in ours if not isinstance(model.fit_settings.method, Score)]
     if any(
         part.predictors.period_layout and not isinstance(model.fit_settings.method, Cox)
         for model in fitted
@@ -226,13 +228,14 @@ def _fitting(resolved: Resolved, models: Sequence[Model], chains: pd.DataFrame) 
         )
     if any(item.terms for model in fitted for item in model.covariates):
         prior = ""
-        if any(model.has_posterior and model.covariates for model in models):
+        if any(model.has_posterior and model.covariates for model in ours):
             prior = (
                 f" (in Bayesian models, with Normal(0, {COVARIATE_PRIOR_SD}²) priors per SD or"
                 " level)"
             )
         yield f"Covariates were not penalised{prior}."
         yield describe_missing_covariates(resolved)
+    yield from describe_saved(models, labels)
     parts = [part for model in resolved.models.values() for part in model.components]
     if causes := next((part.causes for part in parts if part.causes), None):
         rule = f"were counted as {labels.cause(causes.unknown, False)}"
@@ -275,14 +278,22 @@ def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) ->
         schemes.append(
             f"leaving out each level of {labels.column(validation.group, False)} in turn"
         )
-    if schemes:
+    within = (
+        f"{joined(schemes)}, with Nadeau and Bengio's corrected t intervals." if schemes else ""
+    )
+    if schemes and (refitted := [name for name in resampled if name not in resolved.saved]):
         which = ""
-        if len(resampled) < len(resolved.models):
-            which = f" of {joined(list(map(labels.the_model, resampled)))}"
+        if len(refitted) < len(resolved.models):
+            which = f" of {joined(list(map(labels.the_model, refitted)))}"
         yield (
-            f"The whole pipeline{which}, from {noun} filter to tuning, was repeated within"
-            f" {joined(schemes)}, with Nadeau and Bengio's corrected t intervals."
+            f"The whole pipeline{which}, from {noun} filter to tuning, was repeated within {within}"
         )
+    if schemes and resolved.saved.keys() & set(resampled):
+        yield (
+            "Saved models were not refitted. Only their standardising and any recalibration were"
+            f" repeated within {within}"
+        )
+    yield from describe_judging(resolved)
     yield from describe_further_analyses(resolved)
     scaled = "genes" if only_genes(resolved) else "any continuous features"
     for entry in settings.external:

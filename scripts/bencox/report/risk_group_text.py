@@ -67,7 +67,9 @@ def risk_group_methods(resolved: Resolved, models: Sequence[Model]) -> str:
         f" {' or '.join(cut)}, stored with the model, and applied unchanged to all other patients."
     ]
     validation = resolved.settings.cross_validation
-    if validation.folds or validation.group:
+    if resolved.saved:
+        sentences.append("A saved model kept the groups in its file, also when recalibrated.")
+    if (validation.folds or validation.group) and not resolved.all_saved:
         repeat = " in the first repeat" if validation.folds and validation.repeats > 1 else ""
         sentences.append(
             f"Out of fold, each patient had the group and the risk given by their own fold's model"

@@ -50,6 +50,10 @@ class SplitSettings(Settings):
     file: Text | None = None
     seed: Seed | None = None
 
+    @property
+    def tests_everyone(self) -> bool:
+        return not self.file and self.test_fraction == 1
+
 
 class ChainSettings(Settings):
     """What decides one chain's draws. Those left empty follow the model and the data."""

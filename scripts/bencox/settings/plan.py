@@ -80,7 +80,7 @@ class Analysis:
 
     def _check_saved(self) -> None:
         fitted = [model for model in self.models if model not in self.saved]
-        if self.everyone_is_tested and fitted:
+        if self.settings.split.tests_everyone and fitted:
             raise ConfigError(
                 f"{self.place}.split.test_fraction",
                 f"at 1 nobody is left to train on, so `models` may list only those of method saved."
@@ -214,13 +214,9 @@ class Analysis:
         ]
 
     @property
-    def everyone_is_tested(self) -> bool:
-        return not self.settings.split.file and self.settings.split.test_fraction == 1
-
-    @property
     def recalibration_folds(self) -> int:
         """Where everyone is tested, each patient's recalibrated risk comes from the other folds."""
-        needed = self.everyone_is_tested and self.new_models
+        needed = self.settings.split.tests_everyone and self.new_models
         return (self.settings.cross_validation.folds or USUAL_FOLDS) if needed else 0
 
     @property
@@ -285,6 +281,8 @@ class Analysis:
     def featured(self) -> str:
         """The model that the single-model figures show."""
         able = self.models_of_cause(self.settings.leading_cause or ALL) or self.models
+        if len(self.saved) == len(self.models):  # a validation is of the model as it came
+            able = [model for model in able if model not in self.new_models] or able
         sampled = [model for model in able if self.sampled_causes(model)]
         return self.settings.figures.model or (sampled or able)[-1]
 

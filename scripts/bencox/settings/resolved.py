@@ -14,7 +14,7 @@ from bencox.settings.analyses import (
 from bencox.settings.base import Settings
 from bencox.settings.cohorts import ALL, EXPRESSION, Causes, CohortSettings, CovariateSettings
 from bencox.settings.labels import Labels
-from bencox.settings.models import Method, Score, Ties
+from bencox.settings.models import Method, Saved, Score, Ties
 
 HOLDOUT, EVERYONE, TEST = "holdout", "all", "test"
 OUT_OF_FOLD = "out_of_fold"  # as a dataset: one repeat's held-out folds, pooled
@@ -144,3 +144,14 @@ class Resolved(Settings):
     leading_cause: str = ALL
     recalibration_folds: int = 0  # if they stand in for test patients, since everyone is one
     labels: Labels = Labels()
+
+    @property
+    def saved(self) -> dict[str, Saved]:
+        """The models that come from a file."""
+        return {
+            name: own.method for name, own in self.models.items() if isinstance(own.method, Saved)
+        }
+
+    @property
+    def all_saved(self) -> bool:
+        return len(self.saved) == len(self.models)

@@ -12,7 +12,7 @@ from bencox.labels import name_key
 from bencox.settings.cohorts import ALL, EXPRESSION, CohortSettings, CovariateSettings
 from bencox.settings.labels import Labels
 from bencox.settings.models import Saved
-from bencox.settings.resolved import ComponentSettings, ModelPlan
+from bencox.settings.resolved import ComponentSettings
 
 
 class NoSavedFile(ConfigError):
@@ -125,7 +125,3 @@ def saved_components(
         )
         for part in needs.components
     ]
-
-
-def saved_models(models: dict[str, ModelPlan]) -> dict[str, Saved]:
-    return {name: own.method for name, own in models.items() if isinstance(own.method, Saved)}

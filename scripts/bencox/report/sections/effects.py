@@ -103,6 +103,11 @@ def pam50(context: Context) -> Iterator[Table]:
 def effects(context: Context) -> Iterator[Part]:
     featured = context.resolved.featured
     yield Section("effects", "Hazard ratios")
+    if context.resolved.saved:
+        yield Paragraph(
+            "A saved model's hazard ratios were not estimated here. They are those in its file,"
+            " scaled by the slope if that was recalibrated."
+        )
     yield from context.figure(
         "forest", f"Hazard ratios of {context.labels.the_model(featured)}.", 95
     )
@@ -144,7 +149,9 @@ def formulas(context: Context) -> Iterator[Part]:
     horizons = context.resolved.settings.evaluation
     years = sorted({horizons.horizon_years, horizons.ibs_years})
     for model in context.models:
-        if isinstance(model.fit_settings.method, Signature):
+        # The formula of a saved model that is not recalibrated is for its authors to give.
+        is_new = not model.origin or model.origin["updates"]
+        if is_new and isinstance(model.fit_settings.method, Signature):
             printed = formula(model, years, context.labels)
             yield Section("formula", f"The formula of {context.labels.the_model(model.name)}")
             yield Formula(printed.text)
@@ -152,10 +159,14 @@ def formulas(context: Context) -> Iterator[Part]:
 
 
 def availability(context: Context) -> Iterator[Part]:
+    featured = context.resolved.featured
+    saved, file = context.resolved.saved.get(featured), f"models/{featured}.bencox"
+    if saved and not saved.recalibrated:
+        file = saved.path.name
     yield Section("model_file", "Using the model")
     yield Paragraph(
-        f"The whole of {context.labels.the_model(context.resolved.featured)} is in the file"
-        f" models/{context.resolved.featured}.bencox. From it, “bencox predict” gives a new"
+        f"The whole of {context.labels.the_model(featured)} is in the file"
+        f" {file}. From it, “bencox predict” gives a new"
         " patient's risk at any time within the follow-up, and “bencox export” writes the equation"
         " as tables or as an R script."
     )

@@ -33,7 +33,8 @@ def methods_chapter(context: Context) -> Iterator[Part]:
             " doi:10.3390/e28030264."
         )
     title = f"The structure of {context.labels.the_model(resolved.featured)}."
-    yield from context.figure("model", title, 90)
+    if resolved.featured not in resolved.saved:  # the figure would show it as estimated here
+        yield from context.figure("model", title, 90)
     yield Section("evaluation_methods", "Evaluation")
     yield Paragraph(evaluation)
     yield Paragraph(risk_group_methods(resolved, context.models))

@@ -17,6 +17,8 @@ def _says_something(item: str, counts: Mapping[str, float]) -> bool:
     """A zero does only for a step that the config asks for, and "everyone" never does."""
     if item in ("train", "train_events") and counts["train"] == counts["patients"]:
         return False
+    if item in ("test", "test_events") and counts["test"] == counts["patients"]:
+        return False
     if item == "patients_by_primary" and counts[item] >= counts["patients"]:
         return any(counts.get(f"patients_by_{kind}") for kind in ("metastasis", "relapse"))
     asked = (":features_kept", "patients_censored_administratively")
