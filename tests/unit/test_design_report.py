@@ -5,11 +5,12 @@ import pytest
 import yaml
 
 from bencox.figures.forest import forest
-from bencox.report import display
 from bencox.report.blocks import block_pairs
 from bencox.report.findings import findings
 from bencox.report.methods import describe_model
 from bencox.report.model_tables import coefficient_table
+from bencox.report.sections.effects import hazard_ratios
+from bencox.report.sections.patients import count_table
 from bencox.settings.labels import Labels
 from bencox.settings.plan import Plan
 from helpers import COVARIATES, ROOT, fit, table_cohort
@@ -91,12 +92,12 @@ def test_each_periods_effects_are_drawn_tabulated_and_described(table_file):
     )
     assert len(genes) == 4 and genes[:2] == ["<script>, years 0 to 3", "<script>, after year 3"]
     assert covariates[:2] == ["Size, log scale, years 0 to 3", "Size, log scale, after year 3"]
-    tabulated = set(display.hazard_ratios(coefficients)["Term"])
+    tabulated = set(hazard_ratios(coefficients, Labels())["Term"])
     assert set(covariates) < tabulated and not tabulated & set(genes)
     assert "differ between years 0 to 3 and after year 3" in describe_model(model, Labels())
 
 
 def test_a_criterion_is_a_row_of_the_flow_even_if_everyone_meets_it():
     counts = {"patients_ineligible_by_ER:status": 0, "patients_missing_outcome": 0, "patients": 9}
-    items = display.flow(counts)["Item"].tolist()
+    items = count_table(counts, Labels())["Item"].tolist()
     assert items == ["Left out: ineligible by ER:status", "Patients analysed"]

@@ -1,5 +1,6 @@
 """Covariates, imputation, causes, a signature and resampling, on one simulated cohort."""
 
+import re
 import zipfile
 
 import numpy as np
@@ -12,6 +13,7 @@ from bencox.fitting.fit import fit
 from bencox.model.file import load_model
 from bencox.settings.config import merged
 from helpers import CAUSES, HOSTILE, HOSTILE_IDS, jobs, read, run, simulated_table, small_analysis
+from report_helpers import check_report
 
 pytestmark = pytest.mark.xdist_group("features")
 MODELS = ["clinical_causes", "lasso", "ben_causes", "short"]
@@ -93,6 +95,17 @@ def test_the_report_opens_with_the_genes_added_value(finished):
         and "(clinical_causes)" in answer
     )
     assert "did not converge in the folds north, south" in page
+
+
+def test_the_report_is_ordered_as_a_paper_with_its_formula_and_checklist(finished):
+    results = finished[0] / "results/mine"
+    status = check_report(results)["status"]
+    assert status[["6c", "20c", "23b"]].tolist() == ["authors", "partly", "answered"]
+    page = (results / "report.html").read_text()
+    order = ["Findings", "Patients", "Performance", "The model", "Methods", "Diagnostics"]
+    assert re.findall(r"<h2 [^>]*>\d (.*?)<", page)[:6] == order
+    assert page.index("Calibration out of fold") < page.index("Calibration on the test patients")
+    assert "The formula of" in page and "PAM50" not in page and "Grouped χ²" not in page
 
 
 def test_users_text_stays_text(finished):

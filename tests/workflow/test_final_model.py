@@ -9,6 +9,7 @@ import bencox
 from bencox.files import read_tsv
 from bencox.settings.config import merged
 from helpers import jobs, run, simulated_table, small_analysis
+from report_helpers import check_report
 
 pytestmark = pytest.mark.xdist_group("final")
 EVERYONE_TRAINS = {
@@ -67,9 +68,14 @@ def test_cross_validation_gives_the_findings_and_the_figures(results):
     c_index = means.query("model == 'ridge' and metric == 'c_index'")["estimate"].item()
     assert re.search(rf"model has a C of {c_index:.3f} \([^)]*\) in cross-validation", page)
     assert "than the existing score age" in page and "Hazard ratios of the covariates" in page
-    assert "Figure 4. Calibration" in page and "does not show who benefits" in page
+    assert "Figure 4. Calibration out of fold" in page and "does not show who benefits" in page
     checks = read_tsv(results / "tables/proportional_hazards.tsv").query("term == 'gene score'")
     assert checks["patients"].tolist() == ["out of fold"] and checks["p_value"].notna().all()
+
+
+def test_the_checklist_follows_the_analysis(results):
+    status = check_report(results)["status"]
+    assert status[["6c", "20c", "23b"]].tolist() == ["partly", "authors", "not applicable"]
 
 
 def test_the_out_of_fold_tables_cover_the_cohort(results):
