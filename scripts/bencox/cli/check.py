@@ -18,6 +18,7 @@ from bencox.cohort.sources import download_of, source_of
 from bencox.errors import BencoxError, counted, joined, listing
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
+from bencox.inputs.gene_sets import read_gene_sets
 from bencox.prepare.covariates import (
     Covariate,
     covariate_cells,
@@ -192,6 +193,10 @@ def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list
     has_criteria = bool(analysis.cohort.include)
     warnings += level_label_warnings(patients.clinical, printed, analysis.labels, has_criteria)
     lines += _validation(analysis, cohort)
+    if analysis.gene_set_file:
+        sets = read_gene_sets(analysis.gene_set_file, patients.features(analysis.gene_set_blocks))
+        lines.append(f"Gene sets: {sets.summary}")
+        warnings += sets.warnings
     cells = unusual_values(patients, filtered.blocks, covariates)
     warnings += describe_unusual(cells, patients.expression.origin)
     used = {name for part in analysis.all_components for name in part.used_blocks}

@@ -10,7 +10,14 @@ from pathlib import Path
 
 STAGES = {
     "Setting up": ("download", "compile_model", "prior_table"),
-    "Preparing the data": ("cohort", "groups", "split", "filter_genes", "design"),
+    "Preparing the data": (
+        "cohort",
+        "groups",
+        "split",
+        "filter_genes",
+        "design",
+        "check_gene_sets",
+    ),
     "Sampling": ("chain", "imputation", "merge"),
     "Fitting": ("fit", "export_model", "export_refit"),
     "Evaluating": ("predict", "bootstrap", "signature_path"),

@@ -8,6 +8,7 @@ from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
+from bencox.inputs.genes import Gene
 from bencox.inputs.sample_ids import IdIndex
 from bencox.settings.cohorts import EXPRESSION
 
@@ -30,6 +31,9 @@ class Patients:
     @property
     def ids(self) -> list[str]:
         return self.expression.ids
+
+    def features(self, blocks: Iterable[str]) -> list[Gene]:
+        return [gene for name in blocks for gene in self.blocks[name].genes]
 
     def take(self, rows: Sequence[int] | Array) -> "Patients":
         blocks = {name: block.take(rows) for name, block in self.blocks.items()}

@@ -14,6 +14,7 @@ from bencox.report.context import Context
 from bencox.report.document import Document
 from bencox.report.findings import findings
 from bencox.report.provenance import Provenance
+from bencox.report.sections.gene_sets import gene_set_findings
 from bencox.report.sections.methods import settings_chapter
 from bencox.report.sections.summary import summary
 from bencox.report.tripod import tripod_chapter, tripod_table
@@ -65,6 +66,7 @@ def assemble(context: Context, provenance: Provenance, warnings: Sequence[str]) 
     """`warnings` are those of earlier steps. The verdicts and the tables add theirs."""
     answer, others = findings(provenance, context.tables)
     labels = context.labels
+    others += gene_set_findings(context)
     of_steps = list(dict.fromkeys(warnings))
     of_sampling = [
         f"{labels.the_model(fit.model, start=True)}: {note}."

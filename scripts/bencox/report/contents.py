@@ -6,6 +6,7 @@ from bencox.report.context import Context
 from bencox.report.document import Part, Section
 from bencox.report.sections.diagnostics import convergence, proportional_hazards
 from bencox.report.sections.effects import availability, effects, formulas, signature
+from bencox.report.sections.gene_sets import gene_sets
 from bencox.report.sections.methods import methods_chapter
 from bencox.report.sections.patients import patients
 from bencox.report.sections.performance import external_validation, performance
@@ -26,6 +27,7 @@ def contents(context: Context) -> Iterator[Part]:
 
     yield Section("the_model", "The model", level=1)
     yield from effects(context)
+    yield from gene_sets(context)
     yield from signature(context)
     yield from formulas(context)
     yield from availability(context)

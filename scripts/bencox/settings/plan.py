@@ -75,6 +75,9 @@ class Analysis:
         self.treatment = self._categorical(
             "treatment", [settings.treatment] if settings.treatment else []
         )
+        self.gene_set_file = settings.gene_sets and existing(
+            settings.gene_sets, f"{self.place}.gene_sets"
+        )
         if problem := self._problem():
             raise ConfigError(self.place, f"{problem}.")
 
@@ -138,6 +141,8 @@ class Analysis:
                     f"the external cohort {name} supports none of its models. For {self.models[0]},"
                     f" declare {lacks[0]} on that cohort too"
                 )
+        if self.gene_set_file and not self.gene_set_models:
+            return "`gene_sets` needs a model that has genes, so add one, or remove the key"
         if self.treatment and not any(part.used_blocks for part in self.all_components):
             return (
                 "`treatment` asks about a gene score, so add a model that has genes, or remove it"
@@ -230,6 +235,17 @@ class Analysis:
         """Each signature, with the model that it is projected from."""
         methods = {model: self.method(model) for model in self.models}
         return {model: own.of for model, own in methods.items() if isinstance(own, Signature)}
+
+    @property
+    def gene_set_models(self) -> list[str]:
+        """No signature, since each of its genes stands in for others that were dropped."""
+        whole = [model for model in self.models if model not in self.signatures]
+        return [model for model in whole if self.model_plan(model).uses_genes]
+
+    @property
+    def gene_set_blocks(self) -> list[str]:
+        plans = map(self.model_plan, self.gene_set_models)
+        return list(dict.fromkeys(name for plan in plans for name in plan.used_blocks))
 
     @property
     def all_components(self) -> list[ComponentSettings]:

@@ -15,6 +15,7 @@ def optional_results():
     optional += [rules.signature_tables, rules.signature_figure, rules.saved_model_tables]
     optional += [rules.performance_tables, rules.test_figures]
     optional += [rules.out_of_fold_table, rules.subgroup_tables, rules.treatment_table]
+    optional += [rules.gene_set_tables, rules.gene_set_figure]
     outputs = [path for step in optional for path in step.output]
     schemes = ["cross_validation", "leave_group_out"]
     paths = expand(outputs, analysis="any", scheme=schemes, dataset="*")

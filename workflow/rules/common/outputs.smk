@@ -48,6 +48,8 @@ def tables_of(analysis):
     files += work(rules.risk_group_table.output, analysis)
     if analysis.signatures:
         files += work(rules.signature_tables.output, analysis)
+    if analysis.gene_set_file:
+        files += work(rules.gene_set_tables.output, analysis)
     return files
 
 
@@ -62,6 +64,8 @@ def figures_of(analysis):
         files += work(rules.block_figure.output, analysis)
     if analysis.signatures:
         files += work(rules.signature_figure.output, analysis)
+    if analysis.gene_set_file:
+        files += work(rules.gene_set_figure.output, analysis)
     return files
 
 

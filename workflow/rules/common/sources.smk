@@ -102,4 +102,4 @@ def input_checksums(analysis, _):
     cohorts = [analysis.settings.cohort, *analysis.external]
     files = [file for name in cohorts for file in own_files(name)]
     files += [str(own.path) for own in analysis.saved.values()]
-    return checksums_of(files + split_files(analysis))
+    return checksums_of(files + split_files(analysis) + gene_set_files(analysis))

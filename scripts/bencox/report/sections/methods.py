@@ -9,6 +9,7 @@ from bencox.report.document import Listing, Paragraph, Part, Section
 from bencox.report.evidence import best_evidence
 from bencox.report.methods import methods
 from bencox.report.risk_group_text import risk_group_methods
+from bencox.report.sections.gene_sets import gene_set_methods
 
 
 def methods_chapter(context: Context) -> Iterator[Part]:
@@ -32,6 +33,7 @@ def methods_chapter(context: Context) -> Iterator[Part]:
             "The Bayesian elastic-net Cox model is that of Yılmaz, Ahmed and Aydın, Entropy 2026,"
             " doi:10.3390/e28030264."
         )
+    yield Paragraph(gene_set_methods(context))
     title = f"The structure of {context.labels.the_model(resolved.featured)}."
     if resolved.featured not in resolved.saved:  # the figure would show it as estimated here
         yield from context.figure("model", title, 90)
