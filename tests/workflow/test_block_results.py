@@ -1,13 +1,16 @@
 """What the results say of blocks, on a simulated cohort in which one mutation matters."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from bencox.files import read_tsv
 from bencox.settings.config import merged
 from bencox.studies.simulate import simulate_outcome
-from helpers import run, simulated_table, small_analysis
+from helpers import jobs, run, simulated_table, small_analysis
 
 pytestmark = pytest.mark.xdist_group("block_results")
 PATIENTS, UNSEQUENCED, PLANTED = 400, 12, 1.5
@@ -15,8 +18,15 @@ SCALED = {"method": "ben", "hyperprior": "scaled"}
 BLOCKS = {
     "cohorts": {"mine": {"blocks": {"mutations": {"kind": "mutation", "columns": "*_mut"}}}},
     "models": {"without": SCALED, "both": SCALED | {"blocks": ["expression", "mutations"]}},
-    "analyses": {"mine": {"models": ["without", "both"], "split": {"test_fraction": 0.4}}},
+    "analyses": {
+        "mine": {
+            "models": ["without", "both"],
+            "split": {"test_fraction": 0.4},
+            "gene_sets": "sets.gmt",
+        }
+    },
 }
+GMT = "=<b>drivers\tna\tTP53\tKRAS\tPTEN\tRARE\n007\tna\tG3\tG4\tG5\tG6\tG7\tG8\n"
 
 
 def table_with_mutations():
@@ -33,6 +43,7 @@ def results(tmp_path_factory, binary):
     folder = tmp_path_factory.mktemp("block_results")
     config = merged(small_analysis(folder), BLOCKS)
     table_with_mutations().to_csv(folder / "patients.csv", index=False)
+    (folder / "sets.gmt").write_text(GMT)
     run(folder, config)
     return folder / "results/mine"
 
@@ -71,3 +82,25 @@ def test_the_report_says_what_the_block_adds_and_who_lacks_it(results):
     assert "C on the test patients is" in page
     assert f"{UNSEQUENCED} without mutations" in page
     assert 'alt="Each block&#39;s effect SD."' in page and (results / "figures/blocks.pdf").exists()
+
+
+def test_gene_sets_are_reported_by_block_and_their_names_stay_text(results):
+    table = read_tsv(results / "tables/gene_sets.tsv", text=("gene_set",))
+    assert table[["model", "block", "gene_set", "direction"]].to_numpy().tolist() == [
+        ["without", "expression", "007", "unclear"],
+        ["both", "expression", "007", "unclear"],
+        ["both", "mutations", "=<b>drivers", "higher risk"],
+    ]
+    page = (results / "report.html").read_text(encoding="utf-8")
+    size = table["contribution"].iloc[-1]
+    assert f"“=&lt;b&gt;drivers” (higher risk: log hazard ratio {size:.2f} per SD" in page
+    assert "1 gene that the cohort has and the model does not" in page
+    assert "<b>drivers" not in page and (results / "figures/gene_sets.pdf").exists()
+
+
+def test_an_edited_gmt_file_refits_nothing(results, tmp_path):
+    shutil.copytree(results.parent.parent, tmp_path, dirs_exist_ok=True)
+    config = yaml.safe_load((tmp_path / "test.yaml").read_text())
+    (tmp_path / "sets.gmt").write_text(GMT.replace("G8", "G9"))
+    steps = {"check_gene_sets", "gene_set_tables", "gene_set_figure", "report", "gate_run"}
+    assert jobs(run(tmp_path, config, "--dry-run")) == steps

@@ -66,6 +66,10 @@ ANALYSIS_KEYS = {
     "subgroups": (["er"], in_folds(5) | {"subgroup_tables"}),
     "treatment": ("er", in_folds(5) | {"treatment_table"}),
     "leading_cause": ("all", REPORT),
+    "gene_sets": (
+        "patients.csv",
+        REPORT | {"check_gene_sets", "gene_set_tables", "gene_set_figure"},
+    ),
     "note": ("A note.", REPORT),
     "refit_all": (True, REPORT | on_split("all") | {"export_refit:ben", "export_refit:clinical"}),
     "external": (

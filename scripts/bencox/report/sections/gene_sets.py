@@ -81,9 +81,7 @@ def _table(which: str, sets: pd.DataFrame) -> Table:
     frame = pd.DataFrame(rows)
     note = "Log hazard ratios per SD of a set's activity"
     if has_intervals:
-        note += (
-            ", with 95% credible intervals. The sets whose direction is most certain come first."
-        )
+        note += ", with 95% credible intervals. The most certain directions come first."
     else:
         note += ". This model is a point estimate, so nothing here tells a signal from noise."
         frame = frame.drop(columns="Direction")
