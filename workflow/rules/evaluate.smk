@@ -4,7 +4,6 @@ rule predict:
         model=rules.fit.output.model,
         cohort=dataset_cohort,
         split=dataset_split,
-        folds=recalibration_folds,
     output:
         predictions="results/{analysis}/work/{split}/{model}/predictions.{dataset}.parquet",
     log:

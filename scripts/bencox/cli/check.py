@@ -134,7 +134,6 @@ def _validation(analysis: Analysis, cohort: Cohort) -> Iterator[str]:
     if analysis.settings.split.tests_everyone:
         yield "Everyone is a test patient."
     if folds := analysis.recalibration_folds:
-        make_split(cohort, analysis.split_plan("repeat1_fold1"))
         yield f"Recalibration is judged in {folds} folds, and then saved from everyone."
     if validation.folds:
         make_split(cohort, analysis.split_plan(analysis.folds[0]))

@@ -6,13 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bencox.cohort.cohort import Cohort
 from bencox.errors import BencoxError
+from bencox.evaluation.apply import apply_model
 from bencox.evaluation.out_of_fold import pool_folds
 from bencox.evaluation.predictions import Predictions
 from bencox.files import PathLike, checksum
+from bencox.fitting.saved import saved_model
 from bencox.fitting.summary import Z_95
 from bencox.model.file import load_model
 from bencox.model.fitted import Model
+from bencox.prepare.split import fold_numbers
+from bencox.settings.models import Saved
+from bencox.settings.resolved import PredictionSettings, RecalibrationFolds
 
 SAVED_MODELS = [
     *("model", "file", "sha256", "format", "saved_name", "training_patients", "training_events"),
@@ -52,11 +58,26 @@ def as_in_its_file(model: Model, file: PathLike, external: bool) -> Model:
     return replace(model, components=parts)
 
 
-def in_place_of_test(folds: Sequence[Predictions], ids: Sequence[str]) -> list[Predictions]:
-    """A recalibrated model's predictions for everyone, each from the fold that left them out.
+def out_of_its_folds(
+    name: str, cohort: Cohort, settings: PredictionSettings, plan: RecalibrationFolds
+) -> list[Predictions]:
+    """A recalibrated model's predictions for everyone, each from the folds that leave them out.
 
-    They are in the order of `ids`, so that they are resampled in pairs with the other models'.
+    They are in the cohort's order, so that they are resampled in pairs with the other models'.
     """
+    saved = plan.model.method
+    assert isinstance(saved, Saved)
+    numbers, folds = fold_numbers(cohort.outcome.event, plan.folds, plan.seed), []
+    for fold in np.unique(numbers):
+        others, members = (
+            cohort.take(np.flatnonzero(own)) for own in (numbers != fold, numbers == fold)
+        )
+        try:
+            model = saved_model(name, others, plan.model, saved)
+        except BencoxError as error:
+            raise type(error)(f"without fold {fold} of {plan.folds}, {error}") from None
+        folds += apply_model(model, members, settings)[0]
+    ids = cohort.patients.ids
     found = []
     for pooled in pool_folds(folds):
         row_of = {patient: row for row, patient in enumerate(pooled["patient_id"])}

@@ -24,6 +24,7 @@ from bencox.settings.resolved import (
     FitSettings,
     ModelPlan,
     PredictionSettings,
+    RecalibrationFolds,
     Resolved,
     SplitPlan,
     TreatmentModel,
@@ -373,8 +374,7 @@ class Analysis:
             return SplitPlan()
         numbers = list(map(int, re.findall(r"\d+", split)))
         if split.startswith("repeat"):
-            folds = validation.folds or self.recalibration_folds
-            return SplitPlan(folds=folds, repeat=numbers[0], fold=numbers[1], seed=seed)
+            return SplitPlan(folds=validation.folds, repeat=numbers[0], fold=numbers[1], seed=seed)
         return SplitPlan(column=validation.group, group=numbers[0])
 
     def filter_settings(self, split: str) -> FilterSettings:
@@ -409,13 +409,21 @@ class Analysis:
             horizon_years=self.settings.evaluation.horizon_years if plan.groups_cut_risks else None,
         )
 
-    def prediction_settings(self, model: str, dataset: str) -> PredictionSettings:
+    def prediction_settings(
+        self, model: str, dataset: str, split: str = HOLDOUT
+    ) -> PredictionSettings:
         cohort = self.cohort if dataset == TEST else self.config.cohorts[dataset]
         changes: dict[str, object] = {"dataset": dataset}
         if len(self.components[model]) > 1:
             changes["causes"] = cohort.outcome.causes
         if model not in self.new_models:
             changes["saved_file"] = str(self.saved[model].path)
+        elif self.recalibration_folds and (split, dataset) == (HOLDOUT, TEST):
+            changes["recalibration"] = RecalibrationFolds(
+                model=self.fit_settings(model, split),
+                folds=self.recalibration_folds,
+                seed=self.seed("split"),
+            )
         if dataset != TEST:
             changes |= self.external[dataset].model_dump(exclude={"cohort"}, exclude_none=True)
             changes["covariates"] = cohort.declared_covariates

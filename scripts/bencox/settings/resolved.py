@@ -109,6 +109,14 @@ class FitSettings(ModelPlan):
         return self.horizon_years or Horizons().horizon_years
 
 
+class RecalibrationFolds(Settings):
+    """How a recalibrated model is judged where everyone is a test patient."""
+
+    model: FitSettings
+    folds: int
+    seed: int
+
+
 class PredictionSettings(Horizons):
     """How a model is applied to the held-out patients, or to an external cohort."""
 
@@ -118,6 +126,7 @@ class PredictionSettings(Horizons):
     covariates: dict[str, CovariateSettings] = {}  # as the external cohort declares them
     undeclared: str | None = None  # what the model needs and that cohort lacks, in words
     saved_file: str | None = None  # of a saved model that is not recalibrated
+    recalibration: RecalibrationFolds | None = None
 
     @property
     def external(self) -> bool:

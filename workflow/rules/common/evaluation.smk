@@ -44,16 +44,6 @@ def dataset_cohort(analysis, wildcards):
 
 
 @of_analysis
-def recalibration_folds(analysis, wildcards):
-    """The predictions that stand in for a recalibrated model's own, where everyone is tested."""
-    model, pattern = wildcards.model, rules.predict.output.predictions
-    if (wildcards.split, wildcards.dataset) != (HOLDOUT, TEST) or model not in analysis.new_models:
-        return []
-    folds = [f"repeat1_fold{k + 1}" for k in range(analysis.recalibration_folds)]
-    return work(pattern, analysis, folds, model=model, dataset=TEST)
-
-
-@of_analysis
 def saved_models(analysis, _):
     return work(rules.fit.output.model, analysis, model=list(analysis.saved))
 
@@ -84,7 +74,7 @@ def cause_to_draw(analysis, _):
 
 @of_analysis
 def prediction_settings(analysis, wildcards):
-    return analysis.prediction_settings(wildcards.model, wildcards.dataset)
+    return analysis.prediction_settings(wildcards.model, wildcards.dataset, wildcards.split)
 
 
 @of_analysis
