@@ -12,6 +12,7 @@ import numpy as np
 
 from bencox import __version__
 from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.errors import counted
 from bencox.export.invented import DESCRIBED, distances, invented_patients
 from bencox.inputs.expression import term_name
 from bencox.labels import label_key
@@ -279,6 +280,14 @@ def cautions(model: Model) -> list[str]:
             0, f"Model {model.name} did not converge, so its risks and intervals may be wrong."
         )
     return notes
+
+
+def summary(model: Description) -> str:
+    """Whom it was fitted to."""
+    return (
+        f"{counted(model['patients'], 'patient')} with {counted(model['events'], 'event')}"
+        f" ({model['event']}), followed for up to {model['follow_up_years']:.1f} years."
+    )
 
 
 def _rewriting_note(loaded: Model, rewritten: Model) -> list[str]:

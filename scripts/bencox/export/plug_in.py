@@ -58,8 +58,13 @@ def _component(part: Component, days: Array) -> Component:
     return replace(part, draws=part.mean[None], period_draws=by_period, baselines=baselines)
 
 
-def plug_in(model: Model) -> Model:
-    """Its risks mean something only at `table_days`."""
-    days = table_days(model)
+def plug_in(model: Model, also_days: Array | None = None) -> Model:
+    """Its risks mean something only at `table_days`, and at `also_days`."""
+    days = table_days(model) if also_days is None else np.union1d(table_days(model), also_days)
     parts = [_component(part, days) for part in migrated(model).components]
     return replace(model, components=parts, has_posterior=False)
+
+
+def baseline_survival(baseline: Baseline, days: Array) -> Array:
+    """Of a plug-in model, for a score of zero."""
+    return np.exp(-np.exp(baseline.log_cumulative(days)[:, 0].clip(max=10)))
