@@ -4,21 +4,57 @@ import argparse
 import sys
 from pathlib import Path
 
-from bencox.cli.outputs import check_outputs
+from bencox.cli.outputs import check_outputs, warn
+from bencox.errors import BencoxError
+
+ENDINGS = {"bencox": ".bencox", "csv": ".csv", "r": ".R", "html": ".html"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a .bencox file")
     parser.add_argument(
-        "--to", required=True, choices=["bencox"], help="bencox: the current, shareable format"
+        "--to",
+        required=True,
+        type=str.lower,
+        choices=list(ENDINGS),
+        help="bencox: the current, shareable format; csv: the equation, with a worked example;"
+        " r: a script in base R; html: a calculator",
     )
-    parser.add_argument("--output", help="the file to write (default: MODEL.format2.bencox)")
+    parser.add_argument(
+        "--output", help="the file to write (default: MODEL.format2.bencox, .csv, .R or .html)"
+    )
 
 
 def run(options: argparse.Namespace) -> None:
+    from bencox.export.calculator import calculator_page
+    from bencox.export.description import cautions
+    from bencox.export.equation import equation
+    from bencox.export.r_script import r_script
+    from bencox.files import write_text
     from bencox.model.file import FORMAT, load_model, save_model
 
-    output = options.output or str(Path(options.model).with_suffix(f".format{FORMAT}.bencox"))
+    form = options.to
+    ending = f".format{FORMAT}.bencox" if form == "bencox" else ENDINGS[form]
+    model = load_model(options.model)
+    output = options.output or str(Path(options.model).with_suffix(ending))
     check_outputs([options.model], [output])
-    save_model(load_model(options.model), output)
-    print(f"Wrote {output}, in format {FORMAT}", file=sys.stderr)
+    if form != "bencox" and Path(output).suffix.lower() in (".bencox", ".xlsx", ".tsv"):
+        raise BencoxError(f"{output} would not hold what its name says. End it in {ending}.")
+    if form == "bencox":
+        save_model(model, output)
+        remark = f", in format {FORMAT}"
+    elif form == "csv":
+        text, accuracy = equation(model)
+        write_text(text, output)
+        remark = f". {accuracy}"
+    else:
+        write_text(r_script(model) if form == "r" else calculator_page(model), output)
+        remark = ""
+        if model.format == 1 and model.has_posterior:
+            remark = (
+                ". Its risks are those of the model in format 2, which gives no training patient"
+                " away. It says how far they lie from the original's."
+            )
+    for note in cautions(model):
+        warn(note)
+    print(f"Wrote {output}{remark}", file=sys.stderr)

@@ -275,6 +275,13 @@ def _steps(model: Model) -> list[Steps]:
 def cautions(model: Model) -> list[str]:
     """What the reader of any export must know."""
     notes = list(model.warnings)
+    if (origin := model.origin) and origin["recalibrate"] != "none":
+        changed = "baseline" if origin["recalibrate"] == "baseline" else "baseline and slope"
+        notes.append(
+            f"Model {model.name} is the model {origin['name']}, which was fitted to"
+            f" {counted(origin['training_patients'], 'patient')}, with its {changed} estimated"
+            f" again on {origin['patients']:,}. The patients and events counted here are those."
+        )
     if model.converged is False:
         notes.insert(
             0, f"Model {model.name} did not converge, so its risks and intervals may be wrong."
