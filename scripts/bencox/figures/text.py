@@ -80,7 +80,7 @@ def _wrap_headings(figure: Figure, layout: LayoutEngine) -> None:
     for axes in figure.axes:
         added, row = 0.0, round(axes.bbox.y0)
         for text, room in _headings(axes):
-            if words := too_long.get(text):
+            if words := too_long.get(text, ""):
                 text.set_text(lines := wrapped(words, WRAPPING_SHARE * room, _size(text)))
                 if text is not axes.yaxis.label:
                     added += (line_count(lines) - line_count(words)) * _size(text)
