@@ -79,7 +79,7 @@ def test_empty_parts_leave_no_gap_in_the_numbers(picture, as_word):
 
 
 def test_users_text_stays_text_in_every_part(picture, as_word):
-    text = '<script>&amp;"</w:t>{{ 1 }}]]>\x00\x0b\x1b\ud800\uffff'
+    text = '<script>&amp;"</w:t>{{ 1 }}]]>\x00\x0b\x1b\x7f\uffff'
     parts = [
         Section("key", text, level=1),
         Paragraph(text),

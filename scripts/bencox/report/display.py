@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from bencox.errors import joined, p_value
-from bencox.report.count_names import count_name
 from bencox.settings.analyses import Horizons
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
 from bencox.settings.models import Ben
 from bencox.settings.resolved import TEST, Resolved
+from bencox.settings.wording import capitalised
 
 METRICS = {
     "c_index": "Harrell's C",
@@ -105,7 +105,7 @@ def labelled(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
 
 def _heading(name: str) -> str:
     """One that is already in words stays as it is."""
-    return HEADINGS.get(name) or (count_name(name) if name.islower() else name)
+    return HEADINGS.get(name) or capitalised(name.replace("_", " ") if name.islower() else name)
 
 
 def for_cause(cause: str, labels: Labels, several: bool = False) -> str:

@@ -1,5 +1,6 @@
 """A table's cells as text, and its columns' widths on paper."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -10,7 +11,12 @@ from bencox.report.document import Table
 LONGEST_UNBROKEN = 20  # an interval stays on one line, but a longer name may be broken
 ROOM_FOR_TEXT = 18  # a column of sentences gets at least this
 PADDING = 2
+BOLD = 1.2  # how much wider a heading's letters are
 NUMBER = re.compile(r"[−+<]? ?\d|undefined|reference|not reached")
+
+
+def _longest_word(lines: list[str]) -> int:
+    return max(map(len, " ".join(lines).split()), default=1)
 
 
 @dataclass(frozen=True)
@@ -25,11 +31,13 @@ class Column:
 
     @property
     def wanted_width(self) -> int:
-        return max(map(len, [self.heading, *self.lines])) + PADDING
+        return max(math.ceil(BOLD * len(self.heading)), *map(len, self.lines)) + PADDING
 
     @property
     def least_width(self) -> int:
-        longest_word = max(map(len, " ".join([self.heading, *self.lines]).split()), default=1)
+        longest_word = max(
+            math.ceil(BOLD * _longest_word([self.heading])), _longest_word(self.lines)
+        )
         longest_line = max(map(len, self.lines))
         if self.is_text:
             longest_line = min(longest_line, ROOM_FOR_TEXT)

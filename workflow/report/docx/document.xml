@@ -11,7 +11,7 @@
 {% macro caption(part) %}
 <w:p><w:pPr><w:pStyle w:val="Caption"/>{% if kind_of(part) == "Table" %}<w:keepNext/>{% endif %}</w:pPr>
 {{ run(kind_of(part) ~ " ", bold=true) }}
-<w:r><w:fldChar w:fldCharType="begin"/></w:r><w:r><w:instrText xml:space="preserve"> SEQ {{ kind_of(part) }} \* ARABIC </w:instrText></w:r><w:r><w:fldChar w:fldCharType="separate"/></w:r>
+<w:r><w:rPr><w:b/></w:rPr><w:fldChar w:fldCharType="begin"/></w:r><w:r><w:rPr><w:b/></w:rPr><w:instrText xml:space="preserve"> SEQ {{ kind_of(part) }} \* ARABIC </w:instrText></w:r><w:r><w:rPr><w:b/></w:rPr><w:fldChar w:fldCharType="separate"/></w:r>
 {{ run(part.number, bold=true) }}<w:r><w:fldChar w:fldCharType="end"/></w:r>
 {{ run(". " ~ part.title, bold=true) }}{% if part.note %}{{ run(" " ~ part.note) }}{% endif %}</w:p>
 {% endmacro %}
@@ -66,8 +66,8 @@
 {% elif kind == "Bullets" %}
 {% for item in part.items %}{{ paragraph(item, "ListBullet") }}{% endfor %}
 {% elif kind == "Note" %}
-{% if part.title %}{{ paragraph(part.title, "Note", bold=true, keep_with_next=true) }}{% endif %}
-{% for text in part.paragraphs %}{{ paragraph(text, "Note") }}{% endfor %}
+{% if part.title %}{{ paragraph(part.title, part.kind | title, bold=true, keep_with_next=true) }}{% endif %}
+{% for text in part.paragraphs %}{{ paragraph(text, part.kind | title) }}{% endfor %}
 {% for item in part.items %}{{ paragraph(item, "ListBullet") }}{% endfor %}
 {% if part.page_only %}{{ paragraph("Read report.html for " ~ part.page_only | length ~ " more. Warnings about the data and the fits are left out here, since they can name patients.", "ListBullet") }}{% endif %}
 {% elif kind == "Formula" %}

@@ -17,7 +17,9 @@
 {% call style("Heading2", "heading 2", 23, bold=true) %}<w:keepNext/><w:spacing w:before="280"/><w:outlineLvl w:val="1"/>{% endcall %}
 {% call style("Caption", "caption", 18) %}<w:keepLines/><w:spacing w:before="200" w:after="100"/>{% endcall %}
 {% call style("ListBullet", "List Bullet", 20) %}<w:numPr><w:numId w:val="1"/></w:numPr><w:spacing w:after="60"/>{% endcall %}
-{% call style("Note", "Note", 20) %}<w:shd w:val="clear" w:color="auto" w:fill="EAF3F9"/>{% endcall %}
+{% for name, colour in [("Answer", "EAF3F9"), ("Note", "FDF6E3"), ("Alert", "FDEEE3")] %}
+{% call style(name, name, 20) %}<w:shd w:val="clear" w:color="auto" w:fill="{{ colour }}"/><w:spacing w:before="160"/>{% endcall %}
+{% endfor %}
 {% call style("Small", "Small Print", 17) %}<w:spacing w:before="60" w:after="60"/>{% endcall %}
 {% call style("Formula", "Formula", 17) %}<w:shd w:val="clear" w:color="auto" w:fill="F5F5F5"/>{% endcall %}
 {% call style("Figure", "Figure", 20) %}<w:keepNext/><w:spacing w:before="240" w:after="0"/><w:jc w:val="center"/>{% endcall %}

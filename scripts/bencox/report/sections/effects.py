@@ -45,6 +45,8 @@ def _covariates(context: Context) -> Iterator[Table]:
     for cause in causes:
         rows = coefficients[coefficients["cause"] == cause]
         note = "Per unit of the term, with 95% credible or Wald intervals."
+        if rows.loc[rows["kind"] == "covariate", "lower"].isna().any():
+            note += " Penalised point estimates have none."
         if rows["term"].str.contains("log(", regex=False).any():
             note += " On a log scale, the unit is a 2.72-fold rise."
         if rows["kind"].eq("spline").any():
@@ -142,7 +144,7 @@ def signature(context: Context) -> Iterator[Part]:
         f"Hazard ratios are {unit}. Correlated {noun}s can stand in for each other, so the list is"
         " one of many that predict about as well.",
     )
-    yield from context.figure("signature", "The signature's size and accuracy.", 95)
+    yield from context.figure("signature", "Choosing the signature.", 95)
 
 
 def formulas(context: Context) -> Iterator[Part]:

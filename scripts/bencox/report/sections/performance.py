@@ -61,7 +61,7 @@ def _resampling(context: Context, scheme: str, leads: bool) -> Iterator[Part]:
     yield from metric_tables(context, means, comparisons, SCHEMES[scheme], note)
     if scheme == "leave_group_out":
         yield _each_group(context)
-    title = f"Accuracy {SCHEMES[scheme]}."
+    title = f"C and prediction error {SCHEMES[scheme]}."
     yield from context.figure(scheme, title, 95, caption="scheme")
     if leads and (not context.has_test or f"{OUT_OF_FOLD}/calibration" in context.figures):
         repeated = settings.cross_validation.folds and settings.cross_validation.repeats > 1
@@ -97,10 +97,12 @@ def _what_the_cohort_holds(context: Context, dataset: str) -> Table:
             "Event in training": scored["training_event"],
         }
     )
+    of_genes = table.columns[1:-1]
+    table[of_genes] = table[of_genes].astype(object).where(scored["genes"] > 0, axis=0)
     return Table(
         "external_cohort",
         f"What {labels.cohort(dataset, start=False)} holds and lacks.",
-        labelled(table, labels),
+        labelled(table.dropna(axis=1, how="all"), labels),
         f"Of its {first['patients_raw']:,.0f} patients, {first['patients']:,.0f} were analysed,"
         f" with {counted(first['events'], 'event')}. The event is that {first['event']}. Weight is"
         f" the share of the sum of absolute {noun} coefficients.",

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from bencox.report.blocks import used_blocks
 from bencox.report.context import Context
-from bencox.report.display import cell, for_cause
+from bencox.report.display import cell
 from bencox.report.document import Bullets, Note, Paragraph, Part, Section
-from bencox.settings.cohorts import EXPRESSION
+from bencox.settings.cohorts import ALL, EXPRESSION
 from bencox.settings.resolved import HOLDOUT
 
 
@@ -25,7 +25,8 @@ def _scope(context: Context) -> str:
 def _not_converged(context: Context) -> Note:
     labels = context.labels
     problems = [
-        f"{labels.model(fit.model)}{for_cause(fit.cause, labels)}"
+        f"{labels.model(fit.model)}"
+        f"{'' if fit.cause == ALL else f' ({labels.cause(fit.cause, start=False)})'}"
         f"{'' if fit.split == HOLDOUT else ', refitted to all patients'}: {problem}."
         for fit in context.verdicts
         if not fit.converged
