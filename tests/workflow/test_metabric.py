@@ -10,9 +10,20 @@ import pytest
 from sksurv.util import Surv
 
 import bencox
+from bencox.cohort.cohort import load_cohort
+from bencox.evaluation.accuracy import observed_expected
+from bencox.evaluation.apply import apply_model
+from bencox.evaluation.metrics import resample
+from bencox.evaluation.observation import follow_up
+from bencox.evaluation.saved import out_of_its_folds
 from bencox.files import checksum, read_json, read_tsv
+from bencox.fitting.finish import finish_model
+from bencox.model.file import save_model
 from bencox.prepare.split import load_part
 from bencox.sampling.draws import load_coefficients, load_traces
+from bencox.settings.models import Signature
+from bencox.settings.plan import Plan
+from bencox.settings.resolved import FitSettings
 from helpers import SHARED, needs_shared, run, serving
 from stan_helpers import assert_same_posterior
 
@@ -89,6 +100,37 @@ def test_the_external_cohort_has_its_own_horizon_and_says_what_it_lacks(results)
     events = "the event is that os_event is 1 (in training, that OS_STATUS is DECEASED)"
     assert events in (results / "report.html").read_text()
     assert table(results, "characteristics")["external: gse3143"][0] == "158"
+
+
+def test_a_signature_is_validated_and_recalibrated_on_gse3143_from_its_file(results, tmp_path):
+    cohorts, file = results.parent.parent / "resources/cohorts", tmp_path / "signature.bencox"
+    train = load_part(cohorts / "metabric.parquet", results / "work/holdout/split.parquet", "train")
+    full = bencox.load_model(results / "models/ridge.bencox")
+    projection = full.fit_settings.only(FitSettings, method=Signature(of="ridge"))
+    save_model(finish_model("signature", train, {}, projection, full=full), file)
+
+    saved = {"method": "saved", "file": str(file), "standardise": "cohort"}
+    analysis = {"cohort": "gse3143", "models": ["old", "new"], "split": {"test_fraction": 1}}
+    plan = Plan(
+        {
+            "cohorts": {"gse3143": GSE3143},
+            "models": {"old": saved, "new": saved | {"recalibrate": "baseline"}},
+            "analyses": {"validation": analysis},
+        }
+    )["validation"]
+    cohort = load_cohort(cohorts / "gse3143.parquet")
+    old = finish_model("old", cohort, {}, plan.fit_settings("old", "holdout"))
+    assert not old.origin["overlap"]
+    settings = plan.prediction_settings("new", "test")
+    (before,), _ = apply_model(old, cohort, settings)
+    (after,) = out_of_its_folds("new", cohort, settings, settings.recalibration)
+    resampled = follow_up(before, resample(len(cohort), 1, range(1000)))
+    was, now = (
+        np.quantile(observed_expected(resampled, own["risk"], own.horizon), [0.025, 0.5, 0.975])
+        for own in (before, after)
+    )
+    assert was[0] > 1 and was[1] == pytest.approx(1.4, abs=0.1)
+    assert now[0] < 1 < now[2] and now[1] == pytest.approx(1, abs=0.05)
 
 
 def test_ordinary_patients_are_not_flagged(results):

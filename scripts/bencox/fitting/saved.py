@@ -152,7 +152,9 @@ def _bring(
     )
     if original.origin:
         origin["earlier"] = original.origin
-    origin["warnings"] += _about_the_cohort(original, cohort, origin, components)
+    # By the file's name, so that models of one file warn once.
+    notes = _about_the_cohort(original, cohort, origin, components)
+    origin["warnings"] += [f"File {origin['file']}: {note}." for note in notes]
     # The labels of the model and of its event need not suit this cohort.
     causes = {cause: own for cause, own in original.labels.causes.items() if cause != ALL}
     model = replace(
@@ -172,7 +174,9 @@ def _bring(
         model, origin["updates"] = recalibrate(
             model, complete, components, saved.recalibrate == "slope", settings.seed or 0
         )
-        origin["warnings"] += _about_updates(origin["updates"])
+        origin["warnings"] += [
+            f"Model {name}: {note}." for note in _about_updates(origin["updates"])
+        ]
         model = replace(model, training=training_of(cohort))
     return replace(model, origin=origin)
 

@@ -153,8 +153,8 @@ class Model:
     def warnings(self) -> list[str]:
         """What its fit gave cause for."""
         notes = [note for part in self.components for note in part.details.get("warnings", [])]
-        notes += self.origin["warnings"] if self.origin else []
-        return [f"Model {self.name}: {note}." for note in dict.fromkeys(notes)]
+        own = [f"Model {self.name}: {note}." for note in dict.fromkeys(notes)]
+        return own + (self.origin["warnings"] if self.origin else [])
 
     def strata_of(self, clinical: Columns) -> dict[tuple[int, ...], Array]:
         """The rows of the patients who share their stratum in every component."""
