@@ -122,10 +122,14 @@ ITEMS = (
 def _row(item: Item, document: Document, develops: bool) -> tuple[str, str, str]:
     """The status, the place, and what is left."""
     if item.number in OF_DEVELOPMENT and not develops:
-        return NOT_APPLICABLE, "", "No model was developed here"
+        return NOT_APPLICABLE, "", "Cite the models' sources"
     parts = document.find(*item.keys.split())
     if not parts or (item.needs and not document.find(item.needs)):
-        return (NOT_APPLICABLE, "", "Not done here") if item.if_done else (AUTHORS, "", "All")
+        return (
+            (NOT_APPLICABLE, "", "Say that it was not done")
+            if item.if_done
+            else (AUTHORS, "", "All")
+        )
     return PARTLY if item.rest else ANSWERED, ", ".join(map(name_of, parts)), item.rest
 
 
@@ -136,9 +140,19 @@ def tripod_table(document: Document, develops: bool) -> pd.DataFrame:
 
 
 def tripod_chapter(table: pd.DataFrame) -> Iterator[Part]:
-    statuses = {ANSWERED: "Yes", PARTLY: "Partly", AUTHORS: "No", NOT_APPLICABLE: "Not applicable"}
-    shown = table.assign(status=table["status"].map(statuses))
-    shown.columns = ["Item", "Topic", "Answered", "Where", "Left to the authors"]
+    openings = {
+        ANSWERED: "",
+        PARTLY: "Partly: ",
+        AUTHORS: "Nowhere",
+        NOT_APPLICABLE: "Not applicable",
+    }
+    shown = pd.DataFrame(
+        {
+            "Item": table["item"] + ". " + table["topic"],
+            "Answered in": table["status"].map(openings) + table["where"],
+            "Left to the authors": table["left_to_authors"],
+        }
+    )
     yield Section("tripod", "TRIPOD+AI", level=1)
     yield Paragraph(
         "The items are those of Collins et al., BMJ 2024;385:e078378, under short names. Check a"

@@ -40,6 +40,7 @@ def characteristics(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     sets = [name for name in table if name not in ("characteristic", "label")]
     nobody = table[sets].fillna("").isin(["", "0 (0.0%)"]).all(axis=1)
     shown = table.loc[~nobody | table["characteristic"].eq("Events"), ["label", *sets]]
+    shown = shown.replace(r"^(\S+) \((\S+ to \S+)\)$", r"\1\n\2", regex=True)  # the quartiles
     return shown.rename(
         columns=lambda name: SETS.get(name) or labels.cohort(name.removeprefix("external: "))
     )
@@ -47,7 +48,7 @@ def characteristics(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
 
 def patients(context: Context) -> Iterator[Part]:
     yield Section("patients", "Patients", level=1)
-    yield from context.figure("flow", "Flow of patients.", 72)
+    yield from context.figure("flow", "Flow of patients.", 85)
     table = characteristics(context.tables["characteristics"], context.labels)
     beside_development = context.develops and table.shape[1] > 2
     key = "compared_characteristics" if beside_development else "characteristics"
