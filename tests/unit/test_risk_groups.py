@@ -16,13 +16,16 @@ from bencox.evaluation.performance import prediction_table
 from bencox.evaluation.predictions import save_predictions
 from bencox.evaluation.risk_groups import risk_group_table
 from bencox.fitting.cut_points import FEWEST_PER_GROUP, cut_points, cut_risk_groups
+from bencox.fitting.left_out_scores import left_out_shift
 from bencox.jobs.out_of_fold import load_pooled
 from bencox.model.file import save_model
 from bencox.model.fitted import RiskGroups
 from bencox.model.risk import predict_risks
-from bencox.model.risk_groups import assign_risk_groups, with_groups_of
+from bencox.model.risk_groups import assign_risk_groups, values_to_cut, with_groups_of
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import FitSettings, PredictionSettings
+from bencox.survival.penalised import PenalisedCox
+from bencox.survival.risk_sets import RiskSets
 from helpers import COVARIATES, OUTCOME, ROOT, fit, read, simulated_table, table_cohort
 
 pytestmark = pytest.mark.filterwarnings("ignore::bencox.BencoxWarning")
@@ -109,6 +112,41 @@ def test_a_patient_has_one_group_however_they_are_scored(cohort, kind, tmp_path)
         assert prediction_table([part])["risk_group"].tolist() == expected.tolist()
         scored = table.query("cause == @cause and years == 3").set_index("patient_id")
         assert scored.loc[part["patient_id"], "risk_group"].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("keys", [{}, {"strata": ["er"]}], ids=["score", "risk"])
+def test_with_more_genes_than_patients_new_patients_fill_the_outer_groups(keys, tmp_path):
+    simulated_table(500, genes=400).to_csv(tmp_path / "wide.csv", index=False)
+    wide = table_cohort(tmp_path / "wide.csv", covariates=COVARIATES)
+    everyone = read(wide)
+    model, train = fit(wide, {"method": "ridge", "penalty": 400, **keys}, np.arange(100))
+    new = everyone.take(np.arange(100, 500)).patients
+
+    def outer_share(model):
+        return np.isin(assign_risk_groups(model, new)["all"], [1, 5]).mean()
+
+    values = values_to_cut(model, train.patients, model.risk_groups)["all"]
+    in_sample = replace(model.risk_groups["all"], cuts=cut_points(values, 5))
+    assert outer_share(replace(model, risk_groups={"all": in_sample})) < 0.27
+    assert outer_share(model) == pytest.approx(0.4, abs=0.1)
+
+
+def test_the_left_out_shift_is_that_of_refitting(tmp_path):
+    simulated_table(60, genes=100).to_csv(tmp_path / "wide.csv", index=False)
+    model, train = fit(table_cohort(tmp_path / "wide.csv"), {"method": "ridge", "penalty": 150})
+    (part,), (settings,) = model.components, model.fit_settings.components
+    design, refitted = part.predictors.design(train, settings), []
+    x = design.predictors
+    for patient in range(20):
+        rows = np.delete(np.arange(60), patient)
+        solver = PenalisedCox(x[rows], RiskSets(design.outcome.take(rows)))
+        refitted.append(x[patient] @ (solver.solve(np.full(100, 150.0), 1e-6) - part.mean))
+    # The same from draws, here of the ridge's normal approximation.
+    information = design.risk_sets.information(x, x @ part.mean) + 150 * np.eye(100)
+    draws = np.random.default_rng(0).multivariate_normal(part.mean, np.linalg.inv(information), 500)
+    for own in (part, replace(part, draws=draws)):
+        shift = left_out_shift(own, train, settings, model.fit_settings.method)[:20]
+        assert np.abs(shift - refitted).mean() < 0.15 * np.abs(refitted).mean()
 
 
 def test_a_value_on_a_cut_point_is_in_the_lower_group(cohort):

@@ -24,8 +24,10 @@ COLUMNS = [
     *("model", "dataset", "cause", "risk_group"),
     *("cut_on", "cut_years", "cut_lower", "cut_upper", "fold_cut_min", "fold_cut_max"),
     *("patients", "events", "competing_events", "years", "predicted_risk", *OBSERVED),
-    *("hazard", "reference_group", *HAZARD_RATIO, *LOG_RANK, "note"),
+    *("hazard", "reference_group", *HAZARD_RATIO, *LOG_RANK, "log_rank_note", "note"),
 ]
+# One patient's outcome helps to group the others, so the pooled patients are not independent.
+POOLED_TEST = "out of fold, this p-value tends to be too small"
 WHOLE_NUMBERS = ("risk_group", "reference_group", "log_rank_df")
 
 
@@ -115,6 +117,7 @@ def _rows(part: Predictions, model: Model) -> Iterator[tuple[Row, list[str]]]:
         "hazard": "all-cause" if part.about["cause"] == ALL else "cause-specific",
         "reference_group": reference,
         **dict(zip(LOG_RANK, log_rank_of(part), strict=True)),
+        "log_rank_note": POOLED_TEST if part.out_of_fold else "",
     }
     for number in range(1, group_count(part) + 1):
         row, notes = _outcomes(part.take(np.flatnonzero(part.groups == number)))

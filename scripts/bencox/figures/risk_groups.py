@@ -81,7 +81,8 @@ def _about_groups(part: Predictions, labels: Labels) -> list[str]:
     lines = [f"Risk groups of {model}, cut in training"]
     if not np.isnan(p := log_rank_of(part).p_value):
         hazard = "" if part.about["cause"] == ALL else " of the cause-specific hazards"
-        lines.append(f"Log-rank test{hazard}: {p_in_words(p)}")
+        caveat = " (optimistic out of fold)" if part.out_of_fold else ""
+        lines.append(f"Log-rank test{hazard}: {p_in_words(p)}{caveat}")
     if left_out := int((part.groups == NO_GROUP).sum()):
         lines.append(f"Not shown: {counted(left_out, 'patient')} without a group")
     return lines

@@ -7,6 +7,7 @@ import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.cohort import Cohort
+from bencox.fitting.left_out_scores import left_out_shift
 from bencox.model.fitted import Model, RiskGroups
 from bencox.model.risk_groups import values_to_cut
 from bencox.model.support import supported
@@ -78,6 +79,18 @@ def _years_of_risk(model: Model, train: Cohort, horizon: float) -> float:
     return float(f"{np.median(event_days) / DAYS_PER_YEAR:.2g}")
 
 
+def _as_if_left_out(
+    values: dict[str, Array], of: str, shifts: dict[str, Array]
+) -> dict[str, Array]:
+    """By cause. A risk moves as its cumulative hazard does, and that of any event is their sum."""
+    if not any(shift.any() for shift in shifts.values()):
+        return values
+    if of == "risk_score":
+        return {cause: values[cause] + shift for cause, shift in shifts.items()}
+    moved = {cause: 1 - (1 - values[cause]) ** np.exp(shift) for cause, shift in shifts.items()}
+    return {ALL: np.minimum(sum(moved.values()), 1)} | moved
+
+
 def cut_risk_groups(model: Model, train: Cohort, settings: FitSettings) -> dict[str, RiskGroups]:
     """By cause. An existing score has none for the causes that it is not about."""
     causes = model.causes
@@ -89,5 +102,10 @@ def cut_risk_groups(model: Model, train: Cohort, settings: FitSettings) -> dict[
     else:
         rule = RiskGroups("risk", years=_years_of_risk(model, train, settings.group_horizon))
     values = values_to_cut(model, train.patients, dict.fromkeys(causes, rule))
+    shifts = {
+        part.cause: left_out_shift(part, train, own, method)
+        for part, own in zip(model.components, settings.components, strict=True)
+    }
+    values = _as_if_left_out(values, rule.of, shifts)
     cuts = {cause: cut_points(own, settings.risk_groups) for cause, own in values.items()}
     return {cause: replace(rule, cuts=cuts.get(cause, [])) for cause in model.causes}
