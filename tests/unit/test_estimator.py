@@ -66,6 +66,9 @@ def test_its_predictions_agree_with_each_other_and_with_its_file(model, tmp_path
     )
     np.testing.assert_array_equal(stored[columns], risks[columns])
     assert stored["patient_id"].tolist() == risks.index.tolist()
+    groups = model.predict_risk_group(X)
+    assert stored["risk_group"][::2].tolist() == groups.tolist()
+    assert np.bincount(groups).tolist() == [0, 30, 30, 30, 30, 30]
 
 
 def test_it_survives_pickle_and_clone(model):
@@ -127,6 +130,7 @@ def test_it_shows_progress_warns_of_the_gate_and_leaves_no_file(
             "covariate 'age': 'square' should be",
         ),
         ({"draws": 3}, GENES, "BenCox, draws: 3 should be greater than or equal to 10"),
+        ({"risk_groups": 9}, GENES, "BenCox, risk_groups: 9 should be less than or equal to 6"),
         ({"time_unit": "hours"}, GENES, "time_unit must be one of"),
         ({}, GENES[1:], "149 rows, but y has 150"),
         ({}, GENES.assign(G5=np.inf), "column 'G5': inf is not a finite number"),

@@ -20,8 +20,14 @@ from bencox.evaluation.predictions import Predictions
 from bencox.evaluation.risk_groups import risk_group_table
 from bencox.figures.held_out import accuracy_over_time, calibration_plot, decision_plot
 from bencox.figures.risk_groups import risk_groups
+from bencox.files import write_tsv
 from bencox.model.fitted import RiskGroups
+from bencox.report.assemble import read_tables
+from bencox.report.context import Context
+from bencox.report.risk_group_text import risk_group_findings
+from bencox.report.sections import risk_groups as section
 from bencox.settings.labels import Labels
+from bencox.settings.plan import Plan
 from bencox.studies.truncated import true_predictions
 from bencox.survival.group_tests import hazard_ratios, log_rank
 from bencox.survival.incidence import cumulative_incidence
@@ -51,7 +57,7 @@ def oracle_patients(late=False, competing=False):
     part = true_predictions(len(DATA), competing=competing)
     return grouped(
         replace(part, about=part.about | {"horizon_years": 5}),
-        time_days=DAYS,
+        time_days=DAYS.astype(float),
         entry_days=DATA["entry"].to_numpy() * late,
         status=CAUSE if competing else DATA["event"].to_numpy(),
         risk_score=SCORE,
@@ -170,3 +176,25 @@ def test_the_leading_model_and_cause_give_way_only_where_they_cannot_be_judged()
     assert leading_pair(pairs, "b", "cancer") == ("b", "all")
     assert leading_pair(pairs, "absent", "cancer") == ("a", "cancer")
     assert leading_pair(pairs, "absent", "other") == ("b", "all")
+
+
+def test_the_report_prints_the_leading_causes_groups_with_their_cut_points(tmp_path):
+    resolved = Plan({})["metabric_er_positive"].resolved()
+    part = grouped(oracle_patients(competing=True), [-9, *CUTS])
+    part.about["dataset"], part["risk_group"][:3] = "out_of_fold", 0
+    rows = table_of(part).assign(model=resolved.featured)
+    both = pd.concat([rows.assign(cause="all", patients=0), rows.assign(cause="cancer")])
+    write_tsv(both, tmp_path / "risk_groups.tsv")
+    tables = read_tables([tmp_path / "risk_groups.tsv"])
+    context = Context(resolved, tables, {}, [], [], "")
+    (table,) = section.risk_groups(context, "out_of_fold", "out of fold", "")
+    assert table.frame["Patients"].tolist() == rows["patients"].tolist()
+    ranges = ["up to −9", "over −9, up to −0.45", "over −0.45, up to 0.45", "over 0.45", ""]
+    assert table.frame["Risk score"].tolist() == ranges
+    assert table.frame["Hazard ratio"][1] == "1\nreference" and len(table.footnotes) == 2
+    assert "cause-specific" in table.note and "too small" in table.note
+
+    assert not list(risk_group_findings(resolved, tables))  # the lowest group is empty
+    (sentence,) = risk_group_findings(resolved, {"risk_groups": tables["risk_groups"].drop(5)})
+    assert sentence.startswith("Out of fold, the observed 5-year risk of ")
+    assert f"and {rows['observed_risk'][3]:.0%} (95% interval" in sentence

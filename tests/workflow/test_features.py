@@ -81,7 +81,20 @@ def test_the_model_file_reproduces_the_predictions(finished, model):
     ).set_index(["cause", "patient_id"])
     columns = ["risk_score", "risk", "risk_lower", "risk_upper"]
     np.testing.assert_allclose(scored.loc[expected.index, columns], expected[columns], atol=1e-6)
+    np.testing.assert_array_equal(
+        scored.loc[expected.index, "risk_group"].astype(float), expected["risk_group"]
+    )
     assert expected["risk_lower"].notna().all() == (model in ("ben_causes", "short"))
+
+
+@pytest.mark.parametrize(("dataset", "source"), [("test", "predictions"), ("out_of_fold",) * 2])
+def test_the_risk_groups_count_the_predictions(finished, dataset, source):
+    key = ["model", "cause", "risk_group"]
+    expected = table(finished, source).groupby(key)["event"].agg(["size", "sum"])
+    rows = table(finished, "risk_groups").query("dataset == @dataset and patients > 0")
+    found = rows.groupby(key)[["patients", "events"]].sum()
+    assert found.index.equals(expected.index) and (found.values == expected.values).all()
+    assert set(rows["model"]) == set(MODELS)
 
 
 def test_the_report_opens_with_the_genes_added_value(finished):

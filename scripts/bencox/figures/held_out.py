@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from bencox.arrays import Array
 from bencox.evaluation import calibration
@@ -125,6 +126,7 @@ def calibration_plot(predictions: Predictions, labels: Labels) -> Figure:
     )
     rug.hist(np.minimum(risk, top), np.linspace(0, top, 51).tolist(), color=GREY)
     rug.set(xlabel=f"Predicted {years:g}-year risk", ylabel="Patients")
+    rug.yaxis.set_major_locator(MaxNLocator(2, integer=True))
     model = labels.the_model(predictions.about["model"])
     add_heading(figure, whom(predictions, labels), f"Calibration of {model}")
     add_legend(figure, axes.get_legend_handles_labels()[0][::-1])
@@ -163,7 +165,7 @@ def decision_plot(models: Sequence[Predictions], labels: Labels) -> Figure:
             "Net benefit is undefined: there are too few events, or too little follow-up, at the"
             " horizon."
         )
-    figure, (axes,) = panels(1, 1, 5.2, 3.2)
+    figure, (axes,) = panels(1, 1, 5.8, 3.2)
     for name, style in _styles(models, labels).items():
         part = curves[curves["model"] == name]
         axes.plot(part["threshold"], part["net_benefit"], **style)

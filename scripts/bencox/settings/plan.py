@@ -133,7 +133,7 @@ class Analysis:
         repeated = len(self.external) < len(self.settings.external)
         if repeated or {TEST, self.settings.cohort} & set(self.external):
             return "`external` must list other cohorts than its own, each once, and none named test"
-        if OUT_OF_FOLD in self.external and self.schemes:
+        if OUT_OF_FOLD in self.external:
             return f"the name {OUT_OF_FOLD} belongs to the folds' results; rename that cohort"
         for name in self.external:
             lookup(self.config.cohorts, name, "cohort", f"{self.place}.external")
