@@ -11,7 +11,7 @@ import pytest
 
 from bencox.errors import ConfigError
 from bencox.evaluation.apply import apply_model
-from bencox.evaluation.out_of_fold import by_repeat, out_of_fold_table
+from bencox.evaluation.out_of_fold import by_repeat, out_of_fold_table, pool_folds
 from bencox.evaluation.predictions import Predictions, save_predictions, time_grid
 from bencox.evaluation.subgroups import subgroup_tables
 from bencox.evaluation.treatment import treatment_table
@@ -21,7 +21,7 @@ from bencox.settings.cohorts import CovariateSettings
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import PredictionSettings
 from block_helpers import block_cohort
-from helpers import ROOT, fit, read
+from helpers import ROOT, fit, read, simulated_predictions
 
 R = json.loads((ROOT / "tests/oracle/out_of_fold_values.json").read_text())
 TABLE = pd.read_csv(ROOT / "tests/oracle/truncated_cohort.csv")
@@ -241,3 +241,12 @@ def test_all_models_are_resampled_if_a_result_rests_on_the_folds():
     keys = {"models": ["null_cox", "m"], "cross_validation": {"folds": 2, "models": ["m"]}}
     assert analysis_of(**keys).validated == ["m"]
     assert analysis_of(**keys, subgroups=["er"]).validated == ["null_cox", "m"]
+
+
+@pytest.mark.parametrize("fold", [0, 1])
+def test_a_block_that_a_signature_keeps_in_one_fold_adds_nothing_in_the_other(fold):
+    folds = [simulated_predictions(), simulated_predictions()]
+    count = len(folds[0]["status"])
+    folds[fold].columns["score_mutations"] = np.ones(count)
+    (pooled,) = pool_folds(folds)
+    assert (pooled["score_mutations"] == (pooled["fold"] == fold)).all()

@@ -23,6 +23,14 @@ Folds = Mapping[str, Sequence[Predictions]]  # by name: every model that could b
 Repeats = dict[tuple[str, str], list[Predictions]]  # by model and cause: one for each repeat
 
 
+def _column(part: Predictions, name: str) -> Array:
+    """A block that the model lacks adds nothing, as when a signature leaves it out in one fold.
+    All causes together have no score to share out."""
+    if name.startswith(BLOCK_SCORE) and name not in part.columns:
+        return np.where(np.isnan(part["risk_score"]), np.nan, 0)
+    return part[name]
+
+
 def pool_folds(parts: Sequence[Predictions]) -> list[Predictions]:
     """One repeat's folds, joined for each model and cause. The column `fold` tells them apart."""
     grouped = defaultdict(list)
@@ -30,7 +38,8 @@ def pool_folds(parts: Sequence[Predictions]) -> list[Predictions]:
         grouped[part.about["model"], part.about["cause"]].append(part)
     pooled = []
     for own in grouped.values():
-        columns = {name: np.concatenate([part[name] for part in own]) for name in own[0].columns}
+        names = dict.fromkeys(name for part in own for name in part.columns)
+        columns = {name: np.concatenate([_column(part, name) for part in own]) for name in names}
         columns["fold"] = np.repeat(np.arange(len(own)), [len(part["status"]) for part in own])
         about = own[0].about.copy()
         if any(part.about["converged"] is False for part in own):
@@ -66,8 +75,7 @@ def level_members(clinical: Columns, declared: CovariateSettings) -> tuple[dict[
 
 def _rows(part: Predictions, repeat: int, fold: str, blocks: Sequence[str]) -> pd.DataFrame:
     score = part["risk_score"]
-    # A block that the model lacks adds nothing. All causes together have no score to share out.
-    parts = {name: part.columns.get(name, np.where(np.isnan(score), np.nan, 0)) for name in blocks}
+    parts = {name: _column(part, name) for name in blocks}
     entry = entry_days(part)
     return pd.DataFrame(
         {
