@@ -1,10 +1,9 @@
 """Draw the flow of patients."""
 
-from bencox.figures.flow import flow_diagram
+from bencox.figures.flow import Resampling, flow_diagram
 from bencox.figures.style import save
 from bencox.files import read_json, read_tsv
 from bencox.jobs.steps import Job, run_step
-from bencox.settings.analyses import CrossValidation
 from bencox.settings.labels import Labels
 
 
@@ -15,7 +14,7 @@ def main(job: Job) -> None:
         own,
         dict(read_tsv(job.input.cohort).itertuples(index=False)),
         job.params.criteria,
-        CrossValidation(**job.params.validation),
+        Resampling(**job.params.validation),
         {name: record["counts"] for name, record in zip(external, records, strict=True)},
         Labels(**job.params.labels),
     )

@@ -6,14 +6,13 @@ import pytest
 from PIL import Image
 
 from bencox.figures.fit import effect_sds, hazard_ratios_over_time, traces
-from bencox.figures.flow import EXCLUSIONS, flow_diagram
+from bencox.figures.flow import EXCLUSIONS, Resampling, flow_diagram
 from bencox.figures.forest import forest
 from bencox.figures.graph import model_graph
 from bencox.figures.patients import survival_curves
 from bencox.figures.style import panels, save
 from bencox.figures.text import width_of, wrapped
 from bencox.figures.validation import fold_plot, signature_plot
-from bencox.settings.analyses import CrossValidation
 from bencox.settings.labels import Labels
 from bencox.settings.plan import Plan
 from figure_helpers import LONG_LABEL, assert_legible
@@ -28,7 +27,6 @@ LONG = Labels(
     cohorts={"mine": LONG_LABEL},
 )
 TERMS = ["x: 2.0 vs 1.0", "log(x + 1)", "cna:" + "ENSG00000141510_" * 4]
-NO_FOLDS = CrossValidation()
 
 
 def test_wrapping_keeps_every_letter():
@@ -132,7 +130,7 @@ def test_the_flow_gives_each_exclusion_that_is_not_zero():
         "mine",
         counts,
         {"ER": LONG_LABEL},
-        CrossValidation(folds=5, repeats=2, group="study_site"),
+        Resampling(folds=5, repeats=2, group="study_site"),
         {"gse3143": {"patients_raw": 160, "patients": 158, "events": 50}},
         LONG,
     )
@@ -146,7 +144,13 @@ def test_the_flow_gives_each_exclusion_that_is_not_zero():
 @pytest.mark.parametrize(("part", "heading"), [("train", "Final models"), ("test", "Validation")])
 def test_the_flow_without_a_split(part, heading):
     counts = {"patients_raw": 90, "patients": 90, "events": 30, part: 90, f"{part}_events": 30}
-    text = assert_legible(flow_diagram("my_study", counts, {}, NO_FOLDS, {}, Labels()))
+    text = assert_legible(flow_diagram("my_study", counts, {}, Resampling(), {}, Labels()))
     assert text == (
         f"My study | 90 patients | Analysed | 90 patients, 30 events | {heading} | All 90 patients"
     )
+
+
+def test_the_flow_of_a_recalibration():
+    counts = {"patients_raw": 90, "patients": 90, "events": 30, "test": 90, "test_events": 30}
+    figure = flow_diagram("new", counts, {}, Resampling(recalibration_folds=5), {}, Labels())
+    assert "Recalibration | All 90 patients; judged in 5 folds" in assert_legible(figure)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,12 @@ def _parameter(name: str, labels: Labels) -> str:
     return ", contrast ".join([labels.term(term), *contrast])
 
 
+def _mixing(row: Any) -> str:
+    """One chain has no R-hat."""
+    rhat = "" if math.isnan(row["rhat"]) else f"R-hat {row['rhat']:.3f}, "
+    return capitalised(f"{rhat}bulk ESS {row['ess_bulk']:,.0f}")
+
+
 def traces(
     draws: Mapping[str, Array], diagnostics: pd.DataFrame, labels: Labels, cause: str = ALL
 ) -> Figure:
@@ -58,8 +65,7 @@ def traces(
         diagnostics.drop_duplicates("parameter").set_index("parameter"),
     )
     titles = [
-        wrapped(_parameter(name, labels), 2.8, 8.5)
-        + f"\nR-hat {found['rhat'][name]:.3f}, bulk ESS {found['ess_bulk'][name]:,.0f}"
+        wrapped(_parameter(name, labels), 2.8, 8.5) + f"\n{_mixing(found.loc[name])}"
         for name in draws
     ]
     height = 1.4 * rows + 0.6 + _height_of_titles(titles, 2)

@@ -1,6 +1,7 @@
 """The flow of patients, from the source to the sets that train and judge the models."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,7 +11,6 @@ from bencox.cohort.eligibility import INELIGIBLE, UNKNOWN
 from bencox.errors import counted
 from bencox.figures.style import GREY, TWO_COLUMNS
 from bencox.figures.text import line_count, wrapped
-from bencox.settings.analyses import CrossValidation
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
 
@@ -31,6 +31,13 @@ EXCLUSIONS = {
 # In inches.
 LINE, PADDING, GAP, WIDEST, INDENT = 0.15, 0.08, 0.3, 3.0, 0.42
 SHADE = "#DCEBF5"
+
+
+class Resampling(NamedTuple):
+    folds: int = 0
+    repeats: int = 1
+    group: str | None = None
+    recalibration_folds: int = 0
 
 
 def exclusions(counts: Counts, criteria: Criteria, labels: Labels) -> list[tuple[str, float]]:
@@ -57,7 +64,7 @@ def _analysed(counts: Counts, labels: Labels) -> Box:
     return box
 
 
-def _uses(counts: Counts, validation: CrossValidation, labels: Labels) -> Iterator[Box]:
+def _uses(counts: Counts, validation: Resampling, labels: Labels) -> Iterator[Box]:
     everyone = f"All {counted(counts['patients'], 'patient')}"
     for part, heading, alone in (
         ("train", "Training set", "Final models"),
@@ -72,6 +79,8 @@ def _uses(counts: Counts, validation: CrossValidation, labels: Labels) -> Iterat
     if validation.folds:
         repeats = f", {validation.repeats} times over" if validation.repeats > 1 else ""
         yield ["Cross-validation", f"{everyone}, in {validation.folds} folds{repeats}"]
+    if folds := validation.recalibration_folds:
+        yield ["Recalibration", f"{everyone}; judged in {folds} folds, each left out in turn"]
     if validation.group:
         yield ["Groups left out in turn", f"By {labels.column(validation.group, False)}"]
 
@@ -139,7 +148,7 @@ def flow_diagram(
     cohort: str,
     counts: Counts,
     criteria: Criteria,
-    validation: CrossValidation,
+    validation: Resampling,
     external: Mapping[str, Counts],
     labels: Labels,
 ) -> Figure:

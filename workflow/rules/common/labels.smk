@@ -31,4 +31,9 @@ def eligibility_criteria(analysis, _):
 @of_analysis
 def resampling_to_draw(analysis, _):
     own = analysis.settings.cross_validation
-    return {"folds": own.folds, "repeats": own.repeats if own.folds else 1, "group": own.group}
+    drawn = {"recalibration_folds": analysis.recalibration_folds}
+    if "cross_validation" in analysis.schemes:
+        drawn |= {"folds": own.folds, "repeats": own.repeats}
+    if "leave_group_out" in analysis.schemes:
+        drawn["group"] = own.group
+    return drawn
