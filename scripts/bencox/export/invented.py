@@ -65,6 +65,8 @@ def _cells(item: Covariate, random: np.random.Generator) -> list[str]:
         drawn = random.choice(len(shares), COUNT, p=shares / shares.sum())
         return [item.levels[level] for level in drawn]
     values = item.value_at(random.standard_normal(COUNT).clip(-MOST_SDS, MOST_SDS))
+    if item.fill % 1 == 0 and np.ptp(values) >= 4 and values.min() > -1:  # such as a count of nodes
+        values = values.round().clip(item.declared.transform == "log") + 0.0
     return [f"{value:.4g}" for value in values]
 
 

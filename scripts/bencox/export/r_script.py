@@ -1,6 +1,6 @@
 """`--to r`: the functions in r/, and then one model's numbers. See docs/export.md.
 
-The script is pure ASCII, so it means the same in every locale. Its data are many short
+The script is pure ASCII, so it means the same in every locale. It is many short
 statements, since Rscript parses an unfinished one again with each line.
 """
 
@@ -201,7 +201,8 @@ def _header(model: Description) -> str:
 def functions() -> str:
     """The code, which is the same for every model."""
     parts = [(files("bencox.export") / "r" / f"{name}.R").read_text("ascii") for name in PARTS]
-    return "\n".join(["bencox_functions <- local({\n", *parts, "environment()\n})\n"])
+    blocks = [f"local(envir = bencox_functions, {{\n{part}}})\n" for part in parts]
+    return "\n".join(["bencox_functions <- new.env(parent = baseenv())\n", *blocks])
 
 
 def check_size(model: Model) -> None:
