@@ -138,7 +138,7 @@ def test_groups_that_cannot_be_compared_have_no_hazard_ratio_or_test():
 
 def test_a_causes_figures_show_its_cumulative_incidence():
     part = grouped(true_predictions(4000, competing=True, late=0))
-    curves = risk_groups(part, Labels()).axes[0].lines[::2]
+    curves = risk_groups(part, Labels()).axes[0].lines[::3]
     for curve, observed in zip(curves, table_of(part)["observed_risk"], strict=True):
         years, risk = curve.get_data()
         assert risk[0] == 0 and risk[years <= 10][-1] == pytest.approx(observed)
@@ -151,7 +151,7 @@ def test_a_few_late_entrants_do_not_cut_the_other_curves_short():
     late = np.flatnonzero(part["entry_days"] > 4 * DAYS_PER_YEAR)[:2]
     part["risk_group"][late] = 3
     figure = risk_groups(part, Labels())
-    assert [line.get_xdata()[0] for line in figure.axes[0].lines[::2]] == [0, 0]
+    assert [line.get_xdata()[0] for line in figure.axes[0].lines[::3]] == [0, 0]
     assert "3 (highest): too few at risk" in assert_legible(figure)
 
 

@@ -21,7 +21,7 @@ from bencox.survival.incidence import cumulative_incidence
 
 # From low risk to high, as hue and as darkness.
 RISK_COLOURS = ["#0072B2", "#56B4E9", "#009E73", "#E69F00", "#D55E00", "#000000"]
-AT_RISK_TO_START_A_CURVE = 10
+AT_RISK_TO_START_A_CURVE, FEWEST_FOR_A_SOLID_LINE = 10, 5
 
 
 def _own_start(own: Predictions) -> float:
@@ -55,8 +55,13 @@ def _draw_curve(axes: Axes, own: Predictions, start: float, colour: str) -> None
     values = np.pad(values, ((0, 0), (1, 0)))
     heights, low, high = 1 - values if own.about["cause"] == ALL else values
     years = np.r_[start, curve.times] / DAYS_PER_YEAR
-    axes.step(years, heights, where="post", color=colour)
-    axes.fill_between(years, low, high, step="post", color=colour, alpha=0.1, linewidth=0)
+    # Among the last few patients, one event moves a curve across the whole figure.
+    remaining = number_at_risk(days, None, curve.times)
+    firm = 1 + (remaining >= min(FEWEST_FOR_A_SOLID_LINE, len(days) / 2)).sum()
+    axes.step(years[:firm], heights[:firm], where="post", color=colour)
+    axes.step(years[firm - 1 :], heights[firm - 1 :], ":", where="post", color=colour, lw=0.7)
+    band = years[:firm], low[:firm], high[:firm]
+    axes.fill_between(*band, step="post", color=colour, alpha=0.1, linewidth=0)
     censored = np.searchsorted(curve.times, days[status == CENSORED]) + 1
     axes.plot(years[censored], heights[censored], "|", color=colour, markeredgewidth=0.5)
 
