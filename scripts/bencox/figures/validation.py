@@ -93,7 +93,9 @@ def signature_plot(
     if validated and path["cv_difference"].isna().all():
         accuracy.set_title("Unknown: it takes two or more folds with a C")
     accuracy.axhline(0, **GUIDE)
-    fidelity.set(ylim=(0, 1), ylabel=f"Share of the {noun} score reproduced\n(training patients)")
+    fidelity.set(
+        ylim=(0, 1.03), ylabel=f"Share of the {noun} score reproduced\n(training patients)"
+    )
     accuracy.set_ylabel(
         "C minus the full model's\n"
         + ("(cross-validated, with 95% interval)" if validated else "(test patients)")

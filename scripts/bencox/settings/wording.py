@@ -29,6 +29,8 @@ def capitalised(text: str) -> str:
 def _word(word: str) -> str:
     if _ABBREVIATIONS.fullmatch(word):
         return word.upper()
+    if word.casefold() == "cox":
+        return "Cox"
     shouted = word.isalpha() and word.isupper() and (len(word) > 4 or _SHORT_WORDS.fullmatch(word))
     return word.lower() if shouted else word
 
