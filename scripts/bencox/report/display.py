@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bencox.errors import joined, p_value
@@ -71,6 +72,8 @@ def shows_paper_statistic(resolved: Resolved) -> bool:
 
 def cell(value: Any) -> str:
     """Any cell as text."""
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not isinstance(value, int | float):
@@ -117,7 +120,7 @@ def with_interval(value: float, lower: float, upper: float, digits: int) -> str:
     if math.isnan(value):
         return "undefined"
     interval = "" if math.isnan(lower) else f"\n{lower:.{digits}f} to {upper:.{digits}f}"
-    return f"{value:.{digits}f}{interval}".replace("-", "−")
+    return f"{value:z.{digits}f}{interval}".replace("-", "−")
 
 
 def with_causes(table: pd.DataFrame, horizons: Horizons) -> pd.DataFrame:

@@ -34,12 +34,17 @@ ITEMS = (
     Item("3b", "Intended patients, use and users"),
     Item("3c", "Known inequalities in health"),
     Item("4", "Aims"),
-    Item("5a", "Sources of data", "data_methods", "Their design, and whom they represent"),
+    Item("5a", "Sources of data", "data_methods", "Their origin, design and representativeness"),
     Item("5b", "Dates of accrual and follow-up"),
     Item("6a", "Setting and centres"),
     Item("6b", "Eligibility", "data_methods counts", "The source study's own criteria"),
     Item("6c", "Treatments", "treatment", "Any others, and what each consisted of"),
-    Item("7", "Preparing the data", "data_methods counts", "Earlier steps; checks by social group"),
+    Item(
+        "7",
+        "Preparing the data",
+        "data_methods model_methods counts",
+        "Earlier steps; checks by social group",
+    ),
     Item(
         "8a",
         "Outcome and horizon",
@@ -69,7 +74,7 @@ ITEMS = (
         needs="each_group",
     ),
     Item("12e", "Measures of performance", "evaluation_methods", "Why these"),
-    Item("12f", "Method of updating", "recalibration", if_done=True),
+    Item("12f", "Method of updating", "model_methods", needs="recalibration", if_done=True),
     Item("12g", "How predictions were computed", "model_methods model_file"),
     Item("13", "Correction of class imbalance", if_done=True),
     Item("14", "Fairness"),
@@ -101,7 +106,12 @@ ITEMS = (
         "compared_characteristics",
         "The distributions of genes and other features",
     ),
-    Item("21", "Patients and events in each analysis", f"{PATIENTS} counts", "Those of any folds"),
+    Item(
+        "21",
+        "Patients and events in each analysis",
+        f"{PATIENTS} counts",
+        "Those of any folds, also in tuning",
+    ),
     Item("22", "The full model", "model_file formula", "Where it is deposited, and on what terms"),
     Item(
         "23a",
@@ -110,7 +120,13 @@ ITEMS = (
         "Any other key subgroups",
     ),
     Item("23b", "Performance across clusters", "each_group", if_done=True),
-    Item("24", "Results of updating", "recalibration", if_done=True),
+    Item(
+        "24",
+        "Results of updating",
+        "recalibration performance",
+        needs="recalibration",
+        if_done=True,
+    ),
     Item("25", "Interpretation"),
     Item("26", "Limitations"),
     Item("27a", "Poor or missing inputs in practice"),
@@ -123,6 +139,8 @@ def _row(item: Item, document: Document, develops: bool) -> tuple[str, str, str]
     """The status, the place, and what is left."""
     if item.number in OF_DEVELOPMENT and not develops:
         return NOT_APPLICABLE, "", "Cite the models' sources"
+    if item.number == "9b" and not develops:  # the methods do not list a saved model's predictors
+        return AUTHORS, "", "All"
     parts = document.find(*item.keys.split())
     if not parts or (item.needs and not document.find(item.needs)):
         return (

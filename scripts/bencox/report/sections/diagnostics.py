@@ -96,7 +96,11 @@ def proportional_hazards(context: Context) -> Iterator[Part]:
         return
     labels, featured = context.labels, context.resolved.featured
     shown = tests[tests["model"].eq(featured) | tests["term"].isin(OVERALL_TESTS)]
-    shown = shown.sort_values("cause", key=lambda own: own != context.leading_cause, kind="stable")
+    # With one term, the global test repeats it.
+    repeats = shown.duplicated(["model", "cause", "chi_square"]) & shown["term"].eq(GLOBAL)
+    shown = shown[~repeats].sort_values(
+        "cause", key=lambda own: own != context.leading_cause, kind="stable"
+    )
     shown = shown.assign(
         term=[_tested(term, labels) for term in shown["term"]],
         chi_square=shown["chi_square"].map("{:.1f}".format, na_action="ignore"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from bencox.errors import counted, joined
 from bencox.report.blocks import used_blocks
 from bencox.report.context import Context
 from bencox.report.display import cell
@@ -13,13 +14,13 @@ from bencox.settings.resolved import HOLDOUT
 def _scope(context: Context) -> str:
     counts, labels = context.counts, context.labels
     cohort = labels.cohort(context.resolved.settings.cohort)
-    facts = [f"{cohort}: {cell(counts['patients'])} patients", context.events]
+    facts = [counted(counts["patients"], "patient"), counted(counts["events"], "event")]
     if genes := counts.get("genes_kept"):
         facts.append(f"{cell(genes)} genes")
     for block in used_blocks(context.resolved):
         if block != EXPRESSION and (features := counts.get(f"{block}:features_kept")):
             facts.append(f"{cell(features)} features of {labels.block(block, start=False)}")
-    return "; ".join(facts) + "."
+    return f"{cohort}: {joined(facts)}."
 
 
 def _not_converged(context: Context) -> Note:
