@@ -38,7 +38,7 @@ def main(job: Job) -> None:
         figures=find_figures(job.input.figures, Path(job.output.page).parent / "figures"),
         models=models,
         verdicts=verdicts,
-        events=events_analysed(cohorts[0]["counted"], tables),
+        events=events_analysed(provenance, tables),
     )
     report = assemble(context, provenance, warnings)
     write_json(provenance.plain(), job.output.provenance)

@@ -167,6 +167,13 @@ def test_a_message_names_models_by_their_labels_on_a_page():
     )
 
 
+def test_a_message_gives_terms_by_their_labels_on_a_page():
+    terms = ["grade: 2.0 vs 1.0", "log(size)", "log(size) × (grade: 2.0 vs 1.0)"]
+    assert Labels().in_message(f"(worst: {terms[0]}, 1.2); {terms[2]}.", terms) == (
+        "(worst: Grade: 2 vs 1, 1.2); (Size, log scale) × (grade: 2 vs 1)."
+    )
+
+
 def test_a_model_file_takes_labels_and_keeps_its_terms(table_file, tmp_path):
     covariates = merged(COVARIATES, {"er": {"label": "receptor"}})
     settings = {"method": "cox", "genes": False, "covariates": ["size", "er"]}

@@ -1,12 +1,12 @@
 """From an analysis's result files to its report."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from bencox.errors import counted
 from bencox.files import read_tsv, unescape_formula
 from bencox.report.cautions import cautions
 from bencox.report.contents import contents
@@ -18,6 +18,8 @@ from bencox.report.sections.gene_sets import gene_set_findings
 from bencox.report.sections.methods import settings_chapter
 from bencox.report.sections.summary import summary
 from bencox.report.tripod import tripod_chapter, tripod_table
+from bencox.settings.cohorts import ALL
+from bencox.settings.resolved import Resolved
 
 TEXT_COLUMNS = ("fold", "gene", "feature", "block", "subgroup", "treatment", "level", "gene_set")
 OF_EACH_PATIENT = ("out_of_fold", "predictions", "split")  # long, and of no use to a report
@@ -54,12 +56,14 @@ def find_figures(files: Sequence[str], folder: Path) -> dict[str, Path]:
     }
 
 
-def events_analysed(events: str, tables: Mapping[str, pd.DataFrame]) -> str:
-    """The cohort's own count, in `events`, includes the patients left out as incomplete."""
+def events_analysed(resolved: Resolved, tables: Mapping[str, pd.DataFrame]) -> str:
+    """As in "477 events: death, within 10 years". Without a label, the statuses say what counts."""
     counts = dict(tables["cohort"].itertuples(index=False))
-    if counts.get("patients_incomplete"):
-        return re.sub(r"^[\d,]+", f"{counts['events']:,.0f}", events)
-    return events
+    outcome = resolved.cohorts[resolved.settings.cohort].outcome
+    statuses = f"{outcome.status} is {' or '.join(map(str, outcome.event))}"
+    within = f", within {outcome.censor_years:g} years" if outcome.censor_years else ""
+    event = resolved.labels.causes.get(ALL) or statuses
+    return f"{counted(counts['events'], 'event')}: {event}{within}"
 
 
 def assemble(context: Context, provenance: Provenance, warnings: Sequence[str]) -> Report:
@@ -69,14 +73,14 @@ def assemble(context: Context, provenance: Provenance, warnings: Sequence[str]) 
     others += gene_set_findings(context)
     of_steps = list(dict.fromkeys(warnings))
     of_sampling = [
-        f"{labels.the_model(fit.model, start=True)}: {note}."
+        f"{labels.the_model(fit.model, start=True)}: {context.printed(note)}."
         for fit in context.verdicts
         for note in fit.warnings
     ]
     own = list(dict.fromkeys([*of_sampling, *cautions(provenance, context.tables)]))
     title = f"Analysis {provenance.analysis}"
     parts = [
-        *summary(context, answer, others, own, list(map(labels.in_message, of_steps))),
+        *summary(context, answer, others, own, list(map(context.printed, of_steps))),
         *contents(context),
         *settings_chapter(provenance.versions, provenance.plain()),
     ]

@@ -47,6 +47,17 @@ class Context:
     def labels(self) -> Labels:
         return self.resolved.labels
 
+    def printed(self, message: str) -> str:
+        """Another step's message, with labels. A bare name stays: it may be a word, or a key."""
+        terms = [
+            term
+            for model in self.models
+            for part in model.components
+            for term in part.predictors.covariate_terms
+            if " " in term or "(" in term
+        ]
+        return self.labels.in_message(message, terms)
+
     @property
     def noun(self) -> str:
         return "gene" if only_genes(self.resolved) else "feature"

@@ -267,7 +267,7 @@ def _about_models(resolved: Resolved, tables: Tables, best: Evidence) -> Iterato
         evidence = best.about(cause_of(resolved), name, reference)
         what = "C" if evidence.cause == ALL else f"C for {labels.cause(evidence.cause, False)}"
         change = change_in_words(what, evidence.difference(name, reference, "c_index"))
-        return f"against {labels.the_model(reference)}, {change} {evidence.where}"
+        return f"is compared with {labels.the_model(reference)}, {change} {evidence.where}"
 
     for name, model in resolved.models.items():
         genes = tables["coefficients"].query("model == @name and kind == 'gene'")
@@ -275,12 +275,12 @@ def _about_models(resolved: Resolved, tables: Tables, best: Evidence) -> Iterato
         if isinstance(model.method, Signature):
             yield (
                 f"{labels.the_model(name, True)} keeps {counted(genes['term'].nunique(), noun)}."
-                f" For it {against(name, model.method.of)}."
+                f" When it {against(name, model.method.of)}."
             )
         if not isinstance(model.method, Ben) or genes.empty:
             continue
         for other in _ridges_like(model, resolved.models):
-            yield f"For {labels.the_model(name)} {against(name, other)}."
+            yield f"When {labels.the_model(name)} {against(name, other)}."
         count = genes[genes["selected"].astype(bool)]["term"].nunique()
         normal = ""
         if not count and name == resolved.featured:

@@ -144,10 +144,7 @@ def describe_model(model: Model, labels: Labels) -> str:
 def _data(
     resolved: Resolved, counts: Mapping[str, float], events: str, features: pd.DataFrame
 ) -> Iterator[str]:
-    labels = resolved.labels
-    cohort = labels.cohort(resolved.settings.cohort)
-    if labels.causes.get(ALL):  # the outcome's label says more than its statuses
-        events = f"{counted(counts['events'], 'event')}: {labels.cause(ALL, False)}"
+    cohort = resolved.labels.cohort(resolved.settings.cohort)
     yield f"We analysed {counts['patients']:,.0f} patients of the cohort “{cohort}” ({events})."
     if counts["samples_extra_per_patient"] or counts["samples_normal"]:
         yield "Each had one sample: a primary tumour where there was one, and never normal tissue."

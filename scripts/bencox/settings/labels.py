@@ -106,13 +106,16 @@ class Labels(Settings):
         ]
         return ", ".join(parts) or name
 
-    def in_message(self, text: str) -> str:
-        """For a page: a message that says "Model NAME", with the label in place of the name."""
+    def in_message(self, text: str, terms: Iterable[str] = ()) -> str:
+        """For a page: a message with labels in place of "Model NAME" and of these `terms`."""
 
         def labelled(found: re.Match[str]) -> str:
             known = found[2] in self.models
             return self.the_model(found[2], start=found[1] == "Model") if known else found[0]
 
+        if names := "|".join(map(re.escape, sorted(set(terms), key=len, reverse=True))):
+            pattern = rf"(?<![\w./`-])(?:{names})(?![\w`-])"
+            text = re.sub(pattern, lambda found: self.term(found[0]), text)
         return re.sub(r"(?<![Tt]he )(?<!” )\b([Mm]odel) ([\w-]+)", labelled, text)
 
     def with_names(self, text: str) -> str:

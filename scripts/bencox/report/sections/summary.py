@@ -28,7 +28,8 @@ def _not_converged(context: Context) -> Note:
     problems = [
         f"{labels.model(fit.model)}"
         f"{'' if fit.cause == ALL else f' ({labels.cause(fit.cause, start=False)})'}"
-        f"{'' if fit.split == HOLDOUT else ', refitted to all patients'}: {problem}."
+        f"{'' if fit.split == HOLDOUT else ', refitted to all patients'}:"
+        f" {context.printed(problem)}."
         for fit in context.verdicts
         if not fit.converged
         for problem in fit.problems
