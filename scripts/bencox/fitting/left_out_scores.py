@@ -19,7 +19,7 @@ DRAWS_FOR_A_VARIANCE = 500
 MOST_LEVERAGE = 0.9
 
 
-def _needs_it(part: Component, method: Method, patients: int) -> bool:
+def needs_left_out_scores(part: Component, method: Method, patients: int) -> bool:
     """Mutations alone leave patients tied, and a shift would put cut-points within their ties."""
     blocks = part.predictors.blocks.values()
     continuous = sum(len(own.genes) for own in blocks if own.kind == "continuous")
@@ -41,7 +41,7 @@ def left_out_shift(
     part: Component, train: Cohort, settings: ComponentSettings, method: Method
 ) -> Array:
     """For each patient, by one Newton step. Zero for a model that has no need of it."""
-    if not _needs_it(part, method, len(train)):
+    if not needs_left_out_scores(part, method, len(train)):
         return np.zeros(len(train))
     design = part.predictors.design(train, settings)
     score = design.feature_score(part.mean) + design.covariates @ part.mean[~design.penalised]

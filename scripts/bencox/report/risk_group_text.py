@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bencox.evaluation.leading import leading_pair
+from bencox.fitting.left_out_scores import needs_left_out_scores
 from bencox.model.fitted import Model
 from bencox.report.evidence import Tables
 from bencox.settings.cohorts import ALL
@@ -52,6 +53,14 @@ def risk_group_findings(resolved: Resolved, tables: Tables) -> Iterator[str]:
         )
 
 
+def _cut_as_if_left_out(model: Model) -> bool:
+    patients = model.origin["training_patients"] if model.origin else model.training["patients"]
+    method = model.fit_settings.method
+    return bool(model.risk_groups) and any(
+        needs_left_out_scores(part, method, patients) for part in model.components
+    )
+
+
 def risk_group_methods(resolved: Resolved, models: Sequence[Model]) -> str:
     """Empty if no model has risk groups."""
     rules = [own for model in models for own in model.risk_groups.values() if own.cuts]
@@ -66,6 +75,11 @@ def risk_group_methods(resolved: Resolved, models: Sequence[Model]) -> str:
         f"Risk groups were cut among each model's training patients, at rounded quantiles of"
         f" {' or '.join(cut)}, stored with the model, and applied unchanged to all other patients."
     ]
+    if any(map(_cut_as_if_left_out, models)):
+        sentences.append(
+            "Where genes outnumbered the patients, the quantiles were of approximate leave-one-out"
+            " values."
+        )
     validation = resolved.settings.cross_validation
     if resolved.saved:
         sentences.append("A saved model kept the groups in its file, also when recalibrated.")
