@@ -190,7 +190,7 @@ def test_the_report_prints_the_leading_causes_groups_with_their_cut_points(tmp_p
     (table,) = section.risk_groups(context, "out_of_fold", "out of fold", "")
     assert table.frame["Patients"].tolist() == rows["patients"].tolist()
     ranges = ["up to −9", "over −9, up to −0.45", "over −0.45, up to 0.45", "over 0.45", ""]
-    assert table.frame["Risk score"].tolist() == ranges
+    assert table.frame["Range of risk score"].tolist() == ranges
     assert table.frame["Hazard ratio"][1] == "1\nreference" and len(table.footnotes) == 2
     assert "cause-specific" in table.note and "too small" in table.note
 

@@ -21,9 +21,9 @@ BEFORE_UPDATE = "_before_recalibration"
 def _what_is_cut(first: Any) -> str:
     kind = first["cut_on"].removesuffix(BEFORE_UPDATE)
     heading = {
-        "risk": f"Predicted {first['cut_years']:g}-year risk",
-        "risk_score": "Risk score",
-        "given_score": "Score",
+        "risk": f"Range of {first['cut_years']:g}-year risk",
+        "risk_score": "Range of risk score",
+        "given_score": "Range of score",
     }[kind]
     return heading if kind == first["cut_on"] else f"{heading} before recalibration"
 
