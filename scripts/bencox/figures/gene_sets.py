@@ -29,9 +29,9 @@ def _name(name: str, genes: int) -> str:
     return re.sub(r"_ (?!\([\d,]+\)$)", "_", spaced)
 
 
-def _title(cause: str, block: str, count: int, labels: Labels) -> str:
+def _title(cause: str, block: str | None, count: int, labels: Labels) -> str:
     parts = [] if cause == ALL else [labels.cause(cause, False)]
-    if block != EXPRESSION:
+    if block:
         parts.append(labels.block(block, False))
     lines = [capitalised(", ".join(parts))] if parts else []
     if count > MOST_SETS:
@@ -70,7 +70,11 @@ def gene_set_figure(table: pd.DataFrame, labels: Labels) -> Figure:
         list(map(_name, sets["gene_set"][:MOST_SETS], sets["genes_used"])) for _, sets in groups
     ]
     heights = [sum(line_count(name) + GAP for name in own) + 2 * GAP for own in names]
-    titles = [_title(str(cause), str(block), len(sets), labels) for (cause, block), sets in groups]
+    only_genes = set(table["block"]) == {EXPRESSION}
+    titles = [
+        _title(str(cause), None if only_genes else str(block), len(sets), labels)
+        for (cause, block), sets in groups
+    ]
     height = LINE_HEIGHT * sum(heights) + sum(0.75 + 0.15 * line_count(own) for own in titles)
     figure, grid = panels(len(groups), 2, TWO_COLUMNS, height, height_ratios=heights)
     for row, (_, sets) in enumerate(groups):

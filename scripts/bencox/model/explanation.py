@@ -123,7 +123,8 @@ class _Batch:
             imputed = self.imputed[:, terms].any(axis=1)
             numbers = self._numbers(*clinical)
             yield {"kind": "total", "name": CLINICAL_TOTAL, "imputed": imputed, **numbers}
-        score = self._numbers(*map(sum, zip(clinical, *totals.values(), strict=True)))
+        of_each_group = zip(clinical, *totals.values(), strict=True)  # the means, then the draws
+        score = self._numbers(*(np.sum(own, axis=0) for own in of_each_group))
         imputed = self.imputed.any(axis=1)
         yield {"kind": "risk_score", "name": "risk_score", "imputed": imputed, **score}
 

@@ -40,10 +40,10 @@ COHORTS = {
     Scenario("nothing", 0): 100,
     Scenario("module"): 100,
     Scenario("module", 0.5): 100,
-    Scenario("half a module"): 50,
-    Scenario("scattered"): 50,
-    Scenario("opposed"): 50,
-    Scenario("module", genes=5000): 50,
+    Scenario("half a module"): 30,
+    Scenario("scattered"): 30,
+    Scenario("opposed"): 30,
+    Scenario("module", genes=5000): 30,
 }
 
 

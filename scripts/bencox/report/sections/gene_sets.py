@@ -23,7 +23,7 @@ def _groups(context: Context) -> Iterator[tuple[str, pd.DataFrame]]:
     rows = rows_to_show(table, context.resolved.featured, context.leading_cause)
     for (cause, block), sets in rows.groupby(["cause", "block"], sort=False):
         which = context.labels.the_model(sets["model"].iloc[0])
-        if block != EXPRESSION:
+        if set(rows["block"]) != {EXPRESSION}:
             which = f"{context.labels.block(str(block), start=False)} in {which}"
         yield which + for_cause(str(cause), context.labels), sets
 
@@ -36,7 +36,7 @@ def gene_set_findings(context: Context) -> Iterator[str]:
     for which, sets in _groups(context):
         if sets["lower"].isna().all():
             continue
-        opening = f"Of {counted(len(sets), 'gene set')} ({which}),"
+        opening = f"Of the {counted(len(sets), 'gene set')} for {which},"
         clear = sets[sets["direction"].isin([HIGHER, LOWER])]
         if clear.empty:
             yield (
@@ -95,10 +95,11 @@ def _left_out(context: Context, sets: pd.DataFrame) -> str:
     table, key = context.table("gene_sets_left_out"), ["model", "cause", "block"]
     own = table[(table[key] == sets[key].iloc[0]).all(axis=1)]
     genes, reasons = own["kind"] == "gene", own["reason"]
+    within = "" if set(table["block"]) == {EXPRESSION} else " in this block"
     counts = {
         f"with under {FEWEST_GENES} genes in the model": ("set", ~genes & (reasons != REPEATED)),
         "given twice": ("set", reasons == REPEATED),
-        "that the cohort lacks": ("gene", genes & ~reasons.isin([NOT_IN_MODEL, DATE])),
+        f"that the cohort lacks{within}": ("gene", genes & ~reasons.isin([NOT_IN_MODEL, DATE])),
         "that the cohort has and the model does not": ("gene", reasons == NOT_IN_MODEL),
         "that a spreadsheet turned into a date": ("gene", reasons == DATE),
     }
@@ -122,7 +123,8 @@ def gene_sets(context: Context) -> Iterator[Part]:
         "A set's contribution is what its own genes add to the risk score as they rise together."
         " It describes the model, whose coefficients are shrunk, so it understates a true effect."
         " It is also near zero if the set's genes pull in opposite directions, or if many"
-        " correlated genes outside the set share the credit. An unclear set may therefore matter."
+        " correlated genes outside the set share the credit. An unclear set may therefore matter,"
+        " and a clear one may only be closely correlated with the genes that do."
     )
     model = context.labels.the_model(groups[0][1]["model"].iloc[0])
     yield from context.figure("gene_sets", f"Gene sets of {model}.", 95)
