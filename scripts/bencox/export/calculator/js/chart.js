@@ -15,7 +15,14 @@ function ticks(end, step) {
 
 /** A risk holds until the next point. */
 function staircase(points) {
-  return points.flatMap(([x, y], index) => (index ? [[x, points[index - 1][1]], [x, y]] : [[x, y]]));
+  return points.flatMap(([x, y], index) =>
+    index
+      ? [
+          [x, points[index - 1][1]],
+          [x, y],
+        ]
+      : [[x, y]],
+  );
 }
 
 const pointList = (points) => points.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ");

@@ -10,13 +10,15 @@ class Findings {
     this.warnings = [];
   }
 
-  refuse(id, label, message) {
-    this.errors.push({ id, label, message });
+  /** `id` is the control that can put it right, and `lacking` the fields that need a value. */
+  refuse(id, label, message, lacking = []) {
+    this.errors.push({ id, label, message, lacking });
   }
 
-  refuseUnless(box, label, message, fix) {
-    if (this.allowed.has(box)) this.warn(label, message);
-    else this.refuse(box, label, `${message} ${fix}`);
+  anotherScale(label, message) {
+    const fix = "Correct them, or tick the box to use them as they are.";
+    if (this.allowed.has("allow-scale")) this.warn(label, message);
+    else this.refuse("allow-scale", label, `${message} ${fix}`);
   }
 
   warn(label, message) {
@@ -84,19 +86,22 @@ function checkContinuous(position, values, findings) {
   const block = MODEL.blocks[position];
   const label = BLOCK_LABELS[position];
   const features = values.map((value, feature) => ({
-    name: featureField(position, feature).label,
+    ...featureField(position, feature),
     distance: Math.abs(value - block.mean[feature]) / block.sd[feature],
   }));
   const known = features.filter(({ distance }) => isKnown(distance));
   if (known.length < features.length) {
-    const names = features.filter((own) => !known.includes(own)).map(({ name }) => name);
+    const lacking = features.filter((own) => !known.includes(own));
     const weight = sum(block.weight.filter((_, feature) => !isKnown(values[feature])));
-    findings.refuseUnless(
-      "allow-missing",
-      label,
-      `no value for ${listing(names)}, with ${(100 * weight).toFixed(0)}% of the model’s weight.`,
-      "Add what is missing, or tick the box to use the training means.",
-    );
+    const finding =
+      `no value for ${listing(lacking.map((own) => own.label))},` +
+      ` with ${(100 * weight).toFixed(0)}% of the model’s weight.`;
+    if (findings.allowed.has("allow-missing")) {
+      findings.warn(label, `${finding} The training means are used.`);
+    } else {
+      const fix = "Add what is missing, or tick the box to use the training means.";
+      findings.refuse("allow-missing", label, `${finding} ${fix}`, lacking);
+    }
   }
 
   const typical = median(known.map(({ distance }) => distance));
@@ -105,8 +110,7 @@ function checkContinuous(position, values, findings) {
     `the typical value lies ${printed(Number(typical.toPrecision(2)))} SDs from its training` +
     " mean, where 0.7 is usual, so the values seem to be on another scale.";
   if (typical > RULES.scale_limits[values.length - 1] || tooNarrow) {
-    const fix = "Correct them, or tick the box to use them as they are.";
-    findings.refuseUnless("allow-scale", label, finding, fix);
+    findings.anotherScale(label, finding);
   } else if (typical > RULES.typical_limit && known.length >= RULES.genes_for_a_typical_value) {
     findings.warn(label, finding);
   }
@@ -114,8 +118,8 @@ function checkContinuous(position, values, findings) {
   const limit = block.rank_values ? RULES.robust_gene_limit : RULES.gene_limit;
   const wild = known.filter(({ distance }) => distance > limit);
   wild.sort((a, b) => b.distance - a.distance);
-  for (const { name, distance } of wild.slice(0, RULES.most_named)) {
-    findings.warn(name, `the value is ${distance.toFixed(0)} SDs from the training mean.`);
+  for (const own of wild.slice(0, RULES.most_named)) {
+    findings.warn(own.label, `the value is ${own.distance.toFixed(0)} SDs from the training mean.`);
   }
   if (wild.length > RULES.most_named) {
     findings.warn(label, `${wild.length - RULES.most_named} more values are far out.`);
@@ -143,11 +147,9 @@ function checkCopyNumber(position, values, findings) {
   const words = RULES.coding_in_words;
   const found = codingOf(values.filter(isKnown));
   if (found && found !== coding) {
-    findings.refuseUnless(
-      "allow-scale",
+    findings.anotherScale(
       BLOCK_LABELS[position],
       `the values seem to be ${words[found]}, where training had ${words[coding]}.`,
-      "Correct them, or tick the box to use them as they are.",
     );
   }
   values.forEach((value, feature) => {
@@ -214,7 +216,10 @@ function checkedPatient(cells, findings) {
   const marks = decimalMarks(numeric.map((field) => cells.get(field.id)));
   const entered = new Map();
   for (const field of FIELDS) {
-    entered.set(field.id, findings.attempt(field, () => readCell(field, cells.get(field.id), marks)));
+    entered.set(
+      field.id,
+      findings.attempt(field, () => readCell(field, cells.get(field.id), marks)),
+    );
   }
   if (findings.errors.length) return null; // an unread value must not also count as missing
   if (FIELDS.length && ![...entered.values()].some(isKnown)) {
@@ -224,7 +229,9 @@ function checkedPatient(cells, findings) {
   const variables = MODEL.variables.map((_, position) => entered.get(variableField(position).id));
   variables.forEach((value, position) => checkVariable(position, value, findings));
   const blocks = MODEL.blocks.map((block, position) => {
-    const values = block.features.map((_, feature) => entered.get(featureField(position, feature).id));
+    const values = block.features.map((_, feature) =>
+      entered.get(featureField(position, feature).id),
+    );
     return checkedBlock(position, values, entered.get("total"), findings);
   });
   return { variables, blocks, entered };

@@ -35,4 +35,12 @@ function limits({ lower, upper }, format) {
 
 const aside = (...text) => html("p", { class: "aside" }, text);
 const headings = (...names) =>
-  html("thead", {}, html("tr", {}, names.map((name) => html("th", { scope: "col" }, name))));
+  html(
+    "thead",
+    {},
+    html(
+      "tr",
+      {},
+      names.map((name) => html("th", { scope: "col" }, name)),
+    ),
+  );

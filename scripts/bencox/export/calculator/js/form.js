@@ -42,22 +42,29 @@ function fillField(field, cell) {
 }
 
 function showNotes(warnings, remarks) {
-  const list = html("ul", {}, warnings.map((warning) => html("li", {}, warning)));
+  const list = html(
+    "ul",
+    {},
+    warnings.map((warning) => html("li", {}, warning)),
+  );
   const box = warnings.length && html("div", { class: "note" }, html("b", {}, "Take care"), list);
   withContent(byId("notes"), {}, [box, remarks.map((remark) => aside(remark))]);
 }
 
+function mark(id, message) {
+  byId(id).setAttribute("aria-invalid", "true");
+  byId(`${id}-fault`).textContent = message[0].toUpperCase() + message.slice(1);
+}
+
+/** Each error stands at its field, and in a list that leads to the field. */
 function showErrors(errors) {
   withdrawResult("No result.");
-  const items = errors.map(({ id, label, message }) => {
-    const control = byId(id);
-    if (OVERRIDES.includes(id)) {
-      control.parentElement.hidden = false;
-    } else {
-      control.setAttribute("aria-invalid", "true");
-      byId(`${id}-fault`).textContent = message[0].toUpperCase() + message.slice(1);
-    }
-    const link = html("a", { href: `#${id}` }, label);
+  const items = errors.map(({ id, label, message, lacking = [] }) => {
+    for (const field of lacking) mark(field.id, "No value.");
+    if (OVERRIDES.includes(id)) byId(id).parentElement.hidden = false;
+    else if (!lacking.length) mark(id, message);
+    const control = byId(lacking[0]?.id ?? id);
+    const link = html("a", { href: `#${control.id}` }, label);
     link.addEventListener("click", (event) => {
       event.preventDefault();
       control.focus();
@@ -117,12 +124,7 @@ function usePasted() {
   const message =
     `it lacks ${listing(absent.map(({ names }) => quoted(names[0])))}. The rest is in the form.` +
     " Add what you know, and press Calculate.";
-  showErrors([{ ...PASTE, id: absent[0].id, message }]);
-  unmarkAll();
-  for (const { id } of absent) {
-    byId(id).setAttribute("aria-invalid", "true");
-    byId(`${id}-fault`).textContent = "Not in the pasted text.";
-  }
+  showErrors([{ ...PASTE, message, lacking: absent }]);
   showNotes([], remarks);
 }
 

@@ -1,7 +1,8 @@
 // Pasted text as one patient's cells. It is read both as a table and as a list, and the reading
-// that fits the model better is taken. If neither does, the text is refused.
+// that fits the model better is taken. If they fit equally well, the text is refused.
 
 const SEPARATORS = ["\t", ";", ","];
+const MOST_WORDS = 50; // in a name; a pasted row may have a transcriptome's cells
 
 const FIELDS_BY_NAME = new Map();
 for (const field of FIELDS) {
@@ -13,8 +14,9 @@ for (const field of FIELDS) {
 /** More than one only if, say, a gene and a covariate share a name, and its case does not decide. */
 function fieldsNamed(name) {
   const key = nameKey(name);
-  const unversioned = key.replace(/^(ens[a-z]*\d+)\.\d+$/, "$1");
-  const found = FIELDS_BY_NAME.get(key) ?? FIELDS_BY_NAME.get(unversioned) ?? [];
+  // A gene may come with an id, as in TP53|7157, and an Ensembl id with its version.
+  const bare = key.replace(/\|\d+$/, "").replace(/^(ens[a-z]*\d+)\.\d+$/, "$1");
+  const found = FIELDS_BY_NAME.get(key) ?? FIELDS_BY_NAME.get(bare) ?? [];
   const exact = found.filter((field) => field.names[0] === name);
   return exact.length === 1 ? exact : found;
 }
@@ -79,8 +81,11 @@ function nameAndValues(line) {
     }
   }
   // A name may itself hold colons and spaces, so the longest that fits is taken.
-  for (const { 0: mark, index } of [...line.matchAll(/[:\s]|$/g)].reverse()) {
-    const name = line.slice(0, index).trim();
+  for (const { 0: mark, index } of [...line.matchAll(/[:\s]|$/g)].slice(0, MOST_WORDS).reverse()) {
+    const name = line
+      .slice(0, index)
+      .trim()
+      .replace(/^"(.*)"$/, "$1");
     const value = line.slice(index + 1).trim();
     // "age group old" gives no age.
     const isLevel = (field) => field.choices.some(([level]) => labelKey(level) === labelKey(value));
@@ -128,8 +133,7 @@ function betterReading(table, list) {
     const names = listing(FIELDS.map((field) => field.names[0]));
     throw new InputError(`it has none of the model’s names, which are ${names}.`);
   }
-  // A fault does not settle it: "age,61" above "size,20" may also be a faulty table.
-  if (!table.fault && !list.fault && readable(table)) {
+  if (readable(table)) {
     throw new InputError(
       "its values may be beside the names or below them. Leave out what the model does not need.",
     );

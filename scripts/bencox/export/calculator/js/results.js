@@ -1,7 +1,7 @@
 // The result as the reader sees it: the answer, the risks, the curve, the group, the contributions.
 
 const CURVE_POINTS = 200;
-const CONTRIBUTIONS_IN_VIEW = 10;
+const CONTRIBUTIONS_IN_VIEW = 15;
 const HAS_CAUSES = MODEL.causes.length > 1;
 
 const inDays = (years) => years.map((time) => time * RULES.days_per_year);
@@ -18,33 +18,32 @@ function answerOf(risks, years, groups) {
     html("b", {}, percent(mean)),
     interval,
     ".",
-    overall && [" Risk group ", html("b", {}, `${overall.group} of ${overall.cuts.length + 1}`), "."],
+    overall && [
+      " Risk group ",
+      html("b", {}, `${overall.group} of ${overall.cuts.length + 1}`),
+      ".",
+    ],
   ];
 }
 
 function riskSection(risks, years) {
-  const rows = OUTCOMES.flatMap(({ cause, label }, outcome) =>
-    years.map((time, position) => {
-      const risk = risks[outcome][position];
-      return html(
+  const names = ["Time", "Risk", ...(MODEL.posterior ? ["95% interval"] : [])];
+  const bodies = OUTCOMES.map(({ cause, label }, outcome) => {
+    const rows = risks[outcome].map((risk, position) =>
+      html(
         "tr",
-        { "data-cause": cause, "data-years": time },
-        html("th", { scope: "row" }, HAS_CAUSES ? `${label}, by ` : "By ", inYears(time)),
+        { "data-cause": cause },
+        html("th", { scope: "row" }, `By ${inYears(years[position])}`),
         html("td", {}, isKnown(risk.mean) ? figure("mean", risk.mean, percent) : "Not given"),
         MODEL.posterior && html("td", {}, limits(risk, percent) || "None"),
-      );
-    }),
-  );
-  const names = [HAS_CAUSES ? "Cause and time" : "Time", "Risk"];
-  if (MODEL.posterior) names.push("95% interval");
+      ),
+    );
+    const heading = html("tr", {}, html("th", { scope: "rowgroup", colspan: names.length }, label));
+    return html("tbody", {}, HAS_CAUSES && heading, rows);
+  });
   return [
-    html("h3", { id: "risks-heading" }, "Risks"),
-    html(
-      "table",
-      { id: "risks", "aria-labelledby": "risks-heading" },
-      headings(...names),
-      html("tbody", {}, rows),
-    ),
+    html("h3", {}, "Risks"),
+    html("table", { id: "risks", "aria-label": "Risks" }, headings(...names), bodies),
   ];
 }
 
@@ -99,7 +98,8 @@ function curveSection(curve) {
 
 function groupParagraph({ cause, of, cuts, years, value, group }) {
   const which = HAS_CAUSES && `${outcomeLabel(cause)}: `;
-  const what = { risk_score: "risk score", given_score: "score" }[of] ?? `risk at ${inYears(years)}`;
+  const what =
+    { risk_score: "risk score", given_score: "score" }[of] ?? `risk at ${inYears(years)}`;
   if (!isKnown(group)) {
     return html("p", { "data-cause": cause }, which, `No group, since the ${what} is not given.`);
   }
@@ -149,17 +149,22 @@ function contributionSection(design, position, patient) {
   const reach = Math.max(0.1, ...ends.map(Math.abs));
   const { cause } = design.cause;
   const title = HAS_CAUSES ? `Contributions: ${outcomeLabel(cause)}` : "Contributions";
+  const interval = MODEL.posterior && "95% interval";
   const table = (some, footer) =>
     html(
       "table",
       { class: "contributions", "data-cause": cause, "aria-label": title },
-      headings("Input", "Lowers or raises", MODEL.posterior ? "Log HR (95% interval)" : "Log HR"),
-      html("tbody", {}, some.map((row) => contributionRow(row, reach, patient))),
+      headings("Input", "Lowers or raises", ["Log HR", html("small", {}, interval)]),
+      html(
+        "tbody",
+        {},
+        some.map((row) => contributionRow(row, reach, patient)),
+      ),
       footer,
     );
   const rest = rows.splice(CONTRIBUTIONS_IN_VIEW);
   const total = { label: "Risk score", from: [], ...contributionOf(design) };
-  if (rest.length) total.label += `, with the ${rest.length} below`;
+  if (rest.length) total.label += `, of all ${rows.length + rest.length}`;
   return [
     html("h3", {}, title),
     table(rows, html("tfoot", {}, contributionRow(total, null, patient))),
@@ -173,7 +178,8 @@ function contributionNote() {
     "A contribution is a log hazard ratio (log HR) against the average training patient, and" +
       " together they make the risk score. They describe the model, and not what changing a value" +
       " would do.",
-    MODEL.causes.some((own) => own.cut_days.length) && " Each is its mean over the model’s periods.",
+    MODEL.causes.some((own) => own.cut_days.length) &&
+      " Each is its mean over the model’s periods.",
     MODEL.causes.some((own) => own.strata.length) &&
       " A stratum acts through its own baseline, and adds nothing to the score.",
   );

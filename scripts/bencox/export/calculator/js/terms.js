@@ -21,7 +21,9 @@ function basis(variable, value) {
 }
 
 function variableTerms(variable, value) {
-  return basis(variable, value).map((x, term) => (x - variable.centre[term]) / variable.scale[term]);
+  return basis(variable, value).map(
+    (x, term) => (x - variable.centre[term]) / variable.scale[term],
+  );
 }
 
 /** A missing value, from the other variables as they were entered. */
