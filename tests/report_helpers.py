@@ -53,6 +53,6 @@ def check_report(results):
     cells = re.findall(r"<t[hd][^>]*>([^<]*)", page)
     assert not [own for own in cells if re.fullmatch(r"nan|None|[a-z]+(_[a-z]+)+|&#39;.*", own)]
     patients = set(read_tsv(results / "tables/split.tsv")["patient_id"])
-    text = " ".join(word_texts(body))
+    text = " ".join([*word_texts(body), re.sub(r'src="data:[^"]*"', "", page)])
     assert not [name for name in patients if not name.isdigit() and name in text]
     return tripod

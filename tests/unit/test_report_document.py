@@ -23,7 +23,9 @@ from bencox.report.document import (
 )
 from bencox.report.metric_tables import metric_tables
 from bencox.report.page import page_of
+from bencox.report.provenance import Provenance
 from bencox.report.sections.effects import pam50
+from bencox.report.sections.methods import settings_chapter
 from bencox.report.tripod import tripod_table
 from bencox.report.word import TEXT_WIDTH, write_docx
 from bencox.settings.plan import Plan
@@ -97,12 +99,22 @@ def test_users_text_stays_text_in_every_part(picture, as_word):
     assert page.count("&lt;script&gt;&amp;amp;&#34;&lt;/w:t&gt;{{ 1 }}") == places + 3
 
 
-def test_the_word_file_leaves_out_what_can_name_patients(as_word):
-    note = Note(items=["Few events."], page_only=["MB-0001 is odd."], title="Warnings")
-    document = Document("Title", [note, Listing("Settings", "include: MB-0002")])
+def test_the_word_file_has_the_warnings_and_not_the_config(as_word):
+    note = Note(items=["Few events."], title="Warnings")
+    document = Document("Title", [note, Listing("Settings", "seed: 7")])
     page, text = page_of(document), " ".join(word_texts(as_word(document)))
-    assert "MB-0001" in page and "MB-0002" in page
-    assert "MB-" not in text and "Few events." in text and "report.html for 1 more" in text
+    assert "Few events." in page and "seed: 7" in page
+    assert "Few events." in text and "seed: 7" not in text
+
+
+@pytest.mark.parametrize("column", ["patient_id", "SAMPLE_ID"])
+def test_the_settings_name_no_patient(column):
+    include = {column: ["MB-0001", "MB-0002"], "ER_STATUS": ["Positive"]}
+    resolved = Plan({"cohorts": {"metabric": {"include": include}}})["metabric"].resolved()
+    provenance = Provenance(**dict(resolved), checksums={}, versions={})
+    page = page_of(Document("Title", list(settings_chapter(provenance))))
+    assert "Positive" in page and "MB-" not in page
+    assert "MB-0001" in str(provenance.plain())
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -80,9 +80,9 @@ def assemble(context: Context, provenance: Provenance, warnings: Sequence[str]) 
     own = list(dict.fromkeys([*of_sampling, *cautions(provenance, context.tables)]))
     title = f"Analysis {provenance.analysis}"
     parts = [
-        *summary(context, answer, others, own, list(map(context.printed, of_steps))),
+        *summary(context, answer, others, [*map(context.printed, of_steps), *own]),
         *contents(context),
-        *settings_chapter(provenance.versions, provenance.plain()),
+        *settings_chapter(provenance),
     ]
     # The checklist comes last, so adding it changes none of the numbers that it cites.
     tripod = tripod_table(Document(title, parts), context.develops)

@@ -42,7 +42,6 @@ class Note:
     items: Sequence[str] = ()
     title: str = ""
     kind: Literal["answer", "note", "alert"] = "note"
-    page_only: Sequence[str] = ()  # further items, which can name patients
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +90,7 @@ def _is_empty(part: Part) -> bool:
     if isinstance(part, Table):
         return part.frame.empty
     if isinstance(part, Note):
-        return not (part.paragraphs or part.items or part.page_only)
+        return not (part.paragraphs or part.items)
     if isinstance(part, Bullets):
         return not part.items
     return isinstance(part, Paragraph | Formula) and not part.text

@@ -332,6 +332,11 @@ class CohortSettings(Labelled):
         """The names and patterns of every block that is columns of the table."""
         return [pattern for block in self.blocks.values() for pattern in block.columns or []]
 
+    def holds_ids(self, column: str) -> bool:
+        """Whether the column names patients or their samples. cBioPortal has its own two."""
+        names = [self.id, self.patient or "", "PATIENT_ID", "SAMPLE_ID"]
+        return name_key(column) in map(name_key, names)
+
     @property
     def criteria_in_words(self) -> list[str]:
         """As in "ER_STATUS is Positive" and "AGE is 18 to 70"."""

@@ -1,6 +1,5 @@
 """Eligibility criteria as a paper words them."""
 
-from bencox.labels import name_key
 from bencox.settings.base import Label
 from bencox.settings.cohorts import CohortSettings, Range
 from bencox.settings.labels import Labels
@@ -10,8 +9,7 @@ MOST_VALUES_SHOWN = 8
 
 def _values(cohort: CohortSettings, column: str, values: list[Label], labels: Labels) -> str:
     """Patients' ids are only counted, since these words go into a paper."""
-    of_ids = name_key(column) in (name_key(cohort.id), name_key(cohort.patient or ""))
-    if of_ids or len(values) > MOST_VALUES_SHOWN:
+    if cohort.holds_ids(column) or len(values) > MOST_VALUES_SHOWN:
         return f"one of the {len(values):,} listed"
     covariate = labels.covariate_of(column)
     return " or ".join(labels.level(covariate, value, False) or "empty" for value in values)

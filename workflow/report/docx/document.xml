@@ -69,7 +69,6 @@
 {% if part.title %}{{ paragraph(part.title, part.kind | title, bold=true, keep_with_next=true) }}{% endif %}
 {% for text in part.paragraphs %}{{ paragraph(text, part.kind | title) }}{% endfor %}
 {% for item in part.items %}{{ paragraph(item, "ListBullet") }}{% endfor %}
-{% if part.page_only %}{{ paragraph("Read report.html for " ~ part.page_only | length ~ " more. Warnings about the data and the fits are left out here, since they can name patients.", "ListBullet") }}{% endif %}
 {% elif kind == "Formula" %}
 {{ paragraph(part.text, "Formula") }}
 {% elif kind == "Figure" %}

@@ -1,6 +1,6 @@
 """The methods under their headings, and the record of the settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import yaml
 
@@ -8,6 +8,7 @@ from bencox.report.context import Context
 from bencox.report.document import Listing, Paragraph, Part, Section
 from bencox.report.evidence import best_evidence
 from bencox.report.methods import methods
+from bencox.report.provenance import Provenance
 from bencox.report.risk_group_text import risk_group_methods
 from bencox.report.sections.gene_sets import gene_set_methods
 
@@ -42,8 +43,12 @@ def methods_chapter(context: Context) -> Iterator[Part]:
     yield Paragraph(risk_group_methods(resolved, context.models))
 
 
-def settings_chapter(versions: Mapping[str, str], record: Mapping[str, object]) -> Iterator[Part]:
-    software = ", ".join(f"{name} {number}" for name, number in versions.items())
+def settings_chapter(provenance: Provenance) -> Iterator[Part]:
+    record = provenance.plain()
+    for name, cohort in provenance.cohorts.items():
+        for column in filter(cohort.holds_ids, cohort.include):  # the report is shared
+            record["cohorts"][name]["include"][column] = "the ids in provenance.json"
+    software = ", ".join(f"{name} {number}" for name, number in provenance.versions.items())
     yield Section("settings", "Settings", level=1)
     yield Paragraph(
         f"Made with {software}. provenance.json has the settings, seeds and the inputs' checksums."

@@ -62,10 +62,8 @@ def summary(
     context: Context,
     answer: Sequence[str],
     findings: Sequence[str],
-    cautions: Sequence[str],
-    step_warnings: Sequence[str],
+    warnings: Sequence[str],
 ) -> Iterator[Part]:
-    """The warnings of the earlier steps can name patients. The report's own cautions do not."""
     yield Section("findings", "Findings", level=1)
     yield Paragraph(_scope(context))
     if note := context.resolved.settings.note:
@@ -73,6 +71,6 @@ def summary(
     yield _not_converged(context)
     yield Note(answer, kind="answer")
     yield Bullets(findings)
-    yield Note(items=cautions, title="Warnings", page_only=step_warnings)
+    yield Note(items=warnings, title="Warnings")
     yield Section("how_to_read", "How to read this")
     yield Bullets(list(_how_to_read(context)))
