@@ -9,7 +9,7 @@ from matplotlib.image import imsave
 from bencox.files import write_tsv
 from bencox.report.assemble import read_tables
 from bencox.report.context import Context
-from bencox.report.display import shows_paper_statistic
+from bencox.report.display import models_in_words, shows_paper_statistic
 from bencox.report.document import (
     Bullets,
     Document,
@@ -28,6 +28,7 @@ from bencox.report.sections.effects import pam50
 from bencox.report.sections.methods import settings_chapter
 from bencox.report.tripod import tripod_table
 from bencox.report.word import TEXT_WIDTH, write_docx
+from bencox.settings.labels import Labels
 from bencox.settings.plan import Plan
 from helpers import ROOT
 from report_helpers import W, captions, word_body, word_texts
@@ -57,6 +58,29 @@ def shipped():
 
 def context_of(plan, analysis, **tables):
     return Context(plan[analysis].resolved(), tables, {}, [], [], "")
+
+
+@pytest.mark.parametrize("analysis", ["demo", "metabric", "metabric_er_positive"])
+def test_a_caption_leaves_out_what_the_analysis_lacks(shipped, picture, analysis):
+    figures = dict.fromkeys(["traces", "risk_groups"], picture)
+    context = Context(shipped[analysis].resolved(), {}, figures, [], [], "")
+    text = " ".join(figure.note for name in figures for figure in context.figure(name, ""))
+    assert "delayed entry" not in text and "ticks mark censoring" in text
+    assert ("λ₁" in text) == (analysis == "metabric")
+    assert ("imputation" in text) == ("Aalen" in text) == (analysis == "metabric_er_positive")
+
+
+@pytest.mark.parametrize(
+    ("names", "words"),
+    [
+        ("ab", "the “A” model and the “B” model"),
+        ("abcd", "every model but the “E” model"),
+        ("abcde", "every model"),
+    ],
+)
+def test_most_models_are_named_by_their_exceptions(names, words):
+    labels = Labels(models={name: name.upper() for name in "abcde"})
+    assert models_in_words(list(names), list("abcde"), labels) == words
 
 
 def test_empty_parts_leave_no_gap_in_the_numbers(picture, as_word):

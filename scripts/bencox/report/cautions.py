@@ -29,10 +29,14 @@ def _few_events(counts: Mapping[str, float]) -> Iterator[str]:
         )
 
 
-def _undefined(rows: pd.DataFrame, place: str, labels: Labels) -> Iterator[str]:
+def _undefined(
+    rows: pd.DataFrame, judged: pd.DataFrame, place: str, labels: Labels
+) -> Iterator[str]:
+    """`rows` are the undefined ones among all that were `judged` in that place."""
     for cause, own in rows.groupby("cause", sort=False):
         of_cause = "" if cause == ALL else f" ({labels.cause(str(cause), False)})"
-        yield from metric_notes(own, f"Undefined {place}{of_cause}", labels)
+        models = list(judged.loc[judged["cause"] == cause, "model"].unique())
+        yield from metric_notes(own, f"Undefined {place}{of_cause}", models, labels)
 
 
 def _undefined_metrics(resolved: Resolved, tables: Tables) -> Iterator[str]:
@@ -45,7 +49,9 @@ def _undefined_metrics(resolved: Resolved, tables: Tables) -> Iterator[str]:
         undefined = performance[performance["estimate"].isna() & ~expected]
         for dataset, rows in undefined.groupby("dataset", sort=False):
             place = ON_TEST if dataset == TEST else f"in {labels.cohort(str(dataset), False)}"
-            yield from _undefined(rows, place, labels)
+            yield from _undefined(
+                rows, performance[performance["dataset"] == dataset], place, labels
+            )
     for scheme, place in SCHEMES.items():
         if scheme not in tables:
             continue
@@ -61,7 +67,7 @@ def _undefined_metrics(resolved: Resolved, tables: Tables) -> Iterator[str]:
             own.pop() if len(own := set(notes[tuple(names)])) == 1 else general
             for names in rows[key].to_numpy()
         ]
-        yield from _undefined(rows.assign(note=reasons), place, labels)
+        yield from _undefined(rows.assign(note=reasons), means, place, labels)
 
 
 def _failed_folds(folds: pd.DataFrame, labels: Labels) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Who was analysed: the flow of patients and genes, and the patients' characteristics."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -120,6 +120,12 @@ def _plain(text: str) -> _Row:
     return _Row(text, text)
 
 
+def _in_order(levels: Iterable[str], declared: CovariateSettings) -> list[str]:
+    """The reference level first, as in the hazard ratios."""
+    reference = None if declared.reference is None else label_key(declared.reference)
+    return sorted(levels, key=lambda key: (key != reference, natural_order(key)))
+
+
 def _characteristics(
     cohort: Cohort,
     rows: Array,
@@ -155,7 +161,7 @@ def _characteristics(
         gaps, keys = np.array([not cell for cell in cells]), np.array(list(map(label_key, cells)))
         if declared.type == "categorical":
             spelling = {label_key(cell): cell for cell in sorted(cells, reverse=True) if cell}
-            for key in sorted(spelling, key=natural_order):
+            for key in _in_order(spelling, declared):
                 level = spellings.setdefault((name, key), spelling[key])
                 row = _Row(f"{name}: {level}", f"{label}: {labels.level(name, level, False)}")
                 yield row, share(keys == key)

@@ -12,7 +12,9 @@ from bencox.project import WORKFLOW
 from bencox.report.blocks import only_genes
 from bencox.report.document import Figure
 from bencox.sampling.gate import JudgedFit
+from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
+from bencox.settings.models import Ben
 from bencox.settings.resolved import Resolved
 
 
@@ -66,6 +68,19 @@ class Context:
         """Empty if the analysis has no such table."""
         return self.tables.get(name, pd.DataFrame())
 
+    @cached_property
+    def _absent_cases(self) -> tuple[str, ...]:
+        """The openings of the captions' lines that do not concern this analysis."""
+        resolved = self.resolved
+        method = resolved.models[resolved.featured].method
+        holds = {
+            "With delayed entry": any(own.outcome.entry for own in resolved.cohorts.values()),
+            "With competing causes": self.leading_cause != ALL,
+            "With multiple imputation": resolved.settings.missing_covariates == "multiple",
+            "With the half-Cauchy prior": isinstance(method, Ben) and method.hyperprior != "scaled",
+        }
+        return tuple(opening for opening, applies in holds.items() if not applies)
+
     def figure(
         self, name: str, title: str, width: int = 72, note: str = "", caption: str = ""
     ) -> Iterator[Figure]:
@@ -75,5 +90,6 @@ class Context:
             return
         key = name.rpartition("/")[2]
         text = WORKFLOW / "report" / f"{caption or key}.rst"
-        standard = text.read_text(encoding="utf-8") if text.exists() else ""
+        lines = text.read_text(encoding="utf-8").splitlines() if text.exists() else []
+        standard = " ".join(line for line in lines if not line.startswith(self._absent_cases))
         yield Figure(key, title, self.figures[name], " ".join(f"{note} {standard}".split()), width)

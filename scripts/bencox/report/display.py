@@ -1,6 +1,7 @@
 """Cells, headings and metrics as a report prints them."""
 
 import math
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -139,16 +140,27 @@ def causes_in(table: pd.DataFrame, leading: str) -> list[str]:
     return sorted(table["cause"].unique(), key=lambda cause: cause != leading)
 
 
-def metric_notes(table: pd.DataFrame, opening: str, labels: Labels | None = None) -> list[str]:
-    """The rows' notes, each once, with the models and metrics that it is about."""
+def models_in_words(names: Sequence[str], among: Collection[str], labels: Labels) -> str:
+    """A long list of nearly all the models is shorter as its exceptions."""
+    others = [name for name in among if name not in names]
+    if len(names) < len(others) + 3:
+        return joined(list(map(labels.the_model, names)))
+    return "every model" + (f" but {joined(list(map(labels.the_model, others)))}" if others else "")
+
+
+def metric_notes(
+    table: pd.DataFrame, opening: str, among: Collection[str], labels: Labels
+) -> list[str]:
+    """The rows' notes, each once, with the models and metrics that it is about. `among` are all
+    the models that were judged there."""
     notes, names = [], METRICS | dict.fromkeys(["gnd", "gnd_df", "gnd_p"], "GND test")
     for reason, rows in table.groupby("note", sort=False):
         models: dict[str, list[str]] = {}
         for model, own in rows.groupby("model", sort=False):
-            name = labels.the_model(str(model)) if labels else str(model)
-            models.setdefault(", ".join(own["metric"].map(names).unique()), []).append(name)
+            models.setdefault(", ".join(own["metric"].map(names).unique()), []).append(str(model))
         notes += [
-            f"{opening} for {joined(those)}, since {reason}: {metrics.removesuffix('.')}."
+            f"{opening} for {models_in_words(those, among, labels)}, since {reason}:"
+            f" {metrics.removesuffix('.')}."
             for metrics, those in models.items()
         ]
     return notes

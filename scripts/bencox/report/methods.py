@@ -1,4 +1,4 @@
-"""A methods paragraph, written from an analysis's settings and from what its fits did."""
+"""The methods, written from an analysis's settings and from what its fits did."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -209,10 +209,9 @@ def _sampling(
     )
 
 
-def _fitting(resolved: Resolved, models: Sequence[Model], chains: pd.DataFrame) -> Iterator[str]:
+def _fitting(resolved: Resolved, models: Sequence[Model]) -> Iterator[str]:
     labels = resolved.labels
     ours = [model for model in models if not model.origin]
-    yield from (describe_model(model, labels) for model in ours)
     fitted = [model for model in ours if not isinstance(model.fit_settings.method, Score)]
     if any(
         part.predictors.period_layout and not isinstance(model.fit_settings.method, Cox)
@@ -243,8 +242,6 @@ def _fitting(resolved: Resolved, models: Sequence[Model], chains: pd.DataFrame) 
             f" Events of unknown cause {rule}."
         )
     yield describe_ties(models, labels)
-    if len(chains):
-        yield from _sampling(resolved.settings.sampler, models, chains, labels)
 
 
 def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) -> Iterator[str]:
@@ -317,10 +314,14 @@ def methods(
     features: pd.DataFrame,
     resampled: Sequence[str],
 ) -> list[str]:
-    """Three paragraphs: data, models and evaluation. `resampled` names the models in the folds."""
+    """Paragraphs: the first is on the data, the last on evaluation, and the others on the models.
+    `resampled` names the models in the folds."""
+    labels = resolved.labels
     paragraphs = (
         _data(resolved, counts, events, features),
-        _fitting(resolved, models, chains),
+        *([describe_model(model, labels)] for model in models if not model.origin),
+        _fitting(resolved, models),
+        _sampling(resolved.settings.sampler, models, chains, labels) if len(chains) else [],
         _evaluation(resolved, resampled, has_test=bool(counts.get("test"))),
     )
     return [" ".join(sentences) for sentences in paragraphs]

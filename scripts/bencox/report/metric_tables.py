@@ -66,9 +66,10 @@ def _footnotes(rows: pd.DataFrame, context: Context) -> Iterator[str]:
                 f" {row['folds']}."
             )
         return
-    yield from metric_notes(rows[rows["estimate"].isna()], "Undefined", labels)
+    models = list(rows["model"].unique())
+    yield from metric_notes(rows[rows["estimate"].isna()], "Undefined", models, labels)
     resampled = rows["estimate"].notna() & rows["undefined_replicates"].notna()
-    yield from metric_notes(rows[resampled], "No interval", labels)
+    yield from metric_notes(rows[resampled], "No interval", models, labels)
     thinned = rows[rows["lower"].notna() & (rows["undefined_replicates"] > 0)]
     if len(thinned):
         names = ", ".join(thinned["metric"].map(METRICS).unique())

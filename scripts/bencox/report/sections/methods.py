@@ -15,7 +15,7 @@ from bencox.report.sections.gene_sets import gene_set_methods
 
 def methods_chapter(context: Context) -> Iterator[Part]:
     resolved, tables = context.resolved, context.tables
-    data, models, evaluation = methods(
+    data, *models, evaluation = methods(
         resolved,
         context.counts,
         context.events,
@@ -28,7 +28,7 @@ def methods_chapter(context: Context) -> Iterator[Part]:
     yield Section("data_methods", "Data")
     yield Paragraph(data)
     yield Section("model_methods", "Models")
-    yield Paragraph(models)
+    yield from map(Paragraph, models)
     if any(model.has_posterior for model in context.models):
         yield Paragraph(
             "The Bayesian elastic-net Cox model is that of Yılmaz, Ahmed and Aydın, Entropy 2026,"

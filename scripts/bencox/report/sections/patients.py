@@ -8,6 +8,7 @@ from bencox.cohort.eligibility import INELIGIBLE
 from bencox.report.context import Context
 from bencox.report.count_names import count_name
 from bencox.report.document import Part, Section, Table
+from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
 
 SETS = {"label": "Characteristic", "all": "All", "train": "Training", "test": "Test"}
@@ -39,6 +40,10 @@ def count_table(counts: Mapping[str, float], labels: Labels) -> pd.DataFrame:
 def characteristics(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     sets = [name for name in table if name not in ("characteristic", "label")]
     nobody = table[sets].fillna("").isin(["", "0 (0.0%)"]).all(axis=1)
+    if event := labels.causes.get(ALL):  # an external cohort keeps its own statuses
+        table = table.copy()
+        own = [name for name in sets if name in SETS]
+        table.loc[table["characteristic"] == "Event", own] = event
     shown = table.loc[~nobody | table["characteristic"].eq("Events"), ["label", *sets]]
     shown = shown.replace(r"^(\S+) \((\S+ to \S+)\)$", r"\1\n\2", regex=True)  # the quartiles
     return shown.rename(

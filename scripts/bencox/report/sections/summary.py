@@ -1,5 +1,6 @@
 """The answer, the warnings, and how to read the rest."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from bencox.errors import counted, joined
@@ -71,6 +72,8 @@ def summary(
     yield _not_converged(context)
     yield Note(answer, kind="answer")
     yield Bullets(findings)
-    yield Note(items=warnings, title="Warnings")
+    # The terminal marks a config key with backticks.
+    quoted = [re.sub(r"`([^`]+)`", r"“\1”", warning) for warning in warnings]
+    yield Note(items=quoted, title="Warnings")
     yield Section("how_to_read", "How to read this")
     yield Bullets(list(_how_to_read(context)))
