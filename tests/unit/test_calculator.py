@@ -81,6 +81,16 @@ def test_the_command_writes_a_page_that_loads_nothing(tmp_path):
     assert any("For research only" in own.get("text", "") for own in parsed.all("b"))
 
 
+def test_the_page_names_the_event_by_its_label():
+    plain = cases.model_of("strata")
+    labelled = replace(plain, labels=Labels(causes={"all": "relapse"}))
+    assert (page.page_data(plain)["event"], page.page_data(labelled)["event"]) == (
+        "the event",
+        "relapse",
+    )
+    assert " events (relapse)" in calculator_page(labelled)
+
+
 def test_names_stay_text_and_every_control_has_a_label():
     markup = '"><!--<script>{{ 7 * 7 }}</script><img src=x>'
     labels = Labels(covariates={"age": markup}, levels={"site": {"north": markup}})

@@ -23,6 +23,7 @@ from bencox.model.new_blocks import feature_table
 from bencox.model.risk import MOST_STEPS_OF_A_POSTERIOR, MOST_STEPS_OF_AN_ESTIMATE, step_ends
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.imputation_rule import Rule
+from bencox.settings.cohorts import ALL
 
 RESEARCH_ONLY = "For research only. It is not a medical device, and must not guide anyone's care."
 
@@ -323,7 +324,7 @@ def describe(loaded: Model) -> Description:
         cautions=cautions(loaded) + _rewriting_note(loaded, model),
         patients=training["patients"],
         events=training["events"],
-        event=training["event"],
+        event=model.labels.causes.get(ALL) or training["event"],
         follow_up_years=training["follow_up_years"],
         id=training["id"],
         transform=training["transform"],

@@ -18,6 +18,7 @@ from bencox.export.description import RESEARCH_ONLY, describe, summary
 from bencox.export.invented import usual_years
 from bencox.model.contributions import parts_of
 from bencox.model.fitted import Model
+from bencox.settings.cohorts import ALL
 
 MOST_INPUTS = 100
 FOLDER = Path(__file__).parent
@@ -71,6 +72,8 @@ def page_data(model: Model) -> dict[str, Any]:
         "fields": [asdict(field) for section in sections for field in section.fields],
         "parts": _parts(model),
         "outcomes": [{"cause": name, "label": model.labels.cause(name)} for name in model.causes],
+        "event": model.labels.causes.get(ALL)
+        or ("any event" if len(model.causes) > 1 else "the event"),
         "block_labels": [model.labels.block(name) for name in model.blocks],
     }
     return dict(json.loads(json.dumps(data, default=_as_lists, allow_nan=False)))

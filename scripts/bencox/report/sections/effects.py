@@ -110,9 +110,11 @@ def effects(context: Context) -> Iterator[Part]:
             "A saved model's hazard ratios were not estimated here. They are those in its file,"
             " scaled by the slope if that was recalibrated."
         )
-    yield from context.figure(
-        "forest", f"Hazard ratios of {context.labels.the_model(featured)}.", 95
-    )
+    note = ""
+    if isinstance(context.resolved.models[featured].method, Signature):
+        note = f"The intervals ignore that these {context.noun}s were chosen, so they are no tests."
+    title = f"Hazard ratios of {context.labels.the_model(featured)}."
+    yield from context.figure("forest", title, 95, note)
     if not context.table("coefficients").empty:
         yield from _covariates(context)
     yield from _blocks(context)

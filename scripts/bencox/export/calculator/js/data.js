@@ -7,6 +7,7 @@ const {
   fields: FIELDS,
   parts: PARTS, // for each cause, what has a contribution
   outcomes: OUTCOMES, // any event, and then each competing cause
+  event: EVENT, // as in "death", or "the event" without a label
   block_labels: BLOCK_LABELS,
 } = JSON.parse(document.getElementById("data").textContent);
 

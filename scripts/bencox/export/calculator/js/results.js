@@ -14,7 +14,7 @@ function answerOf(risks, years, groups) {
   const interval = isKnown(lower) && ` (95% interval ${percent(lower)} to ${percent(upper)})`;
   const overall = groups.find(({ cause, group }) => cause === "all" && isKnown(group));
   return [
-    `Risk of ${HAS_CAUSES ? "any" : "the"} event by ${inYears(years[last])}: `,
+    `Risk of ${EVENT} by ${inYears(years[last])}: `,
     html("b", {}, percent(mean)),
     interval,
     ".",
