@@ -120,7 +120,7 @@ def for_cause(cause: str, labels: Labels, several: bool = False) -> str:
 def with_interval(value: float, lower: float, upper: float, digits: int) -> str:
     if math.isnan(value):
         return "undefined"
-    interval = "" if math.isnan(lower) else f"\n{lower:.{digits}f} to {upper:.{digits}f}"
+    interval = "" if math.isnan(lower) else f"\n{lower:z.{digits}f} to {upper:z.{digits}f}"
     return f"{value:z.{digits}f}{interval}".replace("-", "−")
 
 
