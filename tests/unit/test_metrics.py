@@ -189,6 +189,14 @@ def test_fold_intervals_stay_within_a_metrics_range_and_need_events():
     assert summarise_folds(fold_table(folds), 2)[0]["lower"].isna().all()
 
 
+def test_a_differences_interval_stays_within_what_two_values_can_differ_by():
+    folds = {(f"fold{k}", m): [simulated_predictions(60, k)] for k in range(2) for m in "ab"}
+    table = fold_table(folds).query("metric == 'c_index'")
+    table = table.assign(model=list("abab"), estimate=[0.5, 0.7, 0.5, 0.55])
+    difference = summarise_folds(table, 2)[1].iloc[0]
+    assert difference[["difference", "lower", "upper"]].tolist() == pytest.approx([0.125, -1, 1])
+
+
 def test_gnd_merges_a_group_without_a_survivor():
     event = np.concatenate([np.arange(10) < count for count in (5, 5, 6, 6, 7, 7, 8, 8, 9, 10)])
     time, risk = np.where(event, 1, 3), np.linspace(0.45, 0.99, 100)

@@ -96,6 +96,16 @@ def corrected_interval(values: Array, test_to_train: float) -> tuple[float, dict
     return mean, {"lower": mean - half, "upper": mean + half, "se": se, **counts}
 
 
+def _possible_values(metric: str) -> tuple[float, float]:
+    return RANGES.get(metric.partition(":")[0], (-np.inf, np.inf))
+
+
+def _cut_to(interval: dict[str, float], lowest: float, highest: float) -> dict[str, float]:
+    if "lower" not in interval:
+        return interval
+    return interval | {end: np.clip(interval[end], lowest, highest) for end in ("lower", "upper")}
+
+
 def summarise_folds(
     table: pd.DataFrame, folds_per_repeat: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -116,16 +126,12 @@ def summarise_folds(
     means, differences = [], []
     for (model, metric), ours in values.items():
         mean, interval = summary(ours, (model, metric))
-        if "lower" in interval and (limits := RANGES.get(metric.partition(":")[0])):
-            interval["lower"], interval["upper"] = np.clip(
-                [interval["lower"], interval["upper"]], *limits
-            )
         means.append(
             {
                 "model": model,
                 "metric": metric,
                 "estimate": mean,
-                **interval,
+                **_cut_to(interval, *_possible_values(metric)),
                 "unconverged_folds": failed.get(model, 0),
             }
         )
@@ -134,13 +140,14 @@ def summarise_folds(
             mean, interval = summary(
                 values[model, metric] - values[reference, metric], (model, metric)
             )
+            lowest, highest = _possible_values(metric)
             differences.append(
                 {
                     "model": model,
                     "reference": reference,
                     "metric": metric,
                     "difference": mean,
-                    **interval,
+                    **_cut_to(interval, lowest - highest, highest - lowest),
                 }
             )
     return (
