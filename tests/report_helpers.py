@@ -48,7 +48,7 @@ def check_report(results):
     shown = {own.partition(".")[0] for own in titles}
     shown |= {f"Section {number}" for number in re.findall(r"<h[23] [^>]*>([\d.]+) ", page)}
     tripod = read_tsv(results / "tables/tripod.tsv", text=("item", "where")).set_index("item")
-    assert set(", ".join(tripod["where"]).split(", ")) - {""} <= shown
+    assert set(", ".join(tripod["where"].dropna()).split(", ")) <= shown
 
     cells = re.findall(r"<t[hd][^>]*>([^<]*)", page)
     assert not [own for own in cells if re.fullmatch(r"nan|None|[a-z]+(_[a-z]+)+|&#39;.*", own)]

@@ -85,17 +85,15 @@ def test_a_skipped_fold_and_one_test_event_are_reported_as_such(tmp_path):
             }
         },
     }
-    reported = (
-        "Model c could not be fitted in the fold north, which its means leave out: no training"
-    )
-    assert reported in run(tmp_path, merged(config, changes))
+    reported = "could not be fitted in the fold north, which its means leave out: no training"
+    assert f"Model c {reported}" in run(tmp_path, merged(config, changes))
     page, tables = (
         (tmp_path / "results/mine/report.html").read_text(),
         tmp_path / "results/mine/tables",
     )
     warnings = page.partition("<b>Warnings</b>")[2].partition("</div>")[0]
     assert (
-        reported in warnings
+        f"The “C” model {reported}" in warnings
         and "only 1 event, so" in warnings
         and "Undefined on the test patients" in warnings
     )

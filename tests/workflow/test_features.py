@@ -105,7 +105,7 @@ def test_the_report_opens_with_the_genes_added_value(finished):
     answer = page.partition('class="answer"')[2].partition("</div>")[0]
     assert (
         f"{gain['difference'].item():+.3f}".replace("-", "−") in answer
-        and "(clinical_causes)" in answer
+        and "the “Clinical, by cause” model" in answer
     )
     assert "did not converge in the folds north, south" in page
 

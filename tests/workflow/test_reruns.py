@@ -189,7 +189,7 @@ def test_a_new_analysis_leaves_the_other_alone(small):
     ("file", "expected"),
     [
         ("scripts/bencox/figures/style.py", FIGURES),
-        ("scripts/bencox/evaluation/calibration.py", EVALUATION | MODEL_RESULTS),
+        ("scripts/bencox/evaluation/calibration.py", BOOTSTRAP | MODEL_RESULTS | {"test_figures"}),
         ("scripts/bencox/sampling/diagnostics.py", MERGE),
         ("scripts/bencox/cli/commands.py", set()),
         ("workflow/report/report.html", REPORT),

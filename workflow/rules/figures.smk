@@ -103,7 +103,7 @@ rule test_figures:
         name=planned("featured"),
         out_of_fold=drawn_out_of_fold,
         cause=cause_to_draw,
-        labels=printed_labels("models", "causes", "cohorts"),
+        labels=labels_of_dataset,
         dpi=setting("figures.dpi"),
         code=code_of("figures/test_figures"),
     script:

@@ -19,6 +19,14 @@ def labels_of_model(analysis, wildcards):
 
 
 @of_analysis
+def labels_of_dataset(analysis, wildcards):
+    """Of the cohorts, a figure of predictions names only the external one that it shows."""
+    labels, dataset = analysis.labels, wildcards.get("dataset")
+    cohorts = {dataset: labels.cohort(dataset, start=False)} if dataset else {}
+    return {"models": labels.models, "causes": labels.causes, "cohorts": cohorts}
+
+
+@of_analysis
 def cohort_names(analysis, _):
     return [analysis.settings.cohort, *analysis.external]
 
