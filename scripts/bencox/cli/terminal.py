@@ -46,6 +46,7 @@ class StageProgress:
         self.announced: set[str] = set()
         self.started, self.heartbeat = time.monotonic(), FIRST_HEARTBEAT_SECONDS
         self.in_job_table = False
+        self.latest_stage = ""
 
     def _say(self, line: str) -> None:
         self.clear()
@@ -61,7 +62,9 @@ class StageProgress:
         ]
         if not waiting:
             return
-        stage, elapsed = waiting[0], time.monotonic() - self.started
+        # An early stage may wait long, for a job that only the last analysis of a study needs.
+        stage = self.latest_stage if self.latest_stage in waiting else waiting[0]
+        elapsed = time.monotonic() - self.started
         line = f"{stage}: {self.done[stage]} of {self.planned[stage]} steps, {_duration(elapsed)}"
         line += f"; {detail}" if detail else ""
         if sys.stderr.isatty():
@@ -80,6 +83,9 @@ class StageProgress:
             self.in_job_table = row[1] != "total"
             if self.in_job_table:
                 self.planned[_stage_of(row[1])] += int(row[2])
+            self._status()
+        elif started := re.match(r"(?:local)?(?:rule|checkpoint) ([\w-]+):", line):
+            self.latest_stage = _stage_of(started[1])
             self._status()
         elif finished := re.match(r"Finished jobid: \d+ \(Rule: ([\w-]+)\)", line):
             self.done[stage := _stage_of(finished[1])] += 1
