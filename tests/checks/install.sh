@@ -51,7 +51,7 @@ check_conda() {
   grep -q '"python": "3.12' results/demo/provenance.json
 }
 
-check_old-cpu() { # needs Debian's qemu-user; the binary built here must run without AVX, or AVX-512
+check_old-cpu() { # needs Debian's qemu-user and valgrind; the binary must run without AVX, or AVX-512
   python -m bencox run demo --quiet all
   python - <<'PYTHON'
 from pathlib import Path
@@ -60,9 +60,11 @@ from bencox.sampling.problem import load_problem
 from bencox.settings.analyses import ChainSettings
 work = Path("results/demo/work/holdout/ben/all")
 problem, binary = load_problem(work / "design.json", work / "design.bin"), chain.compile_engine("native")
-for cpu in ("core2duo", "Haswell"):
+# Valgrind offers AVX2 and no AVX-512. QEMU 7.2's Haswell crashes on any gather indexed by register 4.
+emulators = {"no-avx": "qemu-x86_64 -cpu core2duo", "avx2": "valgrind --quiet --error-exitcode=1"}
+for cpu, emulator in emulators.items():
     emulated = Path(cpu)
-    emulated.write_text(f'#!/bin/sh\nexec qemu-x86_64 -cpu {cpu} {binary} "$@"\n')
+    emulated.write_text(f'#!/bin/sh\nexec {emulator} {binary} "$@"\n')
     emulated.chmod(0o755)
     chain.compile_engine = lambda _: emulated.resolve()
     draws = chain.run_chain(problem, ChainSettings(warmup=20, draws=20), "all", 1)
