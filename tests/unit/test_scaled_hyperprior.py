@@ -46,7 +46,8 @@ def importance_sample():
     mean_variance = [np.mean(latent / (own + (1 - own) * latent)) for own in shares]
     latent = random.exponential(size=(count, 30))
     variance = latent / (share + (1 - share) * latent) / np.interp(share, shares, mean_variance)
-    beta = effect_sd * np.sqrt(variance / 30) * random.standard_normal((count, 30))
+    total_variance = design.predictors[:, :30].var(axis=0, ddof=1).sum()
+    beta = effect_sd * np.sqrt(variance / total_variance) * random.standard_normal((count, 30))
     proposals = np.c_[effect_sd, share, beta, 2.5 * random.standard_normal(count)]
     time, event, stratum = design.outcome.time, design.outcome.event, design.stratum
     at_risk = ((time >= time[:, None]) & (stratum == stratum[:, None]))[event]
@@ -62,7 +63,7 @@ def test_draws_match_importance_sampling_from_the_prior(tmp_path, importance_sam
     design, proposals, weights = importance_sample
     problem = Fast(tmp_path, design, hyperprior="scaled").problem
     assert 0 < problem.data["directions"] < 30
-    draws = quantities(sample(problem, draws=5000, engine=engine)).reshape(-1, 33)
+    draws = quantities(sample(problem, draws=30_000, engine=engine)).reshape(-1, 33)
     mean = weights @ proposals
     sd = np.sqrt(weights @ (proposals - mean) ** 2)
     error = np.sqrt(weights**2 @ (proposals - mean) ** 2 + sd**2 / 2000)
