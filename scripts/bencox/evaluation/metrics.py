@@ -35,6 +35,17 @@ RANGES = {
 }
 
 
+def possible_values(metric: str) -> tuple[float, float]:
+    """Also of a cause's metric, such as `c_index:cancer`."""
+    return RANGES.get(metric.partition(":")[0], (-np.inf, np.inf))
+
+
+def cut_to(interval: dict[str, float], lowest: float, highest: float) -> dict[str, float]:
+    if "lower" not in interval:
+        return interval
+    return interval | {end: np.clip(interval[end], lowest, highest) for end in ("lower", "upper")}
+
+
 def _calibration_metrics(followup: FollowUp, risk: Array, day: float) -> dict[str, Array]:
     intercept, slope = recalibration(followup, risk, day)
     index, error = calibration_index(followup, risk, day)

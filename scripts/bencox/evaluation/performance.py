@@ -12,10 +12,11 @@ from bencox.errors import counted
 from bencox.evaluation.metrics import (
     FEWEST_FOR_AN_INTERVAL,
     ICI_ERROR,
-    RANGES,
+    cut_to,
     estimates,
     metric_years,
     outcomes_behind,
+    possible_values,
     why_undefined,
 )
 from bencox.evaluation.observation import entry_days
@@ -86,10 +87,6 @@ def _performance_row(
 ) -> dict[str, object]:
     errors = replicates[ICI_ERROR] if metric == "ici" else None
     spread = _reported(_spread(value, replicates.get(metric), errors), predictions, metric)
-    if "lower" in spread and metric in RANGES:
-        spread["lower"], spread["upper"] = np.clip(
-            [spread["lower"], spread["upper"]], *RANGES[metric]
-        )
     explain = why_undefined if np.isnan(value) else _why_no_interval
     return {
         **predictions.key,
@@ -98,7 +95,7 @@ def _performance_row(
         "estimate": value,
         "converged": predictions.about["converged"],
         "note": explain(predictions, metric),
-        **spread,
+        **cut_to(spread, *possible_values(metric)),
     }
 
 

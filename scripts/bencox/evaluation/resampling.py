@@ -11,8 +11,9 @@ from bencox.arrays import Array
 from bencox.evaluation.metrics import (
     FEWEST_FOR_AN_INTERVAL,
     ICI_ERROR,
-    RANGES,
+    cut_to,
     outcomes_behind,
+    possible_values,
     weighted_metrics,
     why_undefined,
 )
@@ -96,16 +97,6 @@ def corrected_interval(values: Array, test_to_train: float) -> tuple[float, dict
     return mean, {"lower": mean - half, "upper": mean + half, "se": se, **counts}
 
 
-def _possible_values(metric: str) -> tuple[float, float]:
-    return RANGES.get(metric.partition(":")[0], (-np.inf, np.inf))
-
-
-def _cut_to(interval: dict[str, float], lowest: float, highest: float) -> dict[str, float]:
-    if "lower" not in interval:
-        return interval
-    return interval | {end: np.clip(interval[end], lowest, highest) for end in ("lower", "upper")}
-
-
 def summarise_folds(
     table: pd.DataFrame, folds_per_repeat: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -131,7 +122,7 @@ def summarise_folds(
                 "model": model,
                 "metric": metric,
                 "estimate": mean,
-                **_cut_to(interval, *_possible_values(metric)),
+                **cut_to(interval, *possible_values(metric)),
                 "unconverged_folds": failed.get(model, 0),
             }
         )
@@ -140,14 +131,14 @@ def summarise_folds(
             mean, interval = summary(
                 values[model, metric] - values[reference, metric], (model, metric)
             )
-            lowest, highest = _possible_values(metric)
+            lowest, highest = possible_values(metric)
             differences.append(
                 {
                     "model": model,
                     "reference": reference,
                     "metric": metric,
                     "difference": mean,
-                    **_cut_to(interval, lowest - highest, highest - lowest),
+                    **cut_to(interval, lowest - highest, highest - lowest),
                 }
             )
     return (
