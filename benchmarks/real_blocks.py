@@ -22,7 +22,11 @@ def _omics(fold: Fold) -> list[str]:
 
 
 def own_blocks(fold: Fold, beside_genes: list[str]) -> Result:
-    return ours(BEN_AUTO, fold.with_blocks(beside_genes), ComponentSettings(blocks=beside_genes))
+    return ours(
+        BEN_AUTO,
+        fold.with_blocks(beside_genes),
+        ComponentSettings(blocks=beside_genes, ties="efron"),
+    )
 
 
 def one_block(fold: Fold) -> Result:

@@ -49,7 +49,7 @@ def _assemble(
 ) -> RealCohort:
     frame = pd.concat([genes, clinical], axis=1)
     component = ComponentSettings(
-        genes=False, covariates=declare_covariates(frame, list(clinical), None)[0]
+        genes=False, ties="efron", covariates=declare_covariates(frame, list(clinical), None)[0]
     )
     return RealCohort(
         cohort_of_frame(frame, Surv.from_arrays(event, time), component, DAYS_PER[unit]), component

@@ -26,8 +26,8 @@ from bencox.settings.models import Ben, Cox, Method, Ridge
 from bencox.settings.resolved import ComponentSettings, FitSettings
 from contenders import run_glmnet
 
-FILTER = FilterSettings(patients="train")
-GENES, NOTHING = ComponentSettings(), ComponentSettings(genes=False)
+FILTER = FilterSettings()
+GENES, NOTHING = ComponentSettings(ties="efron"), ComponentSettings(genes=False, ties="efron")
 BEN_AUTO = Ben(hyperprior="scaled", scaling="robust")
 DEFAULT_CHAINS = PosteriorSettings(seed=1)
 # The paper's prior would take hours to pass the gate here. This is enough for posterior means.
@@ -104,7 +104,7 @@ def _prepared(fold: Fold) -> tuple[Predictors, Design]:
 
 
 def glmnet(alpha: float, fold: Fold) -> Result:
-    """Its coefficients, with Breslow's baseline. The time is that of cv.glmnet alone."""
+    """Its coefficients, with the baseline that ours get. The time is that of cv.glmnet alone."""
     predictors, design = _prepared(fold)
     with tempfile.TemporaryDirectory() as scratch:
         _, seconds = run_glmnet(design, Path(scratch), alpha)
@@ -133,11 +133,11 @@ def forest(fold: Fold) -> Result:
 METHODS: dict[str, Callable[[Fold], Result]] = {
     "ben_auto": partial(ours, BEN_AUTO),
     "ben_auto_unranked": partial(ours, Ben(hyperprior="scaled")),
-    "ben_short": partial(ours, Ben(), sampler=SHORT_CHAIN),
+    "ben_short": partial(ours, Ben(), component=ComponentSettings(), sampler=SHORT_CHAIN),
     "glmnet_ridge": partial(glmnet, 0),
     "glmnet_lasso": partial(glmnet, 1),
-    "fair_ridge": partial(ours, Ridge(tune="deviance", scaling="robust")),
-    "fair_ridge_unranked": partial(ours, Ridge(tune="deviance")),
+    "fair_ridge": partial(ours, Ridge(scaling="robust")),
+    "fair_ridge_unranked": partial(ours, Ridge()),
     "forest": forest,
     "clinical": lambda fold: ours(Cox(), fold, fold.clinical),
     "null": partial(ours, Cox(), component=NOTHING),

@@ -24,7 +24,7 @@ FOLDS, GROUPS, SEED = 5, 5, 1
 METHODS: dict[str, Method] = {
     "ben_auto": Ben(hyperprior="scaled", scaling="robust"),
     "fair_ridge": Ridge(tune="deviance", scaling="robust"),
-    "ridge": Ridge(),
+    "ridge": Ridge(tune="c_index"),
     "lasso": Lasso(),
     "ben": Ben(),
 }

@@ -23,8 +23,8 @@ cohorts:
         values: { cancer: [Died of Disease], other: [Died of Other Causes] }
         labels: { cancer: death from breast cancer, other: death from other causes }
     covariates: # read only for the models that ask for them
-      age: { column: AGE_AT_DIAGNOSIS, type: numeric, transform: spline, label: age (years) }
-      size: { column: TUMOR_SIZE, type: numeric, transform: log, label: tumour size (mm) }
+      age: { column: AGE_AT_DIAGNOSIS, type: numeric, transform: spline, unit: years, label: age (years) }
+      size: { column: TUMOR_SIZE, type: numeric, transform: log, unit: mm, label: tumour size (mm) }
       nodes:
         { column: LYMPH_NODES_EXAMINED_POSITIVE, type: numeric, transform: log1p, label: positive lymph nodes }
       grade: { column: GRADE, type: categorical, reference: 1, label: histological grade }
@@ -58,8 +58,8 @@ cohorts:
       event: [distant metastasis]
       censored: [none]
     covariates:
-      age: { type: numeric, label: age (years) }
-      size: { type: numeric, transform: log, label: tumour size (cm) }
+      age: { type: numeric, unit: years, label: age (years) }
+      size: { type: numeric, transform: log, unit: cm, label: tumour size (cm) }
       er: { type: categorical, label: ER status }
       grade:
         type: categorical
@@ -81,12 +81,12 @@ models:
     blocks: [expression, mutations]
     label: genes + mutations + clinical
   fair_ridge: # the one to compare it with
-    { method: ridge, tune: deviance, scaling: robust, label: "genes, ridge" }
+    { method: ridge, scaling: robust, label: "genes, ridge" }
   # `ridge` and `ben` are the paper's.
-  ridge: { method: ridge, label: "genes, ridge tuned on C" }
+  ridge: { method: ridge, tune: c_index, ties: breslow, label: "genes, ridge tuned on C" }
   lasso: { method: lasso, label: "genes, lasso" }
   elastic_net: { method: elastic_net, label: "genes, elastic net" }
-  ben: { method: ben, label: "genes, half-Cauchy prior" }
+  ben: { method: ben, ties: breslow, label: "genes, half-Cauchy prior" }
   signature: { method: signature, of: ben, label: gene signature }
   clinical: { method: cox, genes: false, covariates: true, label: clinical }
   ben_clinical: { method: ben, covariates: true, label: "genes + clinical, half-Cauchy prior" }
@@ -121,7 +121,11 @@ models:
 # `defaults` holds settings for every analysis. config/README.md lists them, with their values.
 
 analyses:
-  metabric: { cohort: metabric, sampler: { engine: cmdstan } }
+  metabric: # the paper's
+    cohort: metabric
+    models: [null_cox, ridge, ben]
+    filter: { variance_quantile: 0.1, patients: all }
+    sampler: { engine: cmdstan }
   demo:
     cohort: gse7390
     models: [null_cox, ridge, ben, clinical, ben_clinical, fair_ridge, ben_auto, ben_auto_clinical]
@@ -155,6 +159,7 @@ analyses:
     cross_validation: { folds: 5 }
   metabric_transcriptome:
     cohort: metabric_transcriptome
+    models: [null_cox, ridge, ben]
     filter: { variance_quantile: 0 }
   metabric_transcriptome_auto:
     cohort: metabric_transcriptome

@@ -28,8 +28,8 @@ cohorts:
 
     # For the models clinical and ben_auto_clinical:
     # covariates:
-    #   age: { type: numeric }
-    #   size: { column: tumour_size, type: numeric, transform: log, label: tumour size (mm) }
+    #   age: { type: numeric, unit: years, range: [18, 110] } # a value outside is an error
+    #   size: { column: tumour_size, type: numeric, transform: log, unit: mm, label: tumour size }
     #   stage: { type: categorical, reference: I, labels: { I: early } }
     # A `label` is what reports and figures print. The cohort, its outcome and a model take one too.
 
@@ -37,9 +37,8 @@ analyses:
   mine:
     cohort: mine
     models: [null_cox, fair_ridge, ben_auto] # also: clinical, ben_auto_clinical, and the paper's ben
-    evaluation: { horizon_years: 5, ibs_years: 10 } # both within the follow-up
+    # evaluation: { horizon_years: 3, ibs_years: 5 } # by default 5 and 10, or less if follow-up is
     # Everyone trains the model that is saved, and cross-validation judges it: one split of a small
     # cohort says little. With thousands of patients, test_fraction: 0.2 also holds out a test set.
     split: { test_fraction: 0 }
     cross_validation: { folds: 5, repeats: 1 } # more repeats are steadier, at five more fits each
-    # missing_covariates: multiple # or complete; the default is the median

@@ -16,7 +16,7 @@ import pandas as pd
 import bencox
 import export_models
 from bencox.export.calculator.page import page_data, page_script
-from bencox.model.format_1 import migrated
+from bencox.model.old_formats import migrated
 from helpers import ROOT
 
 SCREENS = ROOT / "tests/oracle/calculator.json"
@@ -32,25 +32,31 @@ ODD_INPUTS = {
     "nothing odd": ("splines", {}, [], ""),
     "a level respelt": ("splines", {"grade": "2,0"}, [], ""),
     "an unknown level": ("splines", {"grade": "IV"}, [], "knows no level “IV”"),
-    "the log of zero": ("splines", {"size": 0}, [], "must be above 0"),
+    "outside its range": ("splines", {"size": 0}, [], "is outside its range, 1 to 200 mm"),
+    "centimetres": ("splines", {"size": 2.2}, [], "outside its usual range"),
+    "a negative age": ("splines", {"Age at diagnosis": -5}, [], "outside its usual range"),
+    "sex as 2": ("splines", {"male": 2}, [], "usual range, 0 or 1"),
+    "sex as 2, allowed": ("splines", {"male": 2}, ["allow-scale"], "usual range, 0 or 1"),
+    "a gene of zero": ("splines", {"A": 0}, [], "A = 0 is outside its usual range"),
+    "all a little higher": ("splines", dict.fromkeys(ALL_GENES, 10.2), [], "another scale"),
     "log1p of -1": ("splines", {"nodes": -1}, [], "must be above −1"),
     "a code for missing": ("splines", {"size": -9}, [], "the training median"),
     "a word for missing": ("splines", {"grade": "[Not Available]"}, [], "commonest level"),
     "an imputed stratum": ("imputation", {"er": "NA"}, [], "what the model expects"),
     "age in days": ("splines", {"Age at diagnosis": 21900}, [], "check the unit"),
-    "a far covariate": ("splines", {"marker": 11.5}, [], "SDs from the training mean"),
+    "a far covariate": ("splines", {"marker": 11.5}, [], "outside its usual range"),
     "a unit in the cell": ("splines", {"size": "20 mm"}, [], "is not a number"),
     "thousands or decimals": ("splines", {"size": "1,234"}, [], "decimal or thousands"),
     "infinity": ("splines", {"A": "1e999"}, [], "is not a number"),
-    "a far gene": ("splines", {"A": 30}, [], "SDs from the training mean"),
-    "a far gene, bounded": ("blocks", {"A": 30}, [], ""),
+    "a far gene": ("splines", {"A": 30}, [], "outside its usual range"),
+    "a far gene, ranked": ("blocks", {"A": 30}, [], "outside its usual range"),
     "a missing gene": ("splines", {"A": ""}, [], "no value for A"),
     "a missing gene, allowed": ("splines", {"A": ""}, ["allow-missing"], "no value for A"),
     "no genes": ("splines", dict.fromkeys(ALL_GENES, ""), [], "none of the model’s genes"),
     "another scale": ("splines", dict.fromkeys(ALL_GENES, 0.5), [], "another scale"),
     "that, allowed": ("splines", dict.fromkeys(ALL_GENES, 0.5), ["allow-scale"], "another scale"),
     "a negative intensity": ("logged", {"A": -3}, [], "is negative"),
-    "a slightly negative one": ("logged", {"A": -0.5}, [], ""),
+    "a slightly negative one": ("logged", {"A": -0.5}, [], "A = 0 is outside"),
     "logged already": ("logged", dict.fromkeys(ALL_GENES, 8), [], "another scale"),
     "mutations in words": ("blocks", {"TP53_mut": "Missense_Mutation", "KRAS_mut": "WT"}, [], ""),
     "protein changes": ("blocks", {"TP53_mut": "p.R175H", "KRAS_mut": "G12="}, [], ""),

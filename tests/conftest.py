@@ -1,5 +1,6 @@
 import pytest
 
+from bencox.model import baseline
 from bencox.sampling.build import compile_engine
 from helpers import simulated_table
 
@@ -19,3 +20,11 @@ def table():
 def table_file(table, tmp_path):
     table.to_csv(tmp_path / "patients.csv", index=False)
     return tmp_path / "patients.csv"
+
+
+@pytest.fixture
+def a_span_per_event(monkeypatch):
+    """So that a baseline meets Breslow's estimate wherever R or scikit-survival gives it. That the
+    real spans meet it at their ends is for tests/unit/test_baseline.py."""
+    monkeypatch.setattr(baseline, "span_ends", lambda time, *_: time)
+    monkeypatch.setattr(baseline, "_tilts", lambda *_: 199)

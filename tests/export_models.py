@@ -33,9 +33,16 @@ GENES = ["A", 'q"); stop("x', "back\\slash'", "=1+1", "</script>", "Größe β�
 SITES = ["north", 'so"uth\\', "Zürich"]
 COVARIATES = {
     "age": {"type": "numeric", "transform": "spline", "knots": 4, "column": "Age at diagnosis"},
-    "size": {"type": "numeric", "transform": "log", "missing": [-9]},
+    "size": {
+        "type": "numeric",
+        "transform": "log",
+        "missing": [-9],
+        "unit": "mm",
+        "range": [1, 200],
+    },
     "nodes": {"type": "numeric", "transform": "log1p"},
     "marker": {"type": "numeric"},
+    "male": {"type": "numeric"},
     "grade": {"type": "categorical", "reference": 1},
     "er": {"type": "categorical"},
     "site": {"type": "categorical"},
@@ -48,7 +55,7 @@ BLOCKS = {
 RIDGE = {"method": "ridge", "penalty": 0.05}
 # Each is fitted as it stands here. All but the POINT_ESTIMATES then get normal draws.
 MODELS = {
-    "splines": RIDGE | {"covariates": ["age", "size", "nodes", "marker", "grade"]},
+    "splines": RIDGE | {"covariates": ["age", "size", "nodes", "marker", "grade", "male"]},
     "strata": RIDGE | {"covariates": ["age"], "strata": ["er", "site"]},
     "blocks": RIDGE | {"blocks": True, "scaling": "robust", "covariates": ["marker"]},
     "periods": RIDGE
@@ -106,6 +113,7 @@ def simulated(patients, seed):
         table[column] = table[column].mask(random.random(patients) < 0.1)
     table.loc[table.index % 10 == 3, ["TP53_mut", "KRAS_mut"]] = np.nan
     return table.assign(
+        male=np.arange(patients) % 2,
         months=(days / 30.4375).round(3),
         status=np.where(event, "dead", "alive"),
         cause=np.where(event, random.choice(["cancer", "other"], patients, p=[0.6, 0.4]), ""),
@@ -162,7 +170,7 @@ def build(name, draws=DRAWS):
             "covariates": COVARIATES,
             "blocks": BLOCKS,
         }
-        analysis = {"cohort": "mine", "filter": {"variance_quantile": 0}}
+        analysis = {"cohort": "mine", "missing_covariates": "median"}
         if name == "imputation":
             analysis |= {"missing_covariates": "multiple", "imputations": 5}
         config = {

@@ -11,6 +11,7 @@ import json
 import re
 import warnings
 from collections.abc import Callable
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ import bencox
 from bencox.errors import BencoxError
 from bencox.export.r_script import ENDING, functions
 from bencox.files import unescape_formula
-from bencox.model.format_1 import migrated
+from bencox.model.old_formats import migrated
 from export_models import GENES, NAMES, new_patients, stored
 from helpers import ROOT
 
@@ -79,6 +80,8 @@ def copies(table):
 
 ALLOW, WITHIN = {"allow_missing_genes": True}, {"standardise": "cohort"}
 ELSEWHERE = genes(lambda values: 3 * values + 20)
+SEX_AS_1_AND_2 = methodcaller("eval", "male = male + 1")
+FAILED = methodcaller("assign", B=0)
 CASES = {name: Case(name, years=(10, 0.01, 5), patients=16) for name in NAMES} | {
     "edges of time": Case("causes", years=(0, 4, 7, 7.1, 40), patients=4),
     "one patient": Case("causes", patients=1),
@@ -97,6 +100,18 @@ CASES = {name: Case(name, years=(10, 0.01, 5), patients=16) for name in NAMES} |
     "ranked within": Case("blocks", ELSEWHERE, WITHIN, patients=45),
     "another scale, insisted on": Case("splines", ELSEWHERE, {"standardise": "model"}),
     "another scale": Case("splines", ELSEWHERE, refusal="another scale than the training"),
+    "one patient on another scale": Case(
+        "splines", genes(lambda values: values + 2), refusal="another scale", patients=1
+    ),
+    "centimetres": Case("splines", cell("size", 2.2)),
+    "negative age": Case("splines", cell(AGE, -5)),
+    "outside its range": Case(
+        "splines", cell("size", 999), refusal="outside its range, 1 to 200 mm"
+    ),
+    "another coding": Case("splines", SEX_AS_1_AND_2, refusal="another unit or coding"),
+    "another coding, insisted on": Case("splines", SEX_AS_1_AND_2, {"standardise": "model"}),
+    "failed gene": Case("splines", FAILED, refusal="one value for every patient", patients=12),
+    "failed gene, allowed": Case("splines", FAILED, ALLOW, patients=12),
     "too few": Case("splines", options=WITHIN, refusal="too few to standardise"),
     "another unit": Case(
         "clinical", lambda table: table.assign(**{AGE: 365 * table[AGE]}), refusal="Check its unit"
@@ -111,7 +126,7 @@ CASES = {name: Case(name, years=(10, 0.01, 5), patients=16) for name in NAMES} |
     "text in a number": Case("splines", cell("size", "12 mm"), refusal="not a finite number"),
     "text in a gene": Case("splines", cell("A", "0x1A"), refusal="not a finite number"),
     "infinite": Case("splines", cell("A", "Inf"), refusal="not a finite number"),
-    "log of zero": Case("splines", cell("size", 0), refusal="log of 0 is undefined"),
+    "undefined log": Case("splines", cell("nodes", -1), refusal="log1p of -1 is undefined"),
     "no call": Case("blocks", cell("TP53_mut", 0.5), refusal="is no mutation call"),
     "copies for calls": Case("blocks", copies, refusal="as numbers of copies", patients=16),
     "negative counts": Case("logged", genes(lambda values: -values), refusal="no counts"),

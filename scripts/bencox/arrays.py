@@ -11,6 +11,7 @@ Array = NDArray[Any]
 
 DAYS_PER_YEAR = 365.25
 CELLS_AT_ONCE = 2_000_000
+FEWEST_POOLED = 10  # patients or events behind a number that is to be shared
 
 
 def chunks(count: int, cells_each: int, budget: int = CELLS_AT_ONCE) -> Iterator[slice]:

@@ -16,7 +16,7 @@ from sksurv.base import SurvivalAnalysisMixin
 from sksurv.functions import StepFunction
 from sksurv.util import check_y_survival
 
-from bencox.arrays import DAYS_PER_YEAR, Array, reaches
+from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.cohort import Cohort
 from bencox.cohort.frames import (
     clinical_columns,
@@ -37,6 +37,7 @@ from bencox.inputs.expression import term_name
 from bencox.inputs.patients import Patients
 from bencox.model.file import save_model
 from bencox.model.new_patients import held_out_warnings, missing_values
+from bencox.model.old_formats import mend_unpickled
 from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
 from bencox.model.risk import predict_risks
 from bencox.model.risk_groups import assign_risk_groups
@@ -44,13 +45,13 @@ from bencox.prepare.split import make_split
 from bencox.sampling.draws import inference_data
 from bencox.settings.analyses import (
     Defaults,
+    Evaluation,
     FigureSettings,
     FilterSettings,
-    Horizons,
     PosteriorSettings,
 )
 from bencox.settings.base import Settings
-from bencox.settings.cohorts import ALL, EXPRESSION
+from bencox.settings.cohorts import ALL, EXPRESSION, BlockSettings
 from bencox.settings.faults import first_fault
 from bencox.settings.models import MOST_PERIODS, Ben, PredictorChoice
 from bencox.settings.resolved import ComponentSettings, FitSettings, SplitPlan
@@ -110,10 +111,11 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         As in [["age", "stage"]]. One of a pair may be a stratum.
     periods : list of times, optional
         Up to four times, in the unit of y, after which the effects may differ.
-    ties : {"breslow", "efron"}
-    missing_covariates : {"median", "complete", "multiple"}
+    ties : {"efron", "breslow"}
+    missing_covariates : {"auto", "median", "complete", "multiple"}
         A missing covariate gets the training median or commonest level; or leaves the patient out
-        of the fit; or is imputed `imputations` times, with a posterior for each.
+        of the fit; or is imputed `imputations` times, with a posterior for each. "auto" imputes
+        once a covariate lacks over a tenth of its values, and otherwise takes the median.
     time_unit : {"days", "weeks", "months", "years"}, optional
         Of the times in y, and of all times given to or by the estimator. A saved model needs it.
     hyperprior, scaling, prior, hyperprior_scale, lambda1, lambda2
@@ -151,7 +153,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         R-hat from `diagnostics_`, which has the worst within an imputation.
     model_ : the fitted model, as `bencox.load_model` gives it.
     unique_times_ : array of shape (n_unique_times,)
-        The training patients' times, at which the predicted functions step.
+        The training patients' times, at which the predicted functions are evaluated.
     """
 
     # With scikit-learn's metadata routing on, cross-validation passes `entry` to both.
@@ -166,8 +168,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         blocks: Mapping[str, Mapping[str, object]] | None = None,
         interactions: Sequence[Sequence[str | int]] | None = None,
         periods: Sequence[float] | None = None,
-        ties: str = "breslow",
-        missing_covariates: str = "median",
+        ties: str = "efron",
+        missing_covariates: str = "auto",
         imputations: int | None = None,
         time_unit: str | None = None,
         hyperprior: str = "scaled",
@@ -232,6 +234,12 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.target_tags.required = True
         return tags
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "model_" in state and "_unit_given" not in state:  # pickled in the time of format 2
+            self._unit_given = bool(self.time_unit)
+            mend_unpickled(self.model_)
+
     def _section(self, kind: type[Section], **fixed: object) -> Section:
         """The arguments that this section of the config has, checked as they are there."""
         given = {key: value for key, value in self.get_params().items() if value is not None}
@@ -242,18 +250,21 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
                 str(first_fault(error, kind)).replace("config,", "BenCox,", 1)
             ) from None
 
-    def _component(self, frame: pd.DataFrame) -> ComponentSettings:
+    def _component(
+        self, frame: pd.DataFrame, blocks: Mapping[str, BlockSettings], days_per_unit: float
+    ) -> ComponentSettings:
         covariates, strata = declare_covariates(frame, self.covariates, self.strata)
-        features = features_of_frame(frame, clinical_columns(covariates, strata), self._blocks)
+        features = features_of_frame(frame, clinical_columns(covariates, strata), blocks)
         from_frame = ("covariates", "strata", "blocks", "interactions", "periods")
         component = ComponentSettings(
             genes=bool(features[EXPRESSION]),
-            blocks=list(self._blocks),
+            blocks=list(blocks),
             covariates=covariates,
             strata=strata,
             interactions=declare_interactions(frame, self.interactions, covariates | strata),
-            periods=_period_years(self.periods, self._days_per_unit),
-            ties=self._section(PredictorChoice, **{key: [] for key in from_frame}).ties,
+            periods=_period_years(self.periods, days_per_unit),
+            ties=self._section(PredictorChoice, **{key: [] for key in from_frame}).ties or "efron",
+            impute_above=self._section(Defaults).impute_above if covariates or strata else None,
         )
         for pair in component.interactions:
             if set(pair) <= set(strata):
@@ -264,16 +275,14 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
             raise InputError("X has no column to fit a coefficient to.")
         return component
 
-    def _settings(self, frame: pd.DataFrame) -> FitSettings:
+    def _settings(self, component: ComponentSettings) -> FitSettings:
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        component, analysis = self._component(frame), self._section(Defaults)
-        imputes = analysis.missing_covariates == "multiple" and bool(
-            component.covariates or component.strata
-        )
+        analysis = self._section(Defaults)
+        imputes = analysis.imputes and bool(component.covariates or component.strata)
         method, sampler = self._section(Ben), self._section(PosteriorSettings, seed=int(seed))
-        if self._blocks and method.hyperprior != "scaled":
+        if component.blocks and method.hyperprior != "scaled":
             raise InputError('BenCox: blocks need hyperprior="scaled", which gives each its scale.')
         if component.periods and method.hyperprior != "scaled":
             raise InputError(
@@ -285,10 +294,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
                 f"BenCox: prior names {listing(unknown)}, but the blocks are"
                 f" {listing(component.used_blocks)}."
             )
-        filtering = (
-            self._section(FilterSettings, patients="train") if component.used_blocks else None
-        )
-        horizon = self._section(Horizons).horizon_years
+        filtering = self._section(FilterSettings) if component.used_blocks else None
+        horizon = self._section(Evaluation).horizon_years
         return FitSettings(
             method=method,
             components=[component],
@@ -312,18 +319,20 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
                 f"time_unit must be one of {listing(DAYS_PER)}, not '{self.time_unit}'."
             )
         frame = named_frame(X)
-        self._blocks = declare_blocks(frame, self.blocks)
-        self._days_per_unit = DAYS_PER[self.time_unit or "days"]
-        settings = self._settings(frame)
-        (component,) = settings.components
-        cohort = cohort_of_frame(frame, y, component, self._days_per_unit, self._blocks, entry)
+        blocks = declare_blocks(frame, self.blocks)
+        days_per_unit = DAYS_PER[self.time_unit or "days"]
+        settings = self._settings(component := self._component(frame, blocks, days_per_unit))
+        cohort = cohort_of_frame(frame, y, component, days_per_unit, blocks, entry)
         if self.missing_covariates == "complete":
             cohort = _complete_cases(cohort, component)
-        self._delayed_entry = cohort.outcome.entry is not None
         workers = self.n_jobs if self.n_jobs and self.n_jobs > 0 else len(os.sched_getaffinity(0))
         name = "ben_auto" if self.hyperprior == "scaled" else "ben"
         fitted = fit(name, cohort, settings, workers=workers, show_progress=self.verbose)
 
+        # Nothing is kept before here, so that a refused refit leaves the last fit as it was.
+        self._blocks, self._days_per_unit = blocks, days_per_unit
+        self._delayed_entry = cohort.outcome.entry is not None
+        self._unit_given = bool(self.time_unit)
         posterior = fitted.posteriors[ALL]
         self.model_, self._draws = fitted.model, posterior.draws
         self.converged_, self.diagnostics_ = posterior.verdict.converged, posterior.parameters
@@ -421,7 +430,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         had entered before it."""
         check_is_fitted(self)
         if entry is None:
-            if getattr(self, "_delayed_entry", False):  # an older pickle lacks it
+            if self._delayed_entry:
                 _warn(
                     [
                         "The model was fitted with delayed entry, but score got no `entry`, and"
@@ -459,17 +468,12 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         return pd.DataFrame(columns, index=named_frame(X).index.repeat(len(at)))
 
     def _risk_curves(self, X: Features) -> Array:
-        """At `unique_times_`. Only times with events are computed, since the rest repeat them."""
+        """At `unique_times_`."""
         (patients, _), days = self._patients(X), self.unique_times_ * self._days_per_unit
-        baselines = self.model_.components[0].baselines.values()
-        ends = [np.r_[own.time, own.follow_up] for own in baselines]
-        # The first day past a stratum's follow-up is a step too: there, its curves end.
-        past = [days[~reaches(own.follow_up, days)][:1] for own in baselines]
-        steps = np.unique(np.concatenate([[0], *ends, *past]))
-        risks = predict_risks(self.model_, patients, steps, steps[:0])[ALL].mean
+        risks = predict_risks(self.model_, patients, days, days[:0])[ALL].mean
         if np.isnan(risks).any():
             _warn(time_warnings(self.model_, patients.clinical, days[-1:])[1])
-        return risks[:, np.searchsorted(steps, days, "right") - 1]
+        return risks
 
     def _as_functions(self, values: Array, return_array: bool) -> Array:
         if return_array:
@@ -491,6 +495,6 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
     def save(self, path: PathLike) -> None:
         """Write the .bencox file that `bencox predict` and `bencox.load_model` read."""
         check_is_fitted(self)
-        if self.time_unit is None:
+        if not self._unit_given:
             _warn(["No time_unit was given, so the saved model takes y's times for days."])
         save_model(self.model_, path)

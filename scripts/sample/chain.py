@@ -1,28 +1,27 @@
-"""Run one chain."""
+"""Run one chain: of the only design, or of each imputation in turn."""
 
-import numpy as np
+from collections.abc import Iterator
 
-from bencox.files import atomic_write
 from bencox.jobs.steps import Job, run_step
-from bencox.sampling.chain import run_chain
-from bencox.sampling.problem import load_problem
+from bencox.sampling.chain import Chain, run_chain, save_chains
+from bencox.sampling.pooling import stream_label
+from bencox.sampling.problem import load_problems
 from bencox.sampling.progress import ChainProgress
 from bencox.settings.analyses import ChainSettings
 
 
+def chains(job: Job) -> Iterator[Chain]:
+    where, settings = job.wildcards, ChainSettings(**job.params.sampler)
+    for index, problem in enumerate(load_problems(job.input.data, job.input.matrix)):
+        own = stream_label(where.cause, index)
+        label = f"{where.analysis}, {where.split}, {where.model} ({own}), chain {where.chain}"
+        progress = ChainProgress(label)
+        yield (chain := run_chain(problem, settings, own, int(where.chain), job.threads, progress))
+        print(f"{label}: {chain['gradients']:,} gradients in {chain['seconds']:.1f} s")
+
+
 def main(job: Job) -> None:
-    where = job.wildcards
-    label = f"{where.analysis}, {where.split}, {where.model} ({where.cause}), chain {where.chain}"
-    problem, settings = (
-        load_problem(job.input.data, job.input.matrix),
-        ChainSettings(**job.params.sampler),
-    )
-    chain = run_chain(
-        problem, settings, where.cause, int(where.chain), job.threads, ChainProgress(label)
-    )
-    print(f"{label}: {chain['gradients']:,} gradients in {chain['seconds']:.1f} s")
-    with atomic_write(job.output.draws) as partial, partial.open("wb") as file:
-        np.savez(file, allow_pickle=False, **chain)
+    save_chains(chains(job), job.output.draws)
 
 
 if __name__ == "__main__":

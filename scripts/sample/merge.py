@@ -1,52 +1,47 @@
 """Merge a fit's chains, judge their convergence, and continue them if they miss the gate.
 
-With multiple imputation, each imputation has been judged already, and they are only pooled.
+With multiple imputation, each imputation is judged alone, and then they are pooled.
 """
 
-import numpy as np
+from collections.abc import Iterator
 
-from bencox.files import write_parquet
+from bencox.files import read_json, write_parquet
 from bencox.jobs.steps import Job, run_step
-from bencox.sampling.chain import Chain
+from bencox.sampling.chain import load_chain
 from bencox.sampling.continuation import converge
 from bencox.sampling.diagnostics import Posterior
 from bencox.sampling.draws import save_draws
 from bencox.sampling.gate import JudgedFit, save_verdict
-from bencox.sampling.pooling import load_share, pool
-from bencox.sampling.problem import load_problem
+from bencox.sampling.pooling import pool, share_of, stream_label
+from bencox.sampling.problem import load_problems
 from bencox.sampling.progress import ChainProgress
 from bencox.settings.analyses import ConvergenceSettings
 
 
-def load_chain(path: str) -> Chain:
-    with np.load(path) as stored:
-        return dict(stored)
-
-
-def merged_chains(job: Job) -> Posterior:
-    problem, where = load_problem(job.input.data, job.input.matrix), job.wildcards
-    settings = ConvergenceSettings(**job.params.sampler)
-    label = (
-        f"{where.analysis}, {where.split}, {where.model} ({where.cause}) missed the gate, so goes"
-        " on; chain"
-    )
-    progress = [ChainProgress(f"{label} {k + 1}") for k in range(len(job.input.chains))]
-    # No name holds the chains, so that those which go on can free their memory.
-    return converge(
-        list(map(load_chain, job.input.chains)),
-        problem,
-        settings,
-        where.cause,
-        progress,
-        job.threads,
-    )
+def shares(job: Job) -> Iterator[Posterior]:
+    where, settings = job.wildcards, ConvergenceSettings(**job.params.sampler)
+    count = len(read_json(job.input.data))
+    for index, problem in enumerate(load_problems(job.input.data, job.input.matrix)):
+        own = stream_label(where.cause, index)
+        label = (
+            f"{where.analysis}, {where.split}, {where.model} ({own}) missed the gate, so goes on;"
+            " chain"
+        )
+        progress = [ChainProgress(f"{label} {k + 1}") for k in range(len(job.input.chains))]
+        # No name holds the chains, so that those which go on can free their memory.
+        posterior = converge(
+            [load_chain(path, index) for path in job.input.chains],
+            problem,
+            settings,
+            own,
+            progress,
+            job.threads,
+        )
+        yield share_of(posterior, settings.lengths(problem.prior.settings).draws, count)
 
 
 def main(job: Job) -> None:
-    if job.input.imputations:
-        posterior = pool([share for share in map(load_share, job.input.imputations) if share])
-    else:
-        posterior = merged_chains(job)
+    posterior = pool(list(shares(job)))
     print(posterior.verdict)
     save_draws(posterior.draws, job.output.draws)
     write_parquet(posterior.parameters, job.output.parameters)

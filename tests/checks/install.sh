@@ -56,10 +56,10 @@ check_old-cpu() { # needs Debian's qemu-user and valgrind; the binary must run w
   python - <<'PYTHON'
 from pathlib import Path
 from bencox.sampling import chain
-from bencox.sampling.problem import load_problem
+from bencox.sampling.problem import load_problems
 from bencox.settings.analyses import ChainSettings
 work = Path("results/demo/work/holdout/ben/all")
-problem, binary = load_problem(work / "design.json", work / "design.bin"), chain.compile_engine("native")
+(problem,), binary = load_problems(work / "design.json", work / "design.bin"), chain.compile_engine("native")
 # Valgrind offers AVX2 and no AVX-512. QEMU 7.2's Haswell crashes on any gather indexed by register 4.
 emulators = {"no-avx": "qemu-x86_64 -cpu core2duo", "avx2": "valgrind --quiet --error-exitcode=1"}
 for cpu, emulator in emulators.items():

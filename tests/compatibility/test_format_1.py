@@ -9,6 +9,7 @@ from sksurv.datasets import load_breast_cancer
 import bencox
 from bencox.cli import main
 from bencox.files import read_tsv
+from export_models import new_patients
 
 HERE = Path(__file__).parent
 pytestmark = pytest.mark.filterwarnings("ignore:.*grade is missing:bencox.BencoxWarning")
@@ -50,9 +51,11 @@ def test_it_is_rewritten_whole(tmp_path):
     old, new = HERE / "demo.format1.bencox", tmp_path / "new.bencox"
     assert main(["export", str(old), "--to", "bencox", "--output", str(new)]) == 0
     before, after = bencox.load_model(old), bencox.load_model(new)
-    assert (before.format, after.format) == (1, 2)
+    assert (before.format, after.format) == (1, 3)
+    bound = after.training["follow_up_years"]
+    assert 1 < bound / before.training["follow_up_years"] < 1.05
     assert (after.training, after.settings, after.genes) == (
-        before.training,
+        before.training | {"follow_up_years": bound},
         before.settings,
         before.genes,
     )
@@ -61,3 +64,10 @@ def test_it_is_rewritten_whole(tmp_path):
     # With 41 events and 200 draws, the baseline's noise moves a mean by about 0.005.
     assert (found["risk"] - expected["risk"]).abs().max() < 0.02
     assert (found["risk_score"] - expected["risk_score"]).abs().max() < 1e-6
+
+
+def test_before_its_first_event_there_is_no_interval():
+    patient = new_patients("format_1", 1)
+    with pytest.warns(bencox.BencoxWarning, match="a risk of zero then only means a low one"):
+        found = bencox.predict(HERE / "demo.format1.bencox", patient, [0, 0.001])
+    assert found["risk"].tolist() == [0, 0] and found["risk_upper"].isna().tolist() == [False, True]

@@ -19,6 +19,7 @@ from bencox.survival.followup import median_follow_up
 from bencox.survival.outcome import Outcome
 from helpers import ROOT, fit
 
+pytestmark = pytest.mark.usefixtures("a_span_per_event")
 R = json.loads((ROOT / "tests/oracle/values.json").read_text())
 DATA = pd.read_csv(ROOT / "tests/oracle/simulated_cohort.csv")
 COHORT = {
@@ -38,7 +39,7 @@ COHORT = {
 
 
 def risks_of(**settings):
-    model, cohort = fit(COHORT, {"method": "cox", **settings})
+    model, cohort = fit(COHORT, {"method": "cox", "ties": "breslow", **settings})
     times = np.array(R["times"], float)
     return model, {
         cause: found.mean
@@ -80,9 +81,8 @@ def test_a_spline_reports_its_quartile_contrast():
 
 
 def test_schoenfeld_tests_match_cox_zph():
-    model, cohort = fit(
-        COHORT, {"method": "cox", "genes": False, "covariates": ["age", "grade"], "strata": ["er"]}
-    )
+    settings = {"genes": False, "covariates": ["age", "grade"], "strata": ["er"], "ties": "breslow"}
+    model, cohort = fit(COHORT, {"method": "cox", **settings})
     design = model.components[0].predictors.design(cohort, ComponentSettings())
     tests, _ = check_component(model.components[0], design, design)
     assert tests["term"].tolist() == ["age", "grade", "global"]

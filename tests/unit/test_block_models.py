@@ -78,7 +78,7 @@ def test_hazard_ratios_are_in_natural_units_as_in_scikit_survival(tmp_path, scal
     summary = pd.DataFrame(model.components[0].summary).set_index("term")
     columns = ["TP53_mut", "KRAS_mut", "PANEL_mut", "EARLY_mut", "MYC_cna", "PTEN_cna"]
     x = TABLE[columns].fillna(TABLE[columns].mean())
-    expected = CoxPHSurvivalAnalysis().fit(
+    expected = CoxPHSurvivalAnalysis(ties="efron").fit(
         x, Surv.from_arrays(TABLE["status"] == "dead", TABLE["months"])
     )
     np.testing.assert_allclose(summary["mean"], expected.coef_, atol=1e-4)

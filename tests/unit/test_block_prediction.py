@@ -184,10 +184,10 @@ def test_the_estimator_takes_blocks(tmp_path, prior):
     assert model.coef_["mutations:ONCE"] == 0
     assert model.summary().loc["mutations:TP53", "lower"] > 0.3
     assert model.effect_sd_["features"].to_dict() == {
-        "expression": 2,
+        "expression": 3,
         "mutations": 4,
         "cna": 2,
-        "protein": 1,
+        "protein": 2,
     }
     assert model.effect_sd_["effect_sd"].idxmin() == "protein"
     model.save(tmp_path / "m.bencox")

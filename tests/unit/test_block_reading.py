@@ -324,6 +324,7 @@ def test_metabric_agrees_with_the_papers_table_but_for_81_calls():
 
     path = SHARED / "data/METABRIC_RNA_Mutation.csv.gz"
     outcome = OUTCOME | {"time": "overall_survival_months", "status": "overall_survival"}
+    outcome |= {"event": [0], "censored": [1]}
     block = {"kind": "mutation", "columns": "*_mut"}
     theirs = frame(read({"table": str(path), "outcome": outcome, "blocks": {"b": block}}))
     cells = pd.read_csv(path, dtype=str, index_col=0).filter(like="_mut").loc[theirs.index]

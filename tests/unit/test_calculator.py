@@ -15,7 +15,7 @@ from bencox import BencoxError
 from bencox.cli import main
 from bencox.export.calculator import calculator_page, page
 from bencox.export.calculator.fields import form_sections
-from bencox.model.format_1 import migrated
+from bencox.model.old_formats import migrated
 from bencox.settings.labels import Labels
 
 STORED = json.loads(cases.SCREENS.read_text())
@@ -108,8 +108,8 @@ def test_format_1_is_embedded_with_pooled_baselines():
     model = cases.model_of("format_1")
     (embedded,) = Parsed(calculator_page(model)).data["model"]["causes"][0]["baselines"]
     pooled = migrated(model).components[0].baselines[0]
-    assert np.array_equal(np.array(embedded["deviation"], np.float32), pooled.deviation)
-    assert len(embedded["deviation"]) < len(embedded["time"])
+    assert np.array_equal(np.array(embedded["log_hazard"], np.float32), pooled.log_hazard)
+    assert len(embedded["time"]) <= model.training["events"] / 10
 
 
 def test_a_model_that_did_not_converge_says_so():
@@ -121,12 +121,12 @@ def test_a_model_that_did_not_converge_says_so():
 
 
 def test_too_many_inputs_are_refused_before_any_work(monkeypatch):
-    model = cases.model_of("splines")  # with 11 genes and 5 covariates
-    monkeypatch.setattr(page, "MOST_INPUTS", 16)
+    model = cases.model_of("splines")  # with 11 genes and 6 covariates
+    monkeypatch.setattr(page, "MOST_INPUTS", 17)
     page.check_size(model)
-    monkeypatch.setattr(page, "MOST_INPUTS", 15)
+    monkeypatch.setattr(page, "MOST_INPUTS", 16)
     monkeypatch.delattr(page, "describe")
-    with pytest.raises(BencoxError, match="has 16 inputs.* at most 15. Fit a signature"):
+    with pytest.raises(BencoxError, match="has 17 inputs.* at most 16. Fit a signature"):
         calculator_page(model)
 
 

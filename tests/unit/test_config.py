@@ -26,7 +26,10 @@ def with_model(**model):
             "defaults.sampler: unknown key 'chain'. Did you mean 'chains'",
         ),
         ({"defaults": {"sampler": {"cores": 2}}}, "unknown key 'cores'. The keys there are"),
-        ({"defaults": {"models": ["rigde"]}}, "there is no model 'rigde'. Did you mean 'ridge'?"),
+        (
+            {"defaults": {"models": ["rigde"]}},
+            "there is no model 'rigde'. Did you mean 'ridge'?",
+        ),
         ({"defaults": {"seed": True}}, "defaults.seed: true is no number"),
         ({"defaults": {"sampler": 3}}, "defaults.sampler: 3 should be a section"),
         (
@@ -110,7 +113,7 @@ def test_values_from_the_command_line_get_their_types():
 
 
 def test_folds_always_filter_on_their_training_patients():
-    analysis = Plan({})["metabric_clinical"]
+    analysis = Plan({})["metabric"]
     assert [
         analysis.filter_settings(split).patients for split in ("holdout", "repeat1_fold2", "group1")
     ] == ["all", "train", "train"]

@@ -16,6 +16,7 @@ from bencox.model.risk import predict_risks
 from helpers import ROOT, fit
 from stan_helpers import Fast, sample
 
+pytestmark = pytest.mark.usefixtures("a_span_per_event")
 R = json.loads((ROOT / "tests/oracle/design_values.json").read_text())
 TABLE = ROOT / "tests/oracle/truncated_cohort.csv"
 OUTCOME = {
@@ -23,7 +24,7 @@ OUTCOME = {
     "causes": {"column": "cause", "values": {"first": [1], "second": [2]}},
 }
 MODELS = {
-    "entry": {"strata": ["er"]},
+    "entry": {"strata": ["er"], "ties": "breslow"},
     "efron": {"strata": ["er"], "ties": "efron"},
     "interactions": {
         "strata": ["er"],

@@ -70,9 +70,7 @@ def test_the_starter_trains_on_everyone():
     assert not analysis.has_test and len(analysis.folds) == 5
 
 
-@pytest.mark.parametrize(
-    "change", [{"periods": [5]}, {"ties": "efron"}, {"interactions": [["size", "er"]]}]
-)
+@pytest.mark.parametrize("change", [{"periods": [5]}, {"interactions": [["size", "er"]]}])
 def test_a_pair_that_differs_in_its_design_too_says_nothing_of_the_genes(change):
     config = {
         "cohorts": {"mine": table_cohort("unread.csv", covariates=COVARIATES)},
@@ -101,3 +99,12 @@ def test_a_criterion_is_a_row_of_the_flow_even_if_everyone_meets_it():
     counts = {"patients_ineligible_by_ER:status": 0, "patients_missing_outcome": 0, "patients": 9}
     items = count_table(counts, Labels())["Item"].tolist()
     assert items == ["Left out: ineligible by ER:status", "Patients analysed"]
+
+
+def test_a_lasso_says_what_genes_add_though_it_lacks_efrons_ties():
+    config = {
+        "cohorts": {"mine": table_cohort("unread.csv", covariates=COVARIATES)},
+        "models": {"lasso": {"covariates": True}},
+        "analyses": {"mine": {"cohort": "mine", "models": ["clinical", "lasso"]}},
+    }
+    assert len(block_pairs(Plan(config)["mine"].resolved().models)) == 1

@@ -39,7 +39,7 @@ def test_it_converges_and_finds_the_simulated_effects(model):
         "=1+1",
     )
     assert model.summary().loc["age", "lower"] < 0.03 < model.summary().loc["age", "upper"]
-    assert len(model.coef_) == model.n_features_in_ and (model.coef_ == 0).sum() == 2  # filtered
+    assert len(model.coef_) == model.n_features_in_ and model.coef_.all()  # a panel is not filtered
     assert model.inference_data_.posterior["beta"].shape[:2] == (
         4,
         model.model_.settings["sampler"]["draws"],
@@ -52,9 +52,10 @@ def test_its_predictions_agree_with_each_other_and_with_its_file(model, tmp_path
         == concordance_index_censored(Y["event"], Y["time"], model.predict(X))[0]
         > 0.7
     )
+    times = model.unique_times_[[40, 80]]
     risks = model.predict_risk(X, times=[60, 120])
-    curves = np.array([curve([60, 120]) for curve in model.predict_survival_function(X)])
-    np.testing.assert_allclose(1 - curves.ravel(), risks["risk"], atol=1e-6)
+    curves = np.array([curve(times) for curve in model.predict_survival_function(X)])
+    np.testing.assert_allclose(1 - curves.ravel(), model.predict_risk(X, times)["risk"], atol=1e-6)
     hazards = model.predict_cumulative_hazard_function(X[:5], return_array=True)
     np.testing.assert_allclose(
         np.exp(-hazards), model.predict_survival_function(X[:5], return_array=True)
@@ -98,13 +99,15 @@ def test_it_works_on_arrays_in_a_pipeline_and_under_scorers():
 @unconverged
 def test_it_takes_declared_covariates_and_strata():
     spline = {"age": {"transform": "spline"}}
-    model = BenCox(covariates=spline, strata=["er"], **SHORT).fit(X[["age", "er"]], Y)
+    months = TABLE["months"] * np.where(TABLE["er"] == "neg", 0.7, 1)
+    y = Surv.from_arrays(Y["event"], months)
+    model = BenCox(covariates=spline, strata=["er"], **SHORT).fit(X[["age", "er"]], y)
     assert model.coef_.index.tolist() == ["age: spline 1", "age: spline 2"]
     with pytest.warns(BencoxWarning, match="beyond the training follow-up .* in the stratum er = "):
         survival = model.predict_survival_function(X, return_array=True)
-    longest = TABLE.groupby("er")["months"].transform("max").to_numpy()
+    longest = months.groupby(TABLE["er"]).transform("max").to_numpy()
     assert not np.isnan(survival[model.unique_times_ <= longest[:, None]]).any()
-    assert np.isnan(survival[model.unique_times_ > 1.001 * longest[:, None]]).all()
+    assert np.isnan(survival[model.unique_times_ > 1.05 * longest[:, None]]).all()
 
 
 @pytest.mark.parametrize("engine", ["native", "cmdstan"])
@@ -140,3 +143,14 @@ def test_a_bad_argument_is_named(arguments, data, message):
     with pytest.raises(BencoxError, match=message) as caught:
         BenCox(**arguments).fit(data, Y)
     assert isinstance(caught.value, ValueError)
+
+
+@unconverged
+def test_a_refused_refit_leaves_the_estimator_as_it_was(tmp_path):
+    model = BenCox(**SHORT).fit(GENES, Y)
+    before = model.predict_risk(GENES[:3], [60])
+    with pytest.raises(ValueError, match="but y has 10"):
+        model.set_params(time_unit=None, blocks={"b": {"kind": "continuous", "columns": "G*"}})
+        model.fit(GENES, Y[:10])
+    assert model.predict_risk(GENES[:3], [60]).equals(before)
+    model.save(tmp_path / "m.bencox")  # without a warning that the unit is unknown

@@ -183,10 +183,11 @@ def test_the_file_alone_gives_the_risks(name):
 
 def test_the_plug_in_model_has_the_posteriors_means():
     (part,), (point,) = stored("splines").components, plug_in(stored("splines")).components
-    day, own = 5 * 365.25, part.baselines[0]
-    increments = np.exp(own.log_hazard[:, None] + own.deviation[own.piece])
-    expected = np.log(increments[own.time <= day].sum(axis=0)).mean()
-    assert point.baselines[0].log_cumulative(np.array([day])).item() == pytest.approx(expected)
+    own = part.baselines[0]
+    day, expected = own.time[2], np.log(np.exp(own.log_hazard[:3], dtype=float).sum(axis=0)).mean()
+    assert point.baselines[0].log_cumulative(np.array([day])).item() == pytest.approx(
+        expected, 1e-5
+    )
     np.testing.assert_allclose(point.draws[0], part.draws.mean(axis=0), atol=1e-6)
 
 

@@ -48,6 +48,7 @@ def assert_holds_only(script, path):
     for name, value in read_back(script).items():
         from_json = "$blocks" in name and name.endswith(("$mean", "$sd"))
         derived = name.endswith(("$weight", "$ends", "$cut_days")) or "$weights" in name
+        derived |= "$limits" in name  # the means and SDs again, and the file's usual ranges
         if isinstance(value, np.ndarray) and not (from_json or derived):
             assert any(np.array_equal(value.ravel(), own) for own in known), name
 
@@ -64,7 +65,7 @@ def test_format_1_is_exported_as_its_rewritten_file_is(tmp_path, capsys):
     new, script = tmp_path / "new.bencox", tmp_path / "old.R"
     assert main(["export", str(FORMAT_1), "--to", "bencox", "--output", str(new)]) == 0
     assert main(["export", str(FORMAT_1), "--to", "r", "--output", str(script)]) == 0
-    assert "format 2" in capsys.readouterr().err.splitlines()[-1]
+    assert "format 3" in capsys.readouterr().err.splitlines()[-1]
     assert_holds_only(text := script.read_text(encoding="ascii"), new)
     assert "differ from the original's by up to 0.0" in read_back(text)["bencox_model$cautions"][0]
 

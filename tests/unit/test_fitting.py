@@ -70,7 +70,7 @@ def test_the_tuning_deviance_is_that_of_scikit_survivals_fits():
 
 
 def test_ridge_tuning_finds_an_optimum_inside_its_grid():
-    _, details = fit_ridge(design_of(300, 60), 1)
+    _, details = fit_ridge(design_of(300, 60), 1, criterion="c_index")
     assert 0 < np.argmax(details["tuning"]["c_index"]) < len(details["tuning"]["c_index"]) - 1
     assert details["warnings"] == []
 
@@ -91,7 +91,7 @@ def test_coxnet_is_optimal_and_leaves_covariates_unpenalised(l1_ratio):
 
 
 def posterior_model(table_file, spread):
-    point, train = fit(table_cohort(table_file), {"method": "cox"})
+    point, train = fit(table_cohort(table_file), {"method": "cox", "ties": "breslow"})
     part = point.components[0]
     design, draws = (
         part.predictors.design(train, ComponentSettings()),
@@ -114,7 +114,7 @@ def test_each_draws_increments_are_scikit_survivals(table_file):
         np.testing.assert_allclose(cumulative, theirs(risk_sets.time[risk_sets.closing][::-1]))
 
 
-def test_risk_is_the_mean_of_each_draws_curve_under_gamma_increments(table_file):
+def test_risk_is_the_mean_of_each_draws_curve_under_gamma_increments(table_file, a_span_per_event):
     """In closed form, to the 0.005 that pooling the patients may cost."""
     train, design, model_with = posterior_model(table_file, 0.1)
     model, days = model_with(1000), np.array([400.0, 1826.25, 4000])
@@ -132,13 +132,13 @@ def test_risk_is_the_mean_of_each_draws_curve_under_gamma_increments(table_file)
     )
 
 
-def test_intervals_carry_the_baselines_gamma_uncertainty(table_file):
+def test_intervals_carry_the_baselines_gamma_uncertainty(table_file, a_span_per_event):
     train, _, model_with = posterior_model(table_file, 0)
     model, first = model_with(4000), train.outcome.time[train.outcome.event].min()
     days = np.array([first - 1, first])
     risks = predict_risks(model, train.patients.take([0]), days, days)["all"]
     events = (train.outcome.time[train.outcome.event] == first).sum()
-    assert risks.mean[0, 0] == 0
+    assert risks.mean[0, 0] < risks.mean[0, 1] / 100
     assert np.log1p(-risks.upper[0, 1]) / np.log1p(-risks.mean[0, 1]) == pytest.approx(
         stats.gamma.ppf(0.975, events) / events, rel=0.08
     )

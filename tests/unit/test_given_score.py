@@ -39,8 +39,8 @@ def analysis_of(cohort, model, other=None, **keys):
     return Plan(config)["mine"]
 
 
-def test_its_risks_are_those_of_a_cox_model_of_it_alone(tmp_path):
-    save_model(fit(cohort_of(tmp_path), SCORE)[0], tmp_path / "m.bencox")
+def test_its_risks_are_those_of_a_cox_model_of_it_alone(tmp_path, a_span_per_event):
+    save_model(fit(cohort_of(tmp_path), SCORE | {"ties": "breslow"})[0], tmp_path / "m.bencox")
     found = bencox.predict(load_model(tmp_path / "m.bencox"), TABLE, years=5)
     x, y = TABLE[["old index"]], Surv.from_arrays(DEAD, TABLE["months"])
     curves = CoxPHSurvivalAnalysis().fit(x, y).predict_survival_function(x)
@@ -69,7 +69,7 @@ def test_for_one_cause_the_others_have_a_baseline_alone(tmp_path):
     model, _ = fit(cohort_of(tmp_path), SCORE | {"cause": "cancer"})
     cancer, other = model.components
     y = Surv.from_arrays(TABLE["cause"] == "cancer", TABLE["months"])
-    expected = CoxPHSurvivalAnalysis().fit(TABLE[["old index"]], y).coef_
+    expected = CoxPHSurvivalAnalysis(ties="efron").fit(TABLE[["old index"]], y).coef_
     np.testing.assert_allclose(cancer.summary["mean"], expected, rtol=1e-5)
     assert not other.predictors.terms
 

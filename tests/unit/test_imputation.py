@@ -21,7 +21,7 @@ from bencox.prepare.predictors import prepare
 from bencox.prepare.training_sets import TrainingSets
 from bencox.sampling.diagnostics import judge
 from bencox.sampling.draws import Draws
-from bencox.sampling.pooling import load_share, pool, save_share, share_of
+from bencox.sampling.pooling import pool, share_of
 from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.models import Ben, Cox
 from bencox.settings.plan import Plan
@@ -44,7 +44,7 @@ def imputed(table, folder, model=CLINICAL, missing="multiple", **cohort):
     return library.fit("m", train, plan["a"].fit_settings("m", "all")).model, train
 
 
-def test_rubins_rules_and_the_pooled_baseline_agree_with_r(tmp_path):
+def test_rubins_rules_and_the_pooled_baseline_agree_with_r(a_span_per_event):
     expected = json.loads((ORACLE / "rubin.json").read_text())
     numeric = {"type": "numeric"}
     cohort = {
@@ -112,7 +112,7 @@ def test_nelson_aalen_counts_patients_only_after_their_entry():
     np.testing.assert_allclose(nelson_aalen(outcome, np.array([1, 2, 4, 6])), [0, 0.5, 1, 1.5])
 
 
-def test_an_imputed_stratum_gets_its_mean_events():
+def test_an_imputed_stratum_gets_its_mean_events(a_span_per_event):
     """Without covariates, each imputation's baseline is its Nelson-Aalen estimate."""
     random = np.random.default_rng(0)
     outcome = Outcome(random.exponential(100, 600), np.ones(600, bool))
@@ -226,13 +226,12 @@ def posterior_around(centres, draws):
     return judge(Draws(["x"], beta, {}, statistics), NoCause())
 
 
-def test_convergence_is_judged_within_each_imputation(tmp_path):
+def test_convergence_is_judged_within_each_imputation():
     here, far_and_longer, stuck = (
         share_of(posterior_around(centres, draws), 1000, 2)
         for centres, draws in (([0, 0], 1000), ([10, 10], 4000), ([0, 1], 1000))
     )
-    save_share(far_and_longer, tmp_path / "share.npz")
-    apart = pool([here, load_share(tmp_path / "share.npz")])
+    apart = pool([here, far_and_longer])
     assert apart.verdict.converged and apart.draws.beta.mean() == pytest.approx(5, abs=0.1)
     failed = pool([here, stuck])
     assert not failed.verdict.converged and "in imputation 2, R-hat" in failed.verdict.problems[1]

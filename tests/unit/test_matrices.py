@@ -148,7 +148,8 @@ def test_every_feature_left_out_is_named_with_its_reason(tmp_path):
     extra = {"RARE": [3] * 2 + [0] * 58, "GAP": [np.nan] + [9] * 59, "__no_feature": 5}
     matrix = tabs(pd.concat([with_rows(COUNTS, **extra), COUNTS[:1]]))
     settings = cohort_of(tmp_path, matrix, transform="log_cpm")
-    analysis = Plan({"cohorts": {"c": settings}, "analyses": {"a": {"cohort": "c"}}})["a"]
+    own = {"cohort": "c", "filter": {"variance_quantile": 0.1}}
+    analysis = Plan({"cohorts": {"c": settings}, "analyses": {"a": own}})["a"]
     cohort = read(settings)
     filtered = filter_genes(cohort.patients, np.ones(60, bool), analysis.filter_settings("all"))
     table = feature_table(cohort, filtered)

@@ -94,7 +94,7 @@ def test_concordance_matches_r():
 
 def checked(**choices):
     choices = {"genes": False, "covariates": ["age", "grade"], "strata": ["er"]} | choices
-    model, cohort = fit(COHORT, {"method": "cox", **choices})
+    model, cohort = fit(COHORT, {"method": "cox", "ties": "breslow", **choices})
     (part,), (settings,) = model.components, model.fit_settings.components
     return check_component(part, part.predictors.design(cohort, settings), None)
 

@@ -88,5 +88,6 @@ def test_missing_and_constant_genes(expression, settings, dropped, imputed):
 
 def test_filtering_z_scores_is_warned_of(expression):
     assert filtered(expression, DEFAULTS | {"top": 5})[1].warnings == []
+    expression.values[:] -= expression.values.mean(axis=0)
     expression.values[:] /= expression.values.std(axis=0)
     assert "already standardised" in filtered(expression, DEFAULTS | {"top": 5})[1].warnings[0]

@@ -30,6 +30,7 @@ from bencox.report.tripod import tripod_table
 from bencox.report.word import TEXT_WIDTH, write_docx
 from bencox.settings.labels import Labels
 from bencox.settings.plan import Plan
+from export_models import stored
 from helpers import ROOT
 from report_helpers import W, captions, word_body, word_texts
 
@@ -63,7 +64,8 @@ def context_of(plan, analysis, **tables):
 @pytest.mark.parametrize("analysis", ["demo", "metabric", "metabric_er_positive"])
 def test_a_caption_leaves_out_what_the_analysis_lacks(shipped, picture, analysis):
     figures = dict.fromkeys(["traces", "risk_groups"], picture)
-    context = Context(shipped[analysis].resolved(), {}, figures, [], [], "")
+    models = [stored("imputation" if analysis == "metabric_er_positive" else "splines")]
+    context = Context(shipped[analysis].resolved(), {}, figures, models, [], "")
     text = " ".join(figure.note for name in figures for figure in context.figure(name, ""))
     assert "delayed entry" not in text and "ticks mark censoring" in text
     assert ("λ₁" in text) == (analysis == "metabric")
@@ -220,5 +222,5 @@ def test_the_leading_cause_comes_first_and_the_featured_model_is_compared(shippe
 def test_the_apostrophes_that_protect_a_spreadsheet_are_not_printed(tmp_path):
     table = pd.DataFrame({"note": ["-1 to 2", None], "level": ["+", "'as typed"], "n": [1, 2]})
     write_tsv(table, tmp_path / "any.tsv")
-    read = read_tables([tmp_path / "any.tsv"])["any"]
+    read = read_tables([tmp_path / "any.tsv"], {})["any"]
     assert read["note"][0] == "-1 to 2" and read["level"].tolist() == ["+", "'as typed"]

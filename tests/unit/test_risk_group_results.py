@@ -185,7 +185,7 @@ def test_the_report_prints_the_leading_causes_groups_with_their_cut_points(tmp_p
     rows = table_of(part).assign(model=resolved.featured)
     both = pd.concat([rows.assign(cause="all", patients=0), rows.assign(cause="cancer")])
     write_tsv(both, tmp_path / "risk_groups.tsv")
-    tables = read_tables([tmp_path / "risk_groups.tsv"])
+    tables = read_tables([tmp_path / "risk_groups.tsv"], {})
     context = Context(resolved, tables, {}, [], [], "")
     (table,) = section.risk_groups(context, "out_of_fold", "out of fold", "")
     assert table.frame["Patients"].tolist() == rows["patients"].tolist()

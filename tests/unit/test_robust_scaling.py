@@ -71,7 +71,7 @@ def test_a_wild_new_value_counts_as_the_highest_and_is_flagged(trained):
     model, _, table = trained
     wild, highest = (table[:1].assign(**{HOSTILE[0]: v}) for v in (1e4, table[HOSTILE[0]].max()))
     assert scores(model, wild) == pytest.approx(scores(model, highest))
-    with pytest.warns(bencox.BencoxWarning, match="SDs out"):
+    with pytest.warns(bencox.BencoxWarning, match="outside its usual range"):
         bencox.predict(model, wild, years=5)
 
 

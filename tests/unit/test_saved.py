@@ -14,7 +14,9 @@ from bencox.errors import BencoxError, ConfigError
 from bencox.evaluation.apply import apply_model
 from bencox.evaluation.saved import as_in_its_file, recalibration_table, saved_model_table
 from bencox.fitting import fit as library
+from bencox.model.baseline import StepBaseline
 from bencox.model.file import load_model, save_model
+from bencox.model.fingerprint import fingerprint_of
 from bencox.model.overlap import why_alike
 from bencox.model.risk import predict_risks
 from bencox.settings.plan import Plan
@@ -93,7 +95,9 @@ def from_r(tmp_path, recalibrate, **model):
 
 @pytest.mark.parametrize("ties", ["breslow", "efron"])
 @pytest.mark.parametrize("recalibrate", ["baseline", "slope"])
-def test_recalibration_with_strata_and_entry_matches_r(tmp_path, ties, recalibrate):
+def test_recalibration_with_strata_and_entry_matches_r(
+    tmp_path, ties, recalibrate, a_span_per_event
+):
     table, risks = from_r(tmp_path, recalibrate, strata=["er"], ties=ties)
     expected = R[ties][recalibrate]
     np.testing.assert_allclose(risks, expected["risk"], atol=2e-5)
@@ -104,11 +108,11 @@ def test_recalibration_with_strata_and_entry_matches_r(tmp_path, ties, recalibra
         assert table["slope"].isna().all()
 
 
-def test_each_cause_gets_its_own_slope_and_periods_share_one(tmp_path):
-    table, risks = from_r(tmp_path, "slope", causes={"first": {}, "second": {}})
+def test_each_cause_gets_its_own_slope_and_periods_share_one(tmp_path, a_span_per_event):
+    table, risks = from_r(tmp_path, "slope", ties="breslow", causes={"first": {}, "second": {}})
     np.testing.assert_allclose(table[["slope", "se"]], pd.DataFrame(R["causes"]["slopes"]), 1e-4)
     np.testing.assert_allclose(risks, R["causes"]["risk"], atol=2e-5)
-    table, _ = from_r(tmp_path, "slope", periods=[3])
+    table, _ = from_r(tmp_path, "slope", ties="breslow", periods=[3])
     np.testing.assert_allclose(table[["slope", "se"]].iloc[0], [*R["periods"].values()], 1e-4)
 
 
@@ -195,7 +199,7 @@ def test_the_intervals_gain_the_slopes_uncertainty_and_no_draw_gives_a_patient_a
     ratios = part.draws[:, 0] / posterior.components[0].mean[0]
     assert (ratios.mean(), ratios.std()) == pytest.approx((update["slope"], update["se"]), 0.01)
     (baseline,) = part.baselines.values()
-    assert len(baseline.deviation) < len(baseline.time) / 3  # pooled, as in any fit
+    assert len(baseline.time) <= update["events"] / 10  # pooled, as in any fit
     days = np.array([2 * DAYS_PER_YEAR])
     kept, _ = brought(second, file, standardise="cohort", recalibrate="baseline")
     wide, narrow = (predict_risks(m, cohort.patients, days, days)["all"] for m in (model, kept))
@@ -215,7 +219,7 @@ def test_a_model_that_is_not_recalibrated_learns_nothing_of_the_outcome(study):
     assert files[0].read_bytes() == files[1].read_bytes()
 
 
-def test_a_format_1_file_keeps_its_own_risks_and_is_recalibrated_into_format_2(tmp_path):
+def test_a_format_1_file_keeps_its_own_risks_and_is_recalibrated_into_format_3(tmp_path):
     model, cohort = brought(DEMO, FORMAT_1)
     assert any("patients that it was trained on" in note for note in model.warnings)
     copy = as_in_its_file(load_model(saved(model, tmp_path / "copy.bencox")), FORMAT_1, False)
@@ -224,7 +228,7 @@ def test_a_format_1_file_keeps_its_own_risks_and_is_recalibrated_into_format_2(t
     for column in ("risk", "risk_lower", "curve"):
         np.testing.assert_allclose(ours[column], theirs[column], atol=1e-7)
     updated, _ = brought(DEMO, FORMAT_1, recalibrate="baseline")
-    assert (updated.format, updated.origin["format"]) == (2, 1)
+    assert (updated.format, updated.origin["format"]) == (3, 1)
 
 
 @pytest.mark.parametrize(
@@ -270,21 +274,28 @@ def test_what_cannot_work_is_refused_with_its_fix(study, tmp_path):
     assert any("'cancer', 'other' are not validated" in note for note in model.warnings)
 
 
+@pytest.mark.parametrize("older", [False, True])
 @pytest.mark.parametrize("step", [0.001, 1, 7, 30.4375, 365.25])
-def test_strangers_are_not_taken_for_training_patients_however_coarse_their_times(study, step):
+def test_strangers_are_not_taken_for_training_patients_however_coarse_their_times(
+    study, step, older
+):
     model, random = fit(study[1], MODELS["genes"])[0], np.random.default_rng(0)
-    (part,) = model.components
 
-    def days(count):
-        return np.ceil(random.exponential(1500, count) / step) * step
+    def outcome(count):
+        days = np.ceil(random.exponential(1500, count) / step) * step
+        return Outcome(days, random.random(count) < 0.6)
 
     def evidence(trained, here):
-        baselines = {0: replace(part.baselines[0], time=np.unique(trained))}
-        own = replace(model, components=[replace(part, baselines=baselines)])
-        return why_alike(own, Outcome(here, np.ones(len(here), bool)))
+        if not older:
+            return why_alike(replace(model, fingerprint=fingerprint_of(trained)), here)
+        steps = StepBaseline(0, np.unique(trained.time[trained.event]), *[None] * 3)
+        parts = [replace(model.components[0], baselines={0: steps})]
+        return why_alike(replace(model, components=parts, fingerprint={}), here)
 
     for ours, theirs in random.choice([20, 100, 1000], (60, 2)):
-        assert evidence(days(ours), days(theirs)) is None
+        assert evidence(outcome(ours), outcome(theirs)) is None
     if step <= 1:
-        shared = days(50)
-        assert evidence(np.r_[shared, days(100)], np.r_[shared, days(100)])
+        everyone = outcome(300)
+        assert evidence(everyone.take(range(240)), everyone)
+        assert evidence(everyone.take(range(240)), everyone.take(range(60, 300)))
+        assert not older or evidence(everyone.take(range(180)), everyone.take(range(120, 300)))

@@ -77,9 +77,7 @@ def test_a_stratum_without_events_gets_no_risk(table, tmp_path, fault):
 
 def test_a_stratum_gives_no_risk_past_its_own_follow_up(table, tmp_path):
     model = posterior_of(cut_at(table.copy(), table["er"] == "neg", 24), tmp_path, strata=["er"])
-    with pytest.warns(
-        BencoxWarning, match="10 years is beyond .* 2.0 years in the stratum er = neg"
-    ):
+    with pytest.warns(BencoxWarning, match="10 years is beyond .* 2 years in the stratum er = neg"):
         found = bencox.predict(model, table, [2, 10])
     expected = np.repeat(table["er"] == "neg", 2).to_numpy() & (found["years"] == 10)
     assert found["risk"].isna().equals(expected.rename("risk"))
@@ -94,10 +92,9 @@ def test_a_stratum_gives_no_risk_past_its_own_follow_up(table, tmp_path):
     assert "er = neg" in record["warnings"][0]
 
 
-def test_before_the_first_event_there_is_no_interval(table, tmp_path):
-    with pytest.warns(BencoxWarning, match="a risk of zero then only means a low one"):
-        found = bencox.predict(posterior_of(table, tmp_path), table[:1], [0, 0.001])
-    assert found["risk"].tolist() == [0, 0] and found["risk_upper"].isna().tolist() == [False, True]
+def test_an_interval_reaches_down_to_zero_until_an_event_is_expected(table, tmp_path):
+    found = bencox.predict(posterior_of(table, tmp_path), table[:1], [0, 0.001, 2])
+    assert (found[RISKS] > 0).to_numpy().tolist() == [[0, 0, 0], [1, 0, 1], [1, 1, 1]]
 
 
 @pytest.mark.parametrize("causes", [1, 2])

@@ -35,7 +35,8 @@ def kill_while_writing(folder, config, output, log):
     assert not output.exists()
     partial.unlink()
     partial.write_text("half a file")
-    run(folder, config, "--unlock")
+    assert "bencox run --unlock" in bencox_run(folder, config, succeeds=False).splitlines()[-1]
+    bencox_run(folder, config, "--unlock")
 
 
 def test_killed_runs_resume_and_give_the_same_tables_on_other_cores_and_shards(small, tmp_path):

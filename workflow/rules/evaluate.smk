@@ -4,6 +4,7 @@ rule predict:
         model=rules.fit.output.model,
         cohort=dataset_cohort,
         split=dataset_split,
+        record=own_record,
     output:
         predictions="results/{analysis}/work/{split}/{model}/predictions.{dataset}.parquet",
     log:

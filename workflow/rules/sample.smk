@@ -37,7 +37,7 @@ rule prior_table:
 
 
 rule design:
-    """Standardise and sort one Cox model's training data for Stan."""
+    """Standardise and sort one Cox model's training data for Stan, once for each imputation."""
     input:
         cohort=own_cohort,
         split=rules.split.output.split,
@@ -59,13 +59,14 @@ rule design:
     params:
         component=component_settings,
         method=method_settings,
+        imputation=imputation_settings,
         code=code_of("sample/design"),
     script:
         "../../scripts/sample/design.py"
 
 
 rule chain:
-    """Run one chain."""
+    """Run one chain, of each imputation in turn if there are several."""
     input:
         engine=compiled_engine,
         data=rules.design.output.data,
@@ -90,45 +91,12 @@ rule chain:
         "../../scripts/sample/chain.py"
 
 
-rule imputation:
-    """With multiple imputation, in place of design and chain: one completed data set's fit."""
-    input:
-        engine=compiled_engine,
-        cohort=own_cohort,
-        split=rules.split.output.split,
-        genes=genes_of_component,
-        splines=prior_table_files,
-    output:
-        share=r"results/{analysis}/work/{split}/{model}/{cause}/imputation{imputation,\d+}.npz",
-    log:
-        "logs/{analysis}/{split}/{model}/{cause}/imputation{imputation}.log",
-    benchmark:
-        "logs/{analysis}/{split}/{model}/{cause}/imputation{imputation}.benchmark.tsv"
-    priority: 1
-    conda:
-        ENVIRONMENT
-    threads: imputation_threads
-    resources:
-        mem_mb=memory("imputation"),
-        runtime=runtime("imputation"),
-    params:
-        component=component_settings,
-        method=method_settings,
-        sampler=convergence_settings,
-        chains=setting("sampler.chains"),
-        imputations=setting("imputations"),
-        code=code_of("sample/imputation"),
-    script:
-        "../../scripts/sample/imputation.py"
-
-
 rule merge:
-    """Merge and judge the chains, continuing any that miss the gate; or pool the imputations."""
+    """Merge and judge the chains, continuing any that miss the gate; and pool any imputations."""
     input:
-        data=unless_imputed(rules.design.output.data),
-        matrix=unless_imputed(rules.design.output.matrix),
+        data=rules.design.output.data,
+        matrix=rules.design.output.matrix,
         chains=chain_files,
-        imputations=imputation_files,
     output:
         draws="results/{analysis}/work/{split}/{model}/{cause}/draws.nc",
         parameters="results/{analysis}/work/{split}/{model}/{cause}/parameters.parquet",

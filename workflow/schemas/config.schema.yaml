@@ -5,7 +5,7 @@ $defs:
     additionalProperties: false
     properties:
       models:
-        default: [null_cox, ridge, ben]
+        default: [null_cox, fair_ridge, ben_auto]
         items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         minItems: 1
         type: array
@@ -17,11 +17,11 @@ $defs:
         default: null
       filter:
         $ref: '#/$defs/FilterSettings'
-        default: {variance_quantile: 0.1, top: null, patients: all, missing: drop, expressed_above: null,
+        default: {variance_quantile: null, top: null, patients: train, missing: drop, expressed_above: null,
           expressed_in: 0.1}
       missing_covariates:
-        default: median
-        enum: [median, complete, multiple]
+        default: auto
+        enum: [auto, median, complete, multiple]
         type: string
       imputations: {default: 10, maximum: 100, minimum: 2, type: integer}
       split:
@@ -32,8 +32,8 @@ $defs:
         default: {engine: native, warmup: null, draws: null, thin: null, adapt_delta: null, max_treedepth: 10,
           seed: null, continuations: 3, chains: 4, keep: 2000, threads: null, require_convergence: true}
       evaluation:
-        $ref: '#/$defs/Horizons'
-        default: {horizon_years: 5.0, ibs_years: 10.0}
+        $ref: '#/$defs/Evaluation'
+        default: {horizon_years: null, ibs_years: null}
       bootstrap:
         $ref: '#/$defs/BootstrapSettings'
         default: {replicates: 2000, shards: 2, seed: null}
@@ -116,6 +116,12 @@ $defs:
         - {type: 'null'}
         default: null
         description: What pages and figures print
+      like:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
+        description: A model to start from
       genes: {default: true, type: boolean}
       blocks:
         anyOf:
@@ -146,9 +152,12 @@ $defs:
         items: {exclusiveMinimum: 0, maximum: 150, type: number}
         type: array
       ties:
-        default: breslow
-        enum: [breslow, efron]
-        type: string
+        anyOf:
+        - enum: [breslow, efron]
+          type: string
+        - {type: 'null'}
+        default: null
+        description: 'Default: efron, where the method can'
       causes:
         anyOf:
         - patternProperties:
@@ -377,6 +386,23 @@ $defs:
           type: array
         - {type: 'null'}
         default: null
+      unit:
+        anyOf:
+        - {maxLength: 120, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: As in mm; messages and forms show it
+      range:
+        anyOf:
+        - maxItems: 2
+          minItems: 2
+          prefixItems:
+          - {type: number}
+          - {type: number}
+          type: array
+        - {type: 'null'}
+        default: null
+        description: A value outside is an error
       labels:
         additionalProperties: {maxLength: 120, minLength: 1, type: string}
         default: {}
@@ -398,6 +424,12 @@ $defs:
         - {type: 'null'}
         default: null
         description: What pages and figures print
+      like:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
+        description: A model to start from
       genes: {default: true, type: boolean}
       blocks:
         anyOf:
@@ -428,9 +460,12 @@ $defs:
         items: {exclusiveMinimum: 0, maximum: 150, type: number}
         type: array
       ties:
-        default: breslow
-        enum: [breslow, efron]
-        type: string
+        anyOf:
+        - enum: [breslow, efron]
+          type: string
+        - {type: 'null'}
+        default: null
+        description: 'Default: efron, where the method can'
       causes:
         anyOf:
         - patternProperties:
@@ -458,7 +493,7 @@ $defs:
     additionalProperties: false
     properties:
       models:
-        default: [null_cox, ridge, ben]
+        default: [null_cox, fair_ridge, ben_auto]
         items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         minItems: 1
         type: array
@@ -470,11 +505,11 @@ $defs:
         default: null
       filter:
         $ref: '#/$defs/FilterSettings'
-        default: {variance_quantile: 0.1, top: null, patients: all, missing: drop, expressed_above: null,
+        default: {variance_quantile: null, top: null, patients: train, missing: drop, expressed_above: null,
           expressed_in: 0.1}
       missing_covariates:
-        default: median
-        enum: [median, complete, multiple]
+        default: auto
+        enum: [auto, median, complete, multiple]
         type: string
       imputations: {default: 10, maximum: 100, minimum: 2, type: integer}
       split:
@@ -485,8 +520,8 @@ $defs:
         default: {engine: native, warmup: null, draws: null, thin: null, adapt_delta: null, max_treedepth: 10,
           seed: null, continuations: 3, chains: 4, keep: 2000, threads: null, require_convergence: true}
       evaluation:
-        $ref: '#/$defs/Horizons'
-        default: {horizon_years: 5.0, ibs_years: 10.0}
+        $ref: '#/$defs/Evaluation'
+        default: {horizon_years: null, ibs_years: null}
       bootstrap:
         $ref: '#/$defs/BootstrapSettings'
         default: {replicates: 2000, shards: 2, seed: null}
@@ -542,7 +577,7 @@ $defs:
         enum: [standard, robust]
         type: string
       tune:
-        default: c_index
+        default: deviance
         enum: [c_index, deviance]
         type: string
       method: {const: elastic_net, default: elastic_net, type: string}
@@ -553,6 +588,12 @@ $defs:
         - {type: 'null'}
         default: null
         description: What pages and figures print
+      like:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
+        description: A model to start from
       genes: {default: true, type: boolean}
       blocks:
         anyOf:
@@ -583,9 +624,12 @@ $defs:
         items: {exclusiveMinimum: 0, maximum: 150, type: number}
         type: array
       ties:
-        default: breslow
-        enum: [breslow, efron]
-        type: string
+        anyOf:
+        - enum: [breslow, efron]
+          type: string
+        - {type: 'null'}
+        default: null
+        description: 'Default: efron, where the method can'
       causes:
         anyOf:
         - patternProperties:
@@ -594,16 +638,10 @@ $defs:
         - {type: 'null'}
         default: null
     type: object
-  External:
+  Evaluation:
     additionalProperties: false
+    description: The horizons that were asked for. Those left empty follow the cohort.
     properties:
-      cohort: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
-      standardise:
-        anyOf:
-        - enum: [cohort, model]
-          type: string
-        - {type: 'null'}
-        default: null
       horizon_years:
         anyOf:
         - {exclusiveMinimum: 0, maximum: 150, type: number}
@@ -612,6 +650,27 @@ $defs:
       ibs_years:
         anyOf:
         - {exclusiveMinimum: 0, maximum: 150, type: number}
+        - {type: 'null'}
+        default: null
+    type: object
+  External:
+    additionalProperties: false
+    properties:
+      horizon_years:
+        anyOf:
+        - {exclusiveMinimum: 0, maximum: 150, type: number}
+        - {type: 'null'}
+        default: null
+      ibs_years:
+        anyOf:
+        - {exclusiveMinimum: 0, maximum: 150, type: number}
+        - {type: 'null'}
+        default: null
+      cohort: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+      standardise:
+        anyOf:
+        - enum: [cohort, model]
+          type: string
         - {type: 'null'}
         default: null
     required: [cohort]
@@ -631,14 +690,18 @@ $defs:
   FilterSettings:
     additionalProperties: false
     properties:
-      variance_quantile: {default: 0.1, exclusiveMaximum: 1, minimum: 0, type: number}
+      variance_quantile:
+        anyOf:
+        - {minimum: 0, exclusiveMaximum: 1, type: number}
+        - {type: 'null'}
+        default: null
       top:
         anyOf:
         - {minimum: 1, type: integer}
         - {type: 'null'}
         default: null
       patients:
-        default: all
+        default: train
         enum: [all, train]
         type: string
       missing:
@@ -672,12 +735,6 @@ $defs:
         - {type: 'null'}
         default: null
     type: object
-  Horizons:
-    additionalProperties: false
-    properties:
-      horizon_years: {default: 5, exclusiveMinimum: 0, maximum: 150, type: number}
-      ibs_years: {default: 10, exclusiveMinimum: 0, maximum: 150, type: number}
-    type: object
   LassoModel:
     additionalProperties: false
     properties:
@@ -686,7 +743,7 @@ $defs:
         enum: [standard, robust]
         type: string
       tune:
-        default: c_index
+        default: deviance
         enum: [c_index, deviance]
         type: string
       method: {const: lasso, default: lasso, type: string}
@@ -696,6 +753,12 @@ $defs:
         - {type: 'null'}
         default: null
         description: What pages and figures print
+      like:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
+        description: A model to start from
       genes: {default: true, type: boolean}
       blocks:
         anyOf:
@@ -726,9 +789,12 @@ $defs:
         items: {exclusiveMinimum: 0, maximum: 150, type: number}
         type: array
       ties:
-        default: breslow
-        enum: [breslow, efron]
-        type: string
+        anyOf:
+        - enum: [breslow, efron]
+          type: string
+        - {type: 'null'}
+        default: null
+        description: 'Default: efron, where the method can'
       causes:
         anyOf:
         - patternProperties:
@@ -786,6 +852,10 @@ $defs:
       missing_times:
         default: check
         enum: [check, drop]
+        type: string
+      events_at_zero:
+        default: keep
+        enum: [keep, drop]
         type: string
       entry:
         anyOf:
@@ -872,9 +942,12 @@ $defs:
         items: {exclusiveMinimum: 0, maximum: 150, type: number}
         type: array
       ties:
-        default: breslow
-        enum: [breslow, efron]
-        type: string
+        anyOf:
+        - enum: [breslow, efron]
+          type: string
+        - {type: 'null'}
+        default: null
+        description: 'Default: efron, where the method can'
     type: object
   Range:
     additionalProperties: false
@@ -903,7 +976,7 @@ $defs:
         enum: [standard, robust]
         type: string
       tune:
-        default: c_index
+        default: deviance
         enum: [c_index, deviance]
         type: string
       method: {const: ridge, default: ridge, type: string}
@@ -918,6 +991,12 @@ $defs:
         - {type: 'null'}
         default: null
         description: What pages and figures print
+      like:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
+        description: A model to start from
       genes: {default: true, type: boolean}
       blocks:
         anyOf:
@@ -948,9 +1027,12 @@ $defs:
         items: {exclusiveMinimum: 0, maximum: 150, type: number}
         type: array
       ties:
-        default: breslow
-        enum: [breslow, efron]
-        type: string
+        anyOf:
+        - enum: [breslow, efron]
+          type: string
+        - {type: 'null'}
+        default: null
+        description: 'Default: efron, where the method can'
       causes:
         anyOf:
         - patternProperties:
@@ -1013,6 +1095,12 @@ $defs:
         - {type: 'null'}
         default: null
         description: What pages and figures print
+      like:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
+        description: A model to start from
       method: {const: saved, default: saved, type: string}
       file: {minLength: 1, type: string}
       recalibrate:
@@ -1037,6 +1125,12 @@ $defs:
         - {type: 'null'}
         default: null
         description: What pages and figures print
+      like:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
+        description: A model to start from
       scaling: {const: standard, default: standard, type: string}
       method: {const: score, default: score, type: string}
       column: {minLength: 1, type: string}
@@ -1056,6 +1150,10 @@ $defs:
           type: array
         - {type: 'null'}
         default: null
+      ties:
+        default: efron
+        enum: [breslow, efron]
+        type: string
     required: [column]
     type: object
   Signature:
@@ -1067,6 +1165,12 @@ $defs:
         - {type: 'null'}
         default: null
         description: What pages and figures print
+      like:
+        anyOf:
+        - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        - {type: 'null'}
+        default: null
+        description: A model to start from
       method: {const: signature, default: signature, type: string}
       of: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
       max_genes: {default: 30, maximum: 200, minimum: 1, type: integer}
@@ -1174,16 +1278,16 @@ properties:
   defaults:
     $ref: '#/$defs/Defaults'
     default:
-      models: [null_cox, ridge, ben]
+      models: [null_cox, fair_ridge, ben_auto]
       seed: 1
       note: null
-      filter: {expressed_above: null, expressed_in: 0.1, missing: drop, patients: all, top: null, variance_quantile: 0.1}
-      missing_covariates: median
+      filter: {expressed_above: null, expressed_in: 0.1, missing: drop, patients: train, top: null, variance_quantile: null}
+      missing_covariates: auto
       imputations: 10
       split: {file: null, seed: null, test_fraction: 0.2}
       sampler: {adapt_delta: null, chains: 4, continuations: 3, draws: null, engine: native, keep: 2000,
         max_treedepth: 10, require_convergence: true, seed: null, thin: null, threads: null, warmup: null}
-      evaluation: {horizon_years: 5.0, ibs_years: 10.0}
+      evaluation: {horizon_years: null, ibs_years: null}
       bootstrap: {replicates: 2000, seed: null, shards: 2}
       cross_validation:
         folds: 0

@@ -22,6 +22,7 @@ from bencox.inputs.gene_sets import read_gene_sets
 from bencox.prepare.covariates import (
     Covariate,
     covariate_cells,
+    covariate_numbers,
     learn_covariate,
     level_warnings,
     under_either_name,
@@ -33,6 +34,7 @@ from bencox.prepare.unusual_values import describe_unusual, unusual_values
 from bencox.report.cohort_tables import cohort_table, median_follow_up_years
 from bencox.report.count_names import count_name
 from bencox.report.display import cell
+from bencox.settings.analyses import MOST_GAPS_FOR_A_MEDIAN
 from bencox.settings.cohorts import EXPRESSION, CohortSettings
 from bencox.settings.config import merged
 from bencox.settings.files import check_config_file, with_line
@@ -117,10 +119,18 @@ def _describe_block(name: str, block: Block) -> str:
 
 
 def _describe_covariate(analysis: Analysis, item: Covariate, clinical: Columns) -> str:
-    about = f"levels {listing(item.levels)}" if item.levels else f"median {item.fill:g}"
+    about = f"levels {listing(item.levels)}"
+    if not item.levels:
+        values, declared = covariate_numbers(clinical, item.declared), item.declared
+        about = f"median {item.fill:g}, from "
+        about += declared.range_in_words(np.nanmin(values), np.nanmax(values))
     is_score, settings = item.name in analysis.scores, analysis.settings
     missing = covariate_cells(clinical, item.declared).count("")
-    rule = MISSING_RULES["complete" if is_score else settings.missing_covariates]
+    way = "complete" if is_score else settings.missing_covariates
+    if way == "auto":
+        gaps = (covariate_cells(clinical, own).count("") for own in analysis.covariates.values())
+        way = "multiple" if max(gaps) > MOST_GAPS_FOR_A_MEDIAN * len(clinical.rows) else "median"
+    rule = MISSING_RULES[way]
     then = f" ({rule.format(settings.imputations)})" if missing else ""
     role = "Score" if is_score else "Covariate"
     return f"{role} {item.name}: {about}; {missing:,} missing{then}."
@@ -205,7 +215,12 @@ def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list
             f"No model of this analysis uses {listing(unused)}. A model takes only the expression"
             f" unless it says otherwise, as in `blocks: [{names}]`."
         )
-    for key, years in settings.evaluation:
+    horizons = settings.evaluation.within(cohort.record["supported_years"])
+    lines.append(
+        f"Horizons: {horizons.horizon_years:g} years for risks, and {horizons.ibs_years:g} for the"
+        " integrated Brier score."
+    )
+    for key, years in horizons:
         if not reaches(cohort.outcome.time.max(), years * DAYS_PER_YEAR):
             warnings.append(
                 f"Nobody is followed for {years:g} years. Lower evaluation.{key}, or its metrics"

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         " r: a script in base R; html: a calculator",
     )
     parser.add_argument(
-        "--output", help="the file to write (default: MODEL.format2.bencox, .csv, .R or .html)"
+        "--output", help="the file to write (default: MODEL.format3.bencox, .csv, .R or .html)"
     )
 
 
@@ -31,7 +31,8 @@ def run(options: argparse.Namespace) -> None:
     from bencox.export.equation import equation
     from bencox.export.r_script import r_script
     from bencox.files import write_text
-    from bencox.model.file import FORMAT, load_model, save_model
+    from bencox.model.file import load_model, save_model
+    from bencox.model.fitted import FORMAT
 
     form = options.to
     ending = f".format{FORMAT}.bencox" if form == "bencox" else ENDINGS[form]
@@ -50,10 +51,10 @@ def run(options: argparse.Namespace) -> None:
     else:
         write_text(r_script(model) if form == "r" else calculator_page(model), output)
         remark = ""
-        if model.format == 1 and model.has_posterior:
+        if model.format < FORMAT:
             remark = (
-                ". Its risks are those of the model in format 2, which gives no training patient"
-                " away. It says how far they lie from the original's."
+                f". Its risks are those of the model in format {FORMAT}, which gives no training"
+                " patient away. It says how far they lie from the original's."
             )
     for note in cautions(model):
         warn(note)

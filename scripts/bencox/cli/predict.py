@@ -27,8 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--years",
         type=float,
         nargs="+",
-        default=[5, 10],
-        help="the times of the risks (default: 5 10)",
+        help="the times of the risks (default: 5 10, or the longest round time that the model has)",
     )
     add("--output", help="a .tsv, .xlsx or .parquet file (default: TSV on standard output)")
     add("--plot", help="also draw survival curves, into a .png, .pdf or .svg file")
@@ -103,7 +102,8 @@ def run(options: argparse.Namespace) -> None:
 
     from bencox.files import atomic_write, tsv_text
     from bencox.model.explanation import TOP_FEATURES, explanation_table
-    from bencox.model.format_1 import SHARING_WARNING
+    from bencox.model.fitted import FORMAT
+    from bencox.model.old_formats import SHARING_WARNING
     from bencox.model.risk_groups import NOT_STORED
     from bencox.model.scoring import load_patients, risk_table
 
@@ -137,8 +137,8 @@ def run(options: argparse.Namespace) -> None:
             explanation = explanation_table(model, aligned, top)
     if not model.risk_groups:
         warn(f"Model {model.name} {NOT_STORED}.")
-    if model.format == 1 and model.has_posterior:
-        warn(SHARING_WARNING.format(path=shlex.quote(options.model)))
+    if model.format < FORMAT:
+        warn(SHARING_WARNING.format(path=shlex.quote(options.model), format=model.format))
     whose = f"{len(aligned.patients.ids):,} patients'"
     if options.explain:  # first, in case standard output is a pipe that closes early
         _write(explanation, options.explain, f"{whose} contributions")
@@ -151,5 +151,5 @@ def run(options: argparse.Namespace) -> None:
 
         with atomic_write(options.plot) as partial:
             survival_curves(
-                model, aligned.patients, np.linspace(0, max(options.years), PLOT_POINTS)
+                model, aligned.patients, np.linspace(0, table["years"].max(), PLOT_POINTS)
             ).savefig(partial, dpi=300)

@@ -18,7 +18,7 @@ STAGES = {
         "design",
         "check_gene_sets",
     ),
-    "Sampling": ("chain", "imputation", "merge"),
+    "Sampling": ("chain", "merge"),
     "Fitting": ("fit", "export_model", "export_refit"),
     "Evaluating": ("predict", "bootstrap", "signature_path"),
     "Simulating": ("simulate",),
@@ -137,6 +137,12 @@ def _error_in(log: str) -> str | None:
 def show_failure(logs: Iterable[str], output: list[str]) -> None:
     """`logs` are those of the jobs that started in this run and did not finish."""
     errors = list(dict.fromkeys(filter(None, map(_error_in, logs))))
+    if any("Directory cannot be locked" in line for line in output):
+        errors = [
+            "Error: this folder is locked, by a run that is still going or that was killed. If none"
+            " is going, add --unlock to the same command once, as in `bencox run --unlock`, and"
+            " then run it again. Finished steps are kept."
+        ]
     if errors := errors or marked_lines("Error: ", [], output):
         print(*errors[:MOST_ERRORS], sep="\n", file=sys.stderr)
         return

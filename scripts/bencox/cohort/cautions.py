@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
-from bencox.arrays import DAYS_PER_YEAR, Array, chunks
+from bencox.arrays import DAYS_PER_YEAR, Array, chunks, evenly_spaced
 from bencox.cohort.eligibility import INELIGIBLE, UNKNOWN
 from bencox.errors import counted, joined, listing
-from bencox.inputs.expression import Block
+from bencox.inputs.expression import Block, term_name
 from bencox.inputs.genes import looks_like_date
 from bencox.labels import label_key, name_key
 from bencox.settings.cohorts import OutcomeSettings
@@ -16,13 +18,15 @@ from bencox.survival.outcome import Outcome
 
 HEAVY_LOSS = 0.1
 FEWEST_GENES_IN_A_PROFILE = 10
+# No gene's ranks come near this correlation with the times. So many patients are enough to see it.
+NEAR_COPY, PATIENTS_TO_RANK = 0.8, 400
 # Mistaking the unit of time multiplies or divides every time by 4 or more.
 SHORTEST_STUDY_YEARS, LONGEST_STUDY_YEARS, LONGEST_MEDIAN_YEARS = 1, 50, 25
 LOSSES = {
     "patients_only_normal": "with only normal tissue",
     "patients_without_expression": "without expression",
     "patients_missing_outcome": "without a time or status",
-    "patients_nonpositive_time": "with a time of zero or less",
+    "patients_nonpositive_time": "with no follow-up",
     "patients_missing_entry": "without a time of entry",
     "patients_entry_not_before_exit": "who entered at or after their last time",
     "patients_entry_after_censoring": "who entered after `censor_years`",
@@ -111,6 +115,32 @@ def same_profiles(block: Block) -> list[list[str]]:
             if len(np.unique(values)) >= FEWEST_GENES_IN_A_PROFILE:  # 0/1 values repeat by chance
                 groups[hash(values.tobytes())].append(patient)
     return [ids for ids in groups.values() if len(ids) > 1]
+
+
+def about_near_copies(blocks: Mapping[str, Block], outcome: Outcome) -> Iterator[str]:
+    """Such as the time to relapse, or the log of the time, among the genes."""
+    rows, names = evenly_spaced(len(outcome), PATIENTS_TO_RANK), []
+    time = rankdata(outcome.time[rows])
+    tests = max(sum(len(block.genes) for block in blocks.values()), 1)
+    for name, block in blocks.items():
+        for part in chunks(len(block.genes), len(rows)):
+            values = block.values[rows, part]
+            known = ~np.isnan(values)
+            count = known.sum(axis=0)
+            ranks = known * (rankdata(np.where(known, values, np.inf), axis=0) - (count + 1) / 2)
+            times = known * (time[:, None] - time @ known / np.maximum(count, 1))
+            most = np.linalg.norm(ranks, axis=0) * np.linalg.norm(times, axis=0)
+            # Among few patients, one of many features may follow the times by chance.
+            by_chance = np.tanh(-ndtri(1e-4 / tests) / np.sqrt(np.maximum(count - 3, 1e-9)))
+            near = np.abs((ranks * times).sum(axis=0)) > np.maximum(NEAR_COPY, by_chance) * most
+            near &= count > 3
+            names += [term_name(name, block.genes[part][i].name) for i in np.flatnonzero(near)]
+    if names:
+        yield (
+            f"The ranks of {listing(names)} nearly equal those of the follow-up time. A column that"
+            " was not known at the start, such as another endpoint, gives the outcome away and"
+            " makes every result too good. Remove it from the features."
+        )
 
 
 def copies_of_outcome(block: Block, outcome: Outcome, settings: OutcomeSettings) -> list[int]:

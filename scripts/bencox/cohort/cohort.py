@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypedDict
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from typing_extensions import TypedDict  # the one that pydantic can check
 
 from bencox.arrays import Array
 from bencox.files import PathLike, atomic_write
@@ -17,6 +17,7 @@ from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
 from bencox.settings.cohorts import BlockKind
 from bencox.survival.outcome import Outcome
+from bencox.survival.round_times import supported_years
 
 FEWEST_PATIENTS = 10
 _STORED_OF_A_BLOCK = ("origin", "genes", "left_out", "kind", "min_patients", "absent_is_zero")
@@ -56,6 +57,7 @@ class CohortRecord(TypedDict):
     named_patients: list[str]  # warnings for the terminal alone, since a report is shared
     columns_kept: list[str] | None  # of a table that has too many to keep them all
     checksums: dict[str, str]
+    supported_years: float  # the longest round time at which a model can be judged
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ def cohort_in_memory(patients: Patients, outcome: Outcome, event: str) -> Cohort
         named_patients=[],
         columns_kept=None,
         checksums={},
+        supported_years=supported_years(outcome.time),
     )
     return Cohort(patients, outcome, record)
 

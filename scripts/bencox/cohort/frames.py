@@ -11,7 +11,9 @@ from pydantic import ValidationError
 from sksurv.util import check_y_survival
 
 from bencox.arrays import Array
+from bencox.cohort.cautions import about_near_copies
 from bencox.cohort.cohort import FEWEST_PATIENTS, Cohort, cohort_in_memory
+from bencox.cohort.observation import with_events_at_zero
 from bencox.errors import BencoxError, InputError, counted, listing
 from bencox.inputs.blocks import matching_columns, require_patterns
 from bencox.inputs.columns import Columns
@@ -263,7 +265,7 @@ def outcome_of_arrays(
     event, time = check_y_survival(y)
     if len(time) != len(frame):
         raise InputError(f"X has {len(frame):,} rows, but y has {len(time):,}.")
-    outcome = Outcome(time.astype(float) * days_per_unit, event)
+    outcome = Outcome(with_events_at_zero(time.astype(float) * days_per_unit, event), event)
     if entry is None:
         return outcome
     delays = _entry_times(entry, time, frame.index)
@@ -273,7 +275,7 @@ def outcome_of_arrays(
 def _ever_at_risk(cohort: Cohort) -> Cohort:
     """The others are left out and counted, as they are from a file."""
     outcome, kept = cohort.outcome, np.ones(len(cohort), bool)
-    conditions = {"a time of zero": outcome.time > 0}
+    conditions = {"being censored at time zero": outcome.time > 0}
     if outcome.entry is not None:
         conditions["entering at or after their time"] = outcome.entry < outcome.time
     for reason, met in conditions.items():
@@ -311,4 +313,5 @@ def cohort_of_frame(
         raise InputError(
             f"X has {counted(len(cohort), 'usable patient')}, and bencox needs {FEWEST_PATIENTS}."
         )
+    cohort.record["warnings"] += about_near_copies(cohort.patients.blocks, cohort.outcome)
     return cohort

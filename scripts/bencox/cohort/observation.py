@@ -40,6 +40,12 @@ def read_entry(clinical: Columns, outcome: OutcomeSettings) -> Array:
     return entry * DAYS_PER[str(outcome.unit)]
 
 
+def with_events_at_zero(days: Array, event: Array) -> Array:
+    """A patient is at risk only after day 0, so an event on that day is put half a day later, and
+    still before every other time. Leaving those out would lower every risk."""
+    return np.where(event & (days == 0), np.min(days, where=days > 0, initial=1) / 2, days)
+
+
 def ever_at_risk(
     entry: Array, days: Array, outcome: OutcomeSettings, origin: str
 ) -> tuple[Array, dict[str, int]]:

@@ -13,7 +13,13 @@ from bencox.cohort.builtin import read_gse7390
 from bencox.cohort.cbioportal import read_study
 from bencox.cohort.cohort import FEWEST_PATIENTS, Cohort, CohortRecord, Reading
 from bencox.cohort.eligibility import about_criteria, judge
-from bencox.cohort.observation import about_entry, as_observed, ever_at_risk, read_entry
+from bencox.cohort.observation import (
+    about_entry,
+    as_observed,
+    ever_at_risk,
+    read_entry,
+    with_events_at_zero,
+)
 from bencox.cohort.outcome import read_outcome
 from bencox.cohort.own_files import read_own_files
 from bencox.cohort.people import People, Source, one_sample_each
@@ -28,6 +34,7 @@ from bencox.inputs.sample_ids import Tissue
 from bencox.inputs.transforms import scale_warnings, transformed
 from bencox.settings.cohorts import EXPRESSION, CohortSettings, GeneRange
 from bencox.survival.outcome import Outcome
+from bencox.survival.round_times import supported_years
 
 
 def _read_source(
@@ -79,6 +86,8 @@ def _usable(people: People, settings: CohortSettings) -> tuple[Array, Outcome, d
     known = np.flatnonzero(status >= 0)
     check_times_suit_statuses(clinical.take(known), days[known], status[known], declared)
     complete = ~np.isnan(days) & (status >= 0)
+    if declared.events_at_zero == "keep":
+        days = with_events_at_zero(days, status == 1)
     kept = np.flatnonzero(complete & (days > 0))
     with_tumour = people.counts["patients_raw"] - people.counts["patients_only_normal"]
     counts = {
@@ -189,6 +198,7 @@ def read_cohort(
         *cautions.about_patients(counts),
         *cautions.about_genes(expression),
         *block_warnings,
+        *cautions.about_near_copies({EXPRESSION: expression, **blocks}, recorded),
     ]
     named = []
     if twins := cautions.same_profiles(expression):
@@ -211,5 +221,6 @@ def read_cohort(
         named_patients=named,
         columns_kept=clinical.header if columns_unread else None,
         checksums=checksums,
+        supported_years=supported_years(outcome.time),
     )
     return Cohort(Patients({EXPRESSION: expression, **blocks}, clinical), outcome, record)

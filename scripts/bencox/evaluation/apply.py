@@ -76,7 +76,8 @@ def apply_model(
             held_out_warnings(model, cohort.patients),
             "The held-out set",
         )
-    horizon, last_day = np.array([[settings.horizon_years], [settings.ibs_years]]) * DAYS_PER_YEAR
+    years = settings.within(cohort.record["supported_years"])
+    horizon, last_day = np.array([[years.horizon_years], [years.ibs_years]]) * DAYS_PER_YEAR
     record["warnings"] += (
         time_warnings(model, patients.clinical, np.r_[horizon, last_day])[1]
         + block_warnings(model, patients)[1]
@@ -93,7 +94,7 @@ def apply_model(
     events = {ALL: outcome.event}
     if settings.causes:
         events |= events_by_cause(cohort.patients.clinical, outcome.event, settings.causes)
-    days = np.r_[horizon, time_grid(settings.ibs_years)]
+    days = np.r_[horizon, time_grid(years.ibs_years)]
     risks = predict_risks(model, patients, days, horizon)
     groups = assign_risk_groups(model, patients, (risks, days))
     if not model.risk_groups:
@@ -104,8 +105,8 @@ def apply_model(
             model=model.name,
             dataset=settings.dataset,
             cause=cause,
-            horizon_years=settings.horizon_years,
-            ibs_years=settings.ibs_years,
+            horizon_years=years.horizon_years,
+            ibs_years=years.ibs_years,
             converged=model.converged,
             ranked_by="risk_score" if _ranked_by_score(model, cause) else "risk",
         )

@@ -15,7 +15,7 @@ from bencox.files import PathLike, checksum
 from bencox.fitting.saved import saved_model
 from bencox.fitting.summary import Z_95
 from bencox.model.file import load_model
-from bencox.model.fitted import Model
+from bencox.model.fitted import FORMAT, Model
 from bencox.prepare.split import fold_numbers
 from bencox.settings.models import Saved
 from bencox.settings.resolved import PredictionSettings, RecalibrationFolds
@@ -41,21 +41,26 @@ RECALIBRATION = [
 def as_in_its_file(model: Model, file: PathLike, external: bool) -> Model:
     """A model that is not recalibrated, from the copy that was brought to the analysis's cohort.
 
-    Any other cohort meets the original. And a copy cannot hold format 1's exact baselines, which
+    Any other cohort meets the original. And a copy cannot hold an older format's baselines, which
     give that file's own risks.
     """
-    if not model.origin or not (external or model.origin["format"] == 1):
+    if not model.origin or not (external or model.origin["format"] < FORMAT):
         return model
     if checksum(file) != model.origin["sha256"]:
         raise BencoxError(f"{file} changed while the analysis ran. Run it again.")
     original = load_model(file)
     if external:
         return replace(original, name=model.name, origin=None)
+    return _with_baselines_of(original, model)
+
+
+def _with_baselines_of(original: Model, copy: Model) -> Model:
     parts = [
         replace(own, baselines=stored.baselines, format_1=stored.format_1)
-        for own, stored in zip(model.components, original.components, strict=True)
+        for own, stored in zip(copy.components, original.components, strict=True)
     ]
-    return replace(model, components=parts)
+    inner = copy.grouped_by and _with_baselines_of(original.grouped_by or original, copy.grouped_by)
+    return replace(copy, components=parts, training=original.training, grouped_by=inner)
 
 
 def out_of_its_folds(

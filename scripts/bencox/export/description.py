@@ -1,6 +1,6 @@
 """A model as plain data, which the R script and the calculator embed and the CSV prints.
 
-It is made from the model as format 2 stores it, and so holds nothing that such a file does not.
+It is made from the model as the current format stores it, and holds no more than such a file.
 Parts refer to each other by position, from 0, and never by a name that a user chose.
 """
 
@@ -16,14 +16,16 @@ from bencox.errors import counted
 from bencox.export.invented import DESCRIBED, distances, invented_patients
 from bencox.inputs.expression import term_name
 from bencox.labels import label_key
-from bencox.model.baseline import Baseline
-from bencox.model.fitted import Component, Model
-from bencox.model.format_1 import migrated
+from bencox.model.baseline import AnyBaseline, Baseline
+from bencox.model.fitted import FORMAT, Component, Model
+from bencox.model.limits import BlockLimits, CovariateLimits, block_limits, covariate_limits
 from bencox.model.new_blocks import feature_table
+from bencox.model.old_formats import migrated
 from bencox.model.risk import MOST_STEPS_OF_A_POSTERIOR, MOST_STEPS_OF_AN_ESTIMATE, step_ends
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.imputation_rule import Rule
 from bencox.settings.cohorts import ALL
+from bencox.survival.round_times import follow_up_in_words
 
 RESEARCH_ONLY = "For research only. It is not a medical device, and must not guide anyone's care."
 
@@ -42,6 +44,8 @@ class Variable(TypedDict):
     fill: float  # the training median, or the position of the commonest level
     centre: list[float]
     scale: list[float]
+    unit: str
+    limits: CovariateLimits | None  # of a number
 
 
 class Features(TypedDict):
@@ -59,6 +63,8 @@ class Features(TypedDict):
     rank_values: Array | None  # features x knots
     rank_scores: Array | None
     weight: Array  # each feature's share of the model's absolute coefficients
+    limits: BlockLimits
+    limits_within: BlockLimits  # for patients who are standardised within their cohort
 
 
 class Product(TypedDict):
@@ -82,17 +88,17 @@ class Imputation(TypedDict):
 
 
 class Hazard(TypedDict):
-    """Of a stratum. At time[i], draw d gains exp(log_hazard[i] + deviation[piece[i], d])."""
+    """Of a stratum. Over the span that ends at time[i], draw d gains exp(log_hazard[i, d]). After
+    the share u of that span, it has gained expm1(tilt * u) / expm1(tilt) of that."""
 
     stratum: int  # the positions of its levels, read as the digits of one number
     name: str
-    follow_up_days: float
-    follow_up_known: bool  # if not, it is the whole cohort's, as in format 1 with strata
+    follow_up: str  # in words
+    early_day: float  # before it, an interval's lower limit is 0
     last_day: float  # the latest at which a risk is given
-    time: Array  # days
-    log_hazard: Array
-    piece: Array
-    deviation: Array  # pieces x draws
+    time: Array  # spans; days
+    log_hazard: Array  # spans x draws
+    tilt: Array  # spans x draws
 
 
 class Cause(TypedDict):
@@ -134,12 +140,12 @@ class Description(TypedDict):
     version: str  # of bencox
     posterior: bool  # without one there is a single draw, and no intervals
     converged: bool | None
-    from_format_1: bool
     cautions: list[str]  # sentences that every export shows
     patients: int
     events: int
     event: str
-    follow_up_years: float
+    follow_up: str  # in words
+    usual_years: list[float]  # the times of its risks, unless others are asked for
     id: str  # the heading of the training file's ids
     transform: str  # of the expression block, before scaling: none, log2 or log_cpm
     counted_genes: int  # for log_cpm, how many made up a sample's total
@@ -165,6 +171,8 @@ def _variable(item: Covariate) -> Variable:
         fill=item.levels.index(item.fill) if item.levels else item.fill,
         centre=item.centre,
         scale=item.scale,
+        unit=item.declared.unit or "",
+        limits=None if item.levels else covariate_limits(item),
     )
 
 
@@ -185,6 +193,8 @@ def _blocks(model: Model) -> list[Features]:
             rank_values=scaling.ranks.values if scaling.ranks else None,
             rank_scores=scaling.ranks.scores if scaling.ranks else None,
             weight=weight / total,
+            limits=block_limits(model, name, scaling),
+            limits_within=block_limits(model, name, scaling, within=True),
         )
         for name, (scaling, weight) in tables.items()
     ]
@@ -200,19 +210,17 @@ def _imputation(name: str, rule: Rule, position: dict[str, int]) -> Imputation:
     )
 
 
-def _hazard(model: Model, part: Component, stratum: int, baseline: Baseline) -> Hazard:
-    known = not math.isnan(baseline.follow_up)
-    follow_up = baseline.follow_up if known else model.follow_up_days
+def _hazard(part: Component, stratum: int, baseline: AnyBaseline) -> Hazard:
+    assert isinstance(baseline, Baseline), "steps would give patients away"
     return Hazard(
         stratum=stratum,
         name=part.predictors.stratum_name(stratum),
-        follow_up_days=follow_up,
-        follow_up_known=known,
-        last_day=follow_up / (365 / DAYS_PER_YEAR * (1 - 1e-9)),  # as `arrays.reaches` has it
-        time=baseline.time.astype(float),
+        follow_up=follow_up_in_words(baseline.follow_up),
+        early_day=baseline.early_day,
+        last_day=baseline.follow_up / (365 / DAYS_PER_YEAR * (1 - 1e-9)),  # as `reaches` has it
+        time=baseline.time,
         log_hazard=baseline.log_hazard,
-        piece=baseline.piece,
-        deviation=baseline.deviation,
+        tilt=baseline.tilt,
     )
 
 
@@ -241,7 +249,7 @@ def _cause(model: Model, part: Component) -> Cause:
         mean=part.mean,
         cut_days=part.cut_days.tolist(),
         draws=part.draws_by_period,
-        baselines=[_hazard(model, part, *numbered) for numbered in part.baselines.items()],
+        baselines=[_hazard(part, *numbered) for numbered in part.baselines.items()],
     )
 
 
@@ -294,17 +302,18 @@ def summary(model: Description) -> str:
     """Whom it was fitted to."""
     return (
         f"{counted(model['patients'], 'patient')} with {counted(model['events'], 'event')}"
-        f" ({model['event']}), followed for up to {model['follow_up_years']:.1f} years."
+        f" ({model['event']}), whose follow-up lasted {model['follow_up']} at the longest."
     )
 
 
-def _rewriting_note(loaded: Model, rewritten: Model) -> list[str]:
-    if loaded.format != 1 or not loaded.has_posterior:
+def rewriting_note(loaded: Model, rewritten: Model) -> list[str]:
+    if loaded.format == FORMAT:
         return []
     found = distances(loaded, rewritten, invented_patients(loaded))
     return [
-        "The model file has format 1, whose exact baselines give training patients away, so they"
-        " are pooled here. Risks match those of the file that `bencox export --to bencox` writes."
+        f"The model file has format {loaded.format}, whose baselines give training patients away,"
+        " so they are pooled here. Risks match those of the file that `bencox export --to bencox`"
+        " writes."
         " They differ from the original's by up to"
         f" {max((own.largest for own in found), default=math.nan):.2g} on {DESCRIBED}; the limits"
         " of intervals can differ by more."
@@ -312,7 +321,7 @@ def _rewriting_note(loaded: Model, rewritten: Model) -> list[str]:
 
 
 def describe(loaded: Model) -> Description:
-    """A format 1 model is first rewritten, as by `--to bencox`."""
+    """A model of an older format is first rewritten, as by `--to bencox`."""
     model = migrated(loaded)
     training = model.training
     return Description(
@@ -320,12 +329,12 @@ def describe(loaded: Model) -> Description:
         version=__version__,
         posterior=model.has_posterior,
         converged=model.converged,
-        from_format_1=loaded.format == 1,
-        cautions=cautions(loaded) + _rewriting_note(loaded, model),
+        cautions=cautions(loaded) + rewriting_note(loaded, model),
         patients=training["patients"],
         events=training["events"],
         event=model.labels.causes.get(ALL) or training["event"],
-        follow_up_years=training["follow_up_years"],
+        follow_up=follow_up_in_words(model.follow_up_days),
+        usual_years=model.usual_years,
         id=training["id"],
         transform=training["transform"],
         counted_genes=training.get("reading", {}).get("counted_genes", 0),

@@ -9,15 +9,23 @@ import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.export import equation_tables as tables
-from bencox.export.description import RESEARCH_ONLY, Description, cautions, describe, summary
+from bencox.export.description import (
+    RESEARCH_ONLY,
+    Description,
+    cautions,
+    describe,
+    rewriting_note,
+    summary,
+)
 from bencox.export.equation_steps import steps
 from bencox.export.equation_tables import Row
-from bencox.export.invented import DESCRIBED, Distance, distances, invented_patients, usual_years
-from bencox.export.plug_in import baseline_survival, plug_in, table_days
+from bencox.export.invented import DESCRIBED, Distance, distances, invented_patients
+from bencox.export.plug_in import baseline_survival, plug_in
 from bencox.files import escape_formula
 from bencox.inputs.expression import term_name
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
+from bencox.model.old_formats import migrated
 from bencox.model.risk import predict_risks
 from bencox.model.risk_groups import assign_risk_groups
 from bencox.model.support import supported
@@ -38,7 +46,7 @@ class Equation(NamedTuple):
 
 def _example(model: Model, invented: Patients) -> Patients:
     """The first who has a risk at the most times and, if possible, no negative covariate."""
-    days, merit = np.array(usual_years(model)) * DAYS_PER_YEAR, np.zeros(len(invented.ids))
+    days, merit = np.array(model.usual_years) * DAYS_PER_YEAR, np.zeros(len(invented.ids))
     for strata, rows in model.strata_of(invented.clinical).items():
         merit[rows] = 2 * supported(model, strata, days).sum()
     merit -= [any(cell.startswith("-") for cell in row) for row in invented.clinical.rows]
@@ -74,7 +82,7 @@ def _term_rows(point: Model, described: Description, example: Patients) -> Itera
 
 
 def _example_rows(model: Model, point: Model, example: Patients) -> Iterator[Row]:
-    years = usual_years(model)
+    years = model.usual_years
     days = np.array(years) * DAYS_PER_YEAR
     ours, theirs = (predict_risks(own, example, days, days[:0]) for own in (point, model))
     groups = assign_risk_groups(model, example)
@@ -110,8 +118,8 @@ def _accuracy(model: Model, found: list[Distance]) -> str:
     )
 
 
-def _about(model: Model, described: Description, accuracy: str) -> Iterator[Row]:
-    items = [("model", model.name), *(("caution", note) for note in cautions(model))]
+def _about(model: Model, described: Description, notes: list[str], accuracy: str) -> Iterator[Row]:
+    items = [("model", model.name), *(("caution", note) for note in notes)]
     items += [("use", RESEARCH_ONLY), ("training", summary(described))]
     if model.has_posterior:
         form = (
@@ -159,7 +167,9 @@ def _csv(parts: list[Table]) -> str:
     return BYTE_ORDER_MARK + text.getvalue()
 
 
-def equation(model: Model) -> Equation:
+def equation(loaded: Model) -> Equation:
+    model = migrated(loaded)
+    notes = cautions(model) + rewriting_note(loaded, model)
     point, invented = plug_in(model), invented_patients(model)
     described, example = describe(point), _example(model, invented)
     found = distances(model, point, invented)
@@ -168,7 +178,7 @@ def equation(model: Model) -> Equation:
         tables.variable_rows(described), _example_variables(model, example), strict=True
     )
     parts = [
-        Table("Model", "A Cox model as one equation", _about(model, described, accuracy)),
+        Table("Model", "A Cox model as one equation", _about(model, described, notes, accuracy)),
         Table(
             "Steps",
             "From a patient's values to their risk",
@@ -196,7 +206,7 @@ def equation(model: Model) -> Equation:
         Table(
             "Baseline",
             "For a score of 0; hazard is what cumulative_hazard has gained since the row before",
-            tables.baseline_rows(described, table_days(model)),
+            tables.baseline_rows(described),
         ),
     ]
     return Equation(_csv(parts), accuracy)

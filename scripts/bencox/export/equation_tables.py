@@ -25,6 +25,8 @@ def variable_rows(model: Description) -> Iterator[Row]:
             "column": item["column"],
             "type": "categorical" if levels else "numeric",
         }
+        if limits := item["limits"]:
+            row |= {"unit": item["unit"] or None, "values": limits["hint"] or None}
         if not model["is_score"]:
             row["fill"] = levels[int(item["fill"])] if levels else item["fill"]
         yield (
@@ -119,12 +121,11 @@ def group_rows(model: Description) -> Iterator[Row]:
             }
 
 
-def baseline_rows(model: Description, days: Array) -> Iterator[Row]:
+def baseline_rows(model: Description) -> Iterator[Row]:
     for cause in model["causes"]:
         for baseline in cause["baselines"]:
-            hazard = np.zeros(len(days))
-            hazard[np.searchsorted(days, baseline["time"])] = np.exp(baseline["log_hazard"])
-            for day, own, total in zip(days, hazard, hazard.cumsum(), strict=True):
+            hazard = np.exp(baseline["log_hazard"][:, 0])
+            for day, own, total in zip(baseline["time"], hazard, hazard.cumsum(), strict=True):
                 if day > baseline["last_day"]:
                     break
                 period = int(np.searchsorted(cause["cut_days"], day)) + 1

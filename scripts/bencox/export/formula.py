@@ -80,10 +80,9 @@ def _score(terms: Sequence[str], coefficients: Array) -> list[str]:
     return lines or ["  0"]
 
 
-def _baseline_survival(part: Component, model: Model, years: float, stratum: int) -> str:
+def _baseline_survival(part: Component, years: float, stratum: int) -> str:
     baseline, day = part.baselines[stratum], np.array([years * DAYS_PER_YEAR])
-    follow_up = model.follow_up_days if math.isnan(baseline.follow_up) else baseline.follow_up
-    if not reaches(follow_up, day)[0]:
+    if not reaches(baseline.follow_up, day)[0]:
         return f"S0({years:g}) is beyond follow-up"
     return f"S0({years:g}) = {baseline_survival(baseline, day).item():.4f}"
 
@@ -99,7 +98,7 @@ def _lines(part: Component, model: Model, years: Sequence[float], labels: Labels
         yield ""
     for stratum in part.baselines:
         name = labels.stratum(part.predictors.stratum_name(stratum))
-        values = ", ".join(_baseline_survival(part, model, time, stratum) for time in years)
+        values = ", ".join(_baseline_survival(part, time, stratum) for time in years)
         yield f"{name}:  {values}" if name else values
     yield ""
 

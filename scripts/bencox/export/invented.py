@@ -3,7 +3,6 @@
 A model file has no correlations, so every value is drawn independently of the others.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
+from bencox.model.limits import covariate_limits
 from bencox.model.new_blocks import feature_table
 from bencox.model.risk import predict_risks
 from bencox.prepare.covariates import Covariate
@@ -65,6 +65,10 @@ def _cells(item: Covariate, random: np.random.Generator) -> list[str]:
         drawn = random.choice(len(shares), COUNT, p=shares / shares.sum())
         return [item.levels[level] for level in drawn]
     values = item.value_at(random.standard_normal(COUNT).clip(-MOST_SDS, MOST_SDS))
+    low, high = covariate_limits(item)["usual"]
+    values = values.clip(low, high)
+    if item.two_valued:
+        values = np.where(values > (low + high) / 2, high, low)
     if item.fill % 1 == 0 and np.ptp(values) >= 4 and values.min() > -1:  # such as a count of nodes
         values = values.round().clip(item.declared.transform == "log") + 0.0
     return [f"{value:.4g}" for value in values]
@@ -85,17 +89,8 @@ def invented_patients(model: Model) -> Patients:
     return Patients(blocks, Columns(ORIGIN, list(columns), rows, ids))
 
 
-def usual_years(model: Model) -> list[float]:
-    """5 and 10 years or, if follow-up is shorter, its last whole year or day."""
-    days = model.follow_up_days
-    if usual := [years for years in (5.0, 10.0) if years * DAYS_PER_YEAR <= days]:
-        return usual
-    unit = DAYS_PER_YEAR if days >= DAYS_PER_YEAR else 1
-    return [math.floor(days / unit) * unit / DAYS_PER_YEAR]
-
-
 def distances(first: Model, second: Model, patients: Patients) -> list[Distance]:
-    years = usual_years(first)
+    years = first.usual_years
     days = np.array(years) * DAYS_PER_YEAR
     ours, theirs = (predict_risks(model, patients, days, days[:0]) for model in (first, second))
     found = []

@@ -12,9 +12,9 @@ from itertools import pairwise
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array
-from bencox.model.baseline import Baseline
+from bencox.model.baseline import AnyBaseline, Baseline
 from bencox.model.fitted import Component, Model
-from bencox.model.format_1 import migrated
+from bencox.model.old_formats import migrated
 
 MONTHS_PER_YEAR = 12
 
@@ -28,22 +28,20 @@ def table_days(model: Model) -> Array:
     return np.union1d(regular, np.concatenate([part.cut_days for part in model.components]))
 
 
-def _mean_baseline(baseline: Baseline, cuts: Array, days: Array) -> Baseline:
+def _mean_baseline(baseline: AnyBaseline, cuts: Array, days: Array) -> Baseline:
     """The geometric mean, over the draws, of the hazard met since the start of each period."""
-    times, log_hazards = [], []
+    log_hazards = []
     for start, end in pairwise([-1, *cuts, np.inf]):
-        own = days[(days > start) & (days <= end)]
-        later, earlier = baseline.log_cumulative(own), baseline.log_cumulative(np.array([start]))
-        events_by = np.searchsorted(baseline.time, np.r_[start, own], "right")
-        own, later = own[grows := np.diff(events_by) > 0], later[grows]
+        later = baseline.log_cumulative(days[(days > start) & (days <= end)])
+        earlier = baseline.log_cumulative(np.array([start]))
         with np.errstate(divide="ignore"):  # an increment may be lost beside an enormous sum
-            met = (later + np.log(-np.expm1(earlier - later))).mean(axis=1).clip(-1e30)
+            met = (
+                (later + np.log(-np.expm1(np.minimum(earlier - later, 0)))).mean(axis=1).clip(-1e30)
+            )
             gained = met + np.log(-np.expm1(np.minimum(-np.diff(met, prepend=-np.inf), 0)))
-        times.append(own)
         log_hazards.append(gained.clip(-1e30))
-    time = np.concatenate(times)
-    one_piece, no_deviation = np.zeros(len(time), int), np.zeros((1, 1), np.float32)
-    return Baseline(baseline.follow_up, time, np.concatenate(log_hazards), one_piece, no_deviation)
+    log_hazard = np.concatenate(log_hazards)[:, None]
+    return Baseline(baseline.follow_up, days, log_hazard, np.zeros_like(log_hazard))
 
 
 def _component(part: Component, days: Array) -> Component:
@@ -52,7 +50,7 @@ def _component(part: Component, days: Array) -> Component:
         # `mean` is over more draws than the file keeps, so only the departures come from those.
         means = part.period_draws.mean(axis=1, dtype=float, keepdims=True)
         by_period = part.mean + means - means.mean(axis=0)
-    baselines = {
+    baselines: dict[int, AnyBaseline] = {
         stratum: _mean_baseline(own, part.cut_days, days) for stratum, own in part.baselines.items()
     }
     return replace(part, draws=part.mean[None], period_draws=by_period, baselines=baselines)
@@ -60,11 +58,12 @@ def _component(part: Component, days: Array) -> Component:
 
 def plug_in(model: Model, also_days: Array | None = None) -> Model:
     """Its risks mean something only at `table_days`, and at `also_days`."""
+    model = migrated(model)
     days = table_days(model) if also_days is None else np.union1d(table_days(model), also_days)
-    parts = [_component(part, days) for part in migrated(model).components]
+    parts = [_component(part, days) for part in model.components]
     return replace(model, components=parts, has_posterior=False)
 
 
-def baseline_survival(baseline: Baseline, days: Array) -> Array:
+def baseline_survival(baseline: AnyBaseline, days: Array) -> Array:
     """Of a plug-in model, for a score of zero."""
     return np.exp(-np.exp(baseline.log_cumulative(days)[:, 0].clip(max=10)))

@@ -21,30 +21,24 @@ from bencox.inputs import numbers, transforms, variants
 from bencox.inputs.blocks import matching_columns
 from bencox.inputs.genes import Gene, ensembl_id
 from bencox.labels import MISSING, name_key
-from bencox.model import new_blocks, patient_checks
+from bencox.model import limits, new_blocks, patient_checks
 from bencox.model.fitted import Model
 from bencox.model.reading import ID_COLUMNS
-from bencox.prepare import alterations, imputation_rule, ranks, unusual_values
+from bencox.prepare import alterations, imputation_rule, ranks
 from bencox.settings.cohorts import EXPRESSION
 
 PARTS = ("text", "files", "columns", "terms", "risks", "scale", "flags", "predict", "command")
 MOST_COEFFICIENTS = 10_000_000  # draws x terms, which take 53 MB
 VALUES_PER_LINE, BYTES_PER_LINE = 40, 2_400
-# The limits of `bencox predict`'s checks.
+# Those of `bencox predict`'s limits that are the same for every model.
 LIMITS = {
     "largest": numbers.LARGEST,
     "largest_log": transforms.LARGEST_LOG,
-    "gene": patient_checks.GENE_LIMIT,
-    "robust_gene": patient_checks.ROBUST_GENE_LIMIT,
-    "gene_among_themselves": unusual_values.GENE_LIMIT,
-    "covariate": patient_checks.COVARIATE_LIMIT,
-    "typical": patient_checks.TYPICAL_LIMIT,
-    "genes_for_typical": patient_checks.GENES_FOR_A_TYPICAL_VALUE,
-    "ratio": patient_checks.RATIO_LIMIT,
+    "most_named": patient_checks.MOST_NAMED,
     "fewest_to_standardise": new_blocks.FEWEST_TO_STANDARDISE,
     "fewest_to_tell_coding": new_blocks.FEWEST_TO_TELL_CODING,
-    "least_spread": new_blocks.LEAST_SPREAD,
-    "fewest_to_tell_spread": new_blocks.FEWEST_TO_TELL_SPREAD,
+    "least_spread": limits.LEAST_SPREAD,
+    "fewest_to_tell_spread": limits.FEWEST_TO_TELL_SPREAD,
     "imputed": imputation_rule.MOST_SDS,
     "patients_per_knot": ranks.PATIENTS_PER_KNOT,
     "most_knots": ranks.MOST_KNOTS,
@@ -159,6 +153,7 @@ def embedded(model: Model) -> dict[str, Any]:
         "limits": LIMITS,
         "words": {
             "missing": sorted(MISSING),
+            "another_scale": patient_checks.ANOTHER_SCALE,
             "ids": [described["id"], *ID_COLUMNS],
             "mutated": sorted(variants.MUTATED),
             "wild_type": sorted(variants.WILD_TYPE),
@@ -174,7 +169,12 @@ def _comment(text: str) -> str:
 
 def _inputs_in_words(model: Description) -> Iterator[str]:
     for item in model["variables"]:
-        about = ", ".join(item["levels"]) or f"a number; the training median was {item['fill']:g}"
+        about = ", ".join(item["levels"])
+        if own := item["limits"]:
+            number = f"a number, in {item['unit']}" if item["unit"] else "a number"
+            about = f"{number}; the training median was {item['fill']:g}. {own['hint']}".rstrip(
+                ". "
+            )
         yield f"{item['column']} ({about})"
     for position, block in enumerate(model["blocks"], 1):
         about = block["kind"].replace("_", " ")

@@ -22,7 +22,7 @@ EXCLUSIONS = {
     "patients_only_normal": "Only normal tissue",
     "patients_without_expression": "No expression data",
     "patients_missing_outcome": "No follow-up time or status",
-    "patients_nonpositive_time": "Follow-up time of zero or less",
+    "patients_nonpositive_time": "No follow-up",
     "patients_missing_entry": "No time of entry",
     "patients_entry_not_before_exit": "Entry at or after the end of their follow-up",
     "patients_entry_after_censoring": "Entry after the administrative censoring",

@@ -7,17 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bencox.arrays import Array, chunks
-from bencox.model.baseline import (
-    AtRisk,
-    Baseline,
-    Breslow,
-    joined,
-    shareable_baseline,
-    weighed_draws,
-)
+from bencox.model.baseline import AnyBaseline, Breslow, curve_through
+from bencox.model.baseline_draws import AtRisk, posterior_increments, weighed_draws
 from bencox.model.fitted import linear_predictors
 from bencox.prepare.design import Design
 from bencox.survival.outcome import Outcome
+from bencox.survival.round_times import follow_up_bound
 
 
 class _Stratum(NamedTuple):
@@ -68,21 +63,28 @@ def _pooled(parts: Sequence[_Stratum], imputations: int, draws: int) -> Breslow:
     return Breslow(time, events, np.log(events)[:, None] + per_event)
 
 
-def _stored(exact: Breslow, first: _Stratum, has_posterior: bool) -> Baseline:
+def _drawn(exact: Breslow, first: _Stratum, has_posterior: bool) -> Breslow:
     own = first.outcome
-    follow_up = float(own.time.max())
     if not has_posterior:
-        mean = exact.log_increments.mean(axis=1, keepdims=True)
-        return Breslow(exact.time, exact.events, mean).of_point_estimate(follow_up)
+        return Breslow(exact.time, exact.events, exact.log_increments.mean(axis=1, keepdims=True))
     last = np.searchsorted(exact.time, own.time, "right") - 1
     entered = 0 if own.entry is None else np.searchsorted(exact.time, own.entry, "right")
     at_risk = AtRisk(first.log_hazard, last, np.ones(len(own)), entered)
-    return shareable_baseline(exact, at_risk, follow_up)
+    return posterior_increments(exact, at_risk)
+
+
+def _joined(periods: Sequence[Breslow]) -> Breslow:
+    """A period may have too few events for a span of its own."""
+    return Breslow(
+        np.concatenate([own.time for own in periods]),
+        np.concatenate([own.events for own in periods]),
+        np.vstack([own.log_increments for own in periods]),
+    )
 
 
 def baseline_hazards(
     designs: Iterable[Design], draws: Array, imputation: Array, periods: int = 1
-) -> dict[int, Baseline]:
+) -> dict[int, AnyBaseline]:
     """By stratum. `imputation` numbers each draw's design, from 1.
 
     A point estimate is one draw with a number for each design, and gets their mean log baseline.
@@ -97,10 +99,13 @@ def baseline_hazards(
             found[stratum].append(part)
         # A design has a stratum for each period of each of the model's strata.
         for stratum in np.unique(design.stratum // periods).tolist():
-            longest = design.outcome.time[design.stratum // periods == stratum].max()
-            follow_up[stratum] = max(follow_up[stratum], float(longest))
+            bound = follow_up_bound(design.outcome.time[design.stratum // periods == stratum])
+            follow_up[stratum] = max(follow_up[stratum], bound)
     by_period, imputations = defaultdict(list), len(np.unique(imputation))
     for stratum, parts in sorted(found.items()):
         exact = _pooled(parts, imputations, len(draws))
-        by_period[stratum // periods].append(_stored(exact, parts[0], has_posterior))
-    return {stratum: joined(parts, follow_up[stratum]) for stratum, parts in by_period.items()}
+        by_period[stratum // periods].append(_drawn(exact, parts[0], has_posterior))
+    return {
+        stratum: curve_through(_joined(parts), follow_up[stratum])
+        for stratum, parts in by_period.items()
+    }

@@ -36,7 +36,7 @@ def _path(design: Design, x: Array, rows: Array, penalties: Array, l1_ratio: flo
 
 
 def fit_coxnet(
-    design: Design, seed: int, l1_ratio: float, criterion: Criterion = "c_index"
+    design: Design, seed: int, l1_ratio: float, criterion: Criterion = "deviance"
 ) -> tuple[Array, Details]:
     """Coefficients at the penalty that cross-validation prefers."""
     x, risk_sets = design.predictors, design.risk_sets

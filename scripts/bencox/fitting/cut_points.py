@@ -11,6 +11,7 @@ from bencox.fitting.left_out_scores import left_out_shift
 from bencox.model.fitted import Model, RiskGroups
 from bencox.model.risk_groups import values_to_cut
 from bencox.model.support import supported
+from bencox.settings.analyses import Evaluation
 from bencox.settings.cohorts import ALL
 from bencox.settings.models import Score
 from bencox.settings.resolved import FitSettings
@@ -100,7 +101,8 @@ def cut_risk_groups(model: Model, train: Cohort, settings: FitSettings) -> dict[
     elif model.proportional:
         rule = RiskGroups("risk_score")
     else:
-        rule = RiskGroups("risk", years=_years_of_risk(model, train, settings.group_horizon))
+        horizons = settings.only(Evaluation).within(train.record["supported_years"])
+        rule = RiskGroups("risk", years=_years_of_risk(model, train, horizons.horizon_years))
     values = values_to_cut(model, train.patients, dict.fromkeys(causes, rule))
     shifts = {
         part.cause: left_out_shift(part, train, own, method)

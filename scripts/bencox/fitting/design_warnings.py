@@ -20,7 +20,7 @@ def design_warnings(design: Design) -> list[str]:
     if design.ties == "breslow" and tied > HEAVY_TIES and len(design.penalised):
         notes.append(
             f"the average event ties with {tied:.0%} of the patients at risk, so Breslow's"
-            " approximation pulls the coefficients toward zero. Give finer times, or set"
+            " approximation pulls the coefficients toward zero. Give finer times, or use"
             " `ties: efron` with method ben, ridge or cox"
         )
     if outcome.entry is None:

@@ -12,7 +12,9 @@ from bencox.fitting.estimates import fit_point_estimate
 from bencox.fitting.saved import saved_model
 from bencox.fitting.signature import fit_signature
 from bencox.inputs.columns import Columns
+from bencox.model.fingerprint import fingerprint_of
 from bencox.model.fitted import Component, Model, training_of
+from bencox.model.new_blocks import usual_profiles
 from bencox.prepare.covariates import level_warnings
 from bencox.prepare.scaling import Scaling
 from bencox.prepare.training_sets import TrainingSets
@@ -88,7 +90,12 @@ def finish_model(
         parts.append(_with_level_warnings(part, train.patients.clinical))
     has_posterior = len(parts[0].draws) > 1
     model = Model(name, parts, has_posterior, converged, training_of(train), settings.plain())
-    return replace(model, risk_groups=cut_risk_groups(model, train, settings))
+    return replace(
+        model,
+        risk_groups=cut_risk_groups(model, train, settings),
+        usual=usual_profiles(model, train.patients),
+        fingerprint=fingerprint_of(train.outcome),
+    )
 
 
 def value_warnings(model: Model, train: Cohort) -> list[str]:

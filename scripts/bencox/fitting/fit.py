@@ -54,9 +54,7 @@ def _sample(
         bar = ProgressBar(sampler.chains) if show_progress else None
         numbers = range(1, sampler.chains + 1)
         progress = [partial(bar, number) if bar else no_progress for number in numbers]
-        shares.append(
-            sample_set(sets, index, method, sampler, cause, {}, progress, advise, workers)
-        )
+        shares.append(sample_set(sets, index, method, sampler, cause, progress, advise, workers))
         if bar:
             bar.close()
     return pool(shares)

@@ -9,8 +9,7 @@ from bencox.prepare.training_sets import TrainingSets
 from bencox.sampling.chain import Chain, OnProgress, run_chain
 from bencox.sampling.continuation import converge
 from bencox.sampling.diagnostics import Posterior
-from bencox.sampling.pooling import share_of
-from bencox.sampling.prior_parts import Tables
+from bencox.sampling.pooling import share_of, stream_label
 from bencox.sampling.problem import make_problem
 from bencox.settings.analyses import ConvergenceSettings
 from bencox.settings.models import Ben
@@ -22,16 +21,14 @@ def sample_set(
     method: Ben,
     sampler: ConvergenceSettings,
     cause: str,
-    tables: Tables,
     progress: Sequence[OnProgress],
     advise: Callable[[str], None],
     workers: int = 1,
 ) -> Posterior:
     """Its share of the pool, from one chain for each of `progress`, `workers` at a time."""
-    # The chains' seeds come from this, and imputations must not share their Monte Carlo errors.
-    label = f"{cause}, imputation {index + 1}" if index else cause
+    label = stream_label(cause, index)
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(workers) as pool:
-        problem = make_problem(sets[index], sets.terms, method, tables, Path(scratch, "design.bin"))
+        problem = make_problem(sets[index], sets.terms, method, {}, Path(scratch, "design.bin"))
         if problem.prior.advice and not index:
             advise(problem.prior.advice)
 

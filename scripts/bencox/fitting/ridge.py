@@ -18,7 +18,7 @@ STEPS_PAST_BEST = 6
 
 
 def fit_ridge(
-    design: Design, seed: int, penalty: float | None = None, criterion: Criterion = "c_index"
+    design: Design, seed: int, penalty: float | None = None, criterion: Criterion = "deviance"
 ) -> tuple[Array, Details]:
     """Coefficients at `penalty`, or else at the one that cross-validation prefers."""
     axes = PrincipalAxes(design.features)

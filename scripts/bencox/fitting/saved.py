@@ -14,11 +14,14 @@ from bencox.inputs.columns import Columns
 from bencox.inputs.expression import term_name
 from bencox.labels import name_key
 from bencox.model.file import load_model
+from bencox.model.fingerprint import fingerprint_of
 from bencox.model.fitted import Model, training_of
+from bencox.model.limits import block_limits
 from bencox.model.new_blocks import feature_table, with_unlisted_genes
 from bencox.model.new_patients import align
 from bencox.model.origin import Origin, Update
 from bencox.model.overlap import why_alike
+from bencox.model.patient_checks import failed_features
 from bencox.model.transfer import transferred
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.ranks import PATIENTS_PER_KNOT
@@ -61,8 +64,9 @@ def _absent(model: Model, cohort: Cohort, rescaled: bool) -> tuple[list[str], fl
     for name in model.blocks:
         scaling, weight = feature_table(model, name)
         block = with_unlisted_genes(model, name, cohort.patients.blocks[name])
-        _, sd, missing = moments(scaling.columns_of(block))
+        _, sd, missing = moments(values := scaling.columns_of(block))
         absent = missing == len(cohort)
+        absent |= failed_features(values, block_limits(model, name, scaling))
         if rescaled and scaling.kind == "continuous":
             # A constant has no z-score, and the mean and SD of a few values would reveal them.
             absent = (sd == 0) | (len(cohort) - missing < PATIENTS_PER_KNOT)
@@ -177,7 +181,9 @@ def _bring(
         origin["warnings"] += [
             f"Model {name}: {note}." for note in _about_updates(origin["updates"])
         ]
-        model = replace(model, training=training_of(cohort))
+        model = replace(
+            model, training=training_of(cohort), fingerprint=fingerprint_of(cohort.outcome)
+        )
     return replace(model, origin=origin)
 
 

@@ -44,7 +44,6 @@ def memory_mb(kind: str, size: Size, analysis: Analysis) -> int:
         "data": 6 * size.cells,
         "chain": 2 * size.cells + 3 * draws,
         "merge": 2 * size.cells + (2 * sampler.chains + 2) * draws,  # it may continue the chains
-        "imputation": 8 * size.cells + (3 * sampler.chains + 2) * draws,
         "model": 10 * size.cells + sampler.chains * draws + 2 * model,
         "evaluate": 2000 * size.patients * len(analysis.models),
     }[kind]
@@ -58,15 +57,12 @@ def minutes(kind: str, size: Size, analysis: Analysis) -> int:
     iterations = (sampler.warmup or 300) + (sampler.draws or MOST_DEFAULT_DRAWS) * thin
     chain = SECONDS_PER_CELL_AND_ITERATION * iterations * (size.cells + 500 * size.genes)
     diagnostics = 4e-6 * (sampler.draws or MOST_DEFAULT_DRAWS) * size.genes
-    fits = (
-        analysis.settings.imputations if analysis.settings.missing_covariates == "multiple" else 1
-    )
+    fits = max(analysis.imputations(model) or 1 for model in analysis.models)
     seconds = {
-        "data": 1e-6 * size.cells,
-        "chain": chain,
+        "data": fits * 1e-6 * size.cells,
+        "chain": fits * chain,
         # Room for one continuation, which is the most that is usual. A retry gets more.
-        "merge": sampler.chains * (diagnostics + chain * bool(sampler.continuations)),
-        "imputation": sampler.chains * (diagnostics + chain * (1 + bool(sampler.continuations))),
+        "merge": fits * sampler.chains * (diagnostics + chain * bool(sampler.continuations)),
         "model": fits * 3e-5 * size.cells + 1e-8 * size.patients**2 * sampler.keep,
         "evaluate": (
             5e-6 * size.patients * len(analysis.models) * bootstrap.replicates / bootstrap.shards

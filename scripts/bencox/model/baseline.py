@@ -1,37 +1,85 @@
-"""The baseline hazard of one stratum, in a form that gives no training patient away.
+"""The baseline hazard of one stratum, as a curve that gives no training patient away.
 
-Breslow's increment is the events over the risk set's sum of exp(x'beta). Stored for every draw,
-the difference of two such sums is one patient's exp(x'beta) at thousands of known betas, which
-solves for x. So a draw's departure from the mean curve is averaged over many patients, and mixed
-with the baseline's own noise, before it is stored. See docs/model-file.md.
+Breslow's increment is the events over the risk set's sum of exp(x'beta). With a step for each
+event, two steps give one patient's score, and the step's place the day of their event. So only
+spans of many events are stored, which end at round times. See docs/model-file.md.
 """
 
-import hashlib
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
-from bencox.arrays import Array, evenly_spaced
+from bencox.arrays import FEWEST_POOLED, Array
+from bencox.survival.round_times import round_step
 
-FEWEST_PATIENTS_POOLED = 10
-MOST_SPANS = 20
-DRAWS_TO_WEIGH_PATIENTS = 100
-# A new piece starts when the cumulative hazard's variance has grown by this factor. Within a
-# piece, the baseline's SD is then at most 2% too small.
-VARIANCE_GROWTH_PER_PIECE = 1.15
+MOST_SPANS = 40
+STEPS_PER_SPAN = 8  # in which competing causes are integrated
+# A span ends just after its round time, so that events recorded at that very time fall within it.
+JUST_AFTER = 1 + 1e-6
+_TILTS = np.sinh(np.linspace(-5.3, 5.3, 400))  # from -100 to 100
+# A straight line only approximates the log rate within a span. With the draws' tilts spread by this
+# factor, intervals cover there in simulation as they do at the spans' ends.
+TILT_SPREAD = 1.3
+
+
+def _share_gained(tilt: Array, elapsed: Array) -> Array:
+    """Of a span's hazard, after that share of its time."""
+    tilt = np.where(tilt == 0, 1e-12, tilt.astype(float))
+    return np.asarray(np.expm1(tilt * elapsed) / np.expm1(tilt))
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """At event time t, draw d has the log increment log_hazard[t] + deviation[piece[t], d]."""
+    """Piecewise Gompertz: within a span, the log hazard rate is a straight line in time."""
+
+    follow_up: float  # days; no risk is given after it
+    time: Array  # spans: the day on which each ends, ascending
+    log_hazard: Array  # spans x draws: the cumulative hazard gained over the span
+    tilt: Array  # spans x draws: how far the log rate rises from the span's start to its end
+
+    first_risk_day = 0.0
+
+    @property
+    def early_day(self) -> float:
+        """By which the curve has gained a tenth of its first span, or about one event. Before it,
+        the curve alone keeps a risk from zero, so an interval reaches down to there."""
+        tilt = float(self.tilt[0].mean(dtype=float)) or 1e-12
+        return float(self.time[0]) * math.log1p(math.expm1(tilt) / FEWEST_POOLED) / tilt
+
+    def log_cumulative(self, days: Array) -> Array:
+        """The log cumulative hazard (days x draws), which is -inf up to day 0."""
+        edges, span = np.r_[0, self.time], np.searchsorted(self.time[:-1], days)
+        elapsed = ((days - edges[span]) / np.diff(edges)[span]).clip(0, 1)[:, None]
+        totals = self.log_hazard.astype(float)
+        before = np.vstack([np.full_like(totals[:1], -np.inf), np.logaddexp.accumulate(totals)])
+        with np.errstate(divide="ignore"):
+            partial = totals[span] + np.log(_share_gained(self.tilt[span], elapsed))
+        return np.logaddexp(before[span], partial)
+
+    def steps(self) -> tuple[Array, Array]:
+        """Days between which the rate is nearly constant, and the typical log gain up to each."""
+        parts = STEPS_PER_SPAN if self.tilt.any() else 1
+        days = np.linspace(np.r_[0, self.time[:-1]], self.time, parts + 1)[1:].T.ravel()
+        return days, np.repeat(self.log_hazard.mean(axis=1, dtype=float), parts)
+
+
+@dataclass(frozen=True)
+class StepBaseline:
+    """Of formats 1 and 2. At event time t, draw d gains log_hazard[t] + deviation[piece[t], d]."""
 
     follow_up: float  # days; NaN if a format 1 file did not record it
     time: Array  # the days with events, ascending
     log_hazard: Array  # times
     piece: Array  # times; runs of consecutive times share a piece
     deviation: Array  # pieces x draws
+
+    early_day = 0.0
+
+    @property
+    def first_risk_day(self) -> float:
+        return float(self.time[0])
 
     def log_cumulative(self, days: Array) -> Array:
         """The log cumulative hazard (days x draws), which is -inf before the first event."""
@@ -44,116 +92,64 @@ class Baseline:
         partial = np.concatenate(within)[last, None] + self.deviation[piece]
         return np.where(last[:, None] < 0, -np.inf, np.logaddexp(before[piece], partial))
 
+    def steps(self) -> tuple[Array, Array]:
+        return self.time, self.log_hazard
 
-def joined(parts: Sequence[Baseline], follow_up: float) -> Baseline:
-    """One baseline from those of consecutive periods."""
-    earlier_pieces = np.cumsum([0, *(len(own.deviation) for own in parts[:-1])])
-    return Baseline(
-        follow_up,
-        np.concatenate([own.time for own in parts]),
-        np.concatenate([own.log_hazard for own in parts]),
-        np.concatenate([own.piece + k for own, k in zip(parts, earlier_pieces, strict=True)]),
-        np.vstack([own.deviation for own in parts]),
-    )
+
+AnyBaseline = Baseline | StepBaseline
 
 
 @dataclass(frozen=True)
 class Breslow:
-    """A stratum's exact estimate for each draw. It discloses patients, so format 2 omits it."""
+    """A stratum's estimate for each draw. It discloses patients, so it is never stored."""
 
     time: Array  # the days with events, ascending
     events: Array  # times
     log_increments: Array  # times x draws
 
-    def of_point_estimate(self, follow_up: float) -> Baseline:
-        """With one draw there is only the mean curve, and no noise."""
-        pieces = np.zeros(len(self.time), int)
-        no_deviation = np.zeros((1, 1), np.float32)
-        return Baseline(follow_up, self.time, self.log_increments[:, 0], pieces, no_deviation)
+
+def span_ends(time: Array, events: Array, follow_up: float) -> Array:
+    """Round days, with at least ten events before the first, between any two and after the last.
+
+    They depend on the outcomes alone. So all models of the same patients share them, and no
+    difference between two files isolates an event.
+    """
+    so_far, ends, before = np.cumsum(events), [], 0.0
+    wanted = max(FEWEST_POOLED, so_far[-1] / MOST_SPANS)
+    while (last := np.searchsorted(so_far, before + wanted)) < len(time):
+        step = round_step(time[last] / 4)
+        end = math.ceil(time[last] / step / JUST_AFTER) * step * JUST_AFTER
+        before = so_far[max(last, np.searchsorted(time, end, "right") - 1)]
+        if so_far[-1] - before < FEWEST_POOLED:
+            break
+        ends.append(end)
+    return np.array([*ends, follow_up])
 
 
-@dataclass(frozen=True)
-class AtRisk:
-    """Who makes up a stratum's risk sets. A row is one patient, or several who leave together."""
-
-    log_hazard: Array  # rows x the draws that `weighed_draws` picks
-    last_time: Array  # rows: the position of the last event time at which they are at risk
-    patients: Array  # rows
-    first_time: Array | int = 0  # rows: likewise the first, with delayed entry
-
-
-def weighed_draws(draws: int) -> Array:
-    return evenly_spaced(draws, DRAWS_TO_WEIGH_PATIENTS)
+def _tilts(elapsed: Array, events: Array, log_increments: Array) -> Array:
+    """For each draw of one span, the tilt at which the curve is as high as the steps, on average
+    over the events. Heights are square roots, whose variance is about the same at every event, so
+    the few who are last at risk do not decide the curve for everyone."""
+    shares = softmax(log_increments, axis=0)
+    steps = np.cumsum(shares, axis=0) - shares / np.maximum(events, 1)[:, None] / 2
+    curves = _share_gained(_TILTS, elapsed[:, None])
+    heights = events @ np.sqrt(steps)
+    heights = heights.mean() + TILT_SPREAD * (heights - heights.mean())
+    return np.asarray(np.interp(-heights, -events @ np.sqrt(curves), _TILTS))
 
 
-def _influence(exact: Breslow, at_risk: AtRisk, times: Array) -> Array:
-    """Each patient's share of the risk set, summed over the events at these consecutive times."""
-    draws = weighed_draws(exact.log_increments.shape[1])
-    exposure = np.logaddexp.accumulate(exact.log_increments[times][:, draws])
-    last = np.minimum(at_risk.last_time, times[-1]) - times[0]
-    first = np.maximum(at_risk.first_time - np.full_like(last, times[0]), 0)
-    present = last >= first
-    at_exit = exposure[last[present]]
-    at_entry = np.where(first[present, None] > 0, exposure[first[present] - 1], -np.inf)
-    with np.errstate(divide="ignore"):
-        while_present = at_exit + np.log(-np.expm1(at_entry - at_exit))
-    shares = np.zeros(len(last))
-    shares[present] = np.exp(at_risk.log_hazard[present] + while_present).mean(axis=1)
-    return shares / at_risk.patients
-
-
-def _spans(exact: Breslow, at_risk: AtRisk) -> list[Array]:
-    """Runs of event times with at least ten events, in which no patient has over a tenth of the
-    weight. Times at the end that cannot make such a run are in none."""
-    so_far = np.cumsum(exact.events)
-    wanted = max(FEWEST_PATIENTS_POOLED, so_far[-1] // MOST_SPANS)
-    spans: list[Array] = []
-    start = end = 0
-    while end < len(so_far):
-        before = so_far[end - 1] if end else 0
-        end = min(int(np.searchsorted(so_far, before + wanted)) + 1, len(so_far))
-        times = np.arange(start, end)
-        events = exact.events[times].sum()
-        heaviest = _influence(exact, at_risk, times).max() / events
-        # A stratum with fewer events than that has one span, so no difference can isolate them.
-        enough = events >= FEWEST_PATIENTS_POOLED or not spans
-        if enough and heaviest <= 1 / FEWEST_PATIENTS_POOLED:
-            spans.append(times)
-            start = end
-    return spans
-
-
-def _pooled_deviation(exact: Breslow, at_risk: AtRisk) -> Array:
-    """Each draw's log increments less their mean (times x draws), interpolated between spans."""
-    deviation = exact.log_increments - exact.log_increments.mean(axis=1, keepdims=True)
-    if not (spans := _spans(exact, at_risk)):
-        return np.zeros_like(deviation)
-    clock = np.cumsum(exact.events) - exact.events / 2
-    centres = [np.average(clock[span], weights=exact.events[span]) for span in spans]
-    means = [np.average(deviation[span], axis=0, weights=exact.events[span]) for span in spans]
-    weights = np.column_stack([np.interp(clock, centres, unit) for unit in np.eye(len(spans))])
-    return weights @ np.array(means)
-
-
-def _pieces(log_hazard: Array, events: Array) -> Array:
-    log_variance = np.logaddexp.accumulate(2 * log_hazard - np.log(events))
-    return np.unique(log_variance // np.log(VARIANCE_GROWTH_PER_PIECE), return_inverse=True)[1]
-
-
-def shareable_baseline(exact: Breslow, at_risk: AtRisk, follow_up: float) -> Baseline:
-    """The baseline of a posterior, with each increment drawn from Gamma(events, risk-set sum)."""
-    # Whoever knew the noise could take it off again, so its seed comes from what is not stored.
-    secret = hashlib.sha256(np.ascontiguousarray(exact.log_increments).tobytes()).digest()
-    random = np.random.default_rng(int.from_bytes(secret, "little"))
-    noise = random.standard_gamma(exact.events[:, None], exact.log_increments.shape)
-    noise = noise.clip(1e-30)  # an imputed stratum has fractions of events, whose noise can be 0
-    noise /= noise.mean(axis=1, keepdims=True)
-
-    log_hazard = exact.log_increments.mean(axis=1)
-    drawn = log_hazard[:, None] + _pooled_deviation(exact, at_risk) + np.log(noise)
-    piece = _pieces(log_hazard, exact.events)
-    deviation = [
-        logsumexp(drawn[piece == number], axis=0) - logsumexp(log_hazard[piece == number])
-        for number in range(piece[-1] + 1)
-    ]
-    return Baseline(follow_up, exact.time, log_hazard, piece, np.array(deviation, np.float32))
+def curve_through(breslow: Breslow, follow_up: float) -> Baseline:
+    """Each draw's curve meets its estimate at the end of every span."""
+    ends = span_ends(breslow.time, breslow.events, follow_up)
+    edges, span = np.r_[0, ends], np.searchsorted(ends[:-1], breslow.time)
+    elapsed = (breslow.time - edges[span]) / np.diff(edges)[span]
+    totals, tilts = np.empty((2, len(ends), breslow.log_increments.shape[1]))
+    for number in range(len(ends)):
+        own = span == number
+        totals[number] = logsumexp(breslow.log_increments[own], axis=0)
+        tilts[number] = _tilts(elapsed[own], breslow.events[own], breslow.log_increments[own])
+    if breslow.events.sum() < FEWEST_POOLED:
+        # They may be one patient's score and time, so they are rounded: to well within their error.
+        totals += round(totals.mean(), 1) - totals.mean()
+        tilts[:] = np.sinh(np.arcsinh(tilts).mean().round())
+    return Baseline(follow_up, ends, totals.astype(np.float32), tilts.astype(np.float32))

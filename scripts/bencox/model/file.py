@@ -3,7 +3,6 @@
 import json
 import math
 import zipfile
-import zlib
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -12,22 +11,23 @@ import numpy as np
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.errors import BencoxError
 from bencox.files import PathLike, atomic_write
-from bencox.inputs.limits import check_limit
-from bencox.model import format_1
-from bencox.model.baseline import Baseline
-from bencox.model.fitted import Component, Model, RiskGroups
+from bencox.model.baseline import AnyBaseline, Baseline, StepBaseline
+from bencox.model.file_checks import check_document, check_model
+from bencox.model.fitted import FORMAT, Component, Model, RiskGroups
 from bencox.model.label_file import read_labels, write_labels
+from bencox.model.old_formats import migrated, read_format_1_baselines
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.interactions import Interaction
 from bencox.prepare.predictors import Predictors
 from bencox.prepare.ranks import RankMap
 from bencox.prepare.scaling import Scaling, StoredScaling
 from bencox.settings.cohorts import EXPRESSION, CovariateSettings
+from bencox.settings.saved import MALFORMED, read_document
 
-FORMAT = 2
 Document = dict[str, Any]  # a part of model.json
 MODEL_KEYS = ("name", "converged", "training", "settings")
-BASELINE_ARRAYS = ("time", "log_hazard", "piece", "deviation")
+BASELINE_ARRAYS = ("time", "log_hazard", "tilt")
+FORMAT_2_ARRAYS = ("time", "log_hazard", "piece", "deviation")
 GROUPED_BY = "grouped_by"  # the key, and the folder, of a model within the model
 
 
@@ -52,10 +52,7 @@ def _describe(part: Component) -> Document:
         "periods": part.predictors.periods,
         "imputation": part.predictors.imputation,
         "baselines": [
-            {
-                "stratum": stratum,
-                "follow_up_days": None if math.isnan(own.follow_up) else own.follow_up,
-            }
+            {"stratum": stratum, "follow_up_days": own.follow_up}
             for stratum, own in part.baselines.items()
         ],
         "summary": part.summary,
@@ -72,6 +69,8 @@ def _describe_model(model: Model) -> Document:
         "risk_groups": {cause: asdict(own) for cause, own in model.risk_groups.items()},
         GROUPED_BY: _describe_model(model.grouped_by) if model.grouped_by else None,
         "origin": model.origin,
+        "usual": model.usual,
+        "fingerprint": model.fingerprint,
     }
 
 
@@ -96,7 +95,7 @@ def _arrays(model: Model, folder: str = "") -> dict[str, Array]:
 
 def save_model(model: Model, path: PathLike) -> None:
     """Write the current format, whichever the model was read from."""
-    model = format_1.migrated(model)
+    model = migrated(model)
     # A bare ZipInfo has a fixed date, so equal models give equal files.
     with atomic_write(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr(
@@ -110,14 +109,22 @@ def save_model(model: Model, path: PathLike) -> None:
         write_labels(archive, model.labels)
 
 
+def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
+    # NumPy reserves whatever a header claims, but untouched memory costs nothing.
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+    if array.dtype.kind not in "fiu":
+        raise ValueError(f"{name} holds no numbers")
+    return array
+
+
 def _read_component(
     archive: zipfile.ZipFile, document: Document, index: int, folder: str
 ) -> Component:
     stored = document["components"][index]
 
     def array(name: str) -> Array:
-        with archive.open(f"{folder}{index}/{name}.npy") as member:
-            return np.lib.format.read_array(member, allow_pickle=False)
+        return _read_array(archive, f"{folder}{index}/{name}.npy")
 
     def scaling(block: str, own: StoredScaling) -> Scaling:
         ranks = None
@@ -141,20 +148,19 @@ def _read_component(
         stored.get("periods", []),
         stored.get("imputation", {}),
     )
-    older = None
+    older, baselines = None, dict[int, AnyBaseline]()
     if document["format"] == 1:
         longest = document["training"]["follow_up_years"] * DAYS_PER_YEAR
-        baselines, older = format_1.read_baselines(
+        baselines, older = read_format_1_baselines(
             array, math.nan if predictors.strata else longest, document["seed"] + index
         )
-    else:
-        baselines = {
-            own["stratum"]: Baseline(
-                own["follow_up_days"] or math.nan,
-                *(array(f"baseline{own['stratum']}/{name}") for name in BASELINE_ARRAYS),
-            )
-            for own in stored["baselines"]
-        }
+    for own in stored.get("baselines", []):
+        steps = document["format"] == 2
+        names = FORMAT_2_ARRAYS if steps else BASELINE_ARRAYS
+        baselines[own["stratum"]] = (StepBaseline if steps else Baseline)(
+            own["follow_up_days"] or math.nan,
+            *(array(f"baseline{own['stratum']}/{name}") for name in names),
+        )
     return Component(
         stored["cause"],
         predictors,
@@ -168,35 +174,29 @@ def _read_component(
     )
 
 
-def _read_risk_groups(stored: Document) -> RiskGroups:
-    own = RiskGroups(**stored)
-    timed = {"risk_score": False, "given_score": False, "risk": True}[own.of]
-    if timed != (own.years is not None) or not (np.diff([-np.inf, *own.cuts, np.inf]) > 0).all():
-        raise ValueError("its risk groups are malformed")
-    return own
-
-
 def _read_model(archive: zipfile.ZipFile, document: Document, folder: str = "") -> Model:
+    check_document(document)
     count, groups = len(document["components"]), document.get("risk_groups", {})
     inner = None if folder else document.get(GROUPED_BY)
-    return Model(
+    model = Model(
         components=[_read_component(archive, document, k, folder) for k in range(count)],
         has_posterior=document["posterior"],
-        risk_groups={cause: _read_risk_groups(own) for cause, own in groups.items()},
+        risk_groups={cause: RiskGroups(**own) for cause, own in groups.items()},
         grouped_by=_read_model(archive, inner, f"{GROUPED_BY}/") if inner else None,
         origin=document.get("origin"),
+        usual=document.get("usual", {}),
+        fingerprint=document.get("fingerprint", {}),
         **{key: document[key] for key in MODEL_KEYS},
     )
+    check_model(model)
+    return model
 
 
 def load_model(path: PathLike) -> Model:
     """Open a .bencox file of any released format. Nothing in it is executed."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            check_limit(
-                str(path), "unpacked bytes", sum(member.file_size for member in archive.infolist())
-            )
-            document = json.loads(archive.read("model.json"))
+        with zipfile.ZipFile(path) as archive, np.errstate(all="ignore"):
+            document = read_document(archive)
             if document["format"] > FORMAT:
                 raise BencoxError(
                     f"{path} has format {document['format']}, and this bencox reads up to {FORMAT}."
@@ -207,8 +207,9 @@ def load_model(path: PathLike) -> Model:
             return replace(model, labels=read_labels(archive).knowing(covariates, model.blocks))
     except OSError as error:
         raise BencoxError(f"cannot read {path}: {error.strerror}. Check the path.") from None
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
+    except MALFORMED as error:
+        reason = "".join(str(error).splitlines()[:1])[:200] or type(error).__name__
         raise BencoxError(
-            f"{path} is not a whole .bencox model file ({error}). Copy it again from"
+            f"{path} is not a whole .bencox model file ({reason}). Copy it again from"
             " results/<analysis>/models/."
         ) from None

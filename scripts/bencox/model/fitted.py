@@ -1,22 +1,29 @@
 """What every method yields: preprocessing, coefficient draws and a baseline hazard per draw."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired
 
 import numpy as np
+from typing_extensions import TypedDict  # the one that pydantic can check
 
 from bencox.arrays import DAYS_PER_YEAR, Array, chunks
 from bencox.cohort.cohort import Cohort, Reading
 from bencox.inputs.columns import Columns
 from bencox.inputs.genes import Gene
-from bencox.model.baseline import Baseline, Breslow
+from bencox.model.baseline import AnyBaseline, Breslow, StepBaseline
+from bencox.model.fingerprint import Fingerprint
 from bencox.model.origin import Origin
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.predictors import Predictors
+from bencox.prepare.usual_ranges import UsualProfile
+from bencox.settings.analyses import Evaluation
 from bencox.settings.cohorts import ALL, EXPRESSION, BlockKind
 from bencox.settings.labels import Labels
 from bencox.settings.resolved import FitSettings
+from bencox.survival.round_times import follow_up_bound, round_years_within
 
+FORMAT = 3  # of the model files that are written
 Summary = dict[str, list[Any]]  # the columns of tables/coefficients.tsv
 
 
@@ -36,7 +43,7 @@ class Training(TypedDict):
 
     patients: int
     events: int
-    follow_up_years: float
+    follow_up_years: float  # a round bound on it, from format 3
     event: str
     status: NotRequired[str]  # format 1 lacks it
     transform: str
@@ -48,7 +55,7 @@ def training_of(cohort: Cohort) -> Training:
     return Training(
         patients=len(cohort),
         events=cohort.outcome.events,
-        follow_up_years=float(cohort.outcome.time.max() / DAYS_PER_YEAR),
+        follow_up_years=follow_up_bound(cohort.outcome.time) / DAYS_PER_YEAR,
         event=cohort.record["event"],
         status=cohort.record["status"],
         transform=cohort.record["transform"],
@@ -62,7 +69,7 @@ class Format1Baselines:
     """What only a format 1 file has, by stratum. Its mean risks leave the baseline's noise out."""
 
     exact: dict[int, Breslow]
-    with_noise: dict[int, Baseline]
+    with_noise: dict[int, StepBaseline]
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,7 @@ class Component:
     predictors: Predictors
     mean: Array  # of the standardised coefficients, over all the sampler's draws
     draws: Array  # draws x terms
-    baselines: dict[int, Baseline]  # by stratum, for those that had events
+    baselines: dict[int, AnyBaseline]  # by stratum, for those that had events
     summary: Summary
     details: Details
     format_1: Format1Baselines | None = None
@@ -92,7 +99,7 @@ class Component:
         return self.draws[None] if self.period_draws is None else self.period_draws
 
     @property
-    def interval_baselines(self) -> dict[int, Baseline]:
+    def interval_baselines(self) -> Mapping[int, AnyBaseline]:
         return self.format_1.with_noise if self.format_1 else self.baselines
 
     def linear_predictors(self, x: Array) -> Array:
@@ -130,6 +137,9 @@ class Model:
     grouped_by: "Model | None" = None
     labels: Labels = field(default_factory=Labels)
     origin: Origin | None = None  # of a model that was brought to a cohort from a file
+    # Formats 1 and 2 have neither: by continuous block, what is usual; and the training times'.
+    usual: dict[str, UsualProfile] = field(default_factory=dict)
+    fingerprint: Fingerprint = field(default_factory=dict)
 
     @property
     def fit_settings(self) -> FitSettings:
@@ -138,11 +148,20 @@ class Model:
     @property
     def format(self) -> int:
         """Of the file that holds this model as it is."""
-        return 1 if any(part.format_1 for part in self.components) else 2
+        if any(part.format_1 for part in self.components):
+            return 1
+        baselines = (own for part in self.components for own in part.baselines.values())
+        return 2 if any(isinstance(own, StepBaseline) for own in baselines) else FORMAT
 
     @property
     def follow_up_days(self) -> float:
         return self.training["follow_up_years"] * DAYS_PER_YEAR
+
+    @property
+    def usual_years(self) -> list[float]:
+        """The times of its risks, unless others are asked for."""
+        horizons = Evaluation().within(round_years_within(self.follow_up_days))
+        return sorted({horizons.horizon_years, horizons.ibs_years})
 
     @property
     def causes(self) -> list[str]:

@@ -1,6 +1,5 @@
 """Check that a block of features from elsewhere suits a model, and bring it onto its scale."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,17 +8,25 @@ from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
 from bencox.inputs.expression import Block, term_name
 from bencox.inputs.genes import match_genes
+from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
-from bencox.model.patient_checks import TYPICAL_LIMIT, feature_warnings, typical_distances
+from bencox.model.limits import (
+    FEWEST_TO_TELL_SPREAD,
+    LEAST_SPREAD,
+    BlockLimits,
+    block_limits,
+    scale_limit,
+)
+from bencox.model.patient_checks import failed_features, feature_warnings, profile_findings
 from bencox.prepare.alterations import CODING_IN_WORDS, coding_of
 from bencox.prepare.ranks import RankMap, learn_ranks
 from bencox.prepare.scaling import Scaling, moments
+from bencox.prepare.unusual_values import centre_and_spread
+from bencox.prepare.usual_ranges import UsualProfile, usual_profile
 from bencox.settings.cohorts import EXPRESSION
 
 FEWEST_TO_STANDARDISE = 30
 FEWEST_TO_TELL_CODING = 30  # values
-# In training SDs: values that are typically nearer their means than this have too little spread.
-LEAST_SPREAD, FEWEST_TO_TELL_SPREAD = 0.15, 100
 
 
 @dataclass(frozen=True)
@@ -49,16 +56,25 @@ def feature_table(model: Model, name: str) -> tuple[Scaling, Array]:
     return Scaling(list(position), mean, sd, ranks, model.blocks[name], coding), weight
 
 
-def scale_limit(patients: int, features: int) -> float:
-    """In training SDs: how far from its mean the typical value may lie by chance."""
-    return 1.5 + 3 / math.sqrt(patients) / min(features, 3)
+def usual_profiles(model: Model, patients: Patients) -> dict[str, UsualProfile]:
+    """Of each continuous block, among the patients who gave the model its scale."""
+    found = {}
+    for name in (name for name, kind in model.blocks.items() if kind == "continuous"):
+        scaling, _ = feature_table(model, name)
+        if usual := usual_profile(scaling.columns_of(patients.blocks[name]), scaling):
+            found[name] = usual
+    return found
 
 
-def _scale_mismatch(z: Array) -> str | None:
+def _scale_mismatch(z: Array, limits: BlockLimits) -> str | None:
     """Why these z-scores cannot be on the training scale, if so. The limits allow for chance."""
-    # A few wild patients are flagged one by one, and must not speak for the rest.
-    if 0 < (wild := typical_distances(z) > TYPICAL_LIMIT).mean() < 0.5:
-        z = z[~wild]
+    findings = profile_findings(z, limits)
+    if (wild := np.array(findings, bool)).mean() > 0.5:
+        return (
+            f"in {wild.sum():,} of {len(z):,} profiles, and in the first of those"
+            f" {findings[wild.argmax()]}"
+        )
+    z = z[~wild]  # they are flagged one by one, and must not speak for the rest
     known = z[~np.isnan(z)]
     typical = float(np.median(np.abs(known)))
     if typical > scale_limit(*z.shape) or (
@@ -82,7 +98,7 @@ def _scale_mismatch(z: Array) -> str | None:
 
 
 def _onto_training_scale(
-    values: Array, scaling: Scaling, standardise: str | None, origin: str
+    values: Array, scaling: Scaling, limits: BlockLimits, standardise: str | None, origin: str
 ) -> tuple[Array, list[str]]:
     if standardise == "cohort":
         if len(values) < FEWEST_TO_STANDARDISE:
@@ -99,7 +115,7 @@ def _onto_training_scale(
             return matched, []
         z = (values - mean) / np.where(sd > 0, sd, np.nan)
         return (z * scaling.sd + scaling.mean).astype(np.float32), []
-    if not (reason := _scale_mismatch((values - scaling.mean) / scaling.sd)):
+    if not (reason := _scale_mismatch((values - scaling.mean) / scaling.sd, limits)):
         return values, []
     finding = f"{origin} is on another scale than the training data: {reason}."
     if standardise != "model":
@@ -183,15 +199,33 @@ def align_block(
             f" {listing(names, 50)}. Add them, or pass --allow-missing-genes to use their training"
             " means."
         )
-    flags = feature_warnings(name, values, scaling, among_themselves=standardise == "cohort")
-    warnings: list[str] = []
+    among_themselves = standardise == "cohort" and scaling.kind == "continuous"
+    limits, warnings = block_limits(model, name, scaling, among_themselves), []
+    if among_themselves:  # their own SDs would hide a wild value
+        limits["centre"], limits["spread"] = centre_and_spread(values)
+    if (failed := failed_features(values[rows], limits)).any():
+        finding = (
+            f"{origin} has one value for every patient in {failed.sum():,} of the model's {nouns},"
+            f" as if the measurement had failed:"
+            f" {listing(scaling.genes[i].name for i in np.flatnonzero(failed))}."
+        )
+        if not allow_missing:
+            raise BencoxError(
+                f"{finding} Correct them, or pass --allow-missing-genes to use their training"
+                " means."
+            )
+        values[:, failed], warnings = np.nan, [finding]
+    flags = feature_warnings(name, values, scaling, limits)
     if scaling.kind == "mutation":
         _check_mutations(name, block, values, scaling)
     elif scaling.kind == "copy_number":
-        warnings = _coding_warnings(name, values, scaling, standardise, origin)
+        warnings += _coding_warnings(name, values, scaling, standardise, origin)
     elif len(measured):
         where = origin if name == EXPRESSION else f"The block {name} of {origin}"
-        values[rows], warnings = _onto_training_scale(values[rows], scaling, standardise, where)
+        values[rows], notes = _onto_training_scale(
+            values[rows], scaling, limits, standardise, where
+        )
+        warnings += notes
     unknown = np.isnan(values[rows])
     if (absent := np.asarray(unknown.all(axis=0))).any():
         warnings.append(

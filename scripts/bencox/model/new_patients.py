@@ -10,10 +10,17 @@ from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block, term_name
 from bencox.inputs.patients import Patients
+from bencox.labels import name_key
 from bencox.model.fitted import Model
+from bencox.model.limits import block_limits, unit_limit
 from bencox.model.new_blocks import align_block, feature_table
-from bencox.model.patient_checks import covariate_warnings, feature_warnings
-from bencox.prepare.covariates import Covariate, covariate_cells
+from bencox.model.patient_checks import (
+    covariate_warnings,
+    failed_features,
+    feature_warnings,
+    number_findings,
+)
+from bencox.prepare.covariates import Covariate, covariate_cells, covariate_numbers
 from bencox.prepare.scaling import Scaling
 from bencox.settings.cohorts import CovariateSettings
 
@@ -42,6 +49,13 @@ def _clinical_for(
             item.declared.column,
         )
         source = declared.get(item.name, item.declared.only(CovariateSettings, column=name))
+        if source.unit and name_key(source.unit) != name_key(item.declared.unit or source.unit):
+            raise BencoxError(
+                f"{clinical.origin}, column '{source.column}' is declared in {source.unit}, and"
+                f" model {model.name} takes {item.name} in {item.declared.unit}. Convert it."
+            )
+        if source.range:
+            covariate_numbers(clinical, source)  # refuses what is outside
         columns[item.declared.column] = covariate_cells(clinical, source, item.levels)
     rows = [[cells[row] for cells in columns.values()] for row in range(len(clinical.rows))]
     return replace(clinical, header=list(columns), rows=rows)
@@ -57,21 +71,24 @@ def _check_levels(item: Covariate, clinical: Columns) -> None:
         )
 
 
-def unit_limit(patients: int) -> float:
-    """In training SDs: how far out a covariate's median may lie by chance."""
-    return 3 + 5 / patients
-
-
-def _check_units(item: Covariate, clinical: Columns, gaps: Array) -> None:
+def _check_units(item: Covariate, clinical: Columns, gaps: Array, insisted: bool) -> list[str]:
     """Age in days, or size in centimetres for millimetres, would silently skew every risk."""
     if item.levels or not len(known := item.encode(clinical)[~gaps, 0]):
-        return
+        return []
+    where = f"{clinical.origin}, column '{item.declared.column}'"
     if (distance := abs(np.median(known))) > unit_limit(len(known)):
         raise BencoxError(
-            f"{clinical.origin}, column '{item.declared.column}': the typical value is"
-            f" {distance:.0f} SDs from the mean, far outside the training patients', whose median"
-            f" was {item.fill:g}. Check its unit."
+            f"{where}: the typical value is {distance:.0f} SDs from the mean, far outside the"
+            f" training patients', whose median was {item.declared.with_unit(item.fill)}. Check its"
+            " unit."
         )
+    if (finding := number_findings(item, clinical)[1]) and not insisted:
+        raise BencoxError(
+            f"{where}: {finding}. Give it as in training. If the values are right, set"
+            " `standardise` to model or, in a config, give the cohort's covariate a `range` of its"
+            " own."
+        )
+    return [f"{where}: {finding}."] if finding else []
 
 
 def _check_blocks(model: Model, patients: Patients) -> None:
@@ -102,7 +119,14 @@ def held_out_warnings(model: Model, patients: Patients) -> list[list[str]]:
     flags = []
     for name in model.blocks:
         scaling, _ = feature_table(model, name)
-        flags.append(feature_warnings(name, scaling.columns_of(patients.blocks[name]), scaling))
+        values, limits = (
+            scaling.columns_of(patients.blocks[name]),
+            block_limits(model, name, scaling),
+        )
+        flags.append(feature_warnings(name, values, scaling, limits))
+        if len(failed := np.flatnonzero(failed_features(values, limits))):
+            terms = listing(term_name(name, scaling.genes[column].name) for column in failed)
+            flags.append([[f"every patient has the same value of {terms}"]] * len(values))
     return _by_patient(*flags, covariate_warnings(model, patients.clinical))
 
 
@@ -147,7 +171,9 @@ def align(
     for item in model.covariates:
         _check_levels(item, clinical)
         gaps = item.gaps(clinical)
-        _check_units(item, clinical, gaps)
+        own_range = (declared or {}).get(item.name, item.declared).range
+        insisted = standardise == "model" or own_range not in (None, item.declared.range)
+        warnings += _check_units(item, clinical, gaps, insisted)
         imputed += gaps
         if gaps.any():
             by_rule = any(item.name in part.predictors.imputation for part in model.components)

@@ -1,6 +1,8 @@
 """Where a model comes from, if it was read from a file and not fitted. See docs/validation.md."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict  # the one that pydantic can check
 
 
 class Update(TypedDict):

@@ -1,46 +1,59 @@
 """Whether a cohort seems to hold the patients that a model was fitted to.
 
-A model file has no ids, but it has the days of its events, which few strangers share.
+A model file has no ids, but few strangers share their follow-up times. Whole days or months do
+match often. How often shows when the times are moved by a step of their own grid.
 """
 
 import numpy as np
 from scipy.special import bdtrc
 
 from bencox.arrays import Array
+from bencox.model.fingerprint import Fingerprint, agreement
 from bencox.model.fitted import Model
+from bencox.model.old_formats import event_days
 from bencox.survival.outcome import Outcome
 
-BY_CHANCE = 1e-6  # a match that is likelier than this is no evidence
+BEYOND_CHANCE = 4  # standard errors, above the best of the moved times
+BY_CHANCE = 1e-6  # a match of exact days that is likelier than this is no evidence
 GAPS_TRIED = 3
 
 
-def _hundredths(days: Array) -> Array:
-    return np.unique(np.round(days * 100))
+def _steps_of_the_grid(time: Array, least: float) -> list[float]:
+    """The commonest gaps between the times, such as a month, in both directions."""
+    gaps = np.diff(np.unique(time))
+    gaps = gaps[gaps > least]
+    _, kind, counts = np.unique(gaps.round(1), return_inverse=True, return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:GAPS_TRIED]
+    return [sign * gaps[kind == own].mean() for own in commonest for sign in (-1, 1)]
 
 
-def _matches(times: Array, others: Array) -> int:
-    """Within a hundredth of a day, which allows for rounding."""
-    return int(np.isin(times, np.r_[others - 1, others, others + 1]).sum())
+def _fingerprint_matches(fingerprint: Fingerprint, outcome: Outcome) -> bool:
+    by_chance = [
+        agreement(fingerprint, Outcome(outcome.time + step, outcome.event))
+        for step in _steps_of_the_grid(outcome.time, 0.9)
+    ]
+    return bool(by_chance) and agreement(fingerprint, outcome) > max(0, *by_chance) + BEYOND_CHANCE
 
 
-def _chance_of_a_match(times: Array, others: Array) -> float:
-    """Whole days or months match often. How often shows when the times are moved by a step of
-    their own grid, which is one of the commonest gaps between them."""
-    gaps, counts = np.unique(np.diff(np.union1d(times, others)), return_counts=True)
-    gaps, counts = gaps[gaps > 2], counts[gaps > 2]
-    steps = gaps[np.argsort(-counts, kind="stable")[:GAPS_TRIED]]
-    most = max((_matches(times + step, others) for step in (*steps, *-steps)), default=len(times))
-    return (most + 2) / (len(times) + 4)
+def _days_match(trained: Array, here: Array) -> bool:
+    """Formats 1 and 2 show their event days, which reveal a smaller overlap than a fingerprint."""
+    fewer, more = sorted((np.unique(trained), np.unique(here)), key=len)
+
+    def matches(step: float) -> int:  # within a hundredth of a day, which allows for rounding
+        known = (more * 100).round()[:, None] + [-1, 0, 1]
+        return int(np.isin(((fewer + step) * 100).round(), known).sum())
+
+    most = max(map(matches, _steps_of_the_grid(np.r_[fewer, more], 0.02)), default=len(fewer))
+    chance = (most + 2) / (len(fewer) + 4)
+    return bool(matches(0) and bdtrc(matches(0) - 1, len(fewer), chance) < BY_CHANCE)
 
 
 def why_alike(model: Model, outcome: Outcome) -> str | None:
     """The evidence in words, if there is any."""
-    days = [own.time for part in model.components for own in part.baselines.values()]
-    trained, here = _hundredths(np.concatenate(days)), _hundredths(outcome.time[outcome.event])
-    fewer, more = sorted((trained, here), key=len)
-    shared = _matches(fewer, more)
-    if shared and bdtrc(shared - 1, len(fewer), _chance_of_a_match(fewer, more)) < BY_CHANCE:
-        return f"they share {shared:,} event times, of a possible {len(fewer):,}"
+    if _fingerprint_matches(model.fingerprint, outcome) or _days_match(
+        event_days(model), outcome.time[outcome.event]
+    ):
+        return "they share far more follow-up times than chance allows"
     if (len(outcome), outcome.events) == (model.training["patients"], model.training["events"]):
         return f"both have {len(outcome):,} patients and {outcome.events:,} events"
     return None

@@ -1,5 +1,6 @@
-"""What is wrong with each single patient who is about to be scored."""
+"""What is wrong with the patients who are about to be scored, by the limits of limits.py."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -11,96 +12,77 @@ from bencox.inputs.expression import term_name
 from bencox.inputs.genes import match_genes
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
+from bencox.model.limits import BlockLimits, covariate_limits
 from bencox.model.support import early_warnings, support_warnings
-from bencox.prepare import unusual_values
-from bencox.prepare.alterations import CODING_IN_WORDS, LARGEST_CALL
-from bencox.prepare.covariates import covariate_numbers
+from bencox.prepare.covariates import Covariate, covariate_numbers
 from bencox.prepare.scaling import Scaling
-from bencox.settings.cohorts import EXPRESSION
+from bencox.prepare.usual_ranges import patient_medians
 
-# In training SDs. About one METABRIC patient in 2,000 has a gene beyond 20, and none a covariate
-# beyond 7.
-GENE_LIMIT, COVARIATE_LIMIT = 20, 7
-# Under robust scaling one far value cannot move a risk much, and RNA-seq has many beyond 20.
-ROBUST_GENE_LIMIT = 100
-# The median distance of a patient's genes from their means is usually 0.7 SDs.
-TYPICAL_LIMIT, GENES_FOR_A_TYPICAL_VALUE = 2.5, 10
-RATIO_LIMIT = 8  # a log2 copy-number ratio's distance from its mean: 256-fold
 MOST_NAMED = 3
+ANOTHER_SCALE = "the whole profile is on another scale: "
 
 
-def typical_distances(z: Array) -> Array:
-    """Each patient's median absolute z-score; zero where too few genes are known to tell."""
-    enough = (~np.isnan(z)).sum(axis=1) >= GENES_FOR_A_TYPICAL_VALUE
-    typical = np.zeros(len(z))
-    typical[enough] = [np.nanmedian(np.abs(z[row])) for row in np.flatnonzero(enough)]
-    return typical
+def _worded(message: str, **values: str) -> str:
+    """In one pass, since a user's name or unit may hold braces too."""
+    return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), message)
 
 
-def _continuous_warnings(
-    block: str, values: Array, z: Array, scaling: Scaling, limit: float
-) -> list[list[str]]:
-    """`z` holds the values' distances in SDs."""
-    names = [term_name(block, gene.name) for gene in scaling.genes]
-    noun = "gene" if block == EXPRESSION else f"{block} feature"
-    notes: list[list[str]] = [[] for _ in values]
-    typical = typical_distances(z)
-    limit = ROBUST_GENE_LIMIT if scaling.ranks else limit
-    for row in np.flatnonzero(typical > TYPICAL_LIMIT):
-        worst = int(np.nanargmax(np.abs(z[row])))
-        notes[row].append(
-            f"the whole profile is on another scale: its typical {noun} is {typical[row]:,.1f} SDs"
-            f" out, as in {names[worst]} = {values[row, worst]:g}"
-        )
-    wild = (np.abs(z) > limit) & (typical <= TYPICAL_LIMIT)[:, None]
-    for row in np.flatnonzero(wild.any(axis=1)):
-        columns = sorted(np.flatnonzero(wild[row]), key=lambda column: -abs(z[row, column]))
-        notes[row] += [
-            f"{names[j]} = {values[row, j]:g} is {abs(z[row, j]):,.0f} SDs out"
-            for j in columns[:MOST_NAMED]
-        ]
-        if len(columns) > MOST_NAMED:
-            notes[row].append(f"{len(columns) - MOST_NAMED:,} more {noun}s are far out")
-    # A failed sample, filled with zeros, would pass for an average patient among z-scores.
-    if values.shape[1] >= 3 * GENES_FOR_A_TYPICAL_VALUE:
-        for row in np.flatnonzero((values == values[:, :1]).all(axis=1)):
-            notes[row] = [f"every {noun} has the value {values[row, 0]:g}"]
-    return notes
+def _rounded(limit: float) -> str:
+    return f"{float(f'{limit:.3g}'):g}"
 
 
-def _copy_number_warnings(block: str, values: Array, scaling: Scaling) -> list[list[str]]:
-    """Such as -9 or 99 for a missing value."""
-    notes: list[list[str]] = [[] for _ in values]
-    if not scaling.coding:
-        return notes
-    impossible = {
-        "calls": np.abs(values) > LARGEST_CALL,
-        "copies": values < 0,
-        "ratios": np.abs(values - scaling.mean) > RATIO_LIMIT,
-    }[scaling.coding]
-    for row in np.flatnonzero(impossible.any(axis=1)):
-        notes[row] = [
-            f"{term_name(block, scaling.genes[j].name)} = {values[row, j]:g} is out of range for"
-            f" {CODING_IN_WORDS[scaling.coding]}"
-            for j in np.flatnonzero(impossible[row])[:MOST_NAMED]
-        ]
-    return notes
+def profile_findings(z: Array, limits: BlockLimits) -> list[str]:
+    """For each patient, why their z-scores are on another scale. Mostly empty."""
+    findings, known = [""] * len(z), (~np.isnan(z)).sum(axis=1)
+    if not limits["profile"] or not len(rows := np.flatnonzero(known)):
+        return findings
+    medians = patient_medians(z[rows] if len(rows) < len(z) else z)
+    for check in reversed(limits["profile"]):  # so that the first one's message stays
+        own = medians[check["median"]]
+        fails = (known[rows] >= check["fewest"]) & ((own < check["low"]) | (own > check["high"]))
+        for row, value in zip(rows[fails], own[fails], strict=True):
+            findings[row] = _worded(check["message"], value=f"{value:,.2f}")
+    return findings
 
 
 def feature_warnings(
-    block: str, values: Array, scaling: Scaling, among_themselves: bool = False
+    block: str, values: Array, scaling: Scaling, limits: BlockLimits
 ) -> list[list[str]]:
-    """For each patient. `values` are as the file has them, and are judged against the training
-    patients' or `among_themselves`. No mutation is suspect for being rare."""
-    if scaling.kind == "mutation":
-        return [[] for _ in values]
-    if scaling.kind == "copy_number":
-        return _copy_number_warnings(block, values, scaling)
-    if among_themselves:  # their own SDs would hide a wild value
-        z, limit = unusual_values.distances_from_the_rest(values), unusual_values.GENE_LIMIT
-    else:
-        z, limit = (values - scaling.mean) / scaling.sd, GENE_LIMIT
-    return _continuous_warnings(block, values, z, scaling, limit)
+    """For each patient. `values` (patients x features) are as the file has them."""
+    centre, spread = limits["centre"], limits["spread"]
+    z = (values - centre) / spread
+    notes = [[ANOTHER_SCALE + own] if own else [] for own in profile_findings(z, limits)]
+
+    def about(row: int, column: int) -> str:
+        ends = np.array([limits["low"][column], limits["high"][column]])
+        low, high = centre[column] + spread[column] * ends
+        name, value = term_name(block, scaling.genes[column].name), values[row, column]
+        return _worded(
+            limits["message"], name=name, value=f"{value:g}", low=_rounded(low), high=_rounded(high)
+        )
+
+    wild = (z < limits["low"]) | (z > limits["high"])
+    for row in (row for row in np.flatnonzero(wild.any(axis=1)).tolist() if not notes[row]):
+        columns = sorted(np.flatnonzero(wild[row]).tolist(), key=lambda j: -abs(z[row, j]))
+        notes[row] = [about(row, column) for column in columns[:MOST_NAMED]]
+        if (more := len(columns) - MOST_NAMED) > 0:
+            notes[row].append(_worded(limits["more"], value=f"{more:,}"))
+    # A failed sample, filled with zeros, would pass for an average patient among z-scores.
+    if values.shape[1] >= limits["fewest_alike"]:
+        for row in np.flatnonzero((values == values[:, :1]).all(axis=1)).tolist():
+            notes[row] = [_worded(limits["alike"], value=f"{values[row, 0]:g}")]
+    return notes
+
+
+def failed_features(values: Array, limits: BlockLimits) -> Array:
+    """A mask of those that have one value for everyone, as a probe that failed does."""
+    # One profile, repeated under several ages or treatments, is one patient.
+    if len({hash(row.tobytes()) for row in values}) < limits["fewest_constant"]:
+        return np.zeros(values.shape[1], bool)
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    enough = (~np.isnan(values)).sum(axis=0) >= limits["fewest_constant"]
+    rare = np.abs(low - limits["centre"]) / limits["spread"] >= limits["constant_beyond"]
+    return np.asarray((low == high) & enough & rare)
 
 
 def block_warnings(model: Model, patients: Patients) -> tuple[list[list[str]], list[str]]:
@@ -120,19 +102,33 @@ def block_warnings(model: Model, patients: Patients) -> tuple[list[list[str]], l
     return notes, summary
 
 
+def number_findings(item: Covariate, clinical: Columns) -> tuple[dict[int, str], str]:
+    """By row, the values outside the usual range; and what that says of the whole column."""
+    limits, values = covariate_limits(item), covariate_numbers(clinical, item.declared)
+    rows = np.flatnonzero((values < limits["usual"][0]) | (values > limits["usual"][1])).tolist()
+    notes = {
+        row: _worded(limits["message"], name=item.name, value=f"{values[row]:g}") for row in rows
+    }
+    known = int((~np.isnan(values)).sum())
+    if len(rows) < limits["fewest_unusual"] or len(rows) <= limits["most_unusual"] * known:
+        return notes, ""
+    count = f"{len(rows):,} of {known:,}"
+    return notes, _worded(limits["batch_message"], name=item.name, value=count)
+
+
 def covariate_warnings(model: Model, clinical: Columns) -> list[list[str]]:
     notes: list[list[str]] = [[] for _ in clinical.rows]
     for item in model.covariates:
         if item.levels:
-            for row in np.flatnonzero(item.codes(clinical) == -2):
+            for row in np.flatnonzero(item.codes(clinical) == -2).tolist():
                 notes[row].append(
                     f"no training patient has this level of {item.name}, so it counts as"
                     f" {item.fill}"
                 )
             continue
-        values, z = covariate_numbers(clinical, item.declared), item.encode(clinical)[:, 0]
-        for row in np.flatnonzero(np.abs(z) > COVARIATE_LIMIT):
-            notes[row].append(f"{item.name} = {values[row]:g} is {abs(z[row]):,.0f} SDs out")
+        by_row, of_all = number_findings(item, clinical)
+        for row in range(len(notes)) if of_all else by_row:
+            notes[row].append(by_row.get(row, of_all))
     return notes
 
 

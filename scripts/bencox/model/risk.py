@@ -13,7 +13,7 @@ import numpy as np
 
 from bencox.arrays import Array, chunks
 from bencox.inputs.patients import Patients
-from bencox.model.baseline import Baseline
+from bencox.model.baseline import AnyBaseline
 from bencox.model.fitted import Component, Model, linear_predictors
 from bencox.model.support import supported
 from bencox.settings.cohorts import ALL
@@ -68,7 +68,7 @@ class _SingleCause:
     Here and below, a cause's `etas` are periods x patients x draws.
     """
 
-    def __init__(self, baseline: Baseline, cuts: Array, days: Array) -> None:
+    def __init__(self, baseline: AnyBaseline, cuts: Array, days: Array) -> None:
         self.by_period = [  # the log hazard met within each, as days x draws
             _log_difference(
                 baseline.log_cumulative(days.clip(start, end)),
@@ -82,16 +82,17 @@ class _SingleCause:
             yield position, [-np.expm1(-reduce(np.add, map(_hazard, etas[0], log_hazards)))]
 
 
-def step_ends(baselines: Sequence[Baseline], most: int | None) -> Array:
-    """Every event time or, if those are too many, some that share out the events and the hazard.
+def step_ends(baselines: Sequence[AnyBaseline], most: int | None) -> Array:
+    """All the baselines' steps or, if those are too many, some that share them and the hazard out.
     They depend on the model alone, so one time's risk never depends on the others asked for."""
-    times = np.unique(np.concatenate([baseline.time for baseline in baselines]))
+    steps = [baseline.steps() for baseline in baselines]
+    times = np.unique(np.concatenate([days for days, _ in steps]))
     if most is None or len(times) <= most:
         return times
     progress = np.arange(1, len(times) + 1) / len(times)
-    for baseline in baselines:
-        hazard = np.cumsum(np.exp(baseline.log_hazard - baseline.log_hazard.max()))
-        reached = np.r_[0, hazard / hazard[-1]][np.searchsorted(baseline.time, times, "right")]
+    for days, log_hazard in steps:
+        hazard = np.cumsum(np.exp(log_hazard - log_hazard.max()))
+        reached = np.r_[0, hazard / hazard[-1]][np.searchsorted(days, times, "right")]
         progress += reached / len(baselines)
     return times[np.unique(np.searchsorted(progress, np.arange(1, most) * 2 / most))]
 
@@ -101,7 +102,7 @@ class _CompetingCauses:
 
     def __init__(
         self,
-        baselines: Sequence[Baseline],
+        baselines: Sequence[AnyBaseline],
         cuts: Sequence[Array],
         days: Array,
         most_steps: int | None,
@@ -152,7 +153,7 @@ class _CompetingCauses:
 
 
 def _curves(
-    model: Model, baselines: Sequence[Baseline], days: Array
+    model: Model, baselines: Sequence[AnyBaseline], days: Array
 ) -> _SingleCause | _CompetingCauses:
     cuts = [part.cut_days for part in model.components]
     if len(baselines) == 1:
@@ -177,7 +178,8 @@ def _predict_within_strata(
     if not supported(model, strata, np.zeros(1)).all():
         return means, limits
     pairs = list(zip(parts, strata, strict=True))
-    expected = _curves(model, [part.baselines[stratum] for part, stratum in pairs], days)
+    baselines = [part.baselines[stratum] for part, stratum in pairs]
+    expected = _curves(model, baselines, days)
     varied = _curves(
         model, [part.interval_baselines[stratum] for part, stratum in pairs], interval_days
     )
@@ -194,10 +196,10 @@ def _predict_within_strata(
 
     means[..., ~supported(model, strata, days)] = np.nan
     limits[..., ~supported(model, strata, interval_days)] = np.nan
-    first_events = [part.baselines[stratum].time[0] for part, stratum in pairs]
-    if len(parts) > 1:
-        first_events.insert(0, min(first_events))
-    for cause, first in enumerate(first_events):  # 0 to 0 would claim a certainty
+    starts = [(own.early_day, own.first_risk_day) for own in baselines]
+    for cause, (early, first) in enumerate([min(starts)] * (len(parts) > 1) + starts):
+        limits[cause, 0][:, interval_days < early] *= 0
+        # Before the first of an older format's steps, 0 to 0 would claim a certainty.
         limits[cause][..., (interval_days > 0) & (interval_days < first)] = np.nan
     return means, limits
 

@@ -23,6 +23,8 @@ from bencox.model.risk import predict_risks
 from bencox.model.risk_groups import assign_risk_groups, group_column
 from bencox.settings.cohorts import Transform
 
+Years = float | Sequence[float] | None
+
 
 def load_patients(
     model: Model | PathLike,
@@ -56,9 +58,11 @@ def load_patients(
 
 
 def predict(
-    model: Model | PathLike, data: Source, years: float | Sequence[float] = (5, 10), **options: Any
+    model: Model | PathLike, data: Source, years: Years = None, **options: Any
 ) -> pd.DataFrame:
     """Risks of the patients in `data`, a file or data frame, at `years` after the start.
+
+    By default those are 5 and 10, or the longest round time within the model's follow-up.
 
     Returns one row per patient, cause and time. `risk` is a probability from 0 to 1, and
     `risk_score` a log hazard ratio against the average training patient. `risk_group` counts from
@@ -94,7 +98,8 @@ def reading_notes(model: Model, aligned: Aligned) -> list[str]:
     return notes
 
 
-def risk_table(model: Model, aligned: Aligned, years: float | Sequence[float]) -> pd.DataFrame:
+def risk_table(model: Model, aligned: Aligned, years: Years) -> pd.DataFrame:
+    years = model.usual_years if years is None else years
     times, patients = np.atleast_1d(np.array(years, dtype=float)), aligned.patients
     if not times.size or not (np.isfinite(times) & (times >= 0)).all():
         raise BencoxError(f"years must be zero or more, not {listing(times)}.")

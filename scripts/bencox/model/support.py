@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from bencox.arrays import DAYS_PER_YEAR, Array, reaches
 from bencox.model.fitted import Model
 from bencox.settings.cohorts import ALL
+from bencox.survival.round_times import follow_up_in_words
 
 
 def supported(model: Model, strata: Sequence[int], days: Array) -> Array:
@@ -34,9 +35,8 @@ def support_warnings(model: Model, strata: Sequence[int], days: Array) -> list[s
         follow_up = baseline.follow_up if known else model.follow_up_days
         if not reaches(follow_up, latest):
             notes.append(
-                f"{years} is beyond the training follow-up of"
-                f" {follow_up / DAYS_PER_YEAR:.1f} years{where if known else ''}, so no risk is"
-                " given from there"
+                f"{years} is beyond the training follow-up of {follow_up_in_words(follow_up)}"
+                f"{where if known else ''}, so no risk is given from there"
             )
         elif not known and not reaches(baseline.time[-1], latest):
             notes.append(
@@ -48,10 +48,10 @@ def support_warnings(model: Model, strata: Sequence[int], days: Array) -> list[s
 
 
 def early_warnings(model: Model, strata: Sequence[int], days: Array) -> list[str]:
-    """Before the first event, Breslow's estimate is zero, and says nothing of its own error."""
+    """Before their first event, the steps of formats 1 and 2 are zero, with no error."""
     notes, earliest = [], days[days > 0].min(initial=math.inf)
     for part, stratum in zip(model.components, strata, strict=True):
-        if stratum in part.baselines and earliest < part.baselines[stratum].time[0]:
+        if stratum in part.baselines and earliest < part.baselines[stratum].first_risk_day:
             name = part.predictors.stratum_name(stratum)
             where = f" in the stratum {name}" if name else ""
             cause = "" if part.cause == ALL else f" of the cause {part.cause}"

@@ -13,6 +13,7 @@ from bencox.arrays import Array
 from bencox.inputs.expression import Block
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Component, Model, Summary
+from bencox.model.new_blocks import usual_profiles
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.predictors import Predictors
 from bencox.prepare.ranks import RankMap, learn_ranks
@@ -105,4 +106,5 @@ def transferred(
             predictors = replace(predictors, blocks=blocks)
         parts.append(replace(part, predictors=predictors))
     grouped_by = model.grouped_by and transferred(model.grouped_by, declared, absent, scale_of)
-    return replace(model, components=parts, grouped_by=grouped_by)
+    model = replace(model, components=parts, grouped_by=grouped_by)
+    return replace(model, usual=usual_profiles(model, scale_of)) if scale_of else model

@@ -1,5 +1,6 @@
 """Clinical covariates: learned from the training patients, then applied to anyone."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,15 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from bencox.arrays import Array
+from bencox.arrays import FEWEST_POOLED, Array
 from bencox.errors import BencoxError, CannotFit, counted, listing
 from bencox.inputs.columns import Columns
 from bencox.inputs.patients import natural_order
 from bencox.labels import is_missing, label_key
+from bencox.prepare.usual_ranges import usual_of_covariate
 from bencox.settings.cohorts import CovariateSettings
 from bencox.splines import restricted_cubic, spline_knots
 
 MOST_LEVELS = 50
+# What studies write for unknown, not asked or refused, as in 99, -9, 998 or 8888.
+_CODE = re.compile(r"-1|-?(9+(\.9+)?|99+[78]|888+|777+)")
 
 
 def covariate_cells(
@@ -46,7 +50,16 @@ def under_either_name(
 
 def covariate_numbers(clinical: Columns, declared: CovariateSettings) -> Array:
     cells = [[cell] for cell in covariate_cells(clinical, declared)]
-    return replace(clinical, header=[declared.column], rows=cells).numbers(declared.column)
+    values = replace(clinical, header=[declared.column], rows=cells).numbers(declared.column)
+    low, high = declared.range or (-np.inf, np.inf)
+    if len(outside := np.flatnonzero((values < low) | (values > high))):
+        raise BencoxError(
+            f"{clinical.place(outside[0], declared.column)}: {values[outside[0]]:g}"
+            f" {declared.range_refusal} ({counted(len(outside), 'patient')} in all). Check its"
+            " unit, and correct it. If it means unknown, leave the cell empty, or list it under the"
+            " covariate's `missing`."
+        )
+    return values
 
 
 @dataclass(frozen=True)
@@ -59,6 +72,8 @@ class Covariate:
     quartiles: list[float] = field(default_factory=list)
     centre: list[float] = field(default_factory=list)
     scale: list[float] = field(default_factory=list)
+    usual: list[float] = field(default_factory=list)  # a number's lower and upper limit
+    two_valued: bool = False  # whether those two are all the values that it had, as 0 and 1 are
 
     @property
     def terms(self) -> list[str]:
@@ -151,6 +166,19 @@ def _learn_levels(name: str, declared: CovariateSettings, clinical: Columns) -> 
     return Covariate(name, declared, spelling[commonest], levels=levels)
 
 
+def codes_for_unknown(values: Array) -> list[float]:
+    """The values that look like such a code, and stand apart from all the real ones."""
+    distinct, counts = np.unique(values, return_counts=True)
+    suspect = np.array([bool(_CODE.fullmatch(f"{value:.10g}")) for value in distinct])
+    if len(real := distinct[~suspect]) < 2:
+        return []
+    gap = np.maximum(real[0] - distinct, distinct - real[-1]) / np.ptp(real)
+    far = (gap > 1) & ((counts >= 3) | (np.abs(distinct) > 700))
+    negative = (distinct < 0) & (real[0] >= 0) & (len(real) >= 5)
+    heaped = (gap > 0.1) & (counts >= max(5, 0.02 * len(values))) & (len(real) > 20)
+    return distinct[suspect & (far | negative | heaped)].tolist()
+
+
 def _learn_numbers(name: str, declared: CovariateSettings, clinical: Columns) -> Covariate:
     values = covariate_numbers(clinical, declared)
     values, where = values[~np.isnan(values)], f"{clinical.origin}, column '{declared.column}'"
@@ -158,7 +186,24 @@ def _learn_numbers(name: str, declared: CovariateSettings, clinical: Columns) ->
         raise CannotFit(
             f"{where} is constant in the training patients. Drop the covariate '{name}'."
         )
-    covariate = Covariate(name, declared, float(np.median(values)))
+    if not declared.range and (codes := codes_for_unknown(values)):
+        listed, real = ", ".join(f"{code:g}" for code in codes), values[~np.isin(values, codes)]
+        raise CannotFit(
+            f"{where} has {listed} for {counted(len(values) - len(real), 'patient')}, far from the"
+            f" others, whose median is {np.median(real):.3g}. As a number, a code for unknown would"
+            f" wipe out the effect of {name}. Add `missing: [{listed}]` to the covariate or, if"
+            " the values are real, a `range` that holds them."
+        )
+    distinct, counts = np.unique(values, return_counts=True)
+    two_valued = bool(len(distinct) == 2 and counts.min() >= FEWEST_POOLED)
+    usual = usual_of_covariate(values, logged=declared.transform in ("log", "log1p"))
+    covariate = Covariate(
+        name,
+        declared,
+        float(np.median(values)),
+        usual=distinct.tolist() if two_valued else usual,
+        two_valued=two_valued,
+    )
     if declared.transform != "spline":
         return covariate
     knots = spline_knots(values, declared.knots)

@@ -14,6 +14,9 @@ from bencox.prepare.scaling import Scaling, has_block, moments
 from bencox.settings.analyses import FilterSettings
 from bencox.settings.cohorts import EXPRESSION
 
+# By default, the least variable tenth goes. A panel's features were each chosen for a reason.
+USUAL_QUANTILE, FEWEST_TO_FILTER = 0.1, 1000
+
 
 @dataclass(frozen=True)
 class Filtered:
@@ -54,13 +57,18 @@ def _names(block: Block, mask: Array) -> list[str]:
     return [block.genes[i].name for i in np.flatnonzero(mask)]
 
 
-def _most_variable(spread: Array, usable: Array, settings: FilterSettings) -> Array:
+def _are_z_scores(mean: Array, sd: Array) -> bool:
+    """Roughly, as they are in a part of their cohort, or against its diploid samples."""
+    return bool(len(sd) and np.median(np.abs(mean)) < 0.3 and 0.75 < np.median(sd) < 1.33)
+
+
+def _most_variable(spread: Array, usable: Array, quantile: float, top: int | None) -> Array:
     """A mask of the features, as `usable` is."""
     kept = np.zeros(len(spread), bool)
     if usable.any():
         variance = spread[usable] ** 2
-        wide = np.flatnonzero(usable)[variance >= np.quantile(variance, settings.variance_quantile)]
-        kept[wide[np.argsort(-spread[wide], kind="stable")[: settings.top]]] = True
+        wide = np.flatnonzero(usable)[variance >= np.quantile(variance, quantile)]
+        kept[wide[np.argsort(-spread[wide], kind="stable")[:top]]] = True
     return kept
 
 
@@ -79,7 +87,10 @@ def _filter_continuous(
         silent = ~incomplete & (share < settings.expressed_in)
     constant = ~incomplete & ~silent & (sd <= 1e-7 * np.abs(mean))
     usable = ~incomplete & ~constant & ~silent
-    kept = _most_variable(spread, usable, settings)
+    standardised, quantile = _are_z_scores(mean[usable], sd[usable]), settings.variance_quantile
+    if quantile is None:
+        quantile = 0 if standardised or usable.sum() < FEWEST_TO_FILTER else USUAL_QUANTILE
+    kept = _most_variable(spread, usable, quantile, settings.top)
 
     left_out = {
         "missing_values": _names(block, incomplete),
@@ -97,14 +108,14 @@ def _filter_continuous(
         warnings.append(
             f"{imputed:,} missing {name} values are replaced by their {noun}'s training mean."
         )
-    if (
-        left_out["low_variance"]
-        and np.abs(np.quantile(spread[usable] ** 2, [0.05, 0.95]) - 1).max() < 0.15
-    ):
+    if left_out["low_variance"] and standardised:
         warnings.append(
             f"The {name} values are already standardised, so the variance filter drops {noun}s "
             "almost at random. Set filter.variance_quantile to 0 to keep them all."
         )
+    elif left_out["low_variance"] and usable.sum() < FEWEST_TO_FILTER and not settings.top:
+        names = left_out["low_variance"]
+        warnings.append(f"{subject} left out for low variance ({len(names):,}): {listing(names)}.")
     scaling = Scaling(block.genes, mean, sd).take(np.flatnonzero(kept))
     return _FilteredBlock(scaling, left_out, warnings, imputed)
 

@@ -6,9 +6,9 @@ holds. See docs/missing-values.md.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypedDict
 
 import numpy as np
+from typing_extensions import TypedDict  # the one that pydantic can check
 
 from bencox.arrays import Array
 from bencox.inputs.columns import Columns

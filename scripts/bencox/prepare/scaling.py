@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NotRequired, TypedDict
+from typing import NotRequired
 
 import numpy as np
+from typing_extensions import TypedDict  # the one that pydantic can check
 
 from bencox.arrays import Array, chunks
 from bencox.inputs.expression import Block

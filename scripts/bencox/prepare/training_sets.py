@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 class TrainingSets:
     """Designs that share their levels, knots and scaling, so that their coefficients can be pooled.
 
-    Without a gap there is one, whatever `imputations` says. Each is built when it is asked for,
-    since a transcriptome's is large, and depends on the patients, the seed and its number alone.
+    Without a gap, or with fewer than the component's `impute_above`, there is one, whatever
+    `imputations` says. Each is built when it is asked for, since a transcriptome's is large, and
+    depends on the patients, the seed and its number alone.
     """
 
     def __init__(
@@ -35,8 +36,9 @@ class TrainingSets:
     ) -> None:
         self._train, self._component, self._seed = train, component, seed or 0
         self._predictors, design = prepare(train, blocks, component, scaling)
-        self._imputations = imputations if self._predictors.variables else None
-        gaps = (item.gaps(train.patients.clinical).any() for item in self._predictors.variables)
+        gaps = [item.gaps(train.patients.clinical).mean() for item in self._predictors.variables]
+        few = component.impute_above and max(gaps, default=0) <= component.impute_above
+        self._imputations = imputations if gaps and not few else None
         self._only_design = None if self._imputations and any(gaps) else design
         self._drawn: dict[int, dict[str, Array]] = {}
 

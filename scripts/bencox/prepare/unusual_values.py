@@ -23,21 +23,34 @@ class UnusualValue(NamedTuple):
     distance: float  # in SDs
 
 
-def distances_from_the_rest(values: Array) -> Array:
-    """How far each value (patients x terms) is from its median, in SDs of the central 95%.
+def centre_and_spread(values: Array) -> tuple[Array, Array]:
+    """Of each term (patients x terms): its median, and the SD of the central 95% around that.
 
     The plain SD would hide a wild value, since it grows with it. A term that is constant in that
-    share, such as a rare mutation, gets zeros.
+    share, such as a rare mutation, gets an infinite spread.
     """
-    known, distance = ~np.isnan(values), np.zeros(values.shape)
+    known = ~np.isnan(values)
+    centre, spread = np.zeros((2, values.shape[1]))
     columns = np.flatnonzero(known.sum(axis=0) > 2)
     complete = known[:, columns].all()
     median, quantile = (np.median, np.quantile) if complete else (np.nanmedian, np.nanquantile)
-    away = np.abs(values[:, columns] - median(values[:, columns], axis=0), dtype=float)
+    centre[columns] = median(values[:, columns], axis=0)
+    away = np.abs(values[:, columns] - centre[columns])
     central = away <= quantile(away, 0.95, axis=0, method="lower")
-    spread = np.sqrt((away**2).mean(axis=0, where=central))
-    distance[:, columns] = np.nan_to_num(away / np.where(spread > 0, spread, np.inf))
-    return distance
+    spread[columns] = np.sqrt((away**2).mean(axis=0, where=central))
+    return centre, np.where(spread > 0, spread, np.inf)
+
+
+def distances_from_the_rest(values: Array) -> Array:
+    """How far each value (patients x terms) is from its median, in `centre_and_spread`'s SDs.
+
+    A code that many patients have would enter the central 95%, and hide itself. So a term's lowest
+    and highest values take no part in it, unless one of them is the usual value.
+    """
+    ends = (values == np.fmin.reduce(values)) | (values == np.fmax.reduce(values))
+    repeated = (ends.mean(axis=0) > 0.04) & (ends.sum(axis=0) > 2) & (ends.mean(axis=0) < 0.5)
+    centre, spread = centre_and_spread(np.where(ends & repeated, np.nan, values))
+    return np.nan_to_num(np.abs(values - centre) / spread)
 
 
 def _in_block(name: str, block: Block, scaling: Scaling) -> Iterator[UnusualValue]:

@@ -13,7 +13,7 @@ from bencox.report.contents import contents
 from bencox.report.context import Context
 from bencox.report.document import Document
 from bencox.report.findings import findings
-from bencox.report.provenance import Provenance
+from bencox.report.provenance import Provenance, without_folders
 from bencox.report.sections.gene_sets import gene_set_findings
 from bencox.report.sections.methods import settings_chapter
 from bencox.report.sections.summary import summary
@@ -33,18 +33,19 @@ class Report:
     warnings: list[str]
 
 
-def _as_typed(cell: object) -> object:
-    return unescape_formula(cell) if isinstance(cell, str) else cell
+def read_tables(files: Sequence[str], names: Mapping[str, str]) -> dict[str, pd.DataFrame]:
+    """By their files' stems, without the apostrophes that protect a spreadsheet, and with `names`
+    in place of paths."""
 
+    def as_shown(cell: object) -> object:
+        return without_folders(unescape_formula(cell), names) if isinstance(cell, str) else cell
 
-def read_tables(files: Sequence[str]) -> dict[str, pd.DataFrame]:
-    """By their files' stems, and without the apostrophes that protect a spreadsheet."""
     tables = {}
     for path in map(Path, files):
         if path.stem not in OF_EACH_PATIENT:
             table = tables[path.stem] = read_tsv(path, text=TEXT_COLUMNS)
             for name in table.select_dtypes(exclude=["number", "bool"]):
-                table[name] = table[name].map(_as_typed)
+                table[name] = table[name].map(as_shown)
     return tables
 
 
@@ -66,8 +67,11 @@ def events_analysed(resolved: Resolved, tables: Mapping[str, pd.DataFrame]) -> s
     return f"{counted(counts['events'], 'event')}: {event}{within}"
 
 
-def assemble(context: Context, provenance: Provenance, warnings: Sequence[str]) -> Report:
-    """`warnings` are those of earlier steps. The verdicts and the tables add theirs."""
+def assemble(
+    context: Context, provenance: Provenance, warnings: Sequence[str], names: Mapping[str, str]
+) -> Report:
+    """`warnings` are those of earlier steps. The verdicts and the tables add theirs. `names` stand
+    for paths in the report, but not on the terminal."""
     answer, others = findings(provenance, context.tables)
     labels = context.labels
     others += gene_set_findings(context)
@@ -78,9 +82,10 @@ def assemble(context: Context, provenance: Provenance, warnings: Sequence[str]) 
         for note in fit.warnings
     ]
     own = list(dict.fromkeys([*of_sampling, *cautions(provenance, context.tables)]))
+    shared = without_folders(of_steps, names)
     title = f"Analysis {provenance.analysis}"
     parts = [
-        *summary(context, answer, others, [*map(context.printed, of_steps), *own]),
+        *summary(context, answer, others, [*map(context.printed, shared), *own]),
         *contents(context),
         *settings_chapter(provenance),
     ]

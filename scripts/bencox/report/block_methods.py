@@ -6,6 +6,7 @@ from pathlib import PurePath
 import pandas as pd
 
 from bencox.errors import counted, joined
+from bencox.prepare.gene_filter import USUAL_QUANTILE
 from bencox.report.blocks import fitted_blocks
 from bencox.settings.analyses import FilterSettings
 from bencox.settings.cohorts import ALL, EXPRESSION, BlockSettings
@@ -18,16 +19,16 @@ CONTENTS = {
 }
 
 
-def _continuous_steps(settings: FilterSettings) -> list[str]:
+def _continuous_steps(settings: FilterSettings, dropped: float) -> list[str]:
+    """`dropped` is how many features went for their low variance."""
     steps = ["dropped if constant or incomplete"]
     if settings.missing != "drop":
         steps = ["dropped if constant, imputed by their training mean where missing"]
-    if settings.variance_quantile:
+    quantile = USUAL_QUANTILE if settings.variance_quantile is None else settings.variance_quantile
+    # Under a `top`, the default quantile decides nothing that the limit does not.
+    if quantile and dropped and (settings.variance_quantile or not settings.top):
         among = "all" if settings.patients == "all" else "the training"
-        steps.append(
-            f"dropped if below the {settings.variance_quantile:g} quantile of variance in {among}"
-            " patients"
-        )
+        steps.append(f"dropped if below the {quantile:g} quantile of variance in {among} patients")
     if settings.top:
         steps.append(f"limited to the {settings.top} most variable")
     return [*steps, "standardised by their training means and SDs"]
@@ -44,8 +45,9 @@ def _genes(resolved: Resolved, counts: Mapping[str, float]) -> str:
             f"dropped unless at least {settings.expressed_above:g} in {settings.expressed_in:.0%}"
             " of the patients"
         )
+    steps += _continuous_steps(settings, counts["genes_low_variance"])
     return (
-        f"Genes were {joined(steps + _continuous_steps(settings))}; {counts['genes_kept']:,.0f} of"
+        f"Genes were {joined(steps)}; {counts['genes_kept']:,.0f} of"
         f" {counts['genes_raw']:,.0f} remained."
     )
 
@@ -86,7 +88,9 @@ def describe_blocks(
     for name in (name for name in declared if name in used):
         block = declared[name]
         if block.kind == "continuous":
-            steps = _continuous_steps(resolved.settings.filter)
+            steps = _continuous_steps(
+                resolved.settings.filter, counts[f"{name}:features_low_variance"]
+            )
         else:
             altered = features.loc[features["block"] == name, "patients_altered"]
             steps = _alteration_steps(block, are_calls=bool(altered.notna().any()))

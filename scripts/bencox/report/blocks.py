@@ -53,7 +53,8 @@ def _same_method(one: Method, other: Method, shared_blocks: Sequence[str]) -> bo
 def _added_blocks(model: ModelPlan, reference: ModelPlan) -> tuple[str, ...]:
     """One block, or any number if the reference has none; but none if anything else differs.
 
-    Equal strata, periods and causes also mean that C ranks both by the same rule.
+    Equal strata, periods and causes also mean that C ranks both by the same rule. Ties may
+    differ, as they must beside a lasso, since they hardly move a ranking.
     """
     added = tuple(name for name in model.used_blocks if name not in reference.used_blocks)
     has_predictors = {
@@ -67,8 +68,7 @@ def _added_blocks(model: ModelPlan, reference: ModelPlan) -> tuple[str, ...]:
                 set(part.strata),
                 set(part.used_blocks) - set(added),
                 set(map(frozenset, part.interactions)),
-                # Without predictors, periods and ties change nothing.
-                (part.periods, part.ties) if part.cause in has_predictors else None,
+                part.periods if part.cause in has_predictors else None,  # or they change nothing
             )
             for part in plan.components
         }

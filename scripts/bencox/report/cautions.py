@@ -56,8 +56,7 @@ def _undefined_metrics(resolved: Resolved, tables: Tables) -> Iterator[str]:
         if scheme not in tables:
             continue
         means, folds = (
-            with_causes(tables[name], resolved.settings.evaluation)
-            for name in (scheme, f"{scheme}_folds")
+            with_causes(tables[name], resolved.horizons()) for name in (scheme, f"{scheme}_folds")
         )
         rows = means[means["estimate"].isna() & means["model"].isin(with_terms)]
         key = ["model", "cause", "metric"]

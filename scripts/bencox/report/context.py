@@ -76,7 +76,9 @@ class Context:
         holds = {
             "With delayed entry": any(own.outcome.entry for own in resolved.cohorts.values()),
             "With competing causes": self.leading_cause != ALL,
-            "With multiple imputation": resolved.settings.missing_covariates == "multiple",
+            "With multiple imputation": any(
+                "imputations" in part.details for model in self.models for part in model.components
+            ),
             "With the half-Cauchy prior": isinstance(method, Ben) and method.hyperprior != "scaled",
         }
         return tuple(opening for opening, applies in holds.items() if not applies)

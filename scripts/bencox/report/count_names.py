@@ -18,7 +18,7 @@ ITEMS = {
     "samples_extra_per_patient": "Samples left out: not the patient's chosen one",
     "patients_without_expression": "Left out: no expression",
     "patients_missing_outcome": "Left out: no time or status",
-    "patients_nonpositive_time": "Left out: time of zero or less",
+    "patients_nonpositive_time": "Left out: no follow-up",
     "patients_missing_entry": "Left out: no time of entry",
     "patients_entry_not_before_exit": "Left out: entered at or after their last time",
     "patients_entry_after_censoring": "Left out: entered after the administrative censoring",

@@ -42,14 +42,20 @@ def describe_patients(resolved: Resolved, counts: Mapping[str, float]) -> Iterat
         )
 
 
-def describe_missing_covariates(resolved: Resolved) -> str:
+def describe_missing_covariates(resolved: Resolved, models: Sequence[Model]) -> str:
     settings = resolved.settings
     if settings.missing_covariates == "complete":
         return "Only patients who had every covariate were analysed."
-    if settings.missing_covariates == "median":
-        return "Any missing ones were set to the training median or commonest level."
+    median, which = "set to the training median or commonest level", "Any missing ones"
+    if not any(part.predictors.imputation for model in models for part in model.components):
+        return f"Any missing ones were {median}."
+    if share := settings.impute_above:
+        which = (
+            f"Missing ones were {median}, unless one of a model's covariates lacked over"
+            f" {share:.0%} of its values. Then they"
+        )
     return (
-        f"Any missing ones were imputed {settings.imputations} times within each training set by"
+        f"{which} were imputed {settings.imputations} times within each training set by"
         " chained equations (scikit-learn's IterativeImputer; multinomial logistic regression for"
         " levels), from the other covariates, each cause's event indicator and Nelson–Aalen"
         " cumulative hazard, and the features' leading principal components. Posteriors were judged"

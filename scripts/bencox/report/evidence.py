@@ -80,8 +80,7 @@ def best_evidence(resolved: Resolved, tables: Tables) -> Evidence:
     if not scheme or resolved.settings.split.tests_everyone:
         return on_dataset(tables, TEST, ON_TEST)
     means, comparisons = (
-        with_causes(tables[name], resolved.settings.evaluation)
-        for name in (scheme, f"{scheme}_comparisons")
+        with_causes(tables[name], resolved.horizons()) for name in (scheme, f"{scheme}_comparisons")
     )
     some_left_out = set(resolved.models) - set(means["model"])
     fallback = on_dataset(tables, TEST, ON_TEST) if some_left_out else None

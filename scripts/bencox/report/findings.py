@@ -83,7 +83,7 @@ def _gains(resolved: Resolved, evidence: Evidence, model: str, reference: str) -
         f" {resolved.labels.the_model(name)}"
         for name in (model, reference)
     )
-    years = resolved.settings.evaluation.ibs_years
+    years = resolved.horizons().ibs_years
     error = change_in_words(
         f"the {years:g}-year integrated Brier score, where lower is better,",
         evidence.difference(model, reference, "ibs"),
@@ -156,7 +156,7 @@ def _at_the_horizon(resolved: Resolved, evidence: Evidence) -> str:
         estimate_in_words(evidence.estimate(resolved.featured, metric))
         for metric in ("auc", "brier", "observed_expected", "calibration_slope")
     )
-    years, labels = resolved.settings.evaluation.horizon_years, resolved.labels
+    years, labels = resolved.horizons().horizon_years, resolved.labels
     return evidence.sentence(
         f"{labels.the_model(resolved.featured)} predicts {years:g}-year risk with an AUC of {auc}"
         f" and a Brier score of {brier} {evidence.where}. The ratio of observed to expected risk is"
@@ -222,7 +222,7 @@ def _performance(resolved: Resolved, tables: Tables) -> Iterator[str]:
             continue  # it has a sentence of its own
         evidence = found.about(cause_of(resolved), name)
         c_index, ratio = (evidence.estimate(name, own) for own in ("c_index", "observed_expected"))
-        years = resolved.settings.evaluation.horizon_years if ratio is None else ratio["years"]
+        years = resolved.horizons().horizon_years if ratio is None else ratio["years"]
         yield evidence.sentence(
             f"{resolved.labels.the_model(name)} has a C of {estimate_in_words(c_index)}"
             f" {evidence.where}. Its ratio of observed to expected {years:g}-year risk is"

@@ -230,7 +230,7 @@ def _fitting(resolved: Resolved, models: Sequence[Model]) -> Iterator[str]:
                 " level)"
             )
         yield f"Covariates were not penalised{prior}."
-        yield describe_missing_covariates(resolved)
+        yield describe_missing_covariates(resolved, fitted)
     yield from describe_saved(models, labels)
     parts = [part for model in resolved.models.values() for part in model.components]
     if causes := next((part.causes for part in parts if part.causes), None):
@@ -246,7 +246,7 @@ def _fitting(resolved: Resolved, models: Sequence[Model]) -> Iterator[str]:
 
 def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) -> Iterator[str]:
     settings, labels = resolved.settings, resolved.labels
-    years, validation = settings.evaluation, settings.cross_validation
+    years, validation = resolved.horizons(), settings.cross_validation
     noun = "gene" if only_genes(resolved) else "feature"
     yield (
         f"We report Harrell's C; Uno's C and the integrated Brier score to {years.ibs_years:g}"
@@ -296,11 +296,11 @@ def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) ->
             if entry.standardise == "cohort"
             else "by the training means and SDs"
         )
+        own = resolved.horizons(entry.cohort)
         yield (
             f"The models that {labels.cohort(entry.cohort, False)} could support were applied to"
-            " it unchanged (horizons of"
-            f" {entry.horizon_years or years.horizon_years:g} and"
-            f" {entry.ibs_years or years.ibs_years:g} years), with {scaled} standardised {scale}"
+            f" it unchanged (horizons of {own.horizon_years:g} and {own.ibs_years:g}"
+            f" years), with {scaled} standardised {scale}"
             f" and absent {noun}s held at their means."
         )
 

@@ -26,7 +26,7 @@ def _verdict(ratio: Any) -> str:
 
 def saved_answer(resolved: Resolved, tables: Tables, best: Evidence) -> Iterator[str]:
     """How each saved model predicts in this cohort."""
-    labels, years = resolved.labels, resolved.settings.evaluation.horizon_years
+    labels, years = resolved.labels, resolved.horizons().horizon_years
     for name, saved in resolved.saved.items():
         evidence = best.about(resolved.leading_cause, name)
         c_index, ratio = (evidence.estimate(name, own) for own in ("c_index", "observed_expected"))

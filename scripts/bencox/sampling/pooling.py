@@ -4,19 +4,22 @@ Their chains sample different posteriors, so R-hat across imputations would mean
 judged alone, on all its draws, and then gives an equal share of them to the pool.
 """
 
-import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from bencox.arrays import Array, evenly_spaced
-from bencox.files import PathLike, atomic_write
 from bencox.sampling.diagnostics import Posterior
 from bencox.sampling.draws import IMPUTATION, Draws
 from bencox.sampling.gate import Verdict
+
+
+def stream_label(cause: str, index: int) -> str:
+    """The chains' seeds come from this, and imputations must not share their Monte Carlo errors."""
+    return f"{cause}, imputation {index + 1}" if index else cause
 
 
 def share_of(posterior: Posterior, planned_draws: int, imputations: int) -> Posterior:
@@ -94,39 +97,3 @@ def imputation_of_draws(draws: Draws) -> Array | None:
     """For each row of `draws.coefficients`, if they are pooled."""
     numbers = draws.statistics.get(IMPUTATION)
     return None if numbers is None else numbers.ravel()
-
-
-def save_share(share: Posterior | None, path: PathLike) -> None:
-    """None stands for an imputation that was not needed."""
-    arrays = {}
-    if share:
-        draws = share.draws
-        about = {
-            "terms": draws.terms,
-            "hyperparameters": list(draws.hyperparameters),
-            "parameters": share.parameters.to_dict("list"),
-            "chains": share.chains.to_dict("list"),
-            "verdict": asdict(share.verdict),
-        }
-        arrays = draws.statistics | {
-            "about": np.array(json.dumps(about).encode()),
-            "beta": draws.beta,
-            "hyperparameters": np.array(list(draws.hyperparameters.values())),
-        }
-    with atomic_write(path) as partial, partial.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
-
-
-def load_share(path: PathLike) -> Posterior | None:
-    with np.load(path) as stored:
-        arrays = dict(stored)
-    if not arrays:
-        return None
-    about, beta = json.loads(arrays.pop("about").item()), arrays.pop("beta")
-    named = dict(zip(about["hyperparameters"], arrays.pop("hyperparameters"), strict=True))
-    return Posterior(
-        Draws(about["terms"], beta, named, arrays),
-        pd.DataFrame(about["parameters"]),
-        pd.DataFrame(about["chains"]),
-        Verdict(**about["verdict"]),
-    )

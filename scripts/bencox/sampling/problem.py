@@ -2,6 +2,9 @@
 
 import json
 import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -90,14 +93,25 @@ def make_problem(
     )
 
 
-def save_problem(problem: Problem, path: PathLike) -> None:
-    prior = {**vars(problem.prior), "settings": problem.prior.settings.plain()}
-    stored = {key: value for key, value in vars(problem).items() if key != "matrix"}
-    write_text(json.dumps(stored | {"prior": prior}), path)
+def save_problems(problems: Iterable[Problem], path: PathLike, matrices: PathLike) -> None:
+    """One for each imputation, or the only one. Their matrices go into one file, end to end."""
+    stored = []
+    with atomic_write(matrices) as partial, partial.open("wb") as joined:
+        for problem in problems:
+            with problem.matrix.open("rb") as matrix:
+                shutil.copyfileobj(matrix, joined)
+            prior = {**vars(problem.prior), "settings": problem.prior.settings.plain()}
+            stored.append(vars(problem) | {"prior": prior, "matrix": problem.matrix.stat().st_size})
+    write_text(json.dumps(stored), path)
 
 
-def load_problem(path: PathLike, matrix: PathLike) -> Problem:
+def load_problems(path: PathLike, matrices: PathLike) -> Iterator[Problem]:
+    """Each one's matrix lasts until the next is asked for."""
     stored = read_json(path)
-    own = stored.pop("prior")
-    prior = prior_of(Ben(**own["settings"]), own["blocks"], own["events"])
-    return Problem(**stored, prior=prior, matrix=Path(matrix))
+    with tempfile.TemporaryDirectory() as scratch, open(matrices, "rb") as joined:
+        for own in stored:
+            matrix, prior = Path(matrices), own["prior"]
+            if len(stored) > 1:
+                (matrix := Path(scratch, "design.bin")).write_bytes(joined.read(own["matrix"]))
+            prior = prior_of(Ben(**prior["settings"]), prior["blocks"], prior["events"])
+            yield Problem(**own | {"prior": prior, "matrix": matrix})

@@ -34,12 +34,14 @@ DEFAULT_LENGTHS = {
     ("scaled", "cmdstan"): Lengths(200, 1000),
 }
 HORSESHOE_LENGTHS = Lengths(400, 1000)
+# With more of a covariate missing, intervals that take the median for its value fail to cover.
+MOST_GAPS_FOR_A_MEDIAN = 0.1
 
 
 class FilterSettings(Settings):
-    variance_quantile: Number = Field(0.1, ge=0, lt=1)
+    variance_quantile: Annotated[Number, Field(ge=0, lt=1)] | None = None
     top: Count | None = None
-    patients: Literal["all", "train"] = "all"
+    patients: Literal["all", "train"] = "train"
     missing: Literal["drop", "impute"] = "drop"
     expressed_above: Number | None = None
     expressed_in: Number = Field(0.1, ge=0, le=1)
@@ -96,6 +98,17 @@ class Horizons(Settings):
     ibs_years: Years = 10
 
 
+class Evaluation(Settings):
+    """The horizons that were asked for. Those left empty follow the cohort."""
+
+    horizon_years: Years | None = None
+    ibs_years: Years | None = None
+
+    def within(self, supported_years: float) -> Horizons:
+        usual = {key: min(years, supported_years) for key, years in Horizons()}
+        return Horizons(**usual | self.only(Evaluation).plain())
+
+
 class BootstrapSettings(Settings):
     replicates: Whole = Field(2000, ge=2, le=1_000_000)
     shards: Count = Field(2, le=1000)
@@ -115,11 +128,9 @@ class CrossValidation(Settings):
         return self
 
 
-class External(Settings):
+class External(Evaluation):
     cohort: Name
     standardise: Literal["cohort", "model"] | None = None
-    horizon_years: Years | None = None
-    ibs_years: Years | None = None
 
 
 def _bare_name_as_cohort(value: object) -> object:
@@ -139,15 +150,15 @@ class FigureSettings(Settings):
 
 
 class Defaults(Settings):
-    models: Names = Field(["null_cox", "ridge", "ben"], min_length=1)
+    models: Names = Field(["null_cox", "fair_ridge", "ben_auto"], min_length=1)
     seed: Seed = 1
     note: Text | None = None
     filter: FilterSettings = FilterSettings()
-    missing_covariates: Literal["median", "complete", "multiple"] = "median"
+    missing_covariates: Literal["auto", "median", "complete", "multiple"] = "auto"
     imputations: Whole = Field(10, ge=2, le=100)
     split: SplitSettings = SplitSettings()
     sampler: SamplerSettings = SamplerSettings()
-    evaluation: Horizons = Horizons()
+    evaluation: Evaluation = Evaluation()
     bootstrap: BootstrapSettings = BootstrapSettings()
     cross_validation: CrossValidation = CrossValidation()
     external: OneOrMany[ExternalEntry] = []
@@ -157,6 +168,15 @@ class Defaults(Settings):
     gene_sets: Text | None = None
     refit_all: bool = False
     figures: FigureSettings = FigureSettings()
+
+    @property
+    def imputes(self) -> bool:
+        """Whether missing covariates may get multiple imputation."""
+        return self.missing_covariates in ("auto", "multiple")
+
+    @property
+    def impute_above(self) -> float | None:
+        return MOST_GAPS_FOR_A_MEDIAN if self.missing_covariates == "auto" else None
 
 
 class AnalysisSettings(Defaults):

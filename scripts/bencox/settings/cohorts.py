@@ -99,6 +99,7 @@ class OutcomeSettings(Labelled):
     censored: OneOrMany[Label]
     missing: OneOrMany[Label] = []
     missing_times: Literal["check", "drop"] = "check"
+    events_at_zero: Literal["keep", "drop"] = "keep"
     entry: Text | None = None
     censor_years: Years | None = None
     causes: Causes | None = None
@@ -216,12 +217,29 @@ class CovariateSettings(Labelled):
     knots: Whole = Field(3, ge=3, le=5)
     reference: Label | None = None
     missing: OneOrMany[Label] | None = None
+    unit: Printed | None = Field(None, description="As in mm; messages and forms show it")
+    range: tuple[Number, Number] | None = Field(None, description="A value outside is an error")
     labels: dict[str, Printed] = Field({}, exclude=True, description="By level")
+
+    def with_unit(self, value: float) -> str:
+        return f"{value:g} {self.unit or ''}".rstrip()
+
+    def range_in_words(self, low: float, high: float) -> str:
+        return f"{low:g} to {self.with_unit(high)}"
+
+    @property
+    def range_refusal(self) -> str:
+        """What follows a value that is outside the `range`."""
+        return f"is outside its range, {self.range_in_words(*self.range)}" if self.range else ""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.type == "categorical" and self.transform != "none":
             raise ValueError("a categorical covariate cannot have a `transform`")
+        if self.type == "categorical" and (self.unit or self.range):
+            raise ValueError("a categorical covariate cannot have a `unit` or a `range`")
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("give `range` as the lowest value and the highest, as in [1, 200]")
         if self.type == "numeric" and self.reference is not None:
             raise ValueError("a numeric covariate cannot have a `reference`")
         if self.type == "numeric" and self.labels:

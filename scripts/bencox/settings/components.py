@@ -97,6 +97,7 @@ def _chosen_components(
             raise fault("`periods` need a predictor whose effect may differ. Remove them")
         if part.periods and part.periods[-1] >= (cohort.outcome.censor_years or math.inf):
             raise fault("its last period would begin after `censor_years`. Shorten `periods`")
+        has_efron = not (isinstance(model, Lasso | ElasticNet) and blocks)
         yield ComponentSettings(
             cause=cause,
             genes=EXPRESSION in blocks,
@@ -106,7 +107,7 @@ def _chosen_components(
             causes=None if cause == ALL else causes,
             interactions=part.interactions,
             periods=part.periods,
-            ties=part.ties,
+            ties=part.ties or ("efron" if has_efron else "breslow"),
         )
 
 
@@ -120,7 +121,8 @@ def score_covariate(score: Score, cohort: CohortSettings) -> dict[str, Covariate
     name = names[0] if names else score.column
     known = declared.get(name, CovariateSettings(column=score.column, type="numeric"))
     codes = [*(known.missing or []), *(score.missing or [])]
-    return {name: CovariateSettings(column=known.column, type="numeric", missing=codes or None)}
+    kept = {"column": known.column, "unit": known.unit, "range": known.range}
+    return {name: CovariateSettings(type="numeric", missing=codes or None, **kept)}
 
 
 def _score_components(name: str, score: Score, cohort: CohortSettings) -> list[ComponentSettings]:
@@ -129,7 +131,7 @@ def _score_components(name: str, score: Score, cohort: CohortSettings) -> list[C
     if name_key(score.column) in map(name_key, cohort.outcome.columns):
         raise ConfigError(f"models.{name}.column", "that is the outcome itself. Name a score.")
     if score.cause in (None, ALL):
-        return [ComponentSettings(genes=False, covariates=covariates)]
+        return [ComponentSettings(genes=False, covariates=covariates, ties=score.ties)]
     if not causes or score.cause not in causes.values:
         raise ConfigError(
             f"models.{name}.cause",
@@ -142,6 +144,7 @@ def _score_components(name: str, score: Score, cohort: CohortSettings) -> list[C
             genes=False,
             covariates=covariates if cause == score.cause else {},
             causes=causes,
+            ties=score.ties,
         )
         for cause in causes.values
     ]

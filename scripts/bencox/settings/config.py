@@ -83,16 +83,19 @@ def lookup(named: Mapping[str, Named], name: str, what: str, place: str) -> Name
     return named[name]
 
 
-def _inherit(cohorts: Raw, name: str, trail: tuple[str, ...] = ()) -> Any:
-    cohort, place = cohorts[name], f"cohorts.{name}.like"
-    if not isinstance(cohort, dict) or "like" not in cohort:
-        return cohort
+def _inherit(entries: Raw, what: str, name: str, trail: tuple[str, ...] = ()) -> Any:
+    """A cohort or a model, with what it takes from the one that it is `like`."""
+    entry, place = entries[name], f"{what}s.{name}.like"
+    if not isinstance(entry, dict) or "like" not in entry:
+        return entry
     if name in trail:
-        raise ConfigError(place, f"the cohorts {listing(trail)} are like each other in a circle.")
-    lookup(cohorts, str(cohort["like"]), "cohort", place)
-    parent = _inherit(cohorts, str(cohort["like"]), (*trail, name))
-    inherited = cohort_to_amend(parent, cohort) | {"label": None}  # which names the parent
-    return merged(inherited, {**cohort, "like": None})
+        raise ConfigError(place, f"the {what}s {listing(trail)} are like each other in a circle.")
+    lookup(entries, str(entry["like"]), what, place)
+    parent = _inherit(entries, what, str(entry["like"]), (*trail, name))
+    if not isinstance(parent, dict):
+        return entry  # the parent's own check says what is wrong with it
+    inherited = cohort_to_amend(parent, entry) if what == "cohort" else parent
+    return merged(inherited | {"label": None}, {**entry, "like": None})  # a label names the parent
 
 
 def _check_labelled(items: object, what: str, place: str) -> None:
@@ -118,11 +121,13 @@ def load_config(changes: Mapping[str, Any]) -> Config:
     raw = merged(config_to_amend(shipped, changes), changes)
     if isinstance(cohorts := raw["cohorts"], dict):
         _check_labelled(cohorts, "cohort", "cohorts")
-        raw["cohorts"] = {name: _inherit(cohorts, name) for name in cohorts}
+        raw["cohorts"] = {name: _inherit(cohorts, "cohort", name) for name in cohorts}
         for name, cohort in raw["cohorts"].items():
             for what in ("covariate", "block") if isinstance(cohort, dict) else ():
                 _check_labelled(cohort.get(f"{what}s"), what, f"cohorts.{name}.{what}s")
     _check_labelled(raw["models"], "model", "models")
+    if isinstance(models := raw["models"], dict):
+        raw["models"] = {name: _inherit(models, "model", name) for name in models}
     if isinstance(defaults := raw.get("defaults"), dict) and isinstance(raw["analyses"], dict):
         raw["analyses"] = {
             name: merged(defaults, own) if isinstance(own, dict) else own

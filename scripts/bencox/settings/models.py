@@ -34,14 +34,18 @@ class Fitted(Settings):
 
 
 class Tuned(Fitted):
-    tune: Criterion = "c_index"
+    tune: Criterion = "deviance"
 
 
 class Cox(Fitted):
     method: Literal["cox"] = "cox"
 
 
-class Score(Cox, Labelled):
+class ModelEntry(Labelled):
+    like: Name | None = Field(None, exclude=True, description="A model to start from")
+
+
+class Score(Cox, ModelEntry):
     """An existing score, where higher is worse. A Cox model of it alone turns it into risks."""
 
     method: Literal["score"] = "score"  # type: ignore[assignment]
@@ -49,6 +53,7 @@ class Score(Cox, Labelled):
     column: Text
     cause: Name | None = None
     missing: OneOrMany[Label] | None = None
+    ties: Ties = Field("efron", exclude=True)  # its components record them
 
 
 class Ridge(Tuned):
@@ -127,14 +132,14 @@ class Ben(Fitted):
         return self
 
 
-class Signature(Labelled):
+class Signature(ModelEntry):
     method: Literal["signature"] = "signature"
     of: Name
     max_genes: Count = Field(30, le=200)
     fidelity: Number = Field(0.95, gt=0, le=1)
 
 
-class Saved(Labelled):
+class Saved(ModelEntry):
     """A model that was fitted elsewhere, from its file."""
 
     method: Literal["saved"] = "saved"
@@ -199,7 +204,7 @@ class PredictorChoice(Settings):
     strata: Names = []
     interactions: Interactions = []
     periods: Periods = []
-    ties: Ties = "breslow"
+    ties: Ties | None = Field(None, description="Default: efron, where the method can")
 
     def used_blocks(self, declared: list[str]) -> list[str]:
         """Of a cohort's blocks. `genes: false` takes the expression block out of any choice."""
@@ -214,7 +219,7 @@ class PredictorChoice(Settings):
         return self.blocks is True or bool(self.used_blocks([]))
 
 
-class ModelPredictors(PredictorChoice, Labelled):
+class ModelPredictors(PredictorChoice, ModelEntry):
     causes: dict[Name, PredictorChoice] | None = None
 
     @property

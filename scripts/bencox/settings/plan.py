@@ -69,9 +69,7 @@ class Analysis:
             lookup(config.models, model, "model", f"{self.place}.cross_validation.models")
         self._check_saved()
         self.external = {entry.cohort: entry for entry in settings.external}
-        self.components = {
-            model: components_of(model, config, self.cohort, self.place) for model in self.models
-        }
+        self.components = {model: self._components(model) for model in self.models}
         self.subgroups = self._categorical("subgroups", settings.subgroups)
         self.treatment = self._categorical(
             "treatment", [settings.treatment] if settings.treatment else []
@@ -81,6 +79,16 @@ class Analysis:
         )
         if problem := self._problem():
             raise ConfigError(self.place, f"{problem}.")
+
+    def _components(self, model: str) -> dict[str, ComponentSettings]:
+        parts = components_of(model, self.config, self.cohort, self.place)
+        if isinstance(self.method(model), Score | Saved):
+            return parts
+        above = {"impute_above": self.settings.impute_above}
+        return {
+            cause: part.model_copy(update=above) if part.covariates or part.strata else part
+            for cause, part in parts.items()
+        }
 
     def _check_saved(self) -> None:
         fitted = [model for model in self.models if model not in self.saved]
@@ -352,8 +360,7 @@ class Analysis:
         """How many completed data sets the model is fitted to, if it needs any."""
         clinical = any(part.covariates or part.strata for part in self.components[model].values())
         imputed = clinical and not isinstance(self.method(model), Score | Saved)
-        multiple = self.settings.missing_covariates == "multiple"
-        return self.settings.imputations if multiple and imputed else None
+        return self.settings.imputations if self.settings.imputes and imputed else None
 
     def split_plan(self, split: str) -> SplitPlan:
         """A score is never imputed, and all models are compared on the same patients."""
@@ -491,6 +498,8 @@ class Plan:
         self._analyses: dict[str, Analysis] = {}
         for name in config.models:
             predictors_of(name, config)
+        for name in config.defaults.models:
+            lookup(config.models, name, "model", "defaults.models")
         for name in (*config.run, *(changes.get("analyses") or {})):
             with contextlib.suppress(NoSavedFile):  # until that analysis is asked for
                 self[str(name)]

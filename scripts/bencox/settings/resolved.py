@@ -1,11 +1,13 @@
 """Settings with their names looked up: all that one stage of an analysis needs."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from bencox.settings.analyses import (
     AnalysisSettings,
+    Evaluation,
     FigureSettings,
     FilterSettings,
     Horizons,
@@ -45,7 +47,8 @@ class ComponentSettings(Settings):
     causes: Causes | None = None
     interactions: list[list[str]] = []  # pairs of covariates or strata
     periods: list[float] = []  # the years at which one ends and the next begins
-    ties: Ties = "breslow"
+    ties: Ties = "breslow"  # as in a file that does not say
+    impute_above: float | None = None  # if no covariate lacks more than this share, medians do
 
     @property
     def used_blocks(self) -> list[str]:
@@ -104,10 +107,6 @@ class FitSettings(ModelPlan):
     risk_groups: int = FigureSettings.model_fields["risk_groups"].default
     horizon_years: float | None = None  # of the risk that the groups cut, if they cut one
 
-    @property
-    def group_horizon(self) -> float:
-        return self.horizon_years or Horizons().horizon_years
-
 
 class RecalibrationFolds(Settings):
     """How a recalibrated model is judged where everyone is a test patient."""
@@ -117,7 +116,7 @@ class RecalibrationFolds(Settings):
     seed: int
 
 
-class PredictionSettings(Horizons):
+class PredictionSettings(Evaluation):
     """How a model is applied to the held-out patients, or to an external cohort."""
 
     dataset: str = TEST
@@ -153,6 +152,16 @@ class Resolved(Settings):
     leading_cause: str = ALL
     recalibration_folds: int = 0  # if they stand in for test patients, since everyone is one
     labels: Labels = Labels()
+    # By dataset, once the cohorts are read.
+    supported_years: dict[str, float] = {}
+
+    def horizons(self, dataset: str = TEST) -> Horizons:
+        """An external cohort's are those that both it and the analysis's own cohort support."""
+        asked = self.settings.evaluation.plain()
+        for entry in (entry for entry in self.settings.external if entry.cohort == dataset):
+            asked |= entry.only(Evaluation).plain()
+        limits = (self.supported_years.get(name, math.inf) for name in (TEST, dataset))
+        return Evaluation(**asked).within(min(limits))
 
     @property
     def saved(self) -> dict[str, Saved]:

@@ -6,6 +6,7 @@ import zlib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from bencox.errors import ConfigError, listing
 from bencox.labels import name_key
@@ -13,6 +14,23 @@ from bencox.settings.cohorts import ALL, EXPRESSION, CohortSettings, CovariateSe
 from bencox.settings.labels import Labels
 from bencox.settings.models import Saved
 from bencox.settings.resolved import ComponentSettings
+
+# What reading a damaged model file can raise. RuntimeError covers JSON that is nested too deeply.
+MALFORMED = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+)
+# A model's numbers hardly compress, and its text about eightfold.
+MOST_COMPRESSION, ALWAYS_UNPACKED_BYTES = 30, 20_000_000
+
+
+def read_document(archive: zipfile.ZipFile) -> Any:
+    """A model file's model.json. A file that would swell is refused before anything is unpacked."""
+    unpacked = sum(member.file_size for member in archive.infolist())
+    packed = Path(str(archive.filename)).stat().st_size
+    if unpacked > max(MOST_COMPRESSION * packed, ALWAYS_UNPACKED_BYTES):
+        raise ValueError(f"its {packed:,} bytes would unpack to {unpacked:,}")
+    return json.loads(archive.read("model.json"))
 
 
 class NoSavedFile(ConfigError):
@@ -32,7 +50,7 @@ class Needs:
 @cache
 def _read_needs(path: Path, _modified: int) -> Needs:
     with zipfile.ZipFile(path) as archive:
-        document = json.loads(archive.read("model.json"))
+        document = read_document(archive)
         has_labels = "labels.json" in archive.namelist()
         labels = Labels(**json.loads(archive.read("labels.json"))) if has_labels else Labels()
     # A recalibrated model, too, has the settings of the method that gave its coefficients.
@@ -59,7 +77,7 @@ def needs_of(name: str, saved: Saved) -> Needs:
         return _read_needs(path.resolve(), path.stat().st_mtime_ns)
     except OSError as error:
         raise ConfigError(place, f"cannot read {path}: {error.strerror}.") from None
-    except (zipfile.BadZipFile, zlib.error, AttributeError, KeyError, TypeError, ValueError):
+    except MALFORMED:
         raise ConfigError(
             place,
             f"{path} is not a whole .bencox model file, or comes from a newer bencox. Copy it again"
@@ -71,13 +89,19 @@ def _in_cohort(
     trained: dict[str, CovariateSettings], cohort: CohortSettings
 ) -> dict[str, CovariateSettings]:
     """Each from the covariate that has its name, or else reads its column. The cohort says where
-    the values are and which are missing, and the model what becomes of them."""
+    the values are, which are missing and which possible, and the model what becomes of them."""
     declared, found = cohort.declared_covariates, {}
     by_name = {name_key(name): item for name, item in declared.items()}
     by_column = {name_key(item.column): item for item in declared.values()}
     for name, item in trained.items():
         own = by_name.get(name_key(name)) or by_column.get(name_key(item.column)) or item
-        found[name] = item.only(CovariateSettings, column=own.column, missing=own.missing)
+        numeric = {"unit": own.unit or item.unit, "range": own.range or item.range}
+        found[name] = item.only(
+            CovariateSettings,
+            column=own.column,
+            missing=own.missing,
+            **(numeric if item.type == "numeric" else {}),
+        )
     return found
 
 

@@ -67,23 +67,14 @@ def compiled_engine(analysis, _):
     return compiled(analysis.settings.sampler.engine)
 
 
-def unless_imputed(pattern):
-    def file(analysis, wildcards):
-        return [] if analysis.imputations(wildcards.model) else pattern.format(**wildcards)
-
-    return of_analysis(file)
-
-
 @of_analysis
-def imputation_files(analysis, wildcards):
-    numbers = range(1, (analysis.imputations(wildcards.model) or 0) + 1)
-    return expand(rules.imputation.output.share, imputation=numbers, **wildcards)
+def imputation_settings(analysis, wildcards):
+    count = analysis.imputations(wildcards.model)
+    return {"imputations": count, "seed": analysis.seed("sampler")} if count else {}
 
 
 @of_analysis
 def chain_files(analysis, wildcards):
-    if analysis.imputations(wildcards.model):
-        return []
     numbers = range(1, analysis.settings.sampler.chains + 1)
     return expand(rules.chain.output.draws, chain=numbers, **wildcards)
 

@@ -39,9 +39,3 @@ def chain_threads(wildcards):
 
 def merge_threads(wildcards):
     return 2 if size_of(wildcards).genes > 2000 else 1
-
-
-def imputation_threads(wildcards):
-    """One for each chain, unless the fit is so small that the jobs had better run side by side."""
-    large = size_of(wildcards).cells >= needs.CELLS_WORTH_THREADS
-    return plan[wildcards.analysis].settings.sampler.chains if large else 1

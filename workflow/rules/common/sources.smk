@@ -73,6 +73,11 @@ def own_cohort(analysis, _):
     return cohort_file(analysis)
 
 
+@of_analysis
+def own_record(analysis, _):
+    return cohort_file(analysis, output="record")
+
+
 def split_files(analysis, split=HOLDOUT):
     file = analysis.split_plan(split).file
     return [file] if file else []

@@ -10,6 +10,7 @@ from bencox.inputs.expression import term_name
 from bencox.inputs.genes import Gene
 from bencox.model.block_reading import as_in_training, block_columns
 from bencox.model.fitted import Model
+from bencox.model.limits import covariate_limits
 from bencox.model.new_blocks import feature_table
 from bencox.prepare.alterations import CODING_IN_WORDS, DIPLOID
 from bencox.prepare.covariates import Covariate
@@ -55,13 +56,15 @@ def _covariate_field(model: Model, position: int, item: Covariate) -> Field:
     if item.levels:
         choices = [(level, model.labels.level(item.name, level)) for level in item.levels]
         return Field(f"variable-{position}", "level", label, names, item.fill, "", choices, missing)
+    unit = item.declared.unit
+    hints = [f"Median {_printed(item.fill)}", covariate_limits(item)["hint"]]
     return Field(
         f"variable-{position}",
         "number",
-        label,
+        f"{label} ({unit})" if unit and f"({unit})" not in label else label,
         names,
-        example=_printed(item.fill, 4),
-        hint=f"Median {_printed(item.fill)}",
+        example=_printed(item.usual[0] if item.two_valued else item.fill, 4),
+        hint=". ".join(filter(None, hints)),
         missing=missing,
         positive=item.declared.transform in ("log", "log1p"),
     )
@@ -134,7 +137,7 @@ def _block_section(model: Model, position: int, block: str) -> Section:
 
 def form_sections(model: Model) -> list[Section]:
     clinical = [_covariate_field(model, *numbered) for numbered in enumerate(model.covariates)]
-    advice = "In the units of the training patients, whose medians are shown."
+    advice = "In the units of the training patients."
     if all(item.levels for item in model.covariates):
         advice = ""
     sections = [Section("Clinical values", advice, clinical)] if clinical else []

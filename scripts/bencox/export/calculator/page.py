@@ -15,7 +15,6 @@ from bencox.errors import BencoxError
 from bencox.export.calculator.fields import form_sections
 from bencox.export.calculator.rules import rules
 from bencox.export.description import RESEARCH_ONLY, describe, summary
-from bencox.export.invented import usual_years
 from bencox.model.contributions import parts_of
 from bencox.model.fitted import Model
 from bencox.settings.cohorts import ALL
@@ -68,7 +67,7 @@ def page_data(model: Model) -> dict[str, Any]:
     sections = form_sections(model)
     data = {
         "model": describe(model),
-        "rules": rules(model),
+        "rules": rules(),
         "fields": [asdict(field) for section in sections for field in section.fields],
         "parts": _parts(model),
         "outcomes": [{"cause": name, "label": model.labels.cause(name)} for name in model.causes],
@@ -79,9 +78,9 @@ def page_data(model: Model) -> dict[str, Any]:
     return dict(json.loads(json.dumps(data, default=_as_lists, allow_nan=False)))
 
 
-def _first_years(model: Model) -> str:
+def _first_years(usual: list[float]) -> str:
     """Rounded down, to stay within the follow-up."""
-    return " ".join(f"{math.floor(1000 * years) / 1000:g}" for years in usual_years(model))
+    return " ".join(f"{math.floor(1000 * years) / 1000:g}" for years in usual)
 
 
 def _source(*names: str) -> str:
@@ -110,7 +109,7 @@ def calculator_page(model: Model) -> str:
         model=data["model"],
         summary=summary(data["model"]),
         sections=form_sections(model),
-        years=_first_years(model),
+        years=_first_years(data["model"]["usual_years"]),
         research_only=RESEARCH_ONLY,
         data=data,
         script=page_script(),

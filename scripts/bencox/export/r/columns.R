@@ -55,6 +55,10 @@ read_variable <- function(table, column, variable, model) {
   if (!length(variable$levels)) {
     if (is.factor(cells)) cells <- as.character(cells)
     values <- as_numbers(replace(cells, declared, NA), place, model, table$decimal)
+    if (length(wrong <- which(is_outside(values, variable$limits$allowed)))) {
+      refuse(place(wrong[1]), ": ", sprintf("%g", values[wrong[1]]), " ", variable$limits$refusal,
+             ". Check its unit, and correct it. If it means unknown, leave the cell empty.")
+    }
     least <- c(log = 0, log1p = -1)[variable$transform]
     if (length(wrong <- which(values <= least))) {
       refuse(place(wrong[1]), ": ", variable$transform, " of ", values[wrong[1]],

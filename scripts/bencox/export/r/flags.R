@@ -1,83 +1,99 @@
 # ---- What looks wrong with each single patient. Each function gives one text per patient. ----
 
-MOST_NAMED <- 3
-
 join_notes <- function(...) {
   apply(cbind(...), 1, function(notes) paste(notes[nzchar(notes)], collapse = "; "))
 }
 
-# In SDs of the central 95% of patients, since the plain SD would hide a wild value.
-distances_from_the_rest <- function(values) {
-  away <- abs(values - stats::median(values, na.rm = TRUE))
-  known <- sort(away)
-  spread <- sqrt(mean(known[known <= known[floor(0.95 * (length(known) - 1)) + 1]]^2))
-  if (length(known) <= 2 || spread == 0) return(numeric(length(away)))
-  replace(away / spread, is.na(away), 0)
+# One of the model's messages, with these values for its {name}, {value} and so on.
+worded <- function(message, ...) {
+  values <- c(...)
+  found <- gregexpr(paste0("[{](", paste(names(values), collapse = "|"), ")[}]"), message)
+  regmatches(message, found) <- list(values[gsub("[{}]", "", regmatches(message, found)[[1]])])
+  message
 }
 
-continuous_flags <- function(values, block, model, among_themselves) {
-  limits <- model$limits
-  if (among_themselves) {
-    z <- matrix(apply(values, 2, distances_from_the_rest), nrow(values))
-    limit <- limits$gene_among_themselves
-  } else {
-    z <- abs(standardised(values, block$mean, block$sd))
-    limit <- limits$gene
-  }
-  if (has_ranks(block)) limit <- limits$robust_gene
-  noun <- if (block$name == "expression") "gene" else paste(block$name, "feature")
-  typical <- typical_distances(z, model)
+# The median, and the SD of the central 95% around it, since the plain SD would hide a wild value.
+centre_and_spread <- function(values) {
+  centre <- stats::median(values, na.rm = TRUE)
+  away <- sort(abs(values - centre))
+  if (length(away) <= 2) return(c(0, Inf))
+  spread <- sqrt(mean(away[away <= away[floor(0.95 * (length(away) - 1)) + 1]]^2))
+  c(centre, if (spread > 0) spread else Inf)
+}
+
+limits_for <- function(values, block, standardise) {
+  if (!identical(standardise, "cohort") || block$kind != "continuous") return(block$limits)
+  own <- apply(values, 2, centre_and_spread)
+  utils::modifyList(block$limits_within, list(centre = own[1, ], spread = own[2, ]))
+}
+
+# Why each patient's z-scores are on another scale. Mostly empty.
+profile_findings <- function(z, limits) {
+  apply(z, 1, function(own) {
+    own <- own[!is.na(own)]
+    medians <- c(distance = stats::median(abs(own)), shift = stats::median(own))
+    for (check in limits$profile) {
+      value <- medians[[check$median]]
+      if (length(own) >= check$fewest && (value < check$low || value > check$high)) {
+        return(worded(check$message, value = rounded(value, 2)))
+      }
+    }
+    ""
+  })
+}
+
+block_flags <- function(values, block, limits, model) {
+  z <- standardised(values, limits$centre, limits$spread)
+  findings <- profile_findings(z, limits)
   vapply(seq_len(nrow(values)), function(row) {
     own <- values[row, ]
-    # A failed sample, filled with zeros, would pass for an average patient among z-scores.
-    if (length(own) >= 3 * limits$genes_for_typical && isTRUE(all(own == own[1]))) {
-      return(sprintf("every %s has the value %g", noun, own[1]))
+    if (length(own) >= limits$fewest_alike && isTRUE(all(own == own[1]))) {
+      return(worded(limits$alike, value = sprintf("%g", own[1])))
     }
-    if (typical[row] > limits$typical) {
-      worst <- which.max(z[row, ])
-      return(sprintf(
-        "the whole profile is on another scale: its typical %s is %s SDs out, as in %s = %g",
-        noun, rounded(typical[row], 1), block$terms[worst], own[worst]
-      ))
-    }
-    wild <- which(z[row, ] > limit)
-    named <- utils::head(wild[order(-z[row, wild])], MOST_NAMED)
-    notes <- sprintf("%s = %g is %s SDs out", block$terms[named], own[named],
-                     rounded(z[row, named]))
-    more <- length(wild) - MOST_NAMED
-    if (more > 0) notes <- c(notes, sprintf("%s more %ss are far out", rounded(more), noun))
-    paste(notes, collapse = "; ")
+    if (nzchar(findings[row])) return(paste0(model$words$another_scale, findings[row]))
+    wild <- which(z[row, ] < limits$low | z[row, ] > limits$high)
+    named <- utils::head(wild[order(-abs(z[row, wild]))], model$limits$most_named)
+    notes <- vapply(named, function(j) {
+      ends <- limits$centre[j] + limits$spread[j] * c(limits$low[j], limits$high[j])
+      ends <- sprintf("%g", signif(ends, 3))
+      worded(limits$message, name = block$terms[j], value = sprintf("%g", own[j]), low = ends[1],
+             high = ends[2])
+    }, "")
+    more <- length(wild) - length(named)
+    paste(c(notes, if (more) worded(limits$more, value = rounded(more))), collapse = "; ")
   }, "")
 }
 
-# Such as -9 or 99 for a missing value.
-copy_number_flags <- function(values, block, model) {
-  if (is.na(block$coding)) return(character(nrow(values)))
-  away <- abs(values - by_column(block$mean, nrow(values)))
-  impossible <- switch(block$coding,
-                       calls = abs(values) > 2,
-                       copies = values < 0,
-                       ratios = away > model$limits$ratio)
-  vapply(seq_len(nrow(values)), function(row) {
-    named <- utils::head(which(impossible[row, ]), MOST_NAMED)
-    paste(sprintf("%s = %g is out of range for %s", block$terms[named], values[row, named],
-                  model$words$codings[[block$coding]]), collapse = "; ")
-  }, "")
+# A mask of the features that have one value for everyone, as a probe that failed does.
+failed_features <- function(values, limits) {
+  several <- nrow(unique(values)) >= limits$fewest_constant
+  vapply(seq_len(ncol(values)), function(j) {
+    own <- values[!is.na(values[, j]), j]
+    several && length(own) >= limits$fewest_constant && all(own == own[1]) &&
+      abs(own[1] - limits$centre[j]) / limits$spread[j] >= limits$constant_beyond[j]
+  }, TRUE)
 }
 
-block_flags <- function(values, block, model, among_themselves) {
-  switch(block$kind,
-         continuous = continuous_flags(values, block, model, among_themselves),
-         copy_number = copy_number_flags(values, block, model),
-         mutation = character(nrow(values)))
+is_outside <- function(values, range) !is.na(values) & (values < range[1] | values > range[2])
+
+# What a number's unusual values say of its whole column. Mostly empty.
+column_finding <- function(values, variable) {
+  if (length(variable$levels)) return("")
+  limits <- variable$limits
+  counts <- c(sum(is_outside(values, limits$usual)), sum(!is.na(values)))
+  if (counts[1] < limits$fewest_unusual || counts[1] <= limits$most_unusual * counts[2]) return("")
+  worded(limits$batch_message, name = variable$name,
+         value = paste(rounded(counts), collapse = " of "))
 }
 
-variable_flags <- function(values, variable, model) {
-  flags <- character(length(values))
+variable_flags <- function(values, variable) {
+  flags <- rep(column_finding(values, variable), length(values))
   if (length(variable$levels)) return(flags)
-  z <- abs(encoded(values, variable)[, 1])
-  far <- which(z > model$limits$covariate)
-  replace(flags, far, sprintf("%s = %g is %s SDs out", variable$name, values[far], rounded(z[far])))
+  for (row in which(is_outside(values, variable$limits$usual))) {
+    flags[row] <- worded(variable$limits$message, name = variable$name,
+                         value = sprintf("%g", values[row]))
+  }
+  flags
 }
 
 # A TCGA barcode says whether its sample is a tumour.
@@ -97,9 +113,9 @@ stratum_name <- function(cause, stratum, model) {
   paste(names, collapse = ", ")
 }
 
-# Why patients of these strata, one for each cause, have no risk on that day, or a doubtful one.
+# Why patients of these strata, one for each cause, have no risk on that day.
 time_flag <- function(strata, day, model) {
-  late <- early <- character()
+  late <- character()
   years <- sprintf("%g years", day / DAYS_PER_YEAR)
   for (k in seq_along(strata)) {
     cause <- model$causes[[k]]
@@ -109,26 +125,12 @@ time_flag <- function(strata, day, model) {
     event <- if (cause$cause == "all") "an event" else paste("an event of the cause", cause$cause)
     if (is.null(own)) {
       late <- c(late, sprintf("no risk is given, since no training patient%s had %s", where, event))
-      next
-    }
-    last_event <- own$time[length(own$time)]
-    if (day > own$last_day) {
+    } else if (day > own$last_day) {
       late <- c(late, sprintf(
-        "%s is beyond the training follow-up of %.1f years%s, so no risk is given from there",
-        years, own$follow_up_days / DAYS_PER_YEAR, if (own$follow_up_known) where else ""
-      ))
-    } else if (!own$follow_up_known && last_event < day * 365 / DAYS_PER_YEAR) {
-      late <- c(late, sprintf(paste(
-        "the last training event%s was at %.1f years, and this model predates the record of each",
-        "stratum's follow-up, so its risk at %s may be too low"
-      ), where, last_event / DAYS_PER_YEAR, years))
-    }
-    if (day > 0 && day < own$time[1]) {
-      early <- c(early, sprintf(
-        "no training patient%s had %s by %s, so a risk of zero then only means a low one",
-        where, event, years
+        "%s is beyond the training follow-up of %s%s, so no risk is given from there",
+        years, own$follow_up, where
       ))
     }
   }
-  paste(c(unique(late), early), collapse = "; ")
+  paste(unique(late), collapse = "; ")
 }

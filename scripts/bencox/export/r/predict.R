@@ -35,16 +35,19 @@ aligned <- function(patients, model, standardise, allow_missing_genes, origin) {
     block <- model$blocks[[k]]
     values <- patients$blocks[[k]]
     measured <- has_values(values)
+    check_missing_features(values[measured, , drop = FALSE], patients$has_column[[k]], block, model,
+                           allow_missing_genes, origin)
+    limits <- limits_for(values, block, standardise)
+    values <- without_failed_features(values, block, limits, allow_missing_genes, origin)
+    odd <- join_notes(odd, block_flags(values, block, limits, model))
     own <- values[measured, , drop = FALSE]
-    check_missing_features(own, patients$has_column[[k]], block, model, allow_missing_genes, origin)
-    odd <- join_notes(odd, block_flags(values, block, model, identical(standardise, "cohort")))
     patients$blocks[[k]][measured, ] <- onto_training_scale(own, block, model, standardise, origin)
     note <- paste("the block", block$name, "is missing, so it counts as the training average")
     lacking <- join_notes(lacking, ifelse(measured, "", note))
   }
   for (k in seq_along(model$variables)) {
-    check_variable(patients$variables[[k]], model$variables[[k]], origin)
-    odd <- join_notes(odd, variable_flags(patients$variables[[k]], model$variables[[k]], model))
+    check_variable(patients$variables[[k]], model$variables[[k]], standardise, origin)
+    odd <- join_notes(odd, variable_flags(patients$variables[[k]], model$variables[[k]]))
   }
   patients$flags <- join_notes(odd, tissue_flags(patients$ids, model), lacking)
   patients
@@ -86,8 +89,8 @@ risk_table <- function(patients, years, model) {
 # The function holds its own model, so that several scripts can be sourced in one session.
 predictor <- function(model) {
   force(model)
-  function(data, years = c(5, 10), id = NULL, allow_missing_genes = FALSE, standardise = NULL,
-           transform = NULL, decimal = NULL) {
+  function(data, years = model$usual_years, id = NULL, allow_missing_genes = FALSE,
+           standardise = NULL, transform = NULL, decimal = NULL) {
     check_options(years, list(standardise = standardise, transform = transform, decimal = decimal))
     table <- table_of(data)
     if (!is.null(decimal)) table$decimal <- decimal

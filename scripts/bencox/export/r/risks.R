@@ -9,11 +9,14 @@ baseline_of <- function(cause, stratum) Find(function(own) own$stratum == stratu
 
 # Each draw's log baseline hazard after day `from`, up to day `to`. NULL if there is none.
 log_hazard_between <- function(baseline, from, to) {
-  within <- baseline$time > from & baseline$time <= to
+  starts <- c(0, utils::head(baseline$time, -1))
   total <- NULL
-  for (piece in unique(baseline$piece[within])) {
-    own <- baseline$log_hazard[within & baseline$piece == piece]
-    own <- max(own) + log(sum(exp(own - max(own)))) + baseline$deviation[piece + 1, ]
+  for (span in which(pmin(baseline$time, to) > pmax(starts, from))) {
+    elapsed <- (c(from, to) - starts[span]) / (baseline$time[span] - starts[span])
+    elapsed <- pmin(pmax(elapsed, 0), 1)
+    tilt <- replace(baseline$tilt[span, ], baseline$tilt[span, ] == 0, 1e-12)
+    own <- baseline$log_hazard[span, ] + tilt * elapsed[1] +
+      log(expm1(tilt * diff(elapsed)) / expm1(tilt))
     total <- if (is.null(total)) own else pmax(total, own) + log1p(exp(-abs(total - own)))
   }
   total
@@ -51,11 +54,11 @@ risks_within_strata <- function(xs, strata, days, model) {
   if (any(vapply(baselines, is.null, TRUE))) return(found)
   supported <- which(days <= min(vapply(baselines, function(own) own$last_day, 0)))
   supported <- supported[order(days[supported])]
-  first_events <- vapply(baselines, function(own) own$time[1], 0)
+  early_days <- vapply(baselines, function(own) own$early_day, 0)
   ends <- model$causes[[1]]$cut_days
   if (length(baselines) > 1) {
     ends <- Find(function(own) all(own$strata == strata), model$steps)$ends
-    first_events <- c(min(first_events), first_events)
+    early_days <- c(min(early_days), early_days)
   }
   ends <- c(-1, ends[ends <= max(days[supported], 0)])
   between <- function(from, to) step_between(from, to, baselines, model)
@@ -78,9 +81,9 @@ risks_within_strata <- function(xs, strata, days, model) {
       if (length(risks) > 1) risks <- c(list(pmin(Reduce(`+`, risks), 1)), risks)
       for (k in seq_along(risks)) {
         found[rows, day, k, 1] <- colMeans(risks[[k]])
-        # Before the first event, an interval from 0 to 0 would claim a certainty.
-        if (model$posterior && !(days[day] > 0 && days[day] < first_events[k])) {
+        if (model$posterior) {
           limits <- apply(risks[[k]], 2, stats::quantile, c(0.025, 0.975), names = FALSE)
+          if (days[day] < early_days[k]) limits[1, ] <- 0
           found[rows, day, k, 2:3] <- t(limits)
         }
       }

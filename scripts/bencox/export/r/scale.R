@@ -2,16 +2,15 @@
 
 column_sds <- function(values) apply(values, 2, stats::sd, na.rm = TRUE)
 
-# Each patient's median absolute z-score; zero where too few genes are known to tell.
-typical_distances <- function(z, model) {
-  typical <- apply(abs(z), 1, stats::median, na.rm = TRUE)
-  replace(typical, rowSums(!is.na(z)) < model$limits$genes_for_typical, 0)
-}
-
 # Why these z-scores cannot be on the training scale, or NULL. The limits allow for chance.
-scale_mismatch <- function(z, model) {
-  wild <- typical_distances(z, model) > model$limits$typical
-  if (mean(wild) < 0.5) z <- z[!wild, , drop = FALSE]
+scale_mismatch <- function(z, limits, model) {
+  findings <- profile_findings(z, limits)
+  wild <- nzchar(findings)
+  if (mean(wild) > 0.5) {
+    return(paste("in", rounded(sum(wild)), "of", rounded(nrow(z)),
+                 "profiles, and in the first of those", findings[wild][1]))
+  }
+  z <- z[!wild, , drop = FALSE]
   typical <- stats::median(abs(z), na.rm = TRUE)
   too_far <- typical > 1.5 + 3 / sqrt(nrow(z)) / min(ncol(z), 3)
   can_tell <- sum(!is.na(z)) >= model$limits$fewest_to_tell_spread
@@ -95,7 +94,7 @@ onto_training_scale <- function(values, block, model, standardise, origin) {
   } else if (identical(standardise, "cohort")) {
     return(standardised_within(values, block, model, origin))
   } else {
-    reason <- scale_mismatch(standardised(values, block$mean, block$sd), model)
+    reason <- scale_mismatch(standardised(values, block$mean, block$sd), block$limits, model)
     finding <- if (length(reason)) {
       paste0(" has ", block$name, " on another scale than the training data: ", reason, ".")
     }
@@ -104,6 +103,22 @@ onto_training_scale <- function(values, block, model, standardise, origin) {
   }
   if (length(finding) && !identical(standardise, "model")) refuse(origin, finding, fix)
   if (length(finding)) caution(origin, finding)
+  values
+}
+
+# They count as missing.
+without_failed_features <- function(values, block, limits, allowed, origin) {
+  failed <- failed_features(values[has_values(values), , drop = FALSE], limits)
+  if (!any(failed)) return(values)
+  finding <- paste0(origin, " has one value for every patient in ", sum(failed), " of the model's ",
+                    "features in ", block$name, ", as if the measurement had failed: ",
+                    listing(block$terms[failed]), ".")
+  if (!allowed) {
+    refuse(finding, " Correct them, or set `allow_missing_genes` (--allow-missing-genes) to use ",
+           "their training means.")
+  }
+  caution(finding, " They are held at their training means.")
+  values[, failed] <- NA
   values
 }
 
@@ -128,15 +143,20 @@ check_missing_features <- function(values, has_column, block, model, allowed, or
 }
 
 # Age in days, or size in centimetres for millimetres, would silently skew every risk.
-check_variable <- function(values, variable, origin) {
+check_variable <- function(values, variable, standardise, origin) {
+  where <- paste0(origin, ", column '", variable$column, "': ")
   known <- values[!is.na(values)]
   if (!length(variable$levels) && length(known)) {
     distance <- abs(stats::median(encoded(known, variable)[, 1]))
     if (distance > 3 + 5 / length(known)) {
-      refuse(origin, ", column '", variable$column, "': the typical value is ", rounded(distance),
-             " SDs from the mean, far outside the training patients', whose median was ",
-             sprintf("%g", variable$fill), ". Check its unit.")
+      refuse(where, "the typical value is ", rounded(distance), " SDs from the mean, far outside ",
+             "the training patients', whose median was ",
+             trimws(sprintf("%g %s", variable$fill, variable$unit)), ". Check its unit.")
     }
+  }
+  if (nzchar(finding <- column_finding(values, variable)) && !identical(standardise, "model")) {
+    refuse(where, finding, ". Give it as in training. If the values are right, set `standardise` ",
+           "to model.")
   }
   if (anyNA(values)) {
     caution(origin, ": ", variable$name, " is missing for ", sum(is.na(values)), " of ",

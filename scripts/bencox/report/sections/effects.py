@@ -150,7 +150,7 @@ def signature(context: Context) -> Iterator[Part]:
 
 
 def formulas(context: Context) -> Iterator[Part]:
-    horizons = context.resolved.settings.evaluation
+    horizons = context.resolved.horizons()
     years = sorted({horizons.horizon_years, horizons.ibs_years})
     for model in context.models:
         # The formula of a saved model that is not recalibrated is for its authors to give.

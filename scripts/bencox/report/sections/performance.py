@@ -29,9 +29,7 @@ def _predictions(context: Context, dataset: str, where: str, brief: bool = False
 
 
 def _each_group(context: Context) -> Table:
-    folds = with_causes(
-        context.tables["leave_group_out_folds"], context.resolved.settings.evaluation
-    )
+    folds = with_causes(context.tables["leave_group_out_folds"], context.resolved.horizons())
     cause = leading_in(folds, context)
     rows = folds[(folds["metric"] == "c_index") & (folds["cause"] == cause)]
     # `patients` and `events` are of the group, whichever the model.
@@ -53,7 +51,7 @@ def _each_group(context: Context) -> Table:
 def _resampling(context: Context, scheme: str, leads: bool) -> Iterator[Part]:
     settings = context.resolved.settings
     means, comparisons = (
-        with_causes(context.tables[name], settings.evaluation)
+        with_causes(context.tables[name], context.resolved.horizons())
         for name in (scheme, f"{scheme}_comparisons")
     )
     yield Section(scheme, SCHEME_TITLES[scheme])

@@ -13,18 +13,6 @@ function ticks(end, step) {
   return Array.from({ length: Math.floor(end / step + 1e-9) + 1 }, (_, index) => index * step);
 }
 
-/** A risk holds until the next point. */
-function staircase(points) {
-  return points.flatMap(([x, y], index) =>
-    index
-      ? [
-          [x, points[index - 1][1]],
-          [x, y],
-        ]
-      : [[x, y]],
-  );
-}
-
 const pointList = (points) => points.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ");
 const seriesClass = (index) => `series-${index % SERIES_STYLES}`;
 
@@ -53,13 +41,13 @@ function curveChart({ years, series, marked, top, description }, width) {
   const curves = series.map((values, index) => {
     const points = (key) =>
       values.map((own, at) => [x(years[at]), y(isKnown(own[key]) ? own[key] : own.mean)]);
-    const band = [...staircase(points("lower")), ...staircase(points("upper")).reverse()];
+    const band = [...points("lower"), ...points("upper").reverse()];
     const dots = points("mean").filter((_, at) => marked.includes(years[at]));
     return svg(
       "g",
       { class: seriesClass(index) },
       MODEL.posterior && svg("polygon", { class: "band", points: pointList(band) }),
-      svg("polyline", { class: "curve", points: pointList(staircase(points("mean"))) }),
+      svg("polyline", { class: "curve", points: pointList(points("mean")) }),
       dots.map(([cx, cy]) => svg("circle", { class: "point", cx, cy, r: 4 })),
     );
   });

@@ -1,5 +1,5 @@
 // The form's cells as a patient, checked as `bencox predict` checks a file of one patient.
-// After model/new_patients.py, model/new_blocks.py and model/patient_checks.py.
+// The limits and their messages are the model's own: see model/limits.py.
 
 /** Errors, which leave no result, and warnings, which stand beside it. */
 class Findings {
@@ -37,6 +37,11 @@ class Findings {
   }
 }
 
+/** One of the model's messages, with these values for its {name}, {value} and so on. */
+const worded = (message, values) => message.replace(/{(\w+)}/g, (all, key) => values[key] ?? all);
+
+const isOutside = (value, [low, high]) => value < low || value > high;
+
 function checkVariable(position, value, findings) {
   const variable = MODEL.variables[position];
   const { id, label } = variableField(position);
@@ -44,6 +49,11 @@ function checkVariable(position, value, findings) {
     findings.refuse(id, label, "the score is missing, and the model knows nothing else.");
   }
   if (!isKnown(value) || variable.levels.length) return;
+  const { limits } = variable;
+  if (isOutside(value, limits.allowed)) {
+    findings.refuse(id, label, `${printed(value)} ${limits.refusal}. Check its unit.`);
+    return;
+  }
   const floor = { log: 0, log1p: -1 }[variable.transform] ?? -Infinity;
   if (value <= floor) {
     const message = `the model takes its logarithm, so it must be above ${printed(floor)}.`;
@@ -55,8 +65,10 @@ function checkVariable(position, value, findings) {
   if (distance > RULES.unit_limit) {
     const usual = `The median was ${printed(variable.fill)}, so check the unit.`;
     findings.refuse(id, label, `${finding}. ${usual}`);
-  } else if (distance > RULES.covariate_limit) {
-    findings.warn(label, `${finding}.`);
+  } else if (isOutside(value, limits.usual)) {
+    const message = `${worded(limits.message, { name: variable.name, value: printed(value) })}.`;
+    if (limits.fewest_unusual > 1) findings.warn(label, `${message} Check its unit.`);
+    else findings.anotherScale(label, message);
   }
 }
 
@@ -82,16 +94,43 @@ function loggedExpression(position, values, total, findings) {
   return values.map((value) => Math.log2(Math.max(value, 0) * (isCounted ? 1e6 / total : 1) + 1));
 }
 
+/** A block's values against its limits: the profile as a whole, and then one by one. */
+function checkLimits(position, values, findings) {
+  const { limits, terms } = MODEL.blocks[position];
+  const label = BLOCK_LABELS[position];
+  const z = values.map((value, j) => (value - limits.centre[j]) / limits.spread[j]);
+  const known = z.filter(isKnown);
+  const medians = { distance: median(known.map(Math.abs)), shift: median(known) };
+  const failed = [...limits.profile, ...limits.alone].find(
+    (own) => known.length >= own.fewest && isOutside(medians[own.median], [own.low, own.high]),
+  );
+  if (values.length >= limits.fewest_alike && values.every((value) => value === values[0])) {
+    findings.warn(label, `${worded(limits.alike, { value: printed(values[0]) })}.`);
+  }
+  if (failed) {
+    const finding = worded(failed.message, { value: medians[failed.median].toFixed(2) });
+    findings.anotherScale(label, `${RULES.another_scale}${finding}.`);
+    return;
+  }
+  const wild = [...z.keys()].filter((j) => isOutside(z[j], [limits.low[j], limits.high[j]]));
+  wild.sort((a, b) => Math.abs(z[b]) - Math.abs(z[a]));
+  for (const j of wild.slice(0, RULES.most_named)) {
+    const [low, high] = [limits.low[j], limits.high[j]].map((limit) =>
+      printed(Number((limits.centre[j] + limit * limits.spread[j]).toPrecision(3))),
+    );
+    const about = { name: terms[j], value: printed(values[j]), low, high };
+    findings.warn(label, `${worded(limits.message, about)}.`);
+  }
+  if (wild.length > RULES.most_named) {
+    findings.warn(label, `${worded(limits.more, { value: wild.length - RULES.most_named })}.`);
+  }
+}
+
 function checkContinuous(position, values, findings) {
   const block = MODEL.blocks[position];
   const label = BLOCK_LABELS[position];
-  const features = values.map((value, feature) => ({
-    ...featureField(position, feature),
-    distance: Math.abs(value - block.mean[feature]) / block.sd[feature],
-  }));
-  const known = features.filter(({ distance }) => isKnown(distance));
-  if (known.length < features.length) {
-    const lacking = features.filter((own) => !known.includes(own));
+  const lacking = values.flatMap((value, j) => (isKnown(value) ? [] : [featureField(position, j)]));
+  if (lacking.length) {
     const weight = sum(block.weight.filter((_, feature) => !isKnown(values[feature])));
     const finding =
       `no value for ${listing(lacking.map((own) => own.label))},` +
@@ -103,32 +142,7 @@ function checkContinuous(position, values, findings) {
       findings.refuse("allow-missing", label, `${finding} ${fix}`, lacking);
     }
   }
-
-  const typical = median(known.map(({ distance }) => distance));
-  const tooNarrow = known.length >= RULES.fewest_to_tell_spread && typical < RULES.least_spread;
-  const finding =
-    `the typical value lies ${printed(Number(typical.toPrecision(2)))} SDs from its training` +
-    " mean, where 0.7 is usual, so the values seem to be on another scale.";
-  if (typical > RULES.scale_limits[values.length - 1] || tooNarrow) {
-    findings.anotherScale(label, finding);
-  } else if (typical > RULES.typical_limit && known.length >= RULES.genes_for_a_typical_value) {
-    findings.warn(label, finding);
-  }
-
-  const limit = block.rank_values ? RULES.robust_gene_limit : RULES.gene_limit;
-  const wild = known.filter(({ distance }) => distance > limit);
-  wild.sort((a, b) => b.distance - a.distance);
-  for (const own of wild.slice(0, RULES.most_named)) {
-    findings.warn(own.label, `the value is ${own.distance.toFixed(0)} SDs from the training mean.`);
-  }
-  if (wild.length > RULES.most_named) {
-    findings.warn(label, `${wild.length - RULES.most_named} more values are far out.`);
-  }
-  // A failed sample, filled with zeros, would pass for an average patient among z-scores.
-  const allEqual = values.every((value) => value === values[0]);
-  if (allEqual && values.length >= 3 * RULES.genes_for_a_typical_value) {
-    findings.warn(label, "every value is the same.");
-  }
+  checkLimits(position, values, findings);
 }
 
 /** How copy number seems to be given, or null if these values cannot tell. */
@@ -142,7 +156,7 @@ function codingOf(known) {
 }
 
 function checkCopyNumber(position, values, findings) {
-  const { coding, mean } = MODEL.blocks[position];
+  const { coding } = MODEL.blocks[position];
   if (!coding) return;
   const words = RULES.coding_in_words;
   const found = codingOf(values.filter(isKnown));
@@ -152,17 +166,7 @@ function checkCopyNumber(position, values, findings) {
       `the values seem to be ${words[found]}, where training had ${words[coding]}.`,
     );
   }
-  values.forEach((value, feature) => {
-    const impossible = {
-      calls: Math.abs(value) > RULES.largest_call,
-      copies: value < 0,
-      ratios: Math.abs(value - mean[feature]) > RULES.ratio_limit,
-    };
-    if (impossible[coding]) {
-      const { label } = featureField(position, feature);
-      findings.warn(label, `${printed(value)} is out of range for ${words[coding]}.`);
-    }
-  });
+  checkLimits(position, values, findings);
 }
 
 /** 2 may be a number of mutations, but 9 or 99 may mean unknown. */

@@ -3,23 +3,19 @@
 /** Each draw's hazard of one cause over the days (start, end], which lie within one period. */
 function hazardBetween({ cause, baseline, etas }, start, end) {
   const eta = etas[cause.cut_days.filter((cut) => cut < end).length];
-  const { time, piece, log_hazard: logHazard, deviation } = baseline;
-  const byPiece = new Map();
-  time.forEach((day, event) => {
-    if (day <= start || day > end) return;
-    if (!byPiece.has(piece[event])) byPiece.set(piece[event], []);
-    byPiece.get(piece[event]).push(logHazard[event]);
-  });
   // On the log scale, since a linear predictor or a baseline alone may overflow.
   const hazard = new Float64Array(eta.length);
   const [least, most] = RULES.log_hazard_range;
-  for (const [own, logs] of byPiece) {
-    const largest = logs.reduce((a, b) => Math.max(a, b));
-    const logTotal = largest + Math.log(sum(logs.map((log) => Math.exp(log - largest))));
-    for (let draw = 0; draw < eta.length; draw++) {
-      hazard[draw] += Math.exp(clip(eta[draw] + logTotal + deviation[own][draw], least, most));
+  baseline.time.forEach((last, span) => {
+    const first = baseline.time[span - 1] ?? 0;
+    const [from, to] = [start, end].map((day) => clip((day - first) / (last - first), 0, 1));
+    for (let draw = 0; to > from && draw < eta.length; draw++) {
+      const tilt = baseline.tilt[span][draw] || 1e-12;
+      const logShare = tilt * from + Math.log(Math.expm1(tilt * (to - from)) / Math.expm1(tilt));
+      const logHazard = eta[draw] + baseline.log_hazard[span][draw] + logShare;
+      hazard[draw] += Math.exp(clip(logHazard, least, most));
     }
-  }
+  });
   return hazard;
 }
 
@@ -63,8 +59,8 @@ function predictRisks(model, designs, days) {
     const etas = cause.draws.map((draws) => draws.map((draw) => linearPredictor(x, draw)));
     return { cause, baseline, etas };
   });
-  const firstEvents = designs.map(({ baseline }) => baseline.time[0]);
-  if (designs.length > 1) firstEvents.unshift(Math.min(...firstEvents));
+  const earlyDays = designs.map(({ baseline }) => baseline.early_day);
+  if (designs.length > 1) earlyDays.unshift(Math.min(...earlyDays));
   const ends = [-1, ...stepEnds(model, designs, supported)];
   let incidence = causes.map(({ etas }) => new Float64Array(etas[0].length));
   let step = 0;
@@ -75,10 +71,8 @@ function predictRisks(model, designs, days) {
     const now = advance(incidence, causes, ends[step], day);
     if (now.length > 1) now.unshift(addDraws(now).map((risk) => Math.min(risk, 1)));
     now.forEach((draws, outcome) => {
-      const risk = risks[outcome][position];
-      risk.mean = sum(draws) / draws.length;
-      // Before the first event, 0 to 0 would claim a certainty.
-      if (day === 0 || day >= firstEvents[outcome]) Object.assign(risk, intervalOf(draws));
+      risks[outcome][position] = { mean: sum(draws) / draws.length, ...intervalOf(draws) };
+      if (day < earlyDays[outcome]) risks[outcome][position].lower *= 0;
     });
   });
   return risks;

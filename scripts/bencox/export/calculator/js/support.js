@@ -1,4 +1,4 @@
-// What the reader must know about the fit, filled gaps, and risks that are lacking or zero.
+// What the reader must know about the fit, filled gaps, and risks that are lacking.
 // After model/support.py.
 
 const NOT_CONVERGED = "The model did not converge, so its risks and intervals may be wrong.";
@@ -44,32 +44,12 @@ function timeWarnings(design, years) {
   const event = cause.cause === "all" ? "an event" : `an event of the cause “${label}”`;
   if (!baseline) return [`No risk is given, since no training patient${where} had ${event}.`];
 
-  const notes = [];
-  const dayOf = (time) => time * RULES.days_per_year;
-  const roughly = (day) => `${(day / RULES.days_per_year).toFixed(1)} years`;
-  const beyond = years.find((time) => dayOf(time) > baseline.last_day);
-  if (beyond !== undefined) {
-    notes.push(
-      `${inYears(beyond)} is beyond the training follow-up of ${roughly(baseline.follow_up_days)}` +
-        `${baseline.follow_up_known ? where : ""}, so no risk is given from there.`,
-    );
-  }
-  const lastEvent = baseline.time.at(-1);
-  const late = years.find((time) => dayOf(time) > lastEvent && dayOf(time) <= baseline.last_day);
-  if (!baseline.follow_up_known && late !== undefined) {
-    notes.push(
-      `The last training event${where} was at ${roughly(lastEvent)}, and this model predates the` +
-        ` record of each stratum’s follow-up, so its risk from ${inYears(late)} may be too low.`,
-    );
-  }
-  const early = years.filter((time) => time > 0 && dayOf(time) < baseline.time[0]).at(-1);
-  if (early !== undefined) {
-    notes.push(
-      `No training patient${where} had ${event} by ${inYears(early)},` +
-        " so a risk of zero then only means a low one.",
-    );
-  }
-  return notes;
+  const beyond = years.find((time) => time * RULES.days_per_year > baseline.last_day);
+  if (beyond === undefined) return [];
+  return [
+    `${inYears(beyond)} is beyond the training follow-up of ${baseline.follow_up}${where},` +
+      " so no risk is given from there.",
+  ];
 }
 
 function supportWarnings(patient, designs, years) {
