@@ -156,7 +156,7 @@ rule performance_tables:
     log:
         "logs/{analysis}/performance_tables.log",
     group:
-        "results"
+        results_group
     conda:
         ENVIRONMENT
     threads: 1
@@ -180,7 +180,7 @@ rule risk_group_table:
     log:
         "logs/{analysis}/risk_group_table.log",
     group:
-        "results"
+        results_group
     conda:
         ENVIRONMENT
     threads: 1

@@ -92,7 +92,7 @@ rule test_figures:
         "logs/{analysis}/test_figures.log",
     priority: 1
     group:
-        "results"
+        results_group
     conda:
         ENVIRONMENT
     threads: 1
@@ -151,7 +151,7 @@ rule resampling_figure:
     log:
         "logs/{analysis}/{scheme}_figure.log",
     group:
-        "results"
+        results_group
     conda:
         ENVIRONMENT
     threads: 1
@@ -177,7 +177,7 @@ rule signature_figure:
     log:
         "logs/{analysis}/signature_figure.log",
     group:
-        "results"
+        results_group
     conda:
         ENVIRONMENT
     threads: 1

@@ -8,7 +8,7 @@ rule out_of_fold_table:
     log:
         "logs/{analysis}/out_of_fold_table.log",
     group:
-        "results"
+        results_group
     conda:
         ENVIRONMENT
     threads: 1
@@ -36,7 +36,7 @@ rule subgroup_tables:
     log:
         "logs/{analysis}/subgroup_tables.log",
     group:
-        "results"
+        results_group
     conda:
         ENVIRONMENT
     threads: 1
@@ -66,7 +66,7 @@ rule treatment_table:
     log:
         "logs/{analysis}/treatment_table.log",
     group:
-        "results"
+        results_group
     conda:
         ENVIRONMENT
     threads: 1

@@ -21,7 +21,7 @@ rule report:
     log:
         "logs/{analysis}/report.log",
     group:
-        "results"
+        results_group
     conda:
         ENVIRONMENT
     threads: 1

@@ -30,7 +30,7 @@ rule resampling_tables:
     log:
         "logs/{analysis}/{scheme}_tables.log",
     group:
-        "results"
+        results_group
     conda:
         ENVIRONMENT
     threads: 1
@@ -82,7 +82,7 @@ rule signature_tables:
     log:
         "logs/{analysis}/signature_tables.log",
     group:
-        "results"
+        results_group
     conda:
         ENVIRONMENT
     threads: 1

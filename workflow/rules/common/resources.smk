@@ -39,3 +39,10 @@ def chain_threads(wildcards):
 
 def merge_threads(wildcards):
     return 2 if size_of(wildcards).genes > 2000 else 1
+
+
+@of_analysis
+def results_group(analysis, _):
+    """A cluster writes the results in one job. But Snakemake can lose track of a group of jobs
+    that wait for a checkpoint, as they do when each centre is left out in turn."""
+    return None if analysis.settings.cross_validation.group else "results"
