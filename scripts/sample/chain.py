@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from bencox.jobs.steps import Job, run_step
-from bencox.sampling.chain import Chain, run_chain, save_chains
-from bencox.sampling.pooling import stream_label
+from bencox.sampling.chain import Chain, run_chain, save_chains, stream_label
 from bencox.sampling.problem import load_problems
 from bencox.sampling.progress import ChainProgress
 from bencox.settings.analyses import ChainSettings

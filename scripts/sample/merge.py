@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from bencox.files import read_json, write_parquet
 from bencox.jobs.steps import Job, run_step
-from bencox.sampling.chain import load_chain
+from bencox.sampling.chain import load_chain, stream_label
 from bencox.sampling.continuation import converge
 from bencox.sampling.diagnostics import Posterior
 from bencox.sampling.draws import save_draws
 from bencox.sampling.gate import JudgedFit, save_verdict
-from bencox.sampling.pooling import pool, share_of, stream_label
+from bencox.sampling.pooling import pool, share_of
 from bencox.sampling.problem import load_problems
 from bencox.sampling.progress import ChainProgress
 from bencox.settings.analyses import ConvergenceSettings

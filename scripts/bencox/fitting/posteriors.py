@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bencox.prepare.training_sets import TrainingSets
-from bencox.sampling.chain import Chain, OnProgress, run_chain
+from bencox.sampling.chain import Chain, OnProgress, run_chain, stream_label
 from bencox.sampling.continuation import converge
 from bencox.sampling.diagnostics import Posterior
-from bencox.sampling.pooling import share_of, stream_label
+from bencox.sampling.pooling import share_of
 from bencox.sampling.problem import make_problem
 from bencox.settings.analyses import ConvergenceSettings
 from bencox.settings.models import Ben

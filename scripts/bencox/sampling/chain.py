@@ -48,6 +48,11 @@ def _run_engine(request: Request, settings: ChainSettings) -> Output:
     return cmdstan_engine.run(request)
 
 
+def stream_label(cause: str, index: int) -> str:
+    """The chains' seeds come from this, and imputations must not share their Monte Carlo errors."""
+    return f"{cause}, imputation {index + 1}" if index else cause
+
+
 def run_chain(
     problem: Problem,
     settings: ChainSettings,

@@ -17,11 +17,6 @@ from bencox.sampling.draws import IMPUTATION, Draws
 from bencox.sampling.gate import Verdict
 
 
-def stream_label(cause: str, index: int) -> str:
-    """The chains' seeds come from this, and imputations must not share their Monte Carlo errors."""
-    return f"{cause}, imputation {index + 1}" if index else cause
-
-
 def share_of(posterior: Posterior, planned_draws: int, imputations: int) -> Posterior:
     """Thinned, so that the pool has the `planned_draws` per chain of one fit. A fit that went on
     for longer gets no more weight for it."""
