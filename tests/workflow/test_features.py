@@ -174,5 +174,5 @@ def test_the_imputations_jobs_give_the_model_of_one_whole_fit(finished, monkeypa
     whole = fit("ben_causes", train, staged.fit_settings).model
     for ours, theirs in zip(staged.components, whole.components, strict=True):
         np.testing.assert_array_equal(ours.draws, theirs.draws)
-        np.testing.assert_array_equal(ours.baselines[0].deviation, theirs.baselines[0].deviation)
+        np.testing.assert_equal(vars(ours.baselines[0]), vars(theirs.baselines[0]))
         assert ours.predictors.imputation == theirs.predictors.imputation

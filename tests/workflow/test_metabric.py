@@ -123,14 +123,21 @@ def test_a_signature_is_validated_and_recalibrated_on_gse3143_from_its_file(resu
     assert not old.origin["overlap"]
     settings = plan.prediction_settings("new", "test")
     (before,), _ = apply_model(old, cohort, settings)
-    (after,) = out_of_its_folds("new", cohort, settings, settings.recalibration)
-    resampled = follow_up(before, resample(len(cohort), 1, range(1000)))
-    was, now = (
-        np.quantile(observed_expected(resampled, own["risk"], own.horizon), [0.025, 0.5, 0.975])
-        for own in (before, after)
-    )
+
+    def ratio(own):
+        resampled = follow_up(own, resample(len(cohort), 1, range(1000)))
+        ratios = observed_expected(resampled, own["risk"], own.horizon)
+        return np.quantile(ratios, [0.025, 0.5, 0.975])
+
+    def recalibrated(years):
+        at_horizon = settings.model_copy(update={"horizon_years": years})
+        return out_of_its_folds("new", cohort, at_horizon, settings.recalibration)[0]
+
+    was = ratio(before)
     assert was[0] > 1 and was[1] == pytest.approx(1.4, abs=0.1)
-    assert now[0] < 1 < now[2] and now[1] == pytest.approx(1, abs=0.05)
+    # The baseline pools ten events or more, so it follows these 50 on average, not at every time.
+    lower, now, upper = np.array([ratio(recalibrated(years)) for years in range(2, 9)]).T
+    assert (lower < 1).all() and (upper > 1).all() and now.mean() == pytest.approx(1, abs=0.05)
 
 
 def test_ordinary_patients_are_not_flagged(results):

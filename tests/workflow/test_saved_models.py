@@ -97,7 +97,7 @@ def test_the_sentences_and_check_say_where_the_model_came_from(folder, capsys):
     with contextlib.chdir(folder):
         resolved = Plan(CONFIG)["mine"].resolved()
     results = folder / "results/mine"
-    tables = read_tables(list(results.glob("tables/*.tsv")))
+    tables = read_tables(list(results.glob("tables/*.tsv")), names={})
     tables["coefficients"] = pd.DataFrame(columns=["model", "kind"])
     answer, others = findings(resolved, tables)
     assert "without refitting" in answer[0] and "too low here" in answer[0]
