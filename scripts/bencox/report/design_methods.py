@@ -81,7 +81,7 @@ def describe_ties(models: Sequence[Model], labels: Labels) -> str:
     parts = [(model.name, part) for model in models for part in model.fit_settings.components]
     efron = [(name, part) for name, part in parts if part.ties == "efron"]
     if not efron:
-        return "Ties and baseline hazards follow Breslow."
+        return "Ties follow Breslow."
     if len(efron) == len(parts):
         return "Ties follow Efron."
     names = [

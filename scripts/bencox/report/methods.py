@@ -242,6 +242,11 @@ def _fitting(resolved: Resolved, models: Sequence[Model]) -> Iterator[str]:
             f" Events of unknown cause {rule}."
         )
     yield describe_ties(models, labels)
+    if ours:
+        yield (
+            "The baseline hazards that we fitted are piecewise Gompertz curves through Breslow's"
+            " estimate, with at least ten events (or all of a stratum's) to a piece."
+        )
 
 
 def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) -> Iterator[str]:
