@@ -27,6 +27,8 @@ from bencox.settings.resolved import ComponentSettings, FitSettings
 from contenders import run_glmnet
 
 FILTER = FilterSettings()
+# Without robust scaling, a linear model does better on these cohorts with the paper's filter.
+PEERS_FILTER = FilterSettings(variance_quantile=0.1)
 GENES, NOTHING = ComponentSettings(ties="efron"), ComponentSettings(genes=False, ties="efron")
 BEN_AUTO = Ben(hyperprior="scaled", scaling="robust")
 DEFAULT_CHAINS = PosteriorSettings(seed=1)
@@ -97,15 +99,15 @@ def ours(
     )
 
 
-def _prepared(fold: Fold) -> tuple[Predictors, Design]:
-    """The same genes that our own methods get, standardised."""
-    filtered = filter_genes(fold.train.patients, np.ones(len(fold.train), bool), FILTER)
+def _prepared(fold: Fold, gene_filter: FilterSettings) -> tuple[Predictors, Design]:
+    """The genes that pass the filter, standardised."""
+    filtered = filter_genes(fold.train.patients, np.ones(len(fold.train), bool), gene_filter)
     return prepare(fold.train, filtered.blocks, GENES)
 
 
 def glmnet(alpha: float, fold: Fold) -> Result:
     """Its coefficients, with the baseline that ours get. The time is that of cv.glmnet alone."""
-    predictors, design = _prepared(fold)
+    predictors, design = _prepared(fold, PEERS_FILTER)
     with tempfile.TemporaryDirectory() as scratch:
         _, seconds = run_glmnet(design, Path(scratch), alpha)
         beta = np.fromfile(Path(scratch, "beta.f64"))
@@ -115,7 +117,7 @@ def glmnet(alpha: float, fold: Fold) -> Result:
 
 
 def forest(fold: Fold) -> Result:
-    predictors, design = _prepared(fold)
+    predictors, design = _prepared(fold, FILTER)
     started = cpu_seconds()
     trees = RandomSurvivalForest(n_estimators=200, min_samples_leaf=10, random_state=1)
     trees.fit(design.features, Surv.from_arrays(design.outcome.event, design.outcome.time))
@@ -133,7 +135,9 @@ def forest(fold: Fold) -> Result:
 METHODS: dict[str, Callable[[Fold], Result]] = {
     "ben_auto": partial(ours, BEN_AUTO),
     "ben_auto_unranked": partial(ours, Ben(hyperprior="scaled")),
-    "ben_short": partial(ours, Ben(), component=ComponentSettings(), sampler=SHORT_CHAIN),
+    "ben_short": partial(
+        ours, Ben(), component=ComponentSettings(), sampler=SHORT_CHAIN, gene_filter=PEERS_FILTER
+    ),
     "glmnet_ridge": partial(glmnet, 0),
     "glmnet_lasso": partial(glmnet, 1),
     "fair_ridge": partial(ours, Ridge(scaling="robust")),
