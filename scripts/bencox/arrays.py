@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 DAYS_PER_YEAR = 365.25
+DAYS_PER_MONTH = DAYS_PER_YEAR / 12
 CELLS_AT_ONCE = 2_000_000
 FEWEST_POOLED = 10  # patients or events behind a number that is to be shared
 
@@ -32,9 +33,14 @@ def stream_seed(seed: int, *labels: object) -> int:
     return int(stream(seed, *labels).integers(2**31 - 1))
 
 
+def last_day_reached(follow_up: Array | float) -> Array:
+    """A little after the follow-up, since a study cut at 10 years may have written 3,650 days."""
+    return np.asarray(follow_up / (365 / DAYS_PER_YEAR * (1 - 1e-9)))
+
+
 def reaches(follow_up: Array | float, day: Array | float) -> Array:
-    """Whether follow-up lasts to that day. A study cut at 10 years may have written 3,650 days."""
-    return np.asarray(follow_up >= day * (365 / DAYS_PER_YEAR) * (1 - 1e-9))
+    """Whether follow-up lasts to that day."""
+    return np.asarray(last_day_reached(follow_up) >= day)
 
 
 def evenly_spaced(count: int, most: int) -> Array:

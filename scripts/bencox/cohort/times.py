@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import hypergeom
 
-from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.arrays import DAYS_PER_MONTH, DAYS_PER_YEAR, Array
 from bencox.errors import BencoxError, listing
 from bencox.inputs.annotation import mostly_text
 from bencox.inputs.columns import Columns
@@ -14,7 +14,7 @@ from bencox.inputs.dates import is_date, read_dates
 from bencox.labels import is_missing, name_key
 from bencox.settings.cohorts import OutcomeSettings
 
-DAYS_PER = {"days": 1.0, "weeks": 7.0, "months": DAYS_PER_YEAR / 12, "years": DAYS_PER_YEAR}
+DAYS_PER = {"days": 1.0, "weeks": 7.0, "months": DAYS_PER_MONTH, "years": DAYS_PER_YEAR}
 # The names of columns that hold the time of one status only: for the censored, and for deaths.
 _OF_ONE_STATUS = (
     re.compile(r"(days|months|years).to.last.(follow|contact)|last.(follow.?up|contact).days"),

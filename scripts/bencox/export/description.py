@@ -11,7 +11,7 @@ from typing import TypedDict
 import numpy as np
 
 from bencox import __version__
-from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.arrays import Array, last_day_reached
 from bencox.errors import counted
 from bencox.export.invented import DESCRIBED, distances, invented_patients
 from bencox.inputs.expression import term_name
@@ -217,7 +217,7 @@ def _hazard(part: Component, stratum: int, baseline: AnyBaseline) -> Hazard:
         name=part.predictors.stratum_name(stratum),
         follow_up=follow_up_in_words(baseline.follow_up),
         early_day=baseline.early_day,
-        last_day=baseline.follow_up / (365 / DAYS_PER_YEAR * (1 - 1e-9)),  # as `reaches` has it
+        last_day=float(last_day_reached(baseline.follow_up)),
         time=baseline.time,
         log_hazard=baseline.log_hazard,
         tilt=baseline.tilt,

@@ -11,19 +11,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.arrays import DAYS_PER_MONTH, DAYS_PER_YEAR, Array
 from bencox.model.baseline import AnyBaseline, Baseline
 from bencox.model.fitted import Component, Model
 from bencox.model.old_formats import migrated
-
-MONTHS_PER_YEAR = 12
 
 
 def table_days(model: Model) -> Array:
     """Every month, or every day if follow-up is under a year, and the ends of any periods. They
     run to just past the end of follow-up."""
     longest = model.follow_up_days
-    step = DAYS_PER_YEAR / MONTHS_PER_YEAR if longest >= DAYS_PER_YEAR else 1.0
+    step = DAYS_PER_MONTH if longest >= DAYS_PER_YEAR else 1.0
     regular = step * np.arange(1, math.floor(longest / step) + 2)
     return np.union1d(regular, np.concatenate([part.cut_days for part in model.components]))
 

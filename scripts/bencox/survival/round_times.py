@@ -4,9 +4,15 @@ import math
 
 import numpy as np
 
-from bencox.arrays import DAYS_PER_YEAR, FEWEST_POOLED, Array, reaches
+from bencox.arrays import (
+    DAYS_PER_MONTH,
+    DAYS_PER_YEAR,
+    FEWEST_POOLED,
+    Array,
+    last_day_reached,
+    reaches,
+)
 
-DAYS_PER_MONTH = DAYS_PER_YEAR / 12
 # With this many still followed, each of five folds has one of them 19 times in 20.
 FOLLOWED_AT_A_HORIZON, SHARE_FOLLOWED_IN_A_SMALL_COHORT = 20, 0.2
 
@@ -20,7 +26,7 @@ def round_step(days: float) -> float:
 
 def round_years_within(days: float) -> float:
     """The longest round time that this follow-up reaches: whole years, once there is one."""
-    days /= 365 / DAYS_PER_YEAR * (1 - 1e-9)  # as `reaches` has it
+    days = float(last_day_reached(days))
     return days // round_step(days) * round_step(days) / DAYS_PER_YEAR
 
 
