@@ -12,11 +12,11 @@ from itertools import pairwise
 import numpy as np
 
 from bencox.arrays import Array, chunks
+from bencox.inputs.columns import Columns
 from bencox.inputs.patients import Patients
 from bencox.model.baseline import AnyBaseline
-from bencox.model.fitted import Component, Model, linear_predictors
+from bencox.model.fitted import Model, linear_predictors
 from bencox.model.support import supported
-from bencox.settings.cohorts import ALL
 
 CACHED_CELLS = 50_000
 # Past these, a risk is 0 or 1 in single precision, and exp would leave its range.
@@ -44,6 +44,43 @@ class Risks:
             "risk_lower": self.lower.ravel(),
             "risk_upper": self.upper.ravel(),
         }
+
+
+@dataclass(frozen=True)
+class LinearPredictors:
+    """Some patients as one model sees them. Their risks at any time follow from these and its
+    baseline hazards, so a fold's model need not keep its coefficients."""
+
+    ids: list[str]
+    clinical: Columns  # for their strata
+    means: list[Array]  # for each component: the risk score, on the log hazard's scale
+    draws: list[Array]  # for each component: periods x patients x draws
+    grouped_by: "LinearPredictors | None" = None  # as the model's own `grouped_by` sees them
+
+    @staticmethod
+    def of(model: Model, patients: Patients, with_draws: bool = True) -> "LinearPredictors":
+        count, means, draws = len(patients.ids), [], []
+        for part in model.components:
+            by_period = part.draws_by_period[:, : None if with_draws else 0]
+            mean = np.empty(count)
+            etas = np.empty((len(by_period), count, by_period.shape[1]), np.float32)
+            for rows in chunks(count, len(part.mean)):
+                x = part.predictors.matrix(patients.take(range(count)[rows]))
+                mean[rows] = x @ part.mean
+                if with_draws:
+                    etas[:, rows] = [linear_predictors(x, own) for own in by_period]
+            means.append(mean.round(10))
+            draws.append(etas)
+        original = model.grouped_by and LinearPredictors.of(model.grouped_by, patients, with_draws)
+        return LinearPredictors(patients.ids, patients.clinical, means, draws, original)
+
+    def take(self, rows: Sequence[int]) -> "LinearPredictors":
+        return LinearPredictors(
+            [self.ids[row] for row in rows],
+            self.clinical.take(rows),
+            [own[rows] for own in self.means],
+            [own[:, rows] for own in self.draws],
+        )
 
 
 def _hazard(eta: Array, log_baseline: Array) -> Array:
@@ -163,13 +200,12 @@ def _curves(
     return _CompetingCauses(baselines, cuts, days, None if model.format == 1 else most_steps)
 
 
-def _etas(part: Component, patients: Patients) -> Array:
-    x = part.predictors.matrix(patients)
-    return np.array([linear_predictors(x, draws) for draws in part.draws_by_period], np.float32)
-
-
 def _predict_within_strata(
-    model: Model, strata: Sequence[int], patients: Patients, days: Array, interval_days: Array
+    model: Model,
+    strata: Sequence[int],
+    patients: LinearPredictors,
+    days: Array,
+    interval_days: Array,
 ) -> tuple[Array, Array]:
     """Means (causes x patients x days) and limits (causes x 2 x patients x interval days)."""
     parts, count = model.components, len(patients.ids)
@@ -183,17 +219,13 @@ def _predict_within_strata(
     varied = _curves(
         model, [part.interval_baselines[stratum] for part, stratum in pairs], interval_days
     )
-    for batch in chunks(count, max(max(part.draws.shape) for part in parts)):
-        members = patients.take(range(count)[batch])
-        etas = [_etas(part, members) for part in parts]
-        for few in chunks(len(members.ids), len(parts[0].draws), CACHED_CELLS):
-            rows, own = np.arange(count)[batch][few], [eta[:, few] for eta in etas]
-            for position, risks in expected.risks(own):
-                means[:, rows, position] = [risk.mean(axis=1, dtype=float) for risk in risks]
-            for position, risks in varied.risks(own) if model.has_posterior else ():
-                for cause, risk in enumerate(risks):
-                    limits[cause][:, rows, position] = np.quantile(risk, [0.025, 0.975], axis=1)
-
+    for rows in chunks(count, len(parts[0].draws), CACHED_CELLS):
+        own = [np.ascontiguousarray(eta[:, rows]) for eta in patients.draws]
+        for position, risks in expected.risks(own):
+            means[:, rows, position] = [risk.mean(axis=1, dtype=float) for risk in risks]
+        for position, risks in varied.risks(own) if model.has_posterior else ():
+            for cause, risk in enumerate(risks):
+                limits[cause][:, rows, position] = np.quantile(risk, [0.025, 0.975], axis=1)
     means[..., ~supported(model, strata, days)] = np.nan
     limits[..., ~supported(model, strata, interval_days)] = np.nan
     starts = [(own.early_day, own.first_risk_day) for own in baselines]
@@ -205,21 +237,23 @@ def _predict_within_strata(
 
 
 def predict_risks(
-    model: Model, patients: Patients, days: Array, interval_days: Array
+    model: Model, patients: Patients | LinearPredictors, days: Array, interval_days: Array
 ) -> dict[str, Risks]:
     """Posterior mean risks at `days` and 95% intervals at `interval_days`, overall and by cause."""
     count = len(patients.ids)
     means = np.empty((len(model.causes), count, len(days)))
     limits = np.empty((len(model.causes), 2, count, len(interval_days)))
-    for strata, rows in model.strata_of(patients.clinical).items() if len(days) else ():
-        means[:, rows], limits[:, :, rows] = _predict_within_strata(
-            model, strata, patients.take(rows), days, interval_days
-        )
-    scores = {ALL: np.full(count, np.nan)}
-    for part in model.components:
-        batches = (patients.take(range(count)[rows]) for rows in chunks(count, len(part.mean)))
-        score = np.concatenate([part.predictors.matrix(batch) @ part.mean for batch in batches])
-        scores[part.cause] = score.round(10)
+    scores = {cause: np.full(count, np.nan) for cause in model.causes}
+    for batch in chunks(count, len(model.components[0].draws)):
+        members = patients.take(range(count)[batch])
+        if isinstance(members, Patients):
+            members = LinearPredictors.of(model, members, with_draws=bool(len(days)))
+        for part, score in zip(model.components, members.means, strict=True):
+            scores[part.cause][batch] = score
+        for strata, rows in model.strata_of(members.clinical).items() if len(days) else ():
+            means[:, batch.start + rows], limits[:, :, batch.start + rows] = _predict_within_strata(
+                model, strata, members.take(rows.tolist()), days, interval_days
+            )
     return {
         cause: Risks(scores[cause], means[k], *limits[k]) for k, cause in enumerate(model.causes)
     }

@@ -10,7 +10,7 @@ from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model, RiskGroups
 from bencox.model.given_score import given_score
-from bencox.model.risk import Risks, predict_risks
+from bencox.model.risk import LinearPredictors, Risks, predict_risks
 
 NO_GROUP = 0
 NOT_STORED = (
@@ -22,7 +22,10 @@ Known = tuple[Mapping[str, Risks], Array]
 
 
 def values_to_cut(
-    model: Model, patients: Patients, rules: Mapping[str, RiskGroups], known: Known | None = None
+    model: Model,
+    patients: Patients | LinearPredictors,
+    rules: Mapping[str, RiskGroups],
+    known: Known | None = None,
 ) -> dict[str, Array]:
     """By cause, each patient's value of what its rule cuts."""
     years = {own.years for own in rules.values() if own.years is not None}
@@ -43,7 +46,7 @@ def values_to_cut(
 
 
 def assign_risk_groups(
-    model: Model, patients: Patients, known: Known | None = None
+    model: Model, patients: Patients | LinearPredictors, known: Known | None = None
 ) -> dict[str, Array]:
     """For each of the model's causes, each patient's group, from 1 for the lowest risk.
 
@@ -52,6 +55,8 @@ def assign_risk_groups(
     groups = {cause: np.full(len(patients.ids), NO_GROUP) for cause in model.causes}
     if rules := {cause: own for cause, own in model.risk_groups.items() if own.cuts}:
         source, known = (model.grouped_by, None) if model.grouped_by else (model, known)
+        if isinstance(patients, LinearPredictors):
+            patients = patients.grouped_by or patients
         for cause, values in values_to_cut(source, patients, rules, known).items():
             above = np.searchsorted(rules[cause].cuts, values, "left")
             groups[cause] = np.where(np.isnan(values), NO_GROUP, above + 1)
