@@ -1,5 +1,9 @@
 """One document, numbered once, as a page, as a Word file and in the TRIPOD+AI table."""
 
+import time
+import zipfile
+
+import docx
 import numpy as np
 import pandas as pd
 import pytest
@@ -131,6 +135,35 @@ def test_the_word_file_has_the_warnings_and_not_the_config(as_word):
     page, text = page_of(document), " ".join(word_texts(as_word(document)))
     assert "Few events." in page and "seed: 7" in page
     assert "Few events." in text and "seed: 7" not in text
+
+
+def test_the_word_file_names_no_author_or_date_and_repeats(picture, tmp_path, monkeypatch):
+    document = Document("Title", [Figure("key", "Plot.", picture), Table("key", "One.", ONE_ROW)])
+    first, second = tmp_path / "first.docx", tmp_path / "second.docx"
+    write_docx(document, first)
+    monkeypatch.setattr(time, "time", lambda: 2e9)
+    write_docx(document, second)
+    assert first.read_bytes() == second.read_bytes()
+    with zipfile.ZipFile(first) as archive:
+        assert not [name for name in archive.namelist() if name.startswith("docProps")]
+
+
+@pytest.mark.parametrize(("rows", "kept"), [(1, 1), (16, 16), (17, 1)])
+def test_the_word_file_is_laid_out_for_paper(picture, tmp_path, rows, kept):
+    frame = pd.DataFrame({"Gene": [f"g{row}" for row in range(rows)], "HR": "1.5\n1.1 to 2.0"})
+    document = Document("Title", [Figure("key", "Plot.", picture), Table("key", "HRs.", frame)])
+    write_docx(document, tmp_path / "report.docx")
+    word = docx.Document(tmp_path / "report.docx")
+    (page,), (table,) = word.sections, word.tables
+    assert (round(page.page_width.mm), round(page.page_height.mm)) == (210, 297)
+    assert page.footer.paragraphs[0]._p.xpath(".//w:instrText/text()") == ["PAGE"]
+    assert word.element.xpath("//wp:docPr/@descr") == ["Plot."]
+    assert word.settings.element.xpath("//*[@w:name='compatibilityMode']/@w:val") == ["15"]
+    cells = [[cell.text for cell in row.cells] for row in table.rows]
+    assert cells == [list(frame), *frame.to_numpy().tolist()]
+    assert word.element.xpath("//w:tr[w:trPr/w:tblHeader]") == [table.rows[0]._tr]
+    assert len(word.element.xpath("//w:tr[.//w:keepNext]")) == kept
+    assert table.cell(1, 1).paragraphs[0].runs[-1].font.size < word.styles["Cell"].font.size
 
 
 @pytest.mark.parametrize("column", ["patient_id", "SAMPLE_ID"])

@@ -13,10 +13,12 @@ from bencox.report.document import name_of
 UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def _writable(value: object) -> object:
-    if isinstance(value, Markup) or not isinstance(value, str):
-        return value
-    return UNWRITABLE.sub("\N{REPLACEMENT CHARACTER}", value)
+def writable(text: str) -> str:
+    return UNWRITABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def _finalize(value: object) -> object:
+    return writable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 @cache
@@ -24,7 +26,7 @@ def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(WORKFLOW / "report"),
         autoescape=True,
-        finalize=_writable,
+        finalize=_finalize,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
