@@ -26,3 +26,4 @@ dependencies:
       - scikit-learn==1.9.1
       - scikit-survival==0.28.0
       - scipy==1.17.1
+      - tqdm==4.70.2

@@ -2,9 +2,13 @@
 
 import math
 import sys
+import threading
 import time
 
+from tqdm import tqdm
+
 SECONDS_BETWEEN_REPORTS = 20.0
+BAR_FORMAT = "{desc} |{bar:20}| {percentage:3.0f}%"
 
 
 def describe_progress(done: int, total: int, seconds: float) -> str:
@@ -34,21 +38,21 @@ class ProgressBar:
     """One line for all the chains of a fit, redrawn in place, as terminals and notebooks allow."""
 
     def __init__(self, chains: int) -> None:
-        self.shares, self.shown = [0.0] * chains, -1
+        self.shares, self.lock = [0.0] * chains, threading.Lock()  # each chain has a thread
+        self._start("Sampling")
+
+    def _start(self, label: str) -> None:
+        self.shares = [0.0] * len(self.shares)
+        self.bar = tqdm(desc=label, total=100, miniters=1, bar_format=BAR_FORMAT)
 
     def __call__(self, chain: int, done: int, total: int) -> None:
-        if done / total < self.shares[chain - 1] and self.shown == 20:
-            print("\nThe chains go on, since they missed the gate.", file=sys.stderr)
-            self.shares, self.shown = [0.0] * len(self.shares), -1
-        self.shares[chain - 1] = 1 if total - done < 10 else done / total
-        self._draw(int(20 * sum(self.shares) / len(self.shares)))
-
-    def _draw(self, twentieths: int) -> None:
-        if twentieths > self.shown:
-            self.shown = twentieths
-            bar = ("#" * twentieths).ljust(20)
-            print(f"\rSampling [{bar}] {5 * twentieths}%", end="", file=sys.stderr, flush=True)
+        with self.lock:
+            if done / total < self.shares[chain - 1]:  # it has begun again, and so will the others
+                self.close()
+                self._start("Sampling (not converged; extending the chains)")
+            self.shares[chain - 1] = done / total
+            self.bar.update(int(100 * sum(self.shares) / len(self.shares)) - self.bar.n)
 
     def close(self) -> None:
-        self._draw(20)
-        print(file=sys.stderr)
+        self.bar.n = 100  # an engine need not report its last iterations
+        self.bar.close()
