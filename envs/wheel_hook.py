@@ -13,6 +13,7 @@ class IncludeWorkflow(BuildHookInterface):
         root = Path(self.root)
         for path in [
             *(root / name for name in ("workflow", "config", "stan", "envs")),
-            *(path for path in root.glob("scripts/*/*.py") if path.parent.name != "bencox"),
+            root / "scripts" / "step.py",
+            *root.glob("scripts/studies/*.py"),
         ]:
             build_data["force_include"][str(path)] = f"bencox/_project/{path.relative_to(root)}"

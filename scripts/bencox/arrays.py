@@ -11,6 +11,7 @@ Array = NDArray[Any]
 
 DAYS_PER_YEAR = 365.25
 DAYS_PER_MONTH = DAYS_PER_YEAR / 12
+Z_95 = 1.959963984540054
 CELLS_AT_ONCE = 2_000_000
 FEWEST_POOLED = 10  # patients or events behind a number that is to be shared
 

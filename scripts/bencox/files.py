@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+import pickle
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,6 +47,29 @@ def write_json(value: Any, path: PathLike) -> None:
 
 def read_json(path: PathLike) -> Any:
     return json.loads(Path(path).read_text(encoding="utf-8"))
+
+
+def store(value: object, path: PathLike) -> None:
+    """What one job hands to the next. Nothing that users keep or share is stored this way."""
+    store_each([value], path)
+
+
+def store_each(values: Iterable[object], path: PathLike) -> None:
+    """Each is written as soon as it is made, so that memory need not hold them all."""
+    with atomic_write(path) as partial, partial.open("wb") as file:
+        for value in values:
+            pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+
+
+def each_stored(path: PathLike) -> Iterator[Any]:
+    with open(path, "rb") as file:
+        while file.peek(1):
+            yield pickle.load(file)
+
+
+def stored(path: PathLike) -> Any:
+    (value,) = each_stored(path)
+    return value
 
 
 def write_parquet(table: pd.DataFrame, path: PathLike) -> None:

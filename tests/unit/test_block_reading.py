@@ -17,7 +17,7 @@ from bencox.errors import BencoxError
 from bencox.files import write_json
 from bencox.inputs.blocks import aligned, matching_columns, read_block_file
 from bencox.inputs.variants import as_number
-from bencox.jobs.cohort_version import cohort_version, file_checksum
+from bencox.pipeline.cohort_version import cohort_version, file_checksum
 from bencox.settings.plan import Plan
 from helpers import SHARED, needs_shared, read
 from portal_files import CLINICAL, IDS, OUTCOME, VALUES, cohort_of, tabs

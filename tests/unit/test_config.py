@@ -7,7 +7,7 @@ from bencox.cli import main
 from bencox.cli.launch import with_bundled_profile
 from bencox.cohort.sources import download_of
 from bencox.errors import BencoxError
-from bencox.jobs.resources import Size, chain_threads, memory_mb, minutes
+from bencox.pipeline.resources import Size, chain_threads, memory_mb, minutes
 from bencox.settings.files import check_config_file, with_line
 from bencox.settings.plan import Plan
 from bencox.settings.schema import SCHEMA_FILE, schema_text

@@ -9,8 +9,8 @@ from bencox.report.blocks import block_pairs
 from bencox.report.findings import findings
 from bencox.report.methods import describe_model
 from bencox.report.model_tables import coefficient_table
-from bencox.report.sections.effects import hazard_ratios
-from bencox.report.sections.patients import count_table
+from bencox.report.topics.effects import hazard_ratios
+from bencox.report.topics.patients import count_table
 from bencox.settings.labels import Labels
 from bencox.settings.plan import Plan
 from helpers import COVARIATES, ROOT, fit, table_cohort

@@ -10,7 +10,7 @@ import yaml
 from bencox import BencoxError
 from bencox.cohort.cohort import load_cohort, save_cohort
 from bencox.cohort.outcome import events_by_cause
-from bencox.jobs.cohort_version import _same_cohort
+from bencox.pipeline.cohort_version import _same_cohort
 from bencox.settings.cohorts import Causes, CohortSettings
 from helpers import CAUSES, read
 from portal_files import CLINICAL, DAYS, DEAD, VALUES, cohort_of, tabs, warnings_of

@@ -15,8 +15,8 @@ from bencox.evaluation.out_of_fold import by_repeat, out_of_fold_table, pool_fol
 from bencox.evaluation.predictions import Predictions, save_predictions, time_grid
 from bencox.evaluation.subgroups import subgroup_tables
 from bencox.evaluation.treatment import treatment_table
-from bencox.jobs.folds import mark_skipped
-from bencox.jobs.out_of_fold import load_repeats
+from bencox.pipeline.folds import mark_skipped
+from bencox.pipeline.out_of_fold import load_repeats
 from bencox.settings.cohorts import CovariateSettings
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import PredictionSettings

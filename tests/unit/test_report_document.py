@@ -28,8 +28,8 @@ from bencox.report.document import (
 from bencox.report.metric_tables import metric_tables
 from bencox.report.page import page_of
 from bencox.report.provenance import Provenance
-from bencox.report.sections.effects import pam50
-from bencox.report.sections.methods import settings_chapter
+from bencox.report.topics.effects import pam50
+from bencox.report.topics.methods import settings_chapter
 from bencox.report.tripod import tripod_table
 from bencox.report.word import TEXT_WIDTH, write_docx
 from bencox.settings.labels import Labels

@@ -25,7 +25,7 @@ from bencox.model.fitted import RiskGroups
 from bencox.report.assemble import read_tables
 from bencox.report.context import Context
 from bencox.report.risk_group_text import risk_group_findings
-from bencox.report.sections import risk_groups as section
+from bencox.report.topics import risk_groups as section
 from bencox.settings.labels import Labels
 from bencox.settings.plan import Plan
 from bencox.studies.truncated import true_predictions

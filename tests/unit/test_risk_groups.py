@@ -17,7 +17,7 @@ from bencox.evaluation.predictions import save_predictions
 from bencox.evaluation.risk_groups import risk_group_table
 from bencox.fitting.cut_points import FEWEST_PER_GROUP, cut_points, cut_risk_groups
 from bencox.fitting.left_out_scores import left_out_shift
-from bencox.jobs.out_of_fold import load_pooled
+from bencox.pipeline.out_of_fold import load_pooled
 from bencox.model.file import save_model
 from bencox.model.fitted import RiskGroups
 from bencox.model.risk import predict_risks

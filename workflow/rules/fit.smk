@@ -1,60 +1,155 @@
+# The reported models: of the hold-out split and, with `refit_all`, of all patients.
+
+
+rule compile_model:
+    """Compile once, before any chain, and where the network is."""
+    output:
+        record="resources/stan/{engine,native|cmdstan}.txt",
+    log:
+        "logs/stan/compile_{engine}.log",
+    priority: 10
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **growing(3000, 30),
+    params:
+        step=step("compile_model", files=STAN_CODE),
+    script:
+        SCRIPT
+
+
+rule design:
+    """Standardise and sort one Cox model's training data for Stan, once for each imputation."""
+    input:
+        cohort=own_cohort,
+    output:
+        design=directory("results/{analysis}/work/{split}/{model}/{cause}/design"),
+    log:
+        "logs/{analysis}/{split}/{model}/{cause}/design.log",
+    priority: 2
+    conda:
+        ENVIRONMENT
+    resources:
+        **by_size("data"),
+    params:
+        settings=planned(job_settings.design, "model", "split", "cause"),
+        split=planned(split_of, "split"),
+        checksum=planned(split_checksum, "split"),
+        step=step("design"),
+    script:
+        SCRIPT
+
+
+rule chain:
+    """Run one chain, of each imputation in turn if there are several."""
+    input:
+        engine=planned(lambda own: f"resources/stan/{own.settings.sampler.engine}.txt"),
+        design="results/{analysis}/work/{split}/{model}/{cause}/design",
+    output:
+        draws="results/{analysis}/work/{split}/{model}/{cause}/chain{chain}.pickle",
+    log:
+        "logs/{analysis}/{split}/{model}/{cause}/chain{chain}.log",
+    priority: 2
+    conda:
+        ENVIRONMENT
+    threads: chain_threads
+    resources:
+        **by_size("chain"),
+    params:
+        sampler=planned(job_settings.chain, "model"),
+        step=step("chain"),
+    script:
+        SCRIPT
+
+
+rule merge:
+    """Merge and judge the chains, extend any that have not converged, and pool any imputations."""
+    input:
+        design="results/{analysis}/work/{split}/{model}/{cause}/design",
+        chains=lambda wildcards: expand(
+            MERGED + "/chain{chain}.pickle",
+            chain=range(1, plan[wildcards.analysis].settings.sampler.chains + 1),
+            **wildcards,
+        ),
+    output:
+        draws="results/{analysis}/work/{split}/{model}/{cause}/draws.nc",
+        diagnostics="results/{analysis}/work/{split}/{model}/{cause}/diagnostics.pickle",
+        verdict="results/{analysis}/work/{split}/{model}/{cause}/verdict.pickle",
+    log:
+        "logs/{analysis}/{split}/{model}/{cause}/merge.log",
+    priority: 2
+    conda:
+        ENVIRONMENT
+    threads: lambda wildcards: 2 if size_of(wildcards).genes > 2000 else 1
+    resources:
+        **by_size("merge"),
+    params:
+        sampler=planned(job_settings.convergence, "model"),
+        # It deletes large chains and their design, so it must notice what would change those.
+        design=planned(job_settings.design, "model", "split", "cause"),
+        split=planned(split_of, "split"),
+        checksum=planned(split_checksum, "split"),
+        step=step("merge", also=("bencox.pipeline.steps.design",)),
+    script:
+        SCRIPT
+
+
 rule fit:
     """Fit a model, finish one from its chains, or bring a saved one to this cohort."""
     input:
+        unpack(planned(fit_inputs, "model", "split")),
         cohort=own_cohort,
-        split=rules.split.output.split,
-        genes=genes_of_model,
-        draws=per_sampled_cause(rules.merge.output.draws),
-        verdicts=per_sampled_cause(rules.merge.output.verdict),
-        full=full_model,
     output:
-        model="results/{analysis}/work/{split}/{model}/model.bencox",
+        fitted="results/{analysis}/work/{split}/{model}/fit.pickle",
     log:
         "logs/{analysis}/{split}/{model}/fit.log",
-    benchmark:
-        "logs/{analysis}/{split}/{model}/fit.benchmark.tsv"
-    group:
-        "fit"
+    priority: 1
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=memory("model"),
-        runtime=runtime("model"),
+        **by_size("model"),
     params:
-        settings=fit_settings,
-        saved_checksum=saved_checksum,
-        code=code_of("fit/fit"),
+        settings=planned(lambda own, *job: own.fit_settings(*job).before_grouping, "model", "split"),
+        ibs_years=planned(job_settings.ranking_years, "model"),
+        split=planned(split_of, "split"),
+        checksum=planned(split_checksum, "split"),
+        saved_checksum=planned(saved_checksum, "model"),
+        step=step("fit"),
     script:
-        "../../scripts/fit/fit.py"
+        SCRIPT
 
 
-rule export_model:
-    """Put the model where users look for it, with its labels."""
+rule publish:
+    """Write the model's file, with its risk groups and its labels."""
     input:
-        at_split(rules.fit.output.model, HOLDOUT),
+        planned(fitted, "model"),
     output:
         "results/{analysis}/models/{model}.bencox",
     log:
         "logs/{analysis}/models/{model}.log",
-    localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=growing(100),
-        runtime=growing(10),
+        **by_size("model"),
     params:
-        labels=labels_of_model,
-        code=code_of("fit/export_model"),
+        settings=planned(lambda own, model: own.fit_settings(model, HOLDOUT), "model"),
+        labels=planned(job_settings.model_labels, "model"),
+        step=step("publish"),
     script:
-        "../../scripts/fit/export_model.py"
+        SCRIPT
 
 
-use rule export_model as export_refit with:
+use rule publish as publish_refit with:
     input:
-        model_of_everyone,
+        planned(lambda own, model: fitted(own, model, split_of_everyone(own)), "model"),
     output:
         "results/{analysis}/models/{model}.all.bencox",
     log:
         "logs/{analysis}/models/{model}.all.log",
+    params:
+        settings=planned(
+            lambda own, model: own.fit_settings(model, split_of_everyone(own)), "model"
+        ),
+        labels=planned(job_settings.model_labels, "model"),
+        step=step("publish"),

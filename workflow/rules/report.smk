@@ -1,15 +1,76 @@
-rule report:
-    """The report as a page and as a Word file, its TRIPOD+AI table, and the record of how it was made."""
+# Which tables and figures there are depends on the analysis, so each has two rules of its own.
+# bencox/report/manifest.py lists the files.
+for name, analysis in POSSIBLE.items():
+
+    rule:
+        name:
+            f"tables_of_{name}"
+        input:
+            unpack(planned(table_inputs)),
+            cohort=own_cohort,
+        output:
+            [reported(file) for file in manifest.files_of(analysis, "tables")],
+        log:
+            "logs/{analysis}/tables.log",
+        wildcard_constraints:
+            analysis=name,
+        conda:
+            ENVIRONMENT
+        resources:
+            **by_size("model"),
+        params:
+            resolved=planned(job_settings.tables),
+            topics=planned(manifest.topics_of),
+            step=step("tables", TOPICS, ("config/genes/pam50.tsv",), apart_from="bencox.figures"),
+        script:
+            SCRIPT
+
+    rule:
+        name:
+            f"figures_of_{name}"
+        input:
+            unpack(planned(results_inputs)),
+            tables=planned(tables_of),
+            draws=planned(lambda own: merged(own, "draws.nc", [own.featured])),
+        output:
+            [reported(file) for file in manifest.files_of(analysis, "figures")],
+        log:
+            "logs/{analysis}/figures.log",
+        wildcard_constraints:
+            analysis=name,
+        conda:
+            ENVIRONMENT
+        resources:
+            **by_size("evaluate"),
+        params:
+            resolved=planned(job_settings.figures),
+            topics=planned(manifest.topics_of),
+            step=step("figures", TOPICS),
+        script:
+            SCRIPT
+
+
+rule not_made:
+    """Say what a result needs, if it is asked of an analysis that does not make it."""
     input:
-        tables=all_tables,
-        figures=all_figures,
-        records=cohort_records,
-        genes=at_split(rules.filter_genes.output.genes, HOLDOUT),
-        models=per_model(rules.fit.output.model),
-        verdicts=all_verdicts,
-        predictions=of_own_analysis(predictions_of),
+        why_not_made,
     output:
-        **table_files("tripod"),
+        "results/{file}",
+    log:
+        "logs/{file}.log",
+    wildcard_constraints:
+        file=not_made(),
+
+
+rule report:
+    """The report as a page and for Word, its TRIPOD+AI table, and the record of how it was made."""
+    input:
+        unpack(planned(results_inputs)),
+        tables=planned(tables_of),
+        figures=planned(figures_of),
+        verdicts=planned(verdicts_of),
+    output:
+        tripod=reported("tables/tripod.tsv"),
         page=report(
             "results/{analysis}/report.html",
             category="{analysis}",
@@ -20,27 +81,23 @@ rule report:
         provenance="results/{analysis}/provenance.json",
     log:
         "logs/{analysis}/report.log",
-    group:
-        results_group
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=memory("evaluate"),
-        runtime=runtime("evaluate"),
+        **by_size("evaluate"),
     params:
-        resolved=resolved_settings,
-        checksums=input_checksums,
+        resolved=planned(lambda own: own.resolved()),
+        checksums=planned(input_checksums),
         engine={"snakemake": version("snakemake")},
-        code=code_of("report/report", "workflow/report/**/*.*"),
+        step=step("report", TOPICS, ("workflow/report/*.*",)),
     script:
-        "../../scripts/report/report.py"
+        SCRIPT
 
 
 rule gate:
     """Fail, last of all, if a fit did not converge."""
     input:
-        unpack(gate_inputs),
+        unpack(with_clean_errors(lambda wildcards: results_of(gated(wildcards)))),
     output:
         "results/{analysis}/work/gate.txt",
     log:
@@ -49,15 +106,15 @@ rule gate:
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=growing(1000),
-        runtime=growing(10),
+        **growing(1000, 10),
     params:
-        required=convergence_required,
-        code=code_of("report/gate"),
+        required=lambda wildcards: {
+            name: plan[name].settings.sampler.require_convergence for name in gated(wildcards)
+        },
+        step=step("gate"),
     script:
-        "../../scripts/report/gate.py"
+        SCRIPT
 
 
 # One gate for all of `run`, so that a failed analysis does not cost the others their reports.

@@ -4,24 +4,22 @@ SIMULATION = plan.config.simulation_study
 rule simulate:
     """Run one shard of an experiment on simulated cohorts."""
     input:
-        engine=compiled("native"),
+        engine="resources/stan/native.txt",
     output:
         rows="results/simulation_study/work/{experiment}.{shard}.parquet",
     log:
         "logs/simulation_study/{experiment}.{shard}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=growing(1500),
-        runtime=simulation_minutes,
+        **growing(1500, 10 + max(SIMULATION.cohorts.plain().values()) // SIMULATION.shards),
     params:
-        cohorts=simulated_cohorts,
+        cohorts=lambda wildcards: getattr(SIMULATION.cohorts, wildcards.experiment),
         shards=SIMULATION.shards,
         seed=SIMULATION.seed,
-        code=code_of("studies/simulate"),
+        step=step("studies.step_simulate"),
     script:
-        "../../scripts/studies/simulate.py"
+        SCRIPT
 
 
 rule simulation_results:
@@ -39,14 +37,12 @@ rule simulation_results:
         "logs/simulation_study/{experiment}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=growing(1000),
-        runtime=growing(10),
+        **growing(1000, 10),
     params:
-        code=code_of("studies/simulation_results"),
+        step=step("studies.step_simulation_results"),
     script:
-        "../../scripts/studies/simulation_results.py"
+        SCRIPT
 
 
 rule simulation_study:
@@ -68,15 +64,13 @@ rule audit_results:
         "logs/paper_audit.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=growing(2000),
-        runtime=growing(20),
+        **growing(2000, 20),
     params:
         analyses=plan.config.paper_audit.plain(),
-        code=code_of("studies/audit_results"),
+        step=step("studies.step_audit_results"),
     script:
-        "../../scripts/studies/audit_results.py"
+        SCRIPT
 
 
 rule paper_audit:

@@ -2,7 +2,7 @@
 
 import contextlib
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,8 @@ from bencox.cohort.eligibility import INELIGIBLE
 from bencox.cohort.outcome import event_in_words
 from bencox.cohort.read import read_cohort
 from bencox.cohort.sources import download_of, source_of
-from bencox.errors import BencoxError, counted, joined, listing
+from bencox.errors import BencoxError, CannotFit, counted, joined, listing
+from bencox.evaluation.external import without_training_patients
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
 from bencox.inputs.gene_sets import read_gene_sets
@@ -29,12 +30,12 @@ from bencox.prepare.covariates import (
 )
 from bencox.prepare.gene_filter import filter_genes, unfiltered
 from bencox.prepare.level_labels import level_label_warnings
-from bencox.prepare.split import INCOMPLETE, group_labels, make_split
+from bencox.prepare.split import INCOMPLETE, fold_plans, make_split, training_part
+from bencox.prepare.training_sets import median_will_do
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
 from bencox.report.cohort_tables import cohort_table, median_follow_up_years
 from bencox.report.count_names import count_name
 from bencox.report.display import cell
-from bencox.settings.analyses import MOST_GAPS_FOR_A_MEDIAN
 from bencox.settings.cohorts import EXPRESSION, CohortSettings
 from bencox.settings.config import merged
 from bencox.settings.files import check_config_file, with_line
@@ -128,8 +129,12 @@ def _describe_covariate(analysis: Analysis, item: Covariate, clinical: Columns) 
     missing = covariate_cells(clinical, item.declared).count("")
     way = "complete" if is_score else settings.missing_covariates
     if way == "auto":
-        gaps = (covariate_cells(clinical, own).count("") for own in analysis.covariates.values())
-        way = "multiple" if max(gaps) > MOST_GAPS_FOR_A_MEDIAN * len(clinical.rows) else "median"
+        gaps = [covariate_cells(clinical, own).count("") for own in analysis.covariates.values()]
+        way = (
+            "median"
+            if median_will_do(gaps, len(clinical.rows), settings.impute_above)
+            else "multiple"
+        )
     rule = MISSING_RULES[way]
     then = f" ({rule.format(settings.imputations)})" if missing else ""
     role = "Score" if is_score else "Covariate"
@@ -145,23 +150,27 @@ def _validation(analysis: Analysis, cohort: Cohort) -> Iterator[str]:
         yield "Everyone is a test patient."
     if folds := analysis.recalibration_folds:
         yield f"Recalibration is judged in {folds} folds, and then saved from everyone."
-    if validation.folds:
-        make_split(cohort, analysis.split_plan(analysis.folds[0]))
-        repeats = counted(validation.repeats, "repeat")
-        yield f"Cross-validation: {validation.folds} folds, {repeats}."
-    if validation.group:
-        groups = group_labels(cohort, validation.group)
-        for number in range(1, len(groups) + 1):
-            make_split(cohort, analysis.split_plan(f"group{number}"))
-        yield f"Groups left out in turn: {listing(groups)}."
+    for scheme in analysis.schemes:
+        plans = dict(fold_plans(cohort, analysis.split_plan(scheme)))
+        for plan in plans.values():
+            with contextlib.suppress(CannotFit):  # that costs a run only the fold
+                make_split(cohort, plan)
+        if scheme == "leave_group_out":
+            yield f"Groups left out in turn: {listing(plans)}."
+        else:
+            repeats = counted(validation.repeats, "repeat")
+            yield f"Cross-validation: {validation.folds} folds, {repeats}."
     for name in analysis.external:
         for model in analysis.models:
             if lacking := analysis.undeclared(model, name):
                 yield f"Model {model} is not validated on {name}, which lacks {lacking}."
 
 
-def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list[str]]:
+def _check_analysis(
+    analysis: Analysis, cohorts: Mapping[str, Cohort]
+) -> tuple[list[str], list[str]]:
     """The lines about it, and its warnings."""
+    cohort = cohorts[analysis.settings.cohort]
     settings, patients = analysis.settings, cohort.patients
     labels = make_split(cohort, analysis.split_plan(HOLDOUT))
     filtered = unfiltered(patients)
@@ -189,7 +198,11 @@ def _check_analysis(analysis: Analysis, cohort: Cohort) -> tuple[list[str], list
             lines.append(
                 f"{role} by {name}: {listing(item.levels)}; {item.gaps(analysed).sum():,} missing."
             )
-    training = cohort.take(np.flatnonzero(labels == ("train" if "train" in labels else "test")))
+    training = training_part(cohort, labels)
+    for name in analysis.external if analysis.new_models else ():
+        kept, reason = without_training_patients(cohorts[name], training)
+        notes = kept.record["warnings"][len(cohorts[name].record["warnings"]) :]
+        warnings += [f"{name}: {note}" for note in ([f"{reason}."] if reason else notes)]
     for model in analysis.saved:
         about, notes = check_saved(analysis, model, training, cohort)
         lines += about
@@ -254,7 +267,7 @@ def check(names: Sequence[str], config_files: Sequence[str], directory: str) -> 
                         _show(f"Cohort {name}", facts, notes)
                 _show(
                     f"Analysis {analysis.name}, with the models {', '.join(analysis.models)}",
-                    *_check_analysis(analysis, cohorts[analysis.settings.cohort]),
+                    *_check_analysis(analysis, cohorts),
                 )
     except BencoxError as error:
         raise BencoxError(with_line(error, config_files)) from None

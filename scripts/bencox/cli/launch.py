@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bencox.cli.terminal import StageProgress, marked_lines, show_failure, show_warnings
 from bencox.files import read_json
-from bencox.jobs.run_summary import SUMMARY_VARIABLE, RunSummary
+from bencox.pipeline.run_summary import SUMMARY_VARIABLE, RunSummary
 from bencox.project import WORKFLOW
 from bencox.settings.files import check_config_file
 

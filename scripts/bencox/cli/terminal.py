@@ -9,18 +9,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 STAGES = {
-    "Setting up": ("download", "compile_model", "prior_table"),
-    "Preparing the data": (
-        "cohort",
-        "groups",
-        "split",
-        "filter_genes",
-        "design",
-        "check_gene_sets",
-    ),
+    "Setting up": ("download", "compile_model"),
+    "Preparing the data": ("cohort", "describe", "design"),
     "Sampling": ("chain", "merge"),
-    "Fitting": ("fit", "export_model", "export_refit"),
-    "Evaluating": ("predict", "bootstrap", "signature_path"),
+    "Fitting": ("fit", "publish", "publish_refit"),
+    "Cross-validating": ("folds",),
+    "Evaluating": ("predict", "bootstrap"),
     "Simulating": ("simulate",),
 }
 LAST_STAGE = "Tables, figures and report"
@@ -46,7 +40,7 @@ class StageProgress:
         self.announced: set[str] = set()
         self.started, self.heartbeat = time.monotonic(), FIRST_HEARTBEAT_SECONDS
         self.in_job_table = False
-        self.latest_stage = ""
+        self.begun: Counter[str] = Counter()
 
     def _say(self, line: str) -> None:
         self.clear()
@@ -57,15 +51,11 @@ class StageProgress:
             print("\r\033[K", end="", file=sys.stderr, flush=True)
 
     def _status(self, detail: str = "") -> None:
-        waiting = [
-            stage for stage in (*STAGES, LAST_STAGE) if self.done[stage] < self.planned[stage]
-        ]
-        if not waiting:
+        if not (running := self.begun - self.done):
             return
-        # An early stage may wait long, for a job that only the last analysis of a study needs.
-        stage = self.latest_stage if self.latest_stage in waiting else waiting[0]
         elapsed = time.monotonic() - self.started
-        line = f"{stage}: {self.done[stage]} of {self.planned[stage]} steps, {_duration(elapsed)}"
+        stages = (f"{own}: {self.done[own]} of {self.planned[own]} steps" for own in running)
+        line = f"{'; '.join(stages)}, {_duration(elapsed)}"
         line += f"; {detail}" if detail else ""
         if sys.stderr.isatty():
             self.clear()
@@ -85,12 +75,10 @@ class StageProgress:
                 self.planned[_stage_of(row[1])] += int(row[2])
             self._status()
         elif started := re.match(r"(?:local)?(?:rule|checkpoint) ([\w-]+):", line):
-            self.latest_stage = _stage_of(started[1])
+            self.begun[_stage_of(started[1])] += 1
             self._status()
         elif finished := re.match(r"Finished jobid: \d+ \(Rule: ([\w-]+)\)", line):
             self.done[stage := _stage_of(finished[1])] += 1
-            # Groups that are left out add their jobs only once the cohort is read.
-            self.planned[stage] = max(self.planned[stage], self.done[stage])
             if self.done[stage] == self.planned[stage] and stage not in self.announced:
                 self.announced.add(stage)
                 self._say(f"{stage}: done at {_duration(time.monotonic() - self.started)}")
@@ -117,7 +105,13 @@ def marked_lines(mark: str, logs: Iterable[str], output: Iterable[str] = ()) -> 
     return list(dict.fromkeys(line.strip() for line in lines if line.startswith(mark)))
 
 
-def show_warnings(warnings: list[str]) -> None:
+def show_warnings(lines: list[str]) -> None:
+    """Each once, with all the analyses and cohorts that it is about."""
+    about: dict[str, list[str]] = {}
+    for line in lines:
+        if found := re.fullmatch(r"Warning: \[(.*?)\] (.*)", line):
+            about.setdefault(found[2], []).append(found[1])
+    warnings = [f"Warning: [{', '.join(names)}] {text}" for text, names in about.items()]
     for line in warnings[:MOST_WARNINGS]:
         print(line, file=sys.stderr)
     if len(warnings) > MOST_WARNINGS:

@@ -1,26 +1,18 @@
-"""The one cohort type, and its file."""
+"""The one cohort type."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 from typing_extensions import TypedDict  # the one that pydantic can check
 
 from bencox.arrays import Array
-from bencox.files import PathLike, atomic_write
-from bencox.inputs.columns import Columns
-from bencox.inputs.expression import Block
-from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
 from bencox.settings.cohorts import BlockKind
 from bencox.survival.outcome import Outcome
 from bencox.survival.round_times import supported_years
 
 FEWEST_PATIENTS = 10
-_STORED_OF_A_BLOCK = ("origin", "genes", "left_out", "kind", "min_patients", "absent_is_zero")
 
 
 class BlockReading(TypedDict, total=False):
@@ -98,63 +90,3 @@ def cohort_in_memory(patients: Patients, outcome: Outcome, event: str) -> Cohort
         supported_years=supported_years(outcome.time),
     )
     return Cohort(patients, outcome, record)
-
-
-def save_cohort(cohort: Cohort, path: PathLike) -> None:
-    """One row per patient. A block is one binary column: Parquet is slow with 20,000 columns."""
-    blocks, clinical = cohort.patients.blocks, cohort.patients.clinical
-    about = {
-        "record": cohort.record,
-        "blocks": {
-            name: {key: getattr(own, key) for key in _STORED_OF_A_BLOCK}
-            for name, own in blocks.items()
-        },
-        "clinical": {
-            "origin": clinical.origin,
-            "header": clinical.header,
-            "decimal": clinical.decimal,
-        },
-    }
-    columns = {
-        "patient_id": cohort.patients.ids,
-        "time_days": cohort.outcome.time,
-        "event": cohort.outcome.event,
-        "clinical": pa.array(clinical.rows, pa.list_(pa.string())),
-        "place": clinical.places,
-    }
-    if cohort.outcome.entry is not None:
-        columns["entry_days"] = cohort.outcome.entry
-    for name, block in blocks.items():
-        columns[f"block:{name}"] = [row.astype("<f4").tobytes() for row in block.values]
-    with atomic_write(path) as partial:
-        table = pa.table(columns, metadata={"bencox": json.dumps(about)})
-        pq.write_table(
-            table, partial, use_dictionary=False, write_statistics=False, row_group_size=256
-        )
-
-
-def _read_values(file: pq.ParquetFile, block: str, features: int) -> Array:
-    values = np.empty((file.metadata.num_rows, features), np.float32)
-    if features:
-        batches = file.iter_batches(256, columns=[f"block:{block}"], use_threads=False)
-        for row, packed in enumerate(row for batch in batches for row in batch[0].to_pylist()):
-            values[row] = np.frombuffer(packed, "<f4")
-    return values
-
-
-def load_cohort(path: PathLike, with_features: bool = True) -> Cohort:
-    with pq.ParquetFile(path) as file:
-        about = json.loads(file.schema_arrow.metadata[b"bencox"])
-        names = ["patient_id", "time_days", "event", "clinical", "place"]
-        names += ["entry_days"] if "entry_days" in file.schema_arrow.names else []
-        table, blocks = file.read(names, use_threads=False).to_pydict(), {}
-        for name, stored in about["blocks"].items():
-            genes = [Gene(*gene) for gene in stored["genes"]] if with_features else []
-            values = _read_values(file, name, len(genes))
-            blocks[name] = Block(
-                **stored | {"genes": genes}, ids=table["patient_id"], values=values
-            )
-    clinical = Columns(rows=table["clinical"], places=table["place"], **about["clinical"])
-    entry = np.array(table["entry_days"]) if "entry_days" in table else None
-    outcome = Outcome(np.array(table["time_days"]), np.array(table["event"]), entry)
-    return Cohort(Patients(blocks, clinical), outcome, about["record"])

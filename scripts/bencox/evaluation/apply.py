@@ -1,4 +1,6 @@
-"""Apply a model to held-out or external patients."""
+"""Apply a model to held-out or external patients: first their scores, then their risks."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,12 +20,24 @@ from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
 from bencox.model.given_score import given_score, score_item
 from bencox.model.new_patients import align, held_out_warnings
-from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
-from bencox.model.risk import predict_risks
+from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings
+from bencox.model.risk import LinearPredictors, predict_risks
 from bencox.model.risk_groups import NOT_STORED, assign_risk_groups
+from bencox.settings.analyses import Horizons
 from bencox.settings.cohorts import ALL
 from bencox.settings.resolved import PredictionSettings
 from bencox.survival.followup import COMPETING, EVENT
+
+
+@dataclass(frozen=True)
+class Scored:
+    """All that a model's coefficients have to say of some patients, whatever the horizon."""
+
+    dataset: str
+    patients: LinearPredictors
+    columns: dict[str, dict[str, Array]]  # of `Predictions`, by each cause that the cohort knows
+    notes: list[list[str]]  # for each patient
+    record: PredictionRecord
 
 
 def _block_scores(model: Model, cause: str, patients: Patients) -> dict[str, Array]:
@@ -40,49 +54,30 @@ def _block_scores(model: Model, cause: str, patients: Patients) -> dict[str, Arr
     return {BLOCK_SCORE + name: own.round(10) for name, own in scores.items()}
 
 
-def _ranked_by_score(model: Model, cause: str) -> bool:
-    """An existing score ranks for its own cause, and so for all causes together."""
-    if score_item(model):
-        return cause in (ALL, model.settings.get("cause"))
-    return model.proportional
+def _uninformed(model: Model, patients: Patients) -> Array:
+    """A mask of those for whom every one of the model's predictors is imputed."""
+    lacking = [item.gaps(patients.clinical) for item in model.covariates]
+    lacking += [patients.blocks[name].lacking for name in model.blocks]
+    return np.all(lacking, axis=0) if lacking else np.zeros(len(patients.ids), bool)
 
 
-def apply_model(
-    model: Model, cohort: Cohort, settings: PredictionSettings
-) -> tuple[list[Predictions], PredictionRecord]:
-    """Predictions for all causes together, and for each cause that the cohort tells apart.
-
-    None, if an external cohort cannot support the model: the record says why.
-    """
-    record = PredictionRecord(warnings=[], named_patients=[])
-    if settings.external and (reason := why_unsupported(model, cohort, settings)):
-        record["warnings"] = [f"Model {model.name} is not scored in {settings.dataset}: {reason}."]
-        record["external"] = external_row(model, cohort, settings, reason)
-        return [], record
+def score(model: Model, cohort: Cohort, settings: PredictionSettings) -> Scored:
+    record, where = PredictionRecord(warnings=[], named_patients=[]), "The held-out set"
+    patients, outcome = cohort.patients, cohort.outcome
     if settings.external:
-        aligned = align(model, cohort.patients, settings.standardise, True, settings.covariates)
+        aligned = align(model, patients, settings.standardise, True, settings.covariates)
         patients, flags, where = aligned.patients, aligned.patient_warnings, settings.dataset
-        record["warnings"] = [
-            f"{where}: {note}" for note in cohort.record["warnings"]
-        ] + aligned.warnings
+        record["warnings"] = [f"{where}: {note}" for note in cohort.record["warnings"]]
+        record["warnings"] += aligned.warnings
         record["external"] = external_row(model, cohort, settings, aligned)
     elif model.origin:  # it has this cohort's scale by now, but its levels may be others
-        aligned = align(model, cohort.patients, "model", True)
+        aligned = align(model, patients, "model", True)
         patients, flags, where = aligned.patients, aligned.patient_warnings, "The test set"
         record["warnings"] = aligned.warnings
     else:
-        patients, flags, where = (
-            cohort.patients,
-            held_out_warnings(model, cohort.patients),
-            "The held-out set",
-        )
-    years = settings.within(cohort.record["supported_years"])
-    horizon, last_day = np.array([[years.horizon_years], [years.ibs_years]]) * DAYS_PER_YEAR
-    record["warnings"] += (
-        time_warnings(model, patients.clinical, np.r_[horizon, last_day])[1]
-        + block_warnings(model, patients)[1]
-        + model.warnings
-    )
+        flags = held_out_warnings(model, patients)
+    lacking, summary = block_warnings(model, patients)
+    record["warnings"] += summary + model.warnings
     record["named_patients"] = name_flagged(patients.ids, flags, where)
     if flagged := sum(map(bool, flags)):
         record["warnings"].append(
@@ -90,20 +85,52 @@ def apply_model(
             " They are part of the metrics; the `warnings` column of tables/predictions.tsv names"
             " them."
         )
-    outcome, predictions = cohort.outcome, []
     events = {ALL: outcome.event}
     if settings.causes:
         events |= events_by_cause(cohort.patients.clinical, outcome.event, settings.causes)
-    days = np.r_[horizon, time_grid(years.ibs_years)]
+    optional = {"entry_days": outcome.entry, "given_score": given_score(model, patients.clinical)}
+    columns = {
+        cause: {
+            "patient_id": np.array(patients.ids),
+            "time_days": outcome.time,
+            "status": np.where(events[cause], EVENT, COMPETING * outcome.event),
+            "uninformed": _uninformed(model, patients),
+            **_block_scores(model, cause, patients),
+            **{name: values for name, values in optional.items() if values is not None},
+        }
+        for cause in model.causes
+        if cause in events
+    }
+    notes = [own + more for own, more in zip(flags, lacking, strict=True)]
+    return Scored(settings.dataset, LinearPredictors.of(model, patients), columns, notes, record)
+
+
+def _ranked_by_score(model: Model, cause: str) -> bool:
+    """An existing score ranks for its own cause, and so for all causes together."""
+    if score_item(model):
+        return cause in (ALL, model.settings.get("cause"))
+    return model.proportional
+
+
+def predictions_at(
+    model: Model, scored: Scored, years: Horizons
+) -> tuple[list[Predictions], PredictionRecord]:
+    """For all causes together, and for each cause that the cohort tells apart. The model need no
+    longer have its coefficients' draws."""
+    patients, record = scored.patients, scored.record.copy()
+    horizon, last_day = np.array([[years.horizon_years], [years.ibs_years]]) * DAYS_PER_YEAR
+    unsupported = time_warnings(model, patients.clinical, np.r_[horizon, last_day])[1]
+    no_groups = [] if model.risk_groups else [f"Model {model.name} {NOT_STORED}."]
+    record["warnings"] = record["warnings"] + unsupported + no_groups
+    notes = zip(scored.notes, time_warnings(model, patients.clinical, horizon)[0], strict=True)
+    warnings = np.array(["; ".join(own + more) for own, more in notes])
+    days, predictions = np.r_[horizon, time_grid(years.ibs_years)], []
     risks = predict_risks(model, patients, days, horizon)
     groups = assign_risk_groups(model, patients, (risks, days))
-    if not model.risk_groups:
-        record["warnings"].append(f"Model {model.name} {NOT_STORED}.")
-    optional = {"entry_days": outcome.entry, "given_score": given_score(model, patients.clinical)}
-    for cause in (cause for cause in risks if cause in events):
+    for cause, columns in scored.columns.items():
         about = About(
             model=model.name,
-            dataset=settings.dataset,
+            dataset=scored.dataset,
             cause=cause,
             horizon_years=years.horizon_years,
             ibs_years=years.ibs_years,
@@ -112,19 +139,32 @@ def apply_model(
         )
         if rule := model.risk_groups.get(cause):
             about["cuts"] = [rule.cuts]
-        columns = {
-            "patient_id": np.array(patients.ids),
-            "time_days": outcome.time,
-            "status": np.where(events[cause], EVENT, COMPETING * outcome.event),
+        columns = columns | {
             "risk_score": risks[cause].score,
             "risk": risks[cause].mean[:, 0],
             "risk_lower": risks[cause].lower[:, 0],
             "risk_upper": risks[cause].upper[:, 0],
             "curve": risks[cause].mean[:, 1:],
-            "warnings": np.array(warnings_column(model, patients, flags, horizon)),
+            "warnings": warnings,
             "risk_group": groups[cause],
-            **_block_scores(model, cause, patients),
-            **{name: values for name, values in optional.items() if values is not None},
         }
         predictions.append(Predictions(about, columns))
     return predictions, record
+
+
+def labelled_as(parts: list[Predictions], **about: object) -> list[Predictions]:
+    return [replace(own, about=own.about | about) for own in parts]  # type: ignore[arg-type]
+
+
+def apply_model(
+    model: Model, cohort: Cohort, settings: PredictionSettings
+) -> tuple[list[Predictions], PredictionRecord]:
+    """No predictions, if an external cohort cannot support the model: the record says why."""
+    if settings.external and (reason := why_unsupported(model, cohort, settings)):
+        return [], PredictionRecord(
+            warnings=[f"Model {model.name} is not scored in {settings.dataset}: {reason}."],
+            named_patients=[],
+            external=external_row(model, cohort, settings, reason),
+        )
+    years = settings.within(cohort.record["supported_years"])
+    return predictions_at(model, score(model, cohort, settings), years)

@@ -7,12 +7,13 @@ import pandas as pd
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.evaluation.accuracy import brier, net_benefit, scaled_brier
-from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
 from bencox.evaluation.observation import entry_days, follow_up, why_unobserved
 from bencox.evaluation.predictions import Predictions
+from bencox.evaluation.undefined import FEWEST_FOR_AN_INTERVAL
 from bencox.survival.concordance import auc
 from bencox.survival.followup import EVENT
 
+KEY = ["model", "dataset", "cause"]
 THRESHOLDS = np.arange(1, 81) / 100
 
 
@@ -26,7 +27,7 @@ def time_curves(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
             values = {
                 "brier": scores[point],
                 "scaled_brier": scaled_brier(followup, risk, day)[0],
-                "auc": auc(followup, part.ranking_by(risk), day)[0],
+                "auc": auc(followup, part.ranking_by(risk), day, part.columns.get("fold"))[0],
             }
             events = ((part["status"] == EVENT) & (part["time_days"] <= day)).sum()
             if "fold" in part.columns and events < FEWEST_FOR_AN_INTERVAL:
@@ -36,7 +37,7 @@ def time_curves(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
             if followup.entry is not None and why_unobserved(part, day):
                 values = dict.fromkeys(values, np.nan)
             rows.append({**part.key, "years": day / DAYS_PER_YEAR, **values})
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows, columns=[*KEY, "years", "brier", "scaled_brier", "auc"])
 
 
 def decision_curves(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
@@ -59,4 +60,4 @@ def decision_curves(all_predictions: Sequence[Predictions]) -> pd.DataFrame:
                     **benefits,
                 }
             )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows, columns=[*KEY, "threshold", "years", "net_benefit", "treat_all"])

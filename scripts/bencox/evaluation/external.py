@@ -1,16 +1,87 @@
-"""Which models an external cohort can support, and its rows of tables/external.tsv."""
+"""An external cohort: who in it is truly external, and which models it can support."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from bencox.cohort.cohort import Cohort
+from bencox.arrays import Array
+from bencox.cohort.cohort import FEWEST_PATIENTS, Cohort
 from bencox.cohort.outcome import event_in_words
 from bencox.errors import counted, listing
 from bencox.inputs.genes import match_genes
+from bencox.labels import name_key
 from bencox.model.fitted import Model
 from bencox.model.given_score import score_item
 from bencox.model.new_patients import Aligned
+from bencox.model.overlap import BEYOND_CHANCE, days_match, on_the_same_day
 from bencox.prepare.covariates import covariate_numbers
 from bencox.settings.resolved import PredictionSettings
+from bencox.survival.outcome import Outcome
+
+MOST_TIED = 0.05
+
+
+def _matched_by_id(train: Cohort, other: Cohort) -> Array:
+    """Two studies may both number their patients from 1, so the times must agree too: by rank, as
+    they do after a longer follow-up, or else in a time that is one training patient's alone."""
+    row_of = {name_key(name): row for row, name in enumerate(train.patients.ids)}
+    rows = np.array([row_of.get(name_key(name), -1) for name in other.patients.ids])
+    shared, times = rows >= 0, train.outcome.time
+    ranks = [
+        np.searchsorted(np.sort(own), own)
+        for own in (times[rows[shared]], other.outcome.time[shared])
+    ]
+    varied = shared.any() and all(map(np.ptp, ranks))
+    if varied and np.corrcoef(ranks[0], ranks[1])[0, 1] * np.sqrt(shared.sum()) > BEYOND_CHANCE:
+        return shared
+    alone = np.isin(times, np.unique(times)[np.unique(times, return_counts=True)[1] == 1])
+    return shared & alone[rows] & (times[rows] == other.outcome.time)
+
+
+def _matched_by_outcome(train: Outcome, other: Outcome) -> Array:
+    """Nobody, unless far more of their times match than chance allows."""
+    mask = np.zeros(len(other), bool)
+    if any(
+        days_match(*own)
+        for own in ((train.time, other.time), (train.time[train.event], other.time[other.event]))
+    ):
+        for event in (False, True):
+            mask |= (other.event == event) & on_the_same_day(
+                other.time, train.time[train.event == event]
+            )
+    return mask
+
+
+def without_training_patients(other: Cohort, train: Cohort) -> tuple[Cohort, str]:
+    """An external cohort, less those who trained the models, who are counted in its record. If it
+    cannot do without them, it stays whole, with the reason that it is no validation."""
+    seen = _matched_by_id(train, other)
+    rest = np.flatnonzero(~seen)
+    seen[rest] = by_outcome = _matched_by_outcome(train.outcome, other.outcome.take(rest))
+    if not seen.any():
+        return other, ""
+    kept, who = other.take(np.flatnonzero(~seen)), f"{seen.sum():,} of its {len(other):,} patients"
+    # Many share the time at which a study ends. Without them all, the rest would be the deaths.
+    most_tied = np.unique(other.outcome.time[rest[by_outcome]], return_counts=True)[1].max(
+        initial=0
+    )
+    if len(kept) < FEWEST_PATIENTS or not kept.outcome.events or most_tied > MOST_TIED * len(other):
+        return (
+            other,
+            f"{who} match training patients, by their ids or outcomes, so it is not external",
+        )
+    counts = {
+        key: n for key, n in other.record["counts"].items() if key not in ("patients", "events")
+    }
+    counts |= {
+        "patients_in_training": int(seen.sum()),
+        "patients": len(kept),
+        "events": kept.outcome.events,
+    }
+    note = f"{who} match training patients, by their ids or outcomes, and are left out."
+    record = other.record.copy()
+    record.update({"counts": counts, "warnings": [*record["warnings"], note]})
+    return replace(kept, record=record), ""
 
 
 def _why_no_score(model: Model, cohort: Cohort, settings: PredictionSettings) -> str | None:

@@ -1,233 +1,210 @@
-"""Every metric of one set of predictions, on the patients as they are or resampled."""
+"""Every metric, declared once. Each is computed for all bootstrap replicates together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from bencox.arrays import DAYS_PER_YEAR, Array, chunks, stream
-from bencox.errors import counted
-from bencox.evaluation import accuracy
-from bencox.evaluation.calibration import (
-    calibration_in_the_large,
-    calibration_index,
-    gnd,
-    gnd_paper,
-    recalibration,
-)
-from bencox.evaluation.observation import entry_days, follow_up, why_unobserved
+from bencox.arrays import DAYS_PER_YEAR, Array
+from bencox.evaluation import accuracy, calibration
 from bencox.evaluation.predictions import Predictions
 from bencox.settings.cohorts import ALL
 from bencox.survival import concordance
-from bencox.survival.followup import CENSORED, COMPETING, EVENT, FollowUp, premature_zero
-
-# Replicates are computed in fixed blocks, so that sharding cannot change a sum's order.
-BLOCK = 100
-# With fewer events, resampling them says nothing of the metric's error.
-FEWEST_FOR_AN_INTERVAL = 10
-ICI_ERROR = "ici_error"  # no metric: see calibration_index
-SAME_RISK = "every patient has the same predicted risk"
-GROUPED_TESTS = ("gnd", "gnd_df", "gnd_p", "gnd_paper")
-# The values that a metric can take, where it has limits.
-RANGES = {
-    **dict.fromkeys(("c_index", "uno_c", "auc", "ibs", "brier", "ici"), (0, 1)),
-    **dict.fromkeys(("observed_expected", "gnd_paper"), (0, np.inf)),
-    "scaled_brier": (-np.inf, 1),
-}
+from bencox.survival.followup import EVENT, FollowUp
 
 
-def possible_values(metric: str) -> tuple[float, float]:
-    """Also of a cause's metric, such as `c_index:cancer`."""
-    return RANGES.get(metric.partition(":")[0], (-np.inf, np.inf))
+class Sample:
+    """One model's predictions for some patients, who are weighted as in each replicate. It holds
+    the fits that several metrics share. Out of fold, only patients of one fold are ranked against
+    each other, since each fold has a model of its own."""
+
+    def __init__(self, predictions: Predictions, followup: FollowUp) -> None:
+        self.predictions, self.followup = predictions, followup
+        self.day, self.fold = predictions.horizon, predictions.columns.get("fold")
+        self.risk = predictions["risk"]
+
+    @cached_property
+    def recalibration(self) -> tuple[Array, Array]:
+        return calibration.recalibration(self.followup, self.risk, self.day)
+
+    @cached_property
+    def calibration_index(self) -> tuple[Array, Array]:
+        return calibration.calibration_index(self.followup, self.risk, self.day)
+
+    @cached_property
+    def gnd(self) -> Array:
+        event = self.followup.status == EVENT
+        return np.array(calibration.gnd(self.followup.time, event, self.risk, self.day))[:, None]
 
 
-def cut_to(interval: dict[str, float], lowest: float, highest: float) -> dict[str, float]:
-    if "lower" not in interval:
-        return interval
-    return interval | {end: np.clip(interval[end], lowest, highest) for end in ("lower", "upper")}
+@dataclass(frozen=True)
+class Metric:
+    label: str
+    compute: Callable[[Sample], Array]  # a value for each replicate; NaN where it is undefined
+    aspect: Literal["ranking", "error", "calibration"]
+    # What it reads: the score, the risks at the horizon, or those up to the IBS's last day.
+    reads: Literal["ranking", "risk", "curve"] = "risk"
+    period: Literal["horizon", "ibs", "follow-up"] = "horizon"
+    limits: tuple[float, float] = (-np.inf, np.inf)
+    digits: int = 3
+    of_one_cause: bool = True  # otherwise it is only of any event
+    in_subgroups: bool = False
+    needs_spread: bool = False  # it is undefined if all patients have the same risk
+    is_test: bool = False  # it is not resampled, and holds only for a model that is given
+    error: Callable[[Sample], Array] | None = None  # a bound on it, if percentiles will not do
+    why_no_interval: str = ""
+    why_not_with_entry: str = ""
+    for_the_paper: bool = False  # only the report of the paper's own analysis prints it
+    reading_aid: str = ""
+
+    def applies_to(self, part: Predictions) -> bool:
+        right_cause = self.of_one_cause or part.about["cause"] == ALL
+        return right_cause and not (self.is_test and part.out_of_fold)
+
+    def lacks(self, part: Predictions) -> Array:
+        """A mask of the patients for whom the model does not give what this metric reads."""
+        if self.reads == "curve":
+            return np.isnan(part["curve"][:, -1])
+        return np.isnan(part.ranking if self.reads == "ranking" else part["risk"])
+
+    def years(self, part: Predictions) -> float:
+        """The time that it refers to. C has none, unless it ranks by predicted risk."""
+        if self.period != "follow-up":
+            return part.about["ibs_years" if self.period == "ibs" else "horizon_years"]
+        if part.about["ranked_by"] == "risk_score":
+            return np.nan
+        return float(part.grid[part.ranking_point] / DAYS_PER_YEAR)
+
+    def last_day(self, part: Predictions) -> float:
+        """Of the events that it counts."""
+        return np.inf if self.period == "follow-up" else self.years(part) * DAYS_PER_YEAR
 
 
-def _calibration_metrics(followup: FollowUp, risk: Array, day: float) -> dict[str, Array]:
-    intercept, slope = recalibration(followup, risk, day)
-    index, error = calibration_index(followup, risk, day)
-    return {
-        "calibration_slope": slope,
-        "calibration_intercept": intercept,
-        "ici": index,
-        ICI_ERROR: error,
-        "calibration_in_the_large": calibration_in_the_large(followup, risk, day),
-        "gnd_paper": gnd_paper(followup, risk, day),
-    }
-
-
-def weighted_metrics(
-    predictions: Predictions, followup: FollowUp, calibration: bool = True
-) -> dict[str, Array]:
-    """A metric is undefined if the model gives one of the patients no risk at its time.
-
-    Without `calibration`, the costly metrics that fit a curve or form groups are left out.
-    """
-    risk, day, grid = predictions["risk"], predictions.horizon, predictions.grid
-    metrics = {
-        "c_index": concordance.harrell_c(
-            followup, predictions.ranking, predictions.columns.get("fold")
+def _gnd(label: str, position: int, **more: object) -> Metric:
+    return Metric(
+        f"GND test, {label}",
+        lambda s: s.gnd[position],
+        "calibration",
+        of_one_cause=False,
+        is_test=True,
+        why_not_with_entry=(
+            "delayed entry leaves too few at risk in a decile, early on, for the test to hold"
         ),
-        "auc": concordance.auc(followup, predictions.ranking_by(risk), day),
-        "ibs": accuracy.integrated_brier(followup, predictions["curve"], grid),
-        "brier": accuracy.brier(followup, risk[:, None], np.array([day]))[:, 0],
-        "scaled_brier": accuracy.scaled_brier(followup, risk, day),
-        "observed_expected": accuracy.observed_expected(followup, risk, day),
-    }
-    if calibration:
-        for name, values in _calibration_metrics(followup, np.nan_to_num(risk), day).items():
-            metrics[name] = np.where(np.isnan(risk).any(), np.nan, values)
-    grouped_chi_square = metrics.pop("gnd_paper", None)
-    if predictions.about["cause"] == ALL:
-        metrics["uno_c"] = concordance.uno_c(followup, predictions.ranking, grid[-1])
-        if grouped_chi_square is not None:
-            metrics["gnd_paper"] = grouped_chi_square
-    if entry_days(predictions) is not None:
-        for metric in metrics:
-            if _why_not_with_entry(predictions, metric):
-                metrics[metric] = np.full(len(followup.counts), np.nan)
-    return metrics
-
-
-def estimates(predictions: Predictions) -> dict[str, float]:
-    time, status, risk = predictions["time_days"], predictions["status"], predictions["risk"]
-    found = {
-        name: float(values[0])
-        for name, values in weighted_metrics(predictions, follow_up(predictions)).items()
-        if name != ICI_ERROR
-    }
-    if predictions.about["cause"] == ALL:
-        test = (np.nan, np.nan, np.nan)
-        if entry_days(predictions) is None:
-            test = gnd(time, status == EVENT, risk, predictions.horizon)
-        found |= dict(zip(("gnd", "gnd_df", "gnd_p"), test, strict=True))
-    return found
-
-
-def metric_years(predictions: Predictions, metric: str) -> float:
-    """The time that a metric refers to. C has none, unless it ranks by predicted risk."""
-    if metric != "c_index":
-        about = predictions.about
-        return about["ibs_years"] if metric in ("uno_c", "ibs") else about["horizon_years"]
-    if predictions.about["ranked_by"] == "risk_score":
-        return np.nan
-    return float(predictions.grid[predictions.ranking_point] / DAYS_PER_YEAR)
-
-
-def _day_of(predictions: Predictions, metric: str) -> float:
-    return np.inf if metric == "c_index" else metric_years(predictions, metric) * DAYS_PER_YEAR
-
-
-def _why_not_with_entry(predictions: Predictions, metric: str) -> str:
-    """Empty if delayed entry leaves the metric a valid form in these patients."""
-    if metric == "gnd_paper":
-        return "delayed entry leaves its plain counts of events no valid form"
-    if metric in GROUPED_TESTS:
-        return "delayed entry leaves too few at risk in a decile, early on, for the test to hold"
-    if metric != "c_index":
-        return why_unobserved(predictions, _day_of(predictions, metric))
-    time, status = predictions["time_days"], predictions["status"]
-    zero = premature_zero(time, status != CENSORED, entry_days(predictions))
-    if (status == COMPETING).any() and (time[status == EVENT] > zero).any():
-        return why_unobserved(predictions, zero)
-    return ""
-
-
-def _effective_count(weights: Array) -> int:
-    """Kish's: as many equally weighted patients would give as precise a mean."""
-    return round(weights.sum() ** 2 / (weights**2).sum()) if weights.sum() > 0 else 0
-
-
-def outcomes_behind(predictions: Predictions, metric: str) -> tuple[int, str]:
-    """The events that a metric rests on or, at a horizon, the event-free patients if fewer."""
-    time, status, day = (
-        predictions["time_days"],
-        predictions["status"],
-        _day_of(predictions, metric),
+        **more,  # type: ignore[arg-type]
     )
-    events = int(((status == EVENT) & (time <= day)).sum())
-    followup, what = follow_up(predictions), "event"
-    if followup.entry is not None and metric != "c_index":
-        # An event among the first few to enter can outweigh all the others.
-        weights = followup.exit_weight[0, (status == EVENT) & (time <= day)]
-        events, what = _effective_count(weights), "effective event"
-    if metric not in ("c_index", "uno_c", "ibs"):
-        known = followup.event_free(np.array([day]))[:, 0] | (status == COMPETING)
-        if known.sum() < events:
-            return int(known.sum()), "event-free patient"
-    return events, what
 
 
-def why_undefined(predictions: Predictions, metric: str) -> str:
-    time, status = predictions["time_days"], predictions["status"]
-    years, day = metric_years(predictions, metric), _day_of(predictions, metric)
-    if metric != "c_index" and follow_up(predictions).ended(np.array([day])).all():
-        return f"{why_unobserved(predictions, day)}; choose an earlier time under `evaluation`"
-    if entry_days(predictions) is not None and (why := _why_not_with_entry(predictions, metric)):
-        return why
-    if not (events := int(((status == EVENT) & (time <= day)).sum())):
-        return "there are no events in the period"
-    used = {
-        "c_index": predictions.ranking,
-        "uno_c": predictions.ranking,
-        "ibs": predictions["curve"][:, -1],
-    }
-    if lacking := np.isnan(used.get(metric, predictions["risk"])).sum():
-        return (
-            f"the training data give no {years:g}-year risk for {counted(lacking, 'patient')};"
-            " choose an earlier time under `evaluation`, or merge small strata"
-        )
-    if metric == "c_index" and entry_days(predictions) is not None:
-        return "no other patient is at risk at the time of any event"
-    if np.ptp(predictions["risk"]) == 0:
-        return SAME_RISK
-    if metric in ("gnd", "gnd_df", "gnd_p"):
-        return (
-            f"{counted(events, 'event')} cannot make two risk groups that each have five events"
-            " and a survivor"
-        )
-    return f"the events ({events}) or the distinct risks are too few for a finite estimate"
-
-
-def resample(patients: int, seed: int, replicates: Sequence[int]) -> Array:
-    """How often each patient is drawn. A replicate depends on the seed and its number alone."""
-    drawn = (
-        stream(seed, "bootstrap", number).integers(patients, size=patients) for number in replicates
-    )
-    return np.array([np.bincount(sample, minlength=patients) for sample in drawn], dtype=float)
-
-
-def bootstrap_shard(
-    all_predictions: Sequence[Predictions], seed: int, replicates: int, shard: int, shards: int
-) -> dict[str, list[object]]:
-    """This shard's replicates, as columns. Every model sees the same resampled patients."""
-    rows: dict[str, list[object]] = {
-        name: [] for name in ("model", "dataset", "cause", "metric", "first", "values")
-    }
-    for start in range((shard - 1) * BLOCK, replicates, shards * BLOCK):
-        for dataset, cause in dict.fromkeys(
-            (p.about["dataset"], p.about["cause"]) for p in all_predictions
-        ):
-            models = [
-                p
-                for p in all_predictions
-                if (p.about["dataset"], p.about["cause"]) == (dataset, cause)
-            ]
-            patients = len(models[0]["status"])
-            for part in chunks(BLOCK, patients, 500_000):
-                numbers = range(start, start + BLOCK)[part]
-                followup = follow_up(models[0], resample(patients, seed, numbers))
-                for predictions in models:
-                    for metric, values in weighted_metrics(predictions, followup).items():
-                        wanted = values[: max(0, replicates - numbers[0])].tolist()
-                        for name, cell in {
-                            **predictions.key,
-                            "metric": metric,
-                            "first": numbers[0],
-                            "values": wanted,
-                        }.items():
-                            rows[name].append(cell)
-    return rows
+METRICS = {
+    "c_index": Metric(
+        "Harrell's C",
+        lambda s: concordance.harrell_c(s.followup, s.predictions.ranking, s.fold),
+        "ranking",
+        reads="ranking",
+        period="follow-up",
+        limits=(0, 1),
+        in_subgroups=True,
+    ),
+    "auc": Metric(
+        "AUC",
+        lambda s: concordance.auc(s.followup, s.predictions.ranking_by(s.risk), s.day, s.fold),
+        "ranking",
+        limits=(0, 1),
+        in_subgroups=True,
+    ),
+    "ibs": Metric(
+        "Integrated Brier score",
+        lambda s: accuracy.integrated_brier(s.followup, s.predictions["curve"], s.predictions.grid),
+        "error",
+        reads="curve",
+        period="ibs",
+        limits=(0, 1),
+        digits=4,
+        in_subgroups=True,
+    ),
+    "brier": Metric(
+        "Brier score",
+        lambda s: accuracy.brier(s.followup, s.risk[:, None], np.array([s.day]))[:, 0],
+        "error",
+        limits=(0, 1),
+        digits=4,
+        in_subgroups=True,
+    ),
+    "scaled_brier": Metric(
+        "Scaled Brier score",
+        lambda s: accuracy.scaled_brier(s.followup, s.risk, s.day),
+        "error",
+        limits=(-np.inf, 1),
+        in_subgroups=True,
+    ),
+    "observed_expected": Metric(
+        "Observed / expected",
+        lambda s: accuracy.observed_expected(s.followup, s.risk, s.day),
+        "calibration",
+        limits=(0, np.inf),
+        digits=2,
+        in_subgroups=True,
+    ),
+    "calibration_slope": Metric(
+        "Calibration slope",
+        lambda s: s.recalibration[1],
+        "calibration",
+        digits=2,
+        needs_spread=True,
+    ),
+    "calibration_intercept": Metric(
+        "Intercept fitted jointly with that slope",
+        lambda s: s.recalibration[0],
+        "calibration",
+        digits=2,
+        needs_spread=True,
+        for_the_paper=True,
+    ),
+    "ici": Metric(
+        "Integrated calibration index",
+        lambda s: s.calibration_index[0],
+        "calibration",
+        limits=(0, 1),
+        needs_spread=True,
+        error=lambda s: s.calibration_index[1],
+    ),
+    "calibration_in_the_large": Metric(
+        "Calibration-in-the-large",
+        lambda s: calibration.calibration_in_the_large(s.followup, s.risk, s.day),
+        "calibration",
+        digits=2,
+        reading_aid="Calibration-in-the-large is above 0 if risks are too low.",
+    ),
+    "uno_c": Metric(
+        "Uno's C",
+        lambda s: concordance.uno_c(
+            s.followup, s.predictions.ranking, s.predictions.grid[-1], s.fold
+        ),
+        "ranking",
+        reads="ranking",
+        period="ibs",
+        limits=(0, 1),
+        of_one_cause=False,
+    ),
+    "gnd_paper": Metric(
+        "Grouped χ² of Yılmaz et al.",
+        lambda s: calibration.gnd_paper(s.followup, s.risk, s.day),
+        "calibration",
+        limits=(0, np.inf),
+        digits=1,
+        of_one_cause=False,
+        needs_spread=True,
+        why_no_interval="resampling inflates it",
+        why_not_with_entry="delayed entry leaves its plain counts of events no valid form",
+        for_the_paper=True,
+        reading_aid="The grouped χ² does not test calibration: it grows with discrimination.",
+    ),
+    "gnd": _gnd("χ²", 0, digits=1, for_the_paper=True),
+    "gnd_df": _gnd("df", 1, digits=0, for_the_paper=True),
+    "gnd_p": _gnd(
+        "p",
+        2,
+        reading_aid="A small p in the Greenwood–Nam–D'Agostino (GND) test shows miscalibration.",
+    ),
+}

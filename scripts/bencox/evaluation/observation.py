@@ -11,6 +11,7 @@ from bencox.survival.followup import (
     premature_zero,
     unobserved_spans,
 )
+from bencox.survival.incidence import Incidence, cumulative_incidence
 
 # Of the predicted risk, the share that may fall at times when nobody is at risk.
 MOST_RISK_UNOBSERVED = 0.05
@@ -23,6 +24,11 @@ def entry_days(predictions: Predictions) -> Array | None:
 def follow_up(predictions: Predictions, counts: Array | None = None) -> FollowUp:
     time, status = predictions["time_days"], predictions["status"]
     return FollowUp(time, status, counts, entry_days(predictions))
+
+
+def observed_incidence(part: Predictions) -> Incidence:
+    time, status = part["time_days"], part["status"]
+    return cumulative_incidence(time, status, entry_days(part), part.variance_factor)
 
 
 def _unobserved_share(predictions: Predictions, entry: Array, day: float) -> float:

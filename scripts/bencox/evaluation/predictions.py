@@ -1,19 +1,17 @@
 """One model's predictions for one set of patients, with what happened to them."""
 
-import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from bencox.arrays import DAYS_PER_YEAR, Array
-from bencox.files import PathLike, atomic_write
 from bencox.settings.resolved import OUT_OF_FOLD
 
 GRID_POINTS = 101
+# Out of fold, each of two patients helps to predict the other. With no signal, that doubles a
+# statistic's variance, and with any it adds less. See docs/method.md.
+OUT_OF_FOLD_VARIANCE = 2
 BLOCK_SCORE = "score_"  # with a block's name, the column of its part of the risk score
 
 
@@ -27,6 +25,11 @@ class About(TypedDict):
     ranked_by: Literal["risk_score", "risk"]
     # The risk groups' cut-points: the model's, or each fold's model's. Format 1 files have none.
     cuts: NotRequired[list[list[float]]]
+    no_validation: NotRequired[str]  # why no metric may be computed: these patients trained it
+    # Out of fold: cross_validation or leave_group_out; the repeat, from 1; and the folds' names.
+    scheme: NotRequired[str]
+    repeat: NotRequired[int]
+    folds: NotRequired[list[str]]
 
 
 class PredictionRecord(TypedDict):
@@ -38,8 +41,8 @@ class PredictionRecord(TypedDict):
 @dataclass(frozen=True)
 class Predictions:
     """The columns are patient_id, time_days, status, risk_score, each block's part of it, risk,
-    its limits, curve, warnings and risk_group; and where they apply, entry_days, given_score and
-    fold."""
+    its limits, curve, warnings, risk_group and uninformed, which marks those of whom the model knew
+    nothing; and where they apply, entry_days, given_score and fold, a position in `folds`."""
 
     about: About
     columns: dict[str, Array]
@@ -88,6 +91,11 @@ class Predictions:
         return self.about["dataset"] == OUT_OF_FOLD
 
     @property
+    def variance_factor(self) -> float:
+        """What a variance that takes the patients for independent must be multiplied by."""
+        return OUT_OF_FOLD_VARIANCE if self.out_of_fold else 1
+
+    @property
     def groups(self) -> Array:
         """Each patient's risk group from 1, or 0 for none."""
         return self.columns.get("risk_group", np.zeros(len(self["status"]), int))
@@ -105,41 +113,3 @@ class Predictions:
 
 def time_grid(years: float) -> Array:
     return np.linspace(0, years * DAYS_PER_YEAR, GRID_POINTS)
-
-
-def save_predictions(
-    parts: Sequence[Predictions], record: PredictionRecord, path: PathLike
-) -> None:
-    """One block of rows per cause, or no rows for a model that a cohort cannot support."""
-    columns = {}
-    if parts:
-        columns = {name: np.concatenate([own[name] for own in parts]) for name in parts[0].columns}
-        columns["curve"] = pa.FixedSizeListArray.from_arrays(columns["curve"].ravel(), GRID_POINTS)
-    about = json.dumps({"parts": [part.about for part in parts], "record": record})
-    with atomic_write(path) as partial:
-        pq.write_table(pa.table(columns, metadata={"bencox": about}), partial)
-
-
-def prediction_record(path: PathLike) -> PredictionRecord:
-    with pq.ParquetFile(path) as file:
-        return json.loads(file.schema_arrow.metadata[b"bencox"])["record"]
-
-
-def load_predictions(paths: Sequence[PathLike]) -> list[Predictions]:
-    found = []
-    for path in paths:
-        with pq.ParquetFile(path) as file:
-            table = file.read(use_threads=False)
-        if not (abouts := json.loads(table.schema.metadata[b"bencox"])["parts"]):
-            continue
-        columns = {name: table[name].to_numpy() for name in table.column_names}
-        columns["curve"] = np.stack(columns["curve"])
-        size = len(table) // len(abouts)
-        for k, about in enumerate(abouts):
-            found.append(
-                Predictions(
-                    about,
-                    {name: values[k * size : (k + 1) * size] for name, values in columns.items()},
-                )
-            )
-    return found

@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.errors import CannotFit, counted
-from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
+from bencox.evaluation.undefined import FEWEST_FOR_AN_INTERVAL
 from bencox.model.fitted import Component
 from bencox.prepare.design import Design
 from bencox.prepare.interactions import Interaction

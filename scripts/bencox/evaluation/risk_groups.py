@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from bencox.arrays import Array
-from bencox.evaluation.observation import entry_days, follow_up, why_unobserved
+from bencox.evaluation.observation import entry_days, follow_up, observed_incidence, why_unobserved
 from bencox.evaluation.predictions import Predictions
 from bencox.model.fitted import Model
 from bencox.model.risk_groups import NO_GROUP
 from bencox.settings.cohorts import ALL
 from bencox.survival.followup import CENSORED, COMPETING, EVENT
 from bencox.survival.group_tests import LogRank, hazard_ratios, log_rank
-from bencox.survival.incidence import cumulative_incidence
 from bencox.survival.outcome import Outcome
 
 Row = dict[str, object]
@@ -26,8 +25,7 @@ COLUMNS = [
     *("patients", "events", "competing_events", "years", "predicted_risk", *OBSERVED),
     *("hazard", "reference_group", *HAZARD_RATIO, *LOG_RANK, "log_rank_note", "note"),
 ]
-# One patient's outcome helps to group the others, so the pooled patients are not independent.
-POOLED_TEST = "out of fold, this p-value tends to be too small"
+HALVED = "the χ² is halved, since the folds share their training patients"
 WHOLE_NUMBERS = ("risk_group", "reference_group", "log_rank_df")
 
 
@@ -56,7 +54,7 @@ def _grouped(part: Predictions) -> tuple[Outcome, Array]:
 
 
 def log_rank_of(part: Predictions) -> LogRank:
-    return log_rank(*_grouped(part))
+    return log_rank(*_grouped(part), part.variance_factor)
 
 
 def _why_no_observed_risk(own: Predictions) -> str:
@@ -81,7 +79,7 @@ def _outcomes(own: Predictions) -> tuple[Row, list[str]]:
     if reason := _why_no_observed_risk(own):
         notes.append(reason)
     else:
-        observed = cumulative_incidence(own["time_days"], status, entry).at(own.horizon)
+        observed = observed_incidence(own).at(own.horizon)
         row |= dict(zip(OBSERVED, observed, strict=True))
         if observed[0] in (0, 1):
             notes.append(f"an observed risk of {observed[0]:.0%} has no interval")
@@ -112,12 +110,12 @@ def _rows(part: Predictions, model: Model) -> Iterator[tuple[Row, list[str]]]:
         row, notes = _outcomes(part)
         yield row, [f"there are no risk groups, since {reason}", *notes]
         return
-    reference, ratios = hazard_ratios(*_grouped(part))
+    reference, ratios = hazard_ratios(*_grouped(part), part.variance_factor)
     shared: Row = {
         "hazard": "all-cause" if part.about["cause"] == ALL else "cause-specific",
         "reference_group": reference,
         **dict(zip(LOG_RANK, log_rank_of(part), strict=True)),
-        "log_rank_note": POOLED_TEST if part.out_of_fold else "",
+        "log_rank_note": HALVED if part.out_of_fold else "",
     }
     for number in range(1, group_count(part) + 1):
         row, notes = _outcomes(part.take(np.flatnonzero(part.groups == number)))

@@ -15,9 +15,9 @@ from bencox.arrays import Array
 from bencox.cohort.cohort import Cohort
 from bencox.cohort.outcome import outcome_of_cause
 from bencox.errors import CannotFit, counted
-from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
-from bencox.evaluation.out_of_fold import NO_LEVEL, Repeats, cohort_rows, level_members
-from bencox.evaluation.predictions import Predictions
+from bencox.evaluation.prediction_table import NO_LEVEL, Repeats, cohort_rows, level_members
+from bencox.evaluation.predictions import OUT_OF_FOLD_VARIANCE, Predictions
+from bencox.evaluation.undefined import FEWEST_FOR_AN_INTERVAL
 from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
@@ -31,8 +31,7 @@ from bencox.survival.cox import fit_cox
 CAUTION = (
     "Unless the treatment was assigned at random, treated and untreated patients differ in ways"
     " that no covariate records, so a difference in the score's effect does not show who benefits"
-    " from it. A wide interval does not show that the effects are equal. Each level's own interval"
-    " is somewhat too narrow, since the folds share their training patients."
+    " from it. A wide interval does not show that the effects are equal."
 )
 COLUMNS = [
     *("model", "cause", "treatment", "level", "patients", "events"),
@@ -97,7 +96,10 @@ def _fit_slopes(
     covariance = np.mean([own[:count, :count] for _, own in fits], axis=0)
     if len(fits) > 1:  # Rubin's rules
         covariance += (1 + 1 / len(fits)) * np.cov(estimates, rowvar=False)
-    return estimates.mean(axis=0), covariance
+    # The folds' dependence doubles the variance of the slope that the levels have in common. It
+    # moves them all alike, and so leaves their differences alone.
+    common = 1 / np.linalg.inv(covariance).sum()
+    return estimates.mean(axis=0), covariance + (OUT_OF_FOLD_VARIANCE - 1) * common
 
 
 def _hazard_ratio(weights: Array, slopes: Array, covariance: Array) -> Array:

@@ -9,9 +9,9 @@ from matplotlib.ticker import MaxNLocator
 
 from bencox.arrays import Array
 from bencox.evaluation import calibration
+from bencox.evaluation.bootstrap import percentile_limits, resample
 from bencox.evaluation.curves import decision_curves, time_curves
-from bencox.evaluation.metrics import resample
-from bencox.evaluation.observation import entry_days, follow_up, why_unobserved
+from bencox.evaluation.observation import entry_days, follow_up, observed_incidence, why_unobserved
 from bencox.evaluation.predictions import Predictions
 from bencox.figures.headings import add_heading, add_legend, whom
 from bencox.figures.style import (
@@ -27,7 +27,6 @@ from bencox.figures.style import (
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
 from bencox.survival.followup import EVENT, ratio
-from bencox.survival.incidence import cumulative_incidence
 
 BAND_REPLICATES, EVENTS_FOR_A_CURVE = 200, 30
 
@@ -55,8 +54,7 @@ def _observed_by_group(predictions: Predictions) -> Array:
         third = calibration.quantile_groups(risk, 3)[0]
         groups = [np.flatnonzero(third == number) for number in np.unique(third)]
     if entry is None:
-        status = predictions["status"]
-        observed = [cumulative_incidence(time[rows], status[rows]).at(day) for rows in groups]
+        observed = [observed_incidence(predictions.take(rows)).at(day) for rows in groups]
         return np.vstack([[risk[rows].mean() for rows in groups], np.transpose(observed)])
 
     # Early on, a group has too few at risk for a curve of its own. So all share one set of weights.
@@ -66,7 +64,9 @@ def _observed_by_group(predictions: Predictions) -> Array:
     for rows in (rows for rows in groups if weights[0, rows].any()):
         own = weights[:, rows]
         shares = ratio(own @ case[rows], own.sum(axis=1))
-        limits = np.nanquantile(shares, [0.025, 0.975])
+        limits = percentile_limits(
+            shares[0], shares[~np.isnan(shares)], predictions.variance_factor
+        )
         if not np.ptp(case[rows][own[0] > 0].astype(int)):  # no replicate could differ
             limits = np.full(2, np.nan)
         points.append([np.average(risk[rows], weights=own[0]), shares[0], *limits])
@@ -114,7 +114,7 @@ def calibration_plot(predictions: Predictions, labels: Labels) -> Figure:
         if defined.any():
             axes.fill_between(
                 at,
-                *np.quantile(band[defined], [0.025, 0.975], axis=0),
+                *percentile_limits(curve, band[defined], predictions.variance_factor),
                 color=ORANGE,
                 alpha=0.15,
                 linewidth=0,

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.errors import counted, p_in_words
-from bencox.evaluation.observation import entry_days
+from bencox.evaluation.observation import entry_days, observed_incidence
 from bencox.evaluation.predictions import Predictions
 from bencox.evaluation.risk_groups import group_count, group_name, log_rank_of, why_no_groups
 from bencox.figures.headings import add_heading, whom
@@ -17,7 +17,6 @@ from bencox.model.risk_groups import NO_GROUP
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
 from bencox.survival.followup import CENSORED, number_at_risk, premature_zero
-from bencox.survival.incidence import cumulative_incidence
 
 # From low risk to high, as hue and as darkness.
 RISK_COLOURS = ["#0072B2", "#56B4E9", "#009E73", "#E69F00", "#D55E00", "#000000"]
@@ -48,7 +47,7 @@ def _draw_curve(axes: Axes, own: Predictions, start: float, colour: str) -> None
     if start > 0:
         own = own.take(np.flatnonzero(own["time_days"] > start))
     days, status, entry = own["time_days"], own["status"], entry_days(own)
-    curve = cumulative_incidence(days, status, entry)
+    curve = observed_incidence(own)
     # Once all who are at risk have had an event, a curve says nothing of those who enter later.
     known = curve.times <= premature_zero(days, status != CENSORED, entry)
     values = np.where(known, [curve.risk, curve.lower, curve.upper], np.nan)
@@ -86,8 +85,7 @@ def _about_groups(part: Predictions, labels: Labels) -> list[str]:
     lines = [f"Risk groups of {model}, cut in training"]
     if not np.isnan(p := log_rank_of(part).p_value):
         hazard = "" if part.about["cause"] == ALL else " of the cause-specific hazards"
-        caveat = " (optimistic out of fold)" if part.out_of_fold else ""
-        lines.append(f"Log-rank test{hazard}: {p_in_words(p)}{caveat}")
+        lines.append(f"Log-rank test{hazard}: {p_in_words(p)}")
     if left_out := int((part.groups == NO_GROUP).sum()):
         lines.append(f"Not shown: {counted(left_out, 'patient')} without a group")
     return lines

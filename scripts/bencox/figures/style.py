@@ -1,7 +1,7 @@
 """The look that all figures share: journal widths, colour-blind-safe colours, and plain text."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from bencox.figures.text import lay_out, wrapped
 from bencox.files import PathLike, atomic_write
 
+Drawings = Iterator[tuple[str, Figure]]  # each with its name
 ONE_COLUMN, TWO_COLUMNS = 3.6, 7.2  # inches
 # Okabe and Ito's palette, less its yellow.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]

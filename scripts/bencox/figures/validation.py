@@ -44,7 +44,7 @@ def fold_plot(means: pd.DataFrame, folds: pd.DataFrame, labels: Labels, cause: s
             label="One fold",
         )
         axes.hlines(y, mean["lower"], mean["upper"], BLUE)
-        axes.plot(mean["estimate"], y, "o", color=BLUE, label="Mean, with 95% interval")
+        axes.plot(mean["estimate"], y, "o", color=BLUE, label="All folds, with 95% interval")
         axes.set(title=title, ylim=(len(models) - 0.4, -0.5))
         axes.set_xlabel(f"{METRIC_NAMES[metric]}\n({better} is better)")
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))

@@ -1,5 +1,7 @@
 """One cause's Cox model, from draws or from an estimate: its summary and its baseline hazards."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bencox.arrays import Array, evenly_spaced
@@ -26,17 +28,23 @@ def _component(
         details = {**details, "warnings": details.get("warnings", []) + notes}
     if len(designs) > 1:
         details = {**details, "imputations": len(designs)}
-    layout, period_draws = predictors.period_layout, None
+    layout = predictors.period_layout
     baselines = baseline_hazards(designs, draws, imputation, layout.count if layout else 1)
-    if layout:
-        mean, draws, period_draws = (
-            layout.common(mean),
-            layout.common(draws),
-            layout.by_period(draws),
-        )
-    return Component(
-        cause, predictors, mean, draws, baselines, summary, details, period_draws=period_draws
-    )
+    mean = layout.common(mean) if layout else mean
+    return with_draws(Component(cause, predictors, mean, draws, baselines, summary, details), draws)
+
+
+def with_draws(part: Component, draws: Array) -> Component:
+    """`draws` are of the fitted terms, which with periods are not the model's own."""
+    if layout := part.predictors.period_layout:
+        return replace(part, draws=layout.common(draws), period_draws=layout.by_period(draws))
+    return replace(part, draws=draws)
+
+
+def kept_rows(draws: int, keep: int, imputation: Array | None) -> Array:
+    """Evenly spaced, and in the order of any imputations, so that each gets its share."""
+    order = np.arange(draws) if imputation is None else np.argsort(imputation, kind="stable")
+    return order[evenly_spaced(draws, keep)]
 
 
 def component_from_draws(
@@ -51,9 +59,8 @@ def component_from_draws(
     designs, `imputation` numbers each draw's own, from 1."""
     if imputation is None:
         imputation = np.ones(len(draws), int)
-    # In the order of the imputations, so that each gets its share of those that are kept.
-    rows = np.argsort(imputation, kind="stable")[evenly_spaced(len(draws), keep)]
-    kept = draws[rows].astype(np.float32)
+    rows = kept_rows(len(draws), keep, imputation)
+    kept = draws[rows].astype(np.float32, copy=False)
     mean, summary = draws.mean(axis=0, dtype=float), summarise_draws(predictors, draws)
     return _component(cause, predictors, designs, mean, kept, imputation[rows], summary, {})
 

@@ -1,7 +1,7 @@
 """Cut a model's risk groups among its training patients. See docs/risk-groups.md."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.cohort import Cohort
 from bencox.fitting.left_out_scores import left_out_shift
 from bencox.model.fitted import Model, RiskGroups
+from bencox.model.risk import LinearPredictors
 from bencox.model.risk_groups import values_to_cut
 from bencox.model.support import supported
 from bencox.settings.analyses import Evaluation
@@ -21,6 +22,26 @@ FEWEST_PER_GROUP = 5
 SHARE_PASSED_TO_ROUND = 0.005
 # Risks have single precision, so values that agree to this share of the largest are tied.
 TIE = 1e-6
+
+
+@dataclass(frozen=True)
+class TrainingScores:
+    """All that it takes to cut a model's risk groups."""
+
+    patients: LinearPredictors
+    shifts: dict[str, Array]  # by cause: how each score would move, had the patient been left out
+    event_days: Array
+    supported_years: float
+
+    @staticmethod
+    def of(model: Model, train: Cohort, settings: FitSettings) -> "TrainingScores":
+        shifts = {
+            part.cause: left_out_shift(part, train, own, settings.method)
+            for part, own in zip(model.components, settings.components, strict=True)
+        }
+        patients = LinearPredictors.of(model, train.patients, with_draws=not model.proportional)
+        event_days = train.outcome.time[train.outcome.event]
+        return TrainingScores(patients, shifts, event_days, train.record["supported_years"])
 
 
 def _roundest_between(values: Array, low: float, high: float, aim: float, tie: float) -> float:
@@ -69,15 +90,14 @@ def cut_points(values: Array, groups: int) -> list[float]:
     return cuts
 
 
-def _years_of_risk(model: Model, train: Cohort, horizon: float) -> float:
+def _years_of_risk(model: Model, train: TrainingScores, horizon: float) -> float:
     """The horizon, unless it comes before the first event or after most patients' strata end."""
     day = np.array([horizon * DAYS_PER_YEAR])
     by_strata = model.strata_of(train.patients.clinical).items()
     reached = sum(len(rows) for strata, rows in by_strata if supported(model, strata, day)[0])
-    event_days = train.outcome.time[train.outcome.event]
-    if reached >= len(train) / 2 and event_days.min() <= day[0]:
+    if reached >= len(train.patients.ids) / 2 and train.event_days.min() <= day[0]:
         return horizon
-    return float(f"{np.median(event_days) / DAYS_PER_YEAR:.2g}")
+    return float(f"{np.median(train.event_days) / DAYS_PER_YEAR:.2g}")
 
 
 def _as_if_left_out(
@@ -92,7 +112,9 @@ def _as_if_left_out(
     return {ALL: np.minimum(sum(moved.values()), 1)} | moved
 
 
-def cut_risk_groups(model: Model, train: Cohort, settings: FitSettings) -> dict[str, RiskGroups]:
+def cut_risk_groups(
+    model: Model, train: TrainingScores, settings: FitSettings
+) -> dict[str, RiskGroups]:
     """By cause. An existing score has none for the causes that it is not about."""
     causes = model.causes
     if isinstance(method := settings.method, Score):
@@ -101,13 +123,9 @@ def cut_risk_groups(model: Model, train: Cohort, settings: FitSettings) -> dict[
     elif model.proportional:
         rule = RiskGroups("risk_score")
     else:
-        horizons = settings.only(Evaluation).within(train.record["supported_years"])
+        horizons = settings.only(Evaluation).within(train.supported_years)
         rule = RiskGroups("risk", years=_years_of_risk(model, train, horizons.horizon_years))
     values = values_to_cut(model, train.patients, dict.fromkeys(causes, rule))
-    shifts = {
-        part.cause: left_out_shift(part, train, own, method)
-        for part, own in zip(model.components, settings.components, strict=True)
-    }
-    values = _as_if_left_out(values, rule.of, shifts)
+    values = _as_if_left_out(values, rule.of, train.shifts)
     cuts = {cause: cut_points(own, settings.risk_groups) for cause, own in values.items()}
     return {cause: replace(rule, cuts=cuts.get(cause, [])) for cause in model.causes}

@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from bencox.arrays import Array, chunks, quantiles_of_sorted
+from bencox.arrays import Z_95, Array, chunks, quantiles_of_sorted
 from bencox.model.fitted import Summary
 from bencox.prepare.interactions import Interaction
 from bencox.prepare.periods import period_names
 from bencox.prepare.predictors import Predictors
-
-Z_95 = 1.959963984540054
 
 
 def _contrasts(predictors: Predictors) -> tuple[list[str], Array]:

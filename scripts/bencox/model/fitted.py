@@ -1,7 +1,7 @@
 """What every method yields: preprocessing, coefficient draws and a baseline hazard per draw."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NotRequired
 
 import numpy as np
@@ -140,6 +140,21 @@ class Model:
     # Formats 1 and 2 have neither: by continuous block, what is usual; and the training times'.
     usual: dict[str, UsualProfile] = field(default_factory=dict)
     fingerprint: Fingerprint = field(default_factory=dict)
+
+    def without_draws(self) -> "Model":
+        """Without its coefficients' draws, it still turns `LinearPredictors` into risks."""
+        parts = [
+            replace(
+                part,
+                draws=part.draws[:, :0].copy(),
+                period_draws=None
+                if part.period_draws is None
+                else part.period_draws[..., :0].copy(),
+            )
+            for part in self.components
+        ]
+        original = self.grouped_by and self.grouped_by.without_draws()
+        return replace(self, components=parts, grouped_by=original)
 
     @property
     def fit_settings(self) -> FitSettings:

@@ -35,25 +35,32 @@ def _fingerprint_matches(fingerprint: Fingerprint, outcome: Outcome) -> bool:
     return bool(by_chance) and agreement(fingerprint, outcome) > max(0, *by_chance) + BEYOND_CHANCE
 
 
-def _days_match(trained: Array, here: Array) -> bool:
-    """Formats 1 and 2 show their event days, which reveal a smaller overlap than a fingerprint."""
+def on_the_same_day(times: Array, among: Array) -> Array:
+    """A mask of `times`, to within a hundredth of a day, which allows for rounding."""
+    return np.isin((times * 100).round(), (among * 100).round()[:, None] + [-1, 0, 1])
+
+
+def days_match(trained: Array, here: Array) -> bool:
+    """Days reveal a smaller overlap than a fingerprint. Formats 1 and 2 have their events'."""
     fewer, more = sorted((np.unique(trained), np.unique(here)), key=len)
 
-    def matches(step: float) -> int:  # within a hundredth of a day, which allows for rounding
-        known = (more * 100).round()[:, None] + [-1, 0, 1]
-        return int(np.isin(((fewer + step) * 100).round(), known).sum())
+    def matches(step: float) -> int:
+        return int(on_the_same_day(fewer + step, more).sum())
 
     most = max(map(matches, _steps_of_the_grid(np.r_[fewer, more], 0.02)), default=len(fewer))
     chance = (most + 2) / (len(fewer) + 4)
     return bool(matches(0) and bdtrc(matches(0) - 1, len(fewer), chance) < BY_CHANCE)
 
 
-def why_alike(model: Model, outcome: Outcome) -> str | None:
-    """The evidence in words, if there is any."""
-    if _fingerprint_matches(model.fingerprint, outcome) or _days_match(
+def why_alike(model: Model, outcome: Outcome, by_counts: bool = True) -> str | None:
+    """The evidence in words, if there is any. Equal counts alone are weak evidence."""
+    if _fingerprint_matches(model.fingerprint, outcome) or days_match(
         event_days(model), outcome.time[outcome.event]
     ):
         return "they share far more follow-up times than chance allows"
-    if (len(outcome), outcome.events) == (model.training["patients"], model.training["events"]):
+    if by_counts and (len(outcome), outcome.events) == (
+        model.training["patients"],
+        model.training["events"],
+    ):
         return f"both have {len(outcome):,} patients and {outcome.events:,} events"
     return None

@@ -71,7 +71,8 @@ class LinearPredictors:
                     etas[:, rows] = [linear_predictors(x, own) for own in by_period]
             means.append(mean.round(10))
             draws.append(etas)
-        original = model.grouped_by and LinearPredictors.of(model.grouped_by, patients, with_draws)
+        inner = model.grouped_by
+        original = LinearPredictors.of(inner, patients, with_draws) if inner else None
         return LinearPredictors(patients.ids, patients.clinical, means, draws, original)
 
     def take(self, rows: Sequence[int]) -> "LinearPredictors":

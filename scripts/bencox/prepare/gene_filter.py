@@ -6,7 +6,6 @@ import numpy as np
 
 from bencox.arrays import Array
 from bencox.errors import CannotFit, counted, listing
-from bencox.files import PathLike, read_json, write_json
 from bencox.inputs.expression import Block
 from bencox.inputs.patients import Patients
 from bencox.prepare.alterations import FEWEST_TO_AVERAGE, coding_of, count_calls, shareable_centres
@@ -37,20 +36,6 @@ class _FilteredBlock:
     warnings: list[str]
     imputed: int = 0
     patients_altered: dict[str, int] = field(default_factory=dict)
-
-
-def save_filtered(filtered: Filtered, path: PathLike) -> None:
-    blocks = {name: scaling.to_json() for name, scaling in filtered.blocks.items()}
-    write_json(vars(filtered) | {"blocks": blocks}, path)
-
-
-def load_filtered(path: PathLike | None) -> Filtered:
-    """A model without genes has no such file."""
-    if not path:
-        return Filtered({}, {}, [])
-    stored = read_json(path)
-    blocks = {name: Scaling.from_json(own) for name, own in stored["blocks"].items()}
-    return Filtered(**stored | {"blocks": blocks})
 
 
 def _names(block: Block, mask: Array) -> list[str]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from bencox.arrays import Array, chunks
 
@@ -56,6 +55,15 @@ def _knot_groups(patients: int) -> Array:
     return np.r_[0, least * np.arange(1, count) + spare.astype(int)]
 
 
+def _normal_scores(ordered: Array) -> Array:
+    """Of sorted columns (patients x genes). Tied values share the score of their mean rank."""
+    count = len(ordered)
+    position, steps_up = np.arange(count)[:, None], np.diff(ordered, axis=0) > 0
+    first = np.maximum.accumulate(position * np.pad(steps_up, ((1, 0), (0, 0))))
+    from_end = np.maximum.accumulate(position * np.pad(steps_up[::-1], ((1, 0), (0, 0))))[::-1]
+    return ndtri((np.arange(2 * count - 1) / 2 + 0.5) / count)[first + count - 1 - from_end]
+
+
 def learn_ranks(values: Array) -> RankMap:
     """From the training patients' values (patients x genes), with missing ones at the median."""
     patients, starts = len(values), _knot_groups(len(values))
@@ -66,8 +74,8 @@ def learn_ranks(values: Array) -> RankMap:
         if np.isnan(own).any():
             own = np.where(np.isnan(own), np.nanmedian(own, axis=0), own)
         ordered = np.sort(own, axis=0)
-        normal = ndtri((rankdata(ordered, axis=0) - 0.5) / patients)
-        # The two most extreme values at each end are drawn in, or they would set the outer knots.
+        normal = _normal_scores(ordered)
+        # The two most extreme values at each end are winsorised, or would set the outer knots.
         inner = (
             ordered.clip(ordered[2], ordered[-3]) if patients >= 2 * PATIENTS_PER_KNOT else ordered
         )

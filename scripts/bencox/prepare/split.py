@@ -4,13 +4,11 @@ are left out, unused (by a split file) or incomplete (for a missing covariate or
 import math
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from bencox.arrays import Array, stream
-from bencox.cohort.cohort import FEWEST_PATIENTS, Cohort, load_cohort
+from bencox.cohort.cohort import FEWEST_PATIENTS, Cohort
 from bencox.errors import BencoxError, CannotFit, counted, listing
-from bencox.files import PathLike, atomic_write, unescape_formula
+from bencox.files import unescape_formula
 from bencox.inputs.columns import read_columns
 from bencox.inputs.formats import open_table
 from bencox.inputs.patients import natural_order
@@ -137,23 +135,23 @@ def make_split(cohort: Cohort, plan: SplitPlan) -> Array:
     return labels
 
 
-def save_split(cohort: Cohort, labels: Array, path: PathLike) -> None:
-    with atomic_write(path) as partial:
-        pq.write_table(
-            pa.table({"patient_id": cohort.patients.ids, "set": labels.tolist()}), partial
-        )
+def fold_plans(cohort: Cohort, plan: SplitPlan) -> list[tuple[str, SplitPlan]]:
+    """Each fold of each repeat, or each group, under its name."""
+    if plan.column:
+        groups = enumerate(group_labels(cohort, plan.column), 1)
+        return [(name, plan.only(SplitPlan, group=number)) for number, name in groups]
+    return [
+        (f"repeat{repeat}_fold{fold}", plan.only(SplitPlan, repeat=repeat, fold=fold))
+        for repeat in range(1, plan.repeats + 1)
+        for fold in range(1, plan.folds + 1)
+    ]
 
 
-def load_split(path: PathLike) -> Array:
-    with pq.ParquetFile(path) as file:
-        return np.array(file.read(["set"])[0].to_pylist())
-
-
-def load_part(cohort: PathLike, split: PathLike, part: str) -> Cohort:
+def part_of(cohort: Cohort, labels: Array, part: str) -> Cohort:
     """The train or the test patients."""
-    return load_cohort(cohort).take(np.flatnonzero(load_split(split) == part))
+    return cohort.take(np.flatnonzero(labels == part))
 
 
-def load_training(cohort: PathLike, split: PathLike) -> Cohort:
+def training_part(cohort: Cohort, labels: Array) -> Cohort:
     """Those who train. Where all are tested, a saved model is brought to all of them."""
-    return load_part(cohort, split, "train" if "train" in load_split(split) else "test")
+    return part_of(cohort, labels, "train" if "train" in labels else "test")

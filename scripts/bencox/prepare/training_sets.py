@@ -1,6 +1,6 @@
 """What one component is fitted to: one design or, with multiple imputation, one per imputation."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -15,6 +15,11 @@ from bencox.settings.resolved import ComponentSettings
 
 if TYPE_CHECKING:
     from bencox.prepare.imputation import Imputer
+
+
+def median_will_do(gaps: Sequence[int], patients: int, impute_above: float | None) -> bool:
+    """`gaps` counts each covariate's missing values."""
+    return impute_above is not None and max(gaps, default=0) / patients <= impute_above
 
 
 class TrainingSets:
@@ -36,8 +41,8 @@ class TrainingSets:
     ) -> None:
         self._train, self._component, self._seed = train, component, seed or 0
         self._predictors, design = prepare(train, blocks, component, scaling)
-        gaps = [item.gaps(train.patients.clinical).mean() for item in self._predictors.variables]
-        few = component.impute_above and max(gaps, default=0) <= component.impute_above
+        gaps = [item.gaps(train.patients.clinical).sum() for item in self._predictors.variables]
+        few = median_will_do(gaps, len(train), component.impute_above)
         self._imputations = imputations if gaps and not few else None
         self._only_design = None if self._imputations and any(gaps) else design
         self._drawn: dict[int, dict[str, Array]] = {}

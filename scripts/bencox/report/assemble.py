@@ -1,6 +1,6 @@
 """From an analysis's result files to its report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,14 +9,15 @@ import pandas as pd
 from bencox.errors import counted
 from bencox.files import read_tsv, unescape_formula
 from bencox.report.cautions import cautions
-from bencox.report.contents import contents
 from bencox.report.context import Context
-from bencox.report.document import Document
+from bencox.report.document import Document, Part, Section
 from bencox.report.findings import findings
+from bencox.report.manifest import CHAPTERS, TOPICS
 from bencox.report.provenance import Provenance, without_folders
-from bencox.report.sections.gene_sets import gene_set_findings
-from bencox.report.sections.methods import settings_chapter
-from bencox.report.sections.summary import summary
+from bencox.report.summary import summary
+from bencox.report.topics import part_of_topic
+from bencox.report.topics.gene_sets import gene_set_findings
+from bencox.report.topics.methods import settings_chapter
 from bencox.report.tripod import tripod_chapter, tripod_table
 from bencox.settings.cohorts import ALL
 from bencox.settings.resolved import Resolved
@@ -65,6 +66,13 @@ def events_analysed(resolved: Resolved, tables: Mapping[str, pd.DataFrame]) -> s
     within = f", within {outcome.censor_years:g} years" if outcome.censor_years else ""
     event = resolved.labels.causes.get(ALL) or statuses
     return f"{counted(counts['events'], 'event')}: {event}{within}"
+
+
+def contents(context: Context) -> Iterator[Part]:
+    for topic in TOPICS:
+        if topic in CHAPTERS:
+            yield Section(*CHAPTERS[topic], level=1)
+        yield from part_of_topic(topic, "section")(context)
 
 
 def assemble(

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from bencox.errors import counted, joined, listing
-from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL, SAME_RISK
 from bencox.evaluation.proportional_hazards import OVERALL_TESTS
-from bencox.evaluation.resampling import skipped_folds
+from bencox.evaluation.undefined import FEWEST_FOR_AN_INTERVAL, SAME_RISK
+from bencox.evaluation.views import SKIPPED
 from bencox.report.display import metric_notes, shows_paper_statistic, with_causes
 from bencox.report.evidence import ON_TEST, SCHEMES, Tables
 from bencox.settings.cohorts import ALL
@@ -55,26 +55,24 @@ def _undefined_metrics(resolved: Resolved, tables: Tables) -> Iterator[str]:
     for scheme, place in SCHEMES.items():
         if scheme not in tables:
             continue
-        means, folds = (
-            with_causes(tables[name], resolved.horizons()) for name in (scheme, f"{scheme}_folds")
-        )
+        means = with_causes(tables[scheme], resolved.horizons())
         rows = means[means["estimate"].isna() & means["model"].isin(with_terms)]
-        key = ["model", "cause", "metric"]
-        notes = folds.groupby(key)["note"].agg(set)
-        general = f"fewer than two folds have a value (tables/{scheme}_folds.tsv says why)"
-        reasons = [
-            own.pop() if len(own := set(notes[tuple(names)])) == 1 else general
-            for names in rows[key].to_numpy()
-        ]
-        yield from _undefined(rows.assign(note=reasons), means, place, labels)
+        if not shows_paper_statistic(resolved):
+            rows = rows[rows["metric"] != "gnd_paper"]
+        yield from _undefined(rows, means, place, labels)
 
 
 def _failed_folds(folds: pd.DataFrame, labels: Labels) -> Iterator[str]:
-    yield from map(labels.in_message, skipped_folds(folds))
+    skipped = folds[folds["note"].fillna("").astype(str).str.startswith(SKIPPED)]
+    for model, fold, note in skipped[["model", "fold", "note"]].drop_duplicates().to_numpy():
+        yield (
+            f"{labels.the_model(model, True)} could not be fitted in the fold {fold}, which its"
+            f" figures leave out: {labels.in_message(note.removeprefix(SKIPPED))}"
+        )
     for model, failed in folds[folds["converged"].eq(False)].groupby("model", sort=False)["fold"]:
         yield (
             f"{labels.the_model(str(model), True)} did not converge in the folds"
-            f" {', '.join(failed.unique())}. They are part of its means."
+            f" {', '.join(failed.unique())}. They are part of its figures."
         )
 
 

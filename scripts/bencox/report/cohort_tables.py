@@ -151,9 +151,8 @@ def _characteristics(
         entry = _quartiles(outcome.entry / DAYS_PER_YEAR, 3)
         yield _plain("Entry, years, median (quartiles)"), entry
     for name, block in cohort.patients.blocks.items():
-        if in_all := cohort.record["counts"].get(f"{name}:patients_lacking"):
-            # An external cohort is shown whole, and is loaded without its values.
-            lacking = block.lacking[rows].sum() if block.genes else in_all
+        if cohort.record["counts"].get(f"{name}:patients_lacking"):
+            lacking = block.lacking[rows].sum()
             row = _Row(f"Lacking the block {name}", f"No data on {labels.block(name, False)}")
             yield row, f"{lacking:,} ({lacking / rows.sum():.1%})"
     for name, declared in covariates.items():

@@ -1,16 +1,18 @@
-"""What every section of the report is given."""
+"""What every topic makes its figures and its section from."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
+from bencox.cohort.cohort import CohortRecord
+from bencox.evaluation.prediction_table import PredictionTable
 from bencox.model.fitted import Model
-from bencox.project import WORKFLOW
 from bencox.report.blocks import only_genes
 from bencox.report.document import Figure
+from bencox.report.manifest import caption_of
 from bencox.sampling.gate import JudgedFit
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
@@ -26,6 +28,9 @@ class Context:
     models: Sequence[Model]
     verdicts: Sequence[JudgedFit]
     events: str  # as in "1,103 deaths"
+    predictions: PredictionTable = PredictionTable([])
+    external: Mapping[str, CohortRecord] = field(default_factory=dict)
+    draws: Mapping[str, str] = field(default_factory=dict)  # the featured model's files, by cause
 
     @cached_property
     def counts(self) -> dict[str, float]:
@@ -68,6 +73,9 @@ class Context:
         """Empty if the analysis has no such table."""
         return self.tables.get(name, pd.DataFrame())
 
+    def of_featured(self, name: str) -> pd.DataFrame:
+        return self.tables[name][self.tables[name]["model"] == self.resolved.featured]
+
     @cached_property
     def _absent_cases(self) -> tuple[str, ...]:
         """The openings of the captions' lines that do not concern this analysis."""
@@ -83,15 +91,11 @@ class Context:
         }
         return tuple(opening for opening, applies in holds.items() if not applies)
 
-    def figure(
-        self, name: str, title: str, width: int = 72, note: str = "", caption: str = ""
-    ) -> Iterator[Figure]:
-        """The figure, if the analysis has it. After `note` comes the text that `snakemake --report`
-        also shows: the file in workflow/report/ that is named like it, or like `caption`."""
+    def figure(self, name: str, title: str, width: int = 72, note: str = "") -> Iterator[Figure]:
+        """The figure, if the analysis has it. After `note` comes its standard caption."""
         if name not in self.figures:
             return
         key = name.rpartition("/")[2]
-        text = WORKFLOW / "report" / f"{caption or key}.rst"
-        lines = text.read_text(encoding="utf-8").splitlines() if text.exists() else []
+        lines = text.read_text(encoding="utf-8").splitlines() if (text := caption_of(key)) else []
         standard = " ".join(line for line in lines if not line.startswith(self._absent_cases))
         yield Figure(key, title, self.figures[name], " ".join(f"{note} {standard}".split()), width)

@@ -103,15 +103,14 @@ def describe_further_analyses(resolved: Resolved) -> Iterator[str]:
         )
     if subgroups := [resolved.labels.covariate(name, False) for name in settings.subgroups]:
         yield (
-            f"Within each level of {joined(subgroups)}, metrics were computed on the"
-            " pooled out-of-fold predictions (C from pairs in the same fold) and averaged over"
-            " repeats, with percentile intervals from resampling patients, which leave out the"
-            " variation of refitting."
+            f"The same was done within each level of {joined(subgroups)}, with the variance"
+            " multiplied by one plus the level's share of the patients."
         )
     if settings.treatment:
         treatment = resolved.labels.covariate(settings.treatment, False)
         yield (
             "Each patient's out-of-fold score, averaged over repeats, entered a Cox model with a"
             f" slope for each level of {treatment}, adjusted for it and for the model's"
-            " covariates and strata; the slopes were compared by Wald's test."
+            " covariates and strata; the slopes were compared by Wald's test. The variance of their"
+            " common part was doubled."
         )

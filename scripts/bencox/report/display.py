@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bencox.errors import joined, p_value
+from bencox.evaluation import metrics
 from bencox.settings.analyses import Horizons
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
@@ -15,36 +16,10 @@ from bencox.settings.models import Ben
 from bencox.settings.resolved import TEST, Resolved
 from bencox.settings.wording import capitalised
 
-METRICS = {
-    "c_index": "Harrell's C",
-    "uno_c": "Uno's C",
-    "auc": "AUC",
-    "ibs": "Integrated Brier score",
-    "brier": "Brier score",
-    "scaled_brier": "Scaled Brier score",
-    "observed_expected": "Observed / expected",
-    "calibration_slope": "Calibration slope",
-    "calibration_intercept": "Intercept fitted jointly with that slope",
-    "calibration_in_the_large": "Calibration-in-the-large",
-    "ici": "Integrated calibration index",
-    "gnd": "GND test, χ²",
-    "gnd_df": "GND test, df",
-    "gnd_p": "GND test, p",
-    "gnd_paper": "Grouped χ² of Yılmaz et al.",
-}
-DIGITS = {
-    "ibs": 4,
-    "brier": 4,
-    "gnd": 1,
-    "gnd_paper": 1,
-    "gnd_df": 0,
-    "calibration_slope": 2,
-    "calibration_intercept": 2,
-    "calibration_in_the_large": 2,
-    "observed_expected": 2,
-}
-
-
+ASPECTS = ("ranking", "error", "calibration")
+_IN_ORDER = sorted(metrics.METRICS.items(), key=lambda own: ASPECTS.index(own[1].aspect))
+METRICS = {name: own.label for name, own in _IN_ORDER}
+DIGITS = {name: own.digits for name, own in _IN_ORDER}
 HEADINGS = {
     "dataset": "Cohort",
     "rhat": "R-hat",
@@ -128,11 +103,11 @@ def with_causes(table: pd.DataFrame, horizons: Horizons) -> pd.DataFrame:
     """A table of folds, whose metrics are named like `auc:cancer`, with the columns `cause` and
     `years` of the other tables of metrics."""
     names = [name.partition(":") for name in table["metric"]]
-    years = {"c_index": math.nan, "uno_c": horizons.ibs_years, "ibs": horizons.ibs_years}
+    years = {"follow-up": math.nan, "ibs": horizons.ibs_years, "horizon": horizons.horizon_years}
     return table.assign(
         metric=[metric for metric, _, _ in names],
         cause=[cause or ALL for _, _, cause in names],
-        years=[years.get(metric, horizons.horizon_years) for metric, _, _ in names],
+        years=[years[metrics.METRICS[metric].period] for metric, _, _ in names],
     )
 
 
@@ -160,7 +135,7 @@ def metric_notes(
             models.setdefault(", ".join(own["metric"].map(names).unique()), []).append(str(model))
         notes += [
             f"{opening} for {models_in_words(those, among, labels)}, since {reason}:"
-            f" {metrics.removesuffix('.')}."
-            for metrics, those in models.items()
+            f" {which.removesuffix('.')}."
+            for which, those in models.items()
         ]
     return notes

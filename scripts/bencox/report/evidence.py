@@ -22,10 +22,6 @@ ON_TEST = "on the test patients"
 NO_INTERVAL = "too few events for an interval"
 
 
-def cause_of(resolved: Resolved) -> str:
-    return resolved.leading_cause
-
-
 def row_of(table: pd.DataFrame, **key: str) -> Any:
     found = table[(table[list(key)] == pd.Series(key)).all(axis=1)]
     return None if found.empty else found.iloc[0]
@@ -59,6 +55,13 @@ class Evidence:
         if (row := row_of(table, model=reference, reference=model, **key)) is not None:
             return -row["difference"], -row["upper"], -row["lower"]
         return math.nan, math.nan, math.nan  # one of them was fitted in no fold
+
+    def left_out(self, model: str, reference: str) -> str:
+        """Whom the two are not compared on, and why. Mostly empty."""
+        rows = self.comparisons[
+            self.comparisons[["model", "reference"]].isin([model, reference]).all(axis=1)
+        ]
+        return next(iter(rows["note"].dropna()), "")
 
     def sentence(self, text: str, labels: Labels) -> str:
         """It opens with its cause, if it has one."""

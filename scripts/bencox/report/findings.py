@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from bencox.errors import counted, joined, p_in_words
-from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
+from bencox.evaluation.undefined import FEWEST_FOR_AN_INTERVAL
 from bencox.report.blocks import block_pairs, blocks_in_words, feature_noun, only_genes
 from bencox.report.evidence import (
     ON_TEST,
@@ -15,7 +15,6 @@ from bencox.report.evidence import (
     Evidence,
     Tables,
     best_evidence,
-    cause_of,
     change_in_words,
     estimate_in_words,
     on_dataset,
@@ -89,7 +88,10 @@ def _gains(resolved: Resolved, evidence: Evidence, model: str, reference: str) -
         evidence.difference(model, reference, "ibs"),
         digits=4,
     )
-    return f"Harrell's C {evidence.where} is {ours} and {theirs}. {capitalised(gain)}, and {error}"
+    text = f"Harrell's C {evidence.where} is {ours} and {theirs}. {capitalised(gain)}, and {error}"
+    if left_out := evidence.left_out(model, reference):
+        text += f". As a fair comparison, {resolved.labels.in_message(left_out)}"
+    return text
 
 
 def _why_no_verdict(gain: Difference, where: str) -> str | None:
@@ -107,7 +109,7 @@ def _added_value(resolved: Resolved, best: Evidence) -> Iterator[str]:
     resampled = set(best.means["model"])
     pairs.sort(key=lambda pair: not {pair.model, pair.reference} <= resampled)
     for model, reference, added in pairs:
-        evidence = best.about(cause_of(resolved), model, reference)
+        evidence = best.about(resolved.leading_cause, model, reference)
         base = _base(resolved.models[reference], evidence.cause, labels)
         blocks = blocks_in_words(added, labels)
         gain, error = (evidence.difference(model, reference, name) for name in ("c_index", "ibs"))
@@ -220,7 +222,7 @@ def _performance(resolved: Resolved, tables: Tables) -> Iterator[str]:
         name = resolved.featured if resolved.featured in scored else scored[-1]
         if name in resolved.saved and found.where in (ON_TEST, *SCHEMES.values()):
             continue  # it has a sentence of its own
-        evidence = found.about(cause_of(resolved), name)
+        evidence = found.about(resolved.leading_cause, name)
         c_index, ratio = (evidence.estimate(name, own) for own in ("c_index", "observed_expected"))
         years = resolved.horizons().horizon_years if ratio is None else ratio["years"]
         yield evidence.sentence(
@@ -235,7 +237,7 @@ def _treatment(resolved: Resolved, tables: Tables) -> Iterator[str]:
     """Of the featured model and the leading cause, where they have a score."""
     if (rows := tables.get("treatment")) is None or rows.empty:
         return
-    for column, wanted in (("model", resolved.featured), ("cause", cause_of(resolved))):
+    for column, wanted in (("model", resolved.featured), ("cause", resolved.leading_cause)):
         rows = rows[
             rows[column] == (wanted if wanted in rows[column].values else rows[column].iloc[0])
         ]
@@ -264,7 +266,7 @@ def _about_models(resolved: Resolved, tables: Tables, best: Evidence) -> Iterato
     labels = resolved.labels
 
     def against(name: str, reference: str) -> str:
-        evidence = best.about(cause_of(resolved), name, reference)
+        evidence = best.about(resolved.leading_cause, name, reference)
         what = "C" if evidence.cause == ALL else f"C for {labels.cause(evidence.cause, False)}"
         change = change_in_words(what, evidence.difference(name, reference, "c_index"))
         return f"is compared with {labels.the_model(reference)}, {change} {evidence.where}"
@@ -305,6 +307,6 @@ def findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[str]]:
         others += [] if resolved.all_saved else [_no_pair(resolved)]
     answer += saved_answer(resolved, tables, best)
     others += saved_findings(resolved, tables, best)
-    if (of_cause := best.about(cause_of(resolved), resolved.featured)).cause != ALL:
+    if (of_cause := best.about(resolved.leading_cause, resolved.featured)).cause != ALL:
         answer.append(_at_the_horizon(resolved, of_cause))
     return answer, [*performance, *risk_group_findings(resolved, tables), *others]

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 
 from bencox.errors import counted, joined
-from bencox.evaluation.metrics import FEWEST_FOR_AN_INTERVAL
+from bencox.evaluation.bootstrap import replicates_out_of_fold
+from bencox.evaluation.undefined import FEWEST_FOR_AN_INTERVAL
 from bencox.fitting.tuning import FOLDS
 from bencox.model.fitted import Component, Model
 from bencox.prepare.periods import period_names
@@ -164,7 +165,7 @@ def _chain_lengths(chains: pd.DataFrame) -> str:
         text += f", in each of {imputations} imputations"
     if most := chains["continuations"].max():
         times = ("up to " if imputations else "") + counted(most, "time")
-        text += f", continued {times} for missing the gate"
+        text += f", extended {times} for not having converged"
     return text
 
 
@@ -277,9 +278,7 @@ def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) ->
         schemes.append(
             f"leaving out each level of {labels.column(validation.group, False)} in turn"
         )
-    within = (
-        f"{joined(schemes)}, with Nadeau and Bengio's corrected t intervals." if schemes else ""
-    )
+    within = f"{joined(schemes)}." if schemes else ""
     if schemes and (refitted := [name for name in resampled if name not in resolved.saved]):
         which = ""
         if len(refitted) < len(resolved.models):
@@ -291,6 +290,14 @@ def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) ->
         yield (
             "Saved models were not refitted. Only their standardising and any recalibration were"
             f" repeated within {within}"
+        )
+    if schemes:
+        yield (
+            "Metrics were computed on the pooled out-of-fold predictions (C and the AUC from pairs"
+            " of patients in the same fold) and averaged over any repeats. Their standard errors"
+            f" come from {replicates_out_of_fold(settings.bootstrap.replicates):,} paired bootstrap"
+            " replicates of the patients. Since the folds share their training patients, all"
+            " out-of-fold variances were doubled."
         )
     yield from describe_judging(resolved)
     yield from describe_further_analyses(resolved)

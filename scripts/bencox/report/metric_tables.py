@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from bencox.errors import p_value
+from bencox.evaluation import metrics
 from bencox.report.context import Context
 from bencox.report.display import (
     DIGITS,
@@ -19,9 +20,9 @@ from bencox.report.display import (
 )
 from bencox.report.document import Table
 from bencox.settings.labels import Labels
+from bencox.settings.wording import capitalised
 
-# The files have these too. They are there to be compared with the paper that proposed the model.
-FOR_THE_PAPER = ("calibration_intercept", "gnd", "gnd_df", "gnd_paper")
+FOR_THE_PAPER = [name for name, own in metrics.METRICS.items() if own.for_the_paper]
 IN_BRIEF = ("c_index", "auc", "observed_expected")
 COMPARED = ("c_index", "auc", "ibs", "scaled_brier")
 MOST_PAIRS = 6
@@ -62,7 +63,7 @@ def _footnotes(rows: pd.DataFrame, context: Context) -> Iterator[str]:
         for row in rows.query("undefined_folds > 0 and folds > 0").to_dict("records"):
             yield (
                 f"For {labels.the_model(row['model'])}, {METRICS[row['metric']]} is undefined in"
-                f" {row['undefined_folds']} of the folds, and the mean is over the other"
+                f" {row['undefined_folds']} of the folds, and is estimated from the other"
                 f" {row['folds']}."
             )
         return
@@ -85,13 +86,9 @@ def leading_in(table: pd.DataFrame, context: Context) -> str:
     return causes_in(table, context.leading_cause)[0]
 
 
-def _reading_aids(metrics: Sequence[str]) -> str:
-    aids = {
-        "calibration_in_the_large": "Calibration-in-the-large is above 0 if risks are too low.",
-        "gnd_p": "A small p in the Greenwood–Nam–D'Agostino (GND) test shows miscalibration.",
-        "gnd_paper": "The grouped χ² does not test calibration: it grows with discrimination.",
-    }
-    return " ".join(text for metric, text in aids.items() if metric in metrics)
+def _reading_aids(names: Sequence[str]) -> str:
+    aids = (own.reading_aid for name, own in metrics.METRICS.items() if name in names)
+    return " ".join(filter(None, aids))
 
 
 def _differences(context: Context, comparisons: pd.DataFrame, title: str) -> Table:
@@ -110,7 +107,8 @@ def _differences(context: Context, comparisons: pd.DataFrame, title: str) -> Tab
         "The first model minus the second, with 95% intervals. Lower is better for the integrated"
         " Brier score, and higher for the others."
     )
-    return Table("differences", title, grid_frame(grid, "Models"), explanation + note)
+    left_out = [f"{capitalised(labels.in_message(own))}." for own in rows["note"].dropna().unique()]
+    return Table("differences", title, grid_frame(grid, "Models"), explanation + note, left_out)
 
 
 def featured_first(comparisons: pd.DataFrame, featured: str) -> pd.DataFrame:

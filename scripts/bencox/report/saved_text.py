@@ -160,6 +160,5 @@ def describe_judging(resolved: Resolved) -> Iterator[str]:
         yield (
             f"To judge a recalibrated model, the patients were dealt into {folds} folds, stratified"
             " by event, and each was predicted after standardising and recalibrating in the other"
-            " folds alone. The bootstrap resamples those predictions, and so leaves out the"
-            " variation of recalibrating."
+            " folds alone. The bootstrap resamples those predictions."
         )

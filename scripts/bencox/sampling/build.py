@@ -1,4 +1,5 @@
-"""Compile a Stan program through cmdstanpy, once per machine and version of its sources."""
+"""What sampling needs once per machine and version of its sources: a Stan program, compiled
+through cmdstanpy, and the priors' tables."""
 
 import hashlib
 import json
@@ -8,8 +9,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
+from bencox.arrays import Array
 from bencox.errors import BencoxError
+from bencox.files import atomic_write, checksum
 from bencox.project import STAN
+from bencox.sampling import prior_table
 from bencox.sampling.toolchain import (
     build_environment,
     cache_folder,
@@ -69,6 +75,15 @@ def compile_program(program: Path, folders: tuple[str, ...] = ()) -> Path:
             if not (binary.exists() and is_installed()):  # another job may have been first
                 _compile(program, list(folders), binary)
     return binary
+
+
+def quantile_table(prior: str) -> Array:
+    """From the cache, since tabulating it takes as long as a small fit."""
+    file = cache_folder() / f"{prior}-{checksum(prior_table.__file__)[:16]}.npy"
+    if not file.exists():
+        with locked("tabulate"), atomic_write(file) as partial:
+            np.save(partial, prior_table.tabulate(prior))
+    return np.load(file)
 
 
 def compile_engine(engine: Engine) -> Path:

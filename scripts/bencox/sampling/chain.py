@@ -2,15 +2,13 @@
 
 import tempfile
 import time
-import zipfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from bencox.arrays import Array, stream, stream_seed
 from bencox.errors import BencoxError
-from bencox.files import PathLike, atomic_write
 from bencox.sampling import native_engine
 from bencox.sampling.build import compile_engine
 from bencox.sampling.problem import Problem
@@ -116,18 +114,3 @@ def run_chain(
         **{name: np.array(value) for name, value in facts.items()},
         **{STATE + name: values for name, values in output.end._asdict().items()},
     }
-
-
-def save_chains(chains: Iterable[Chain], path: PathLike) -> None:
-    """One chain of each imputation, or of the only design. Each is written as soon as it ends."""
-    with atomic_write(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        for index, chain in enumerate(chains):
-            for name, values in chain.items():
-                with archive.open(f"{index}/{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, values, allow_pickle=False)
-
-
-def load_chain(path: PathLike, index: int) -> Chain:
-    with np.load(path) as stored:
-        folder = f"{index}/"
-        return {key.removeprefix(folder): stored[key] for key in stored if key.startswith(folder)}

@@ -60,28 +60,30 @@ def _continued(
 
 
 def converge(
-    chains: Sequence[Chain],
+    chains: list[Chain],
     problem: Problem,
     settings: ConvergenceSettings,
     cause: str,
     progress: Sequence[OnProgress],
     workers: int = 1,
+    held_out: Array | None = None,
 ) -> Posterior:
     """Merge and judge the chains, and continue them until they pass or reach the limit.
 
     `progress` is told how far each has come. One chain alone has no R-hat, so could never pass.
+    `chains` is changed in place, so that memory never holds the shorter ones too.
     """
     for _ in range(settings.continuations if len(chains) > 1 else 0):
         draws = merge_chains(chains, problem)
         diverged = too_divergent(draws)
         # Judging every coefficient takes time, which is wasted if the chains must go on anyway.
         if not (diverged or hyperparameters_fail(draws)):
-            posterior = judge(draws, problem.prior, workers)
+            posterior = judge(draws, problem.prior, workers, held_out)
             if posterior.verdict.converged:
                 return posterior
             del posterior
         del draws  # a transcriptome's are large
         go_on = partial(_continued, problem, settings, cause, diverged)
         with ThreadPoolExecutor(workers) as pool:
-            chains = list(pool.map(go_on, range(1, len(chains) + 1), chains, progress))
-    return judge(merge_chains(chains, problem), problem.prior, workers)
+            chains[:] = list(pool.map(go_on, range(1, len(chains) + 1), chains, progress))
+    return judge(merge_chains(chains, problem), problem.prior, workers, held_out)

@@ -1,7 +1,7 @@
 """Convergence diagnostics, and the verdict that follows from them."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -35,9 +35,9 @@ def _by_arviz(values: Array) -> list[float]:
     ]
 
 
-def parameter_diagnostics(draws: Draws, workers: int = 1) -> pd.DataFrame:
-    """Our vectorised code screens every parameter. The hyperparameters' figures and the worst
-    coefficients', which the gate reports, are then ArviZ's own."""
+def parameter_diagnostics(draws: Draws, workers: int = 1, reported: bool = True) -> pd.DataFrame:
+    """Our vectorised code screens every parameter. If they are `reported`, the hyperparameters'
+    figures and the worst coefficients' are then ArviZ's own."""
     beta = draws.beta.transpose(2, 0, 1)
     parts = [values[None] for values in draws.hyperparameters.values()]
     parts += [beta[part] for part in chunks(len(beta), beta[0].size, 50_000)]
@@ -45,6 +45,8 @@ def parameter_diagnostics(draws: Draws, workers: int = 1) -> pd.DataFrame:
         found = list(pool.map(median_rhat_and_ess, parts))
     table = pd.DataFrame(np.vstack(found), columns=COLUMNS)
     table.insert(0, "parameter", [*draws.hyperparameters, *draws.terms])
+    if not reported:
+        return table
     series = [*draws.hyperparameters.values(), *beta]
     defined = table.dropna()
     worst = [
@@ -129,7 +131,14 @@ def verdict(parameters: pd.DataFrame, chains: pd.DataFrame, cause: str | None = 
     return Verdict(not problems, problems, notes)
 
 
-def judge(draws: Draws, prior: Prior, workers: int = 1) -> Posterior:
-    parameters, chains = parameter_diagnostics(draws, workers), chain_diagnostics(draws)
+def judge(draws: Draws, prior: Prior, workers: int = 1, held_out: Array | None = None) -> Posterior:
+    """Given the `held_out` patients' predictors (rows x terms), their scores are judged in place
+    of the coefficients. Of thousands of those, the worst would fail by chance."""
+    judged = draws
+    if held_out is not None:
+        names = [f"held-out score {row + 1}" for row in range(len(held_out))]
+        judged = replace(draws, terms=names, beta=draws.beta @ held_out.T)
+    parameters = parameter_diagnostics(judged, workers, reported=held_out is None)
+    chains = chain_diagnostics(draws)
     cause = prior.why_hard_to_sample(draws.hyperparameters)
     return Posterior(draws, parameters, chains, verdict(parameters, chains, cause))

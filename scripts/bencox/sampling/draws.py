@@ -29,6 +29,12 @@ class Draws:
         """All chains' draws, as draws x terms."""
         return self.beta.reshape(-1, len(self.terms))
 
+    @property
+    def imputation(self) -> Array | None:
+        """For each row of `coefficients`, if several were pooled."""
+        numbers = self.statistics.get(IMPUTATION)
+        return None if numbers is None else numbers.ravel()
+
 
 def import_arviz() -> ModuleType:
     """On first use, since that takes seconds, and without 0.23's notice of its successor."""
@@ -75,18 +81,15 @@ def save_draws(draws: Draws, path: PathLike) -> None:
         inference_data(draws).to_netcdf(str(partial), engine="h5netcdf", **options)
 
 
-def load_coefficients(path: PathLike) -> Array:
-    """All chains' draws, as draws x terms."""
+def load_draws(path: PathLike) -> Draws:
     with h5netcdf.File(path) as file:
-        beta = file["posterior/beta"][...]
-    return beta.reshape(-1, beta.shape[2])
-
-
-def load_imputation_of_draws(path: PathLike) -> Array | None:
-    """The imputation that each draw came from, if several were pooled."""
-    with h5netcdf.File(path) as file:
-        numbers = file["sample_stats"].variables.get(IMPUTATION)
-        return None if numbers is None else numbers[...].ravel()
+        posterior, statistics = (
+            {name: own[...] for name, own in file[group].variables.items()}
+            for group in ("posterior", "sample_stats")
+        )
+    terms = [name.decode() for name in posterior["term"]]
+    hyperparameters = {name: own for name, own in posterior.items() if own.ndim == 2}
+    return Draws(terms, posterior["beta"], hyperparameters, statistics)
 
 
 def load_traces(path: PathLike, terms: Sequence[str]) -> dict[str, Array]:

@@ -1,8 +1,6 @@
 """The gate that a fit must pass, and its verdict."""
 
-from dataclasses import asdict, dataclass
-
-from bencox.files import PathLike, read_json, write_json
+from dataclasses import dataclass
 
 RHAT_BELOW, ESS_ABOVE, MOST_DIVERGENT = 1.01, 400, 0.001
 GATE_IN_WORDS = (
@@ -27,11 +25,3 @@ class JudgedFit(Verdict):
     model: str
     cause: str
     stan_version: str
-
-
-def save_verdict(verdict: JudgedFit, path: PathLike) -> None:
-    write_json(asdict(verdict), path)
-
-
-def load_verdict(path: PathLike) -> JudgedFit:
-    return JudgedFit(**read_json(path))

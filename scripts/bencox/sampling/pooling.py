@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bencox.arrays import Array, evenly_spaced
+from bencox.arrays import evenly_spaced
 from bencox.sampling.diagnostics import Posterior
 from bencox.sampling.draws import IMPUTATION, Draws
 from bencox.sampling.gate import Verdict
@@ -53,8 +53,11 @@ def _pooled_draws(parts: Sequence[Draws]) -> Draws:
 def _worst(tables: Sequence[pd.DataFrame], draws: Draws) -> pd.DataFrame:
     """Each parameter's pooled median, and its worst diagnostics in any imputation."""
     medians = [np.median(own) for own in draws.hyperparameters.values()]
+    medians += list(np.median(draws.coefficients, axis=0))
+    if tables[0]["parameter"].tolist()[len(draws.hyperparameters) :] != draws.terms:
+        medians = [np.nan] * len(tables[0])  # a fold was judged by its scores
     return tables[0].assign(
-        median=np.r_[medians, np.median(draws.coefficients, axis=0)],
+        median=np.array(medians, float),
         rhat=np.max([own["rhat"] for own in tables], axis=0),
         ess_bulk=np.min([own["ess_bulk"] for own in tables], axis=0),
         ess_tail=np.min([own["ess_tail"] for own in tables], axis=0),
@@ -68,7 +71,7 @@ def _pooled_verdict(verdicts: Sequence[Verdict]) -> Verdict:
     problems, notes = [], []
     if failed:
         problems = [f"in imputation {failed[0]}, {own}" for own in verdicts[failed[0] - 1].problems]
-        problems.insert(0, f"{len(failed)} of {len(verdicts)} imputations missed the gate")
+        problems.insert(0, f"{len(failed)} of {len(verdicts)} imputations did not converge")
     if warned:
         where = f"in imputation {warned[0]} ({len(warned)} of {len(verdicts)} have such a warning)"
         notes = [f"{where}, {own}" for own in verdicts[warned[0] - 1].warnings]
@@ -86,9 +89,3 @@ def pool(shares: Sequence[Posterior]) -> Posterior:
         pd.concat(chains, ignore_index=True),
         _pooled_verdict([own.verdict for own in shares]),
     )
-
-
-def imputation_of_draws(draws: Draws) -> Array | None:
-    """For each row of `draws.coefficients`, if they are pooled."""
-    numbers = draws.statistics.get(IMPUTATION)
-    return None if numbers is None else numbers.ravel()

@@ -1,21 +1,17 @@
 """One posterior, as the files that every chain of either engine reads."""
 
-import json
 import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from bencox.arrays import Array
-from bencox.files import PathLike, atomic_write, read_json, write_text
+from bencox.files import PathLike, atomic_write
 from bencox.prepare.design import Design
+from bencox.sampling.build import quantile_table
 from bencox.sampling.design_file import reads_once, tiling, write_matrix
-from bencox.sampling.prior_parts import StanData, Tables
-from bencox.sampling.prior_table import tabulate
+from bencox.sampling.prior_parts import StanData
 from bencox.sampling.priors import Prior, prior_of, tables_needed
 from bencox.settings.models import Ben
 from bencox.survival.risk_sets import RiskSets
@@ -59,15 +55,12 @@ def _kernel_rows(risk_sets: RiskSets) -> list[Array]:
     ]
 
 
-def make_problem(
-    design: Design, terms: list[str], method: Ben, tables: Tables, matrix: PathLike
-) -> Problem:
-    """Write the predictors to `matrix`. `tables` are those already made; the rest are made here."""
+def make_problem(design: Design, terms: list[str], method: Ben, matrix: PathLike) -> Problem:
+    """Write the predictors to `matrix`."""
     sizes = {name: own.stop - own.start for name, own in design.blocks.items()}
     risk_sets, prior = design.risk_sets, prior_of(method, sizes, design.outcome.events)
-    used: Tables = {
-        name: tables[name] if name in tables else tabulate(name)
-        for name in tables_needed(method, list(sizes))
+    used: dict[str, Array] = {
+        name: quantile_table(name) for name in tables_needed(method, list(sizes))
     }
     coordinates = prior.coordinates(design, used)
     with atomic_write(matrix) as partial:
@@ -91,27 +84,3 @@ def make_problem(
         coordinates.variance,
         Path(matrix),
     )
-
-
-def save_problems(problems: Iterable[Problem], path: PathLike, matrices: PathLike) -> None:
-    """One for each imputation, or the only one. Their matrices go into one file, end to end."""
-    stored = []
-    with atomic_write(matrices) as partial, partial.open("wb") as joined:
-        for problem in problems:
-            with problem.matrix.open("rb") as matrix:
-                shutil.copyfileobj(matrix, joined)
-            prior = {**vars(problem.prior), "settings": problem.prior.settings.plain()}
-            stored.append(vars(problem) | {"prior": prior, "matrix": problem.matrix.stat().st_size})
-    write_text(json.dumps(stored), path)
-
-
-def load_problems(path: PathLike, matrices: PathLike) -> Iterator[Problem]:
-    """Each one's matrix lasts until the next is asked for."""
-    stored = read_json(path)
-    with tempfile.TemporaryDirectory() as scratch, open(matrices, "rb") as joined:
-        for own in stored:
-            matrix, prior = Path(matrices), own["prior"]
-            if len(stored) > 1:
-                (matrix := Path(scratch, "design.bin")).write_bytes(joined.read(own["matrix"]))
-            prior = prior_of(Ben(**prior["settings"]), prior["blocks"], prior["events"])
-            yield Problem(**own | {"prior": prior, "matrix": matrix})

@@ -104,14 +104,15 @@ class Evaluation(Settings):
     horizon_years: Years | None = None
     ibs_years: Years | None = None
 
-    def within(self, supported_years: float) -> Horizons:
-        usual = {key: min(years, supported_years) for key, years in Horizons()}
+    def within(self, *supported_years: float) -> Horizons:
+        """An external cohort's are those that both it and the analysis's own cohort support."""
+        usual = {key: min(years, *supported_years) for key, years in Horizons()}
         return Horizons(**usual | self.only(Evaluation).plain())
 
 
 class BootstrapSettings(Settings):
     replicates: Whole = Field(2000, ge=2, le=1_000_000)
-    shards: Count = Field(2, le=1000)
+    shards: Annotated[Count, Field(le=1000)] | None = None
     seed: Seed | None = None
 
 
@@ -120,6 +121,7 @@ class CrossValidation(Settings):
     repeats: Count = Field(1, le=100)
     group: Text | None = None
     models: Names = []
+    shards: Annotated[Count, Field(le=1000)] | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -181,3 +183,7 @@ class Defaults(Settings):
 
 class AnalysisSettings(Defaults):
     cohort: Name
+
+    def evaluation_of(self, dataset: str) -> Evaluation:
+        own = (entry.only(Evaluation).plain() for entry in self.external if entry.cohort == dataset)
+        return Evaluation(**self.evaluation.plain() | next(own, {}))

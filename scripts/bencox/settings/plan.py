@@ -1,9 +1,7 @@
-"""An analysis, cut into the settings that each of its jobs depends on, and no others."""
+"""An analysis, with every name in its settings looked up."""
 
 import contextlib
-import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Literal
 
 from bencox.errors import ConfigError, joined, listing
@@ -15,23 +13,21 @@ from bencox.settings.files import existing
 from bencox.settings.label_plan import labels_of
 from bencox.settings.labels import Labels
 from bencox.settings.models import Ben, Cox, Method, Saved, Score, Signature, method_of
+from bencox.settings.plan_checks import check_saved, first_problem
 from bencox.settings.resolved import (
     EVERYONE,
     HOLDOUT,
-    OUT_OF_FOLD,
+    RECALIBRATION,
     TEST,
     ComponentSettings,
     FitSettings,
     ModelPlan,
     PredictionSettings,
-    RecalibrationFolds,
     Resolved,
     SplitPlan,
-    TreatmentModel,
 )
 from bencox.settings.saved import NoSavedFile, needs_of
 
-STUDY_FOLDERS = ("paper_audit", "simulation_study")
 ONE_COUNT_PER_MILLION = 1  # as log2(x + 1)
 USUAL_FOLDS = 5
 
@@ -67,7 +63,7 @@ class Analysis:
             lookup(config.models, model, "model", f"{self.place}.models")
         for model in settings.cross_validation.models:
             lookup(config.models, model, "model", f"{self.place}.cross_validation.models")
-        self._check_saved()
+        check_saved(self)
         self.external = {entry.cohort: entry for entry in settings.external}
         self.components = {model: self._components(model) for model in self.models}
         self.subgroups = self._categorical("subgroups", settings.subgroups)
@@ -77,7 +73,7 @@ class Analysis:
         self.gene_set_file = settings.gene_sets and existing(
             settings.gene_sets, f"{self.place}.gene_sets"
         )
-        if problem := self._problem():
+        if problem := first_problem(self):
             raise ConfigError(self.place, f"{problem}.")
 
     def _components(self, model: str) -> dict[str, ComponentSettings]:
@@ -90,23 +86,6 @@ class Analysis:
             for cause, part in parts.items()
         }
 
-    def _check_saved(self) -> None:
-        fitted = [model for model in self.models if model not in self.saved]
-        if self.settings.split.tests_everyone and fitted:
-            raise ConfigError(
-                f"{self.place}.split.test_fraction",
-                f"at 1 nobody is left to train on, so `models` may list only those of method saved."
-                f" Remove {listing(fitted)}, or set the fraction to 0, to compare all the models by"
-                " cross-validation.",
-            )
-        for model, own in self.saved.items():
-            if own.path.resolve().is_relative_to(Path("results", self.name).resolve()):
-                raise ConfigError(
-                    f"models.{model}.file",
-                    f"that is a result of the analysis {self.name} itself, which would replace it."
-                    " Copy the file elsewhere, or validate it in an analysis of another name.",
-                )
-
     def _categorical(self, key: str, names: list[str]) -> dict[str, CovariateSettings]:
         declared, place = self.cohort.declared_covariates, f"{self.place}.{key}"
         found = {name: lookup(declared, name, "covariate", place) for name in names}
@@ -117,74 +96,6 @@ class Analysis:
                 " that holds its classes.",
             )
         return found
-
-    def _problem(self) -> str | None:
-        if self.name in STUDY_FOLDERS:
-            return "that name belongs to a study's folder; choose another"
-        if absent := [full for full in self.signatures.values() if full not in self.models]:
-            return (
-                f"add {listing(absent)} to `models`, since a signature is compared with its full"
-                " model"
-            )
-        if self.featured not in self.models:
-            return f"figures.model must be one of {listing(self.models)}"
-        if problem := self._leading_cause_problem():
-            return problem
-        strata = [
-            item.column.casefold() for part in self.all_components for item in part.strata.values()
-        ]
-        if (self.settings.cross_validation.group or "").casefold() in strata:
-            return (
-                "a model cannot be stratified by the group that is left out, which would have no"
-                " baseline hazard"
-            )
-        repeated = len(self.external) < len(self.settings.external)
-        if repeated or {TEST, self.settings.cohort} & set(self.external):
-            return "`external` must list other cohorts than its own, each once, and none named test"
-        if OUT_OF_FOLD in self.external:
-            return f"the name {OUT_OF_FOLD} belongs to the folds' results; rename that cohort"
-        for name in self.external:
-            lookup(self.config.cohorts, name, "cohort", f"{self.place}.external")
-            if all(lacks := [self.undeclared(model, name) for model in self.models]):
-                return (
-                    f"the external cohort {name} supports none of its models. For {self.models[0]},"
-                    f" declare {lacks[0]} on that cohort too"
-                )
-        if self.gene_set_file and not self.gene_set_models:
-            return "`gene_sets` needs a model that has genes, so add one, or remove the key"
-        if self.treatment and not any(part.used_blocks for part in self.all_components):
-            return (
-                "`treatment` asks about a gene score, so add a model that has genes, or remove it"
-            )
-        return None
-
-    def _leading_cause_problem(self) -> str | None:
-        cause, causes = self.settings.leading_cause, self.cohort.outcome.causes
-        if cause is None or cause == ALL:
-            return None
-        if not causes:
-            return (
-                f"`leading_cause` is '{cause}', but the cohort's outcome declares no causes."
-                " Declare them under `outcome.causes`, or remove the key"
-            )
-        if cause not in causes.values:
-            return f"`leading_cause` must be one of {listing([ALL, *causes.values])}, not '{cause}'"
-        if not (able := self.models_of_cause(cause)):
-            return (
-                f"`leading_cause` is '{cause}', but none of its models tells the causes apart. Give"
-                " one `causes`, or remove the key"
-            )
-        if self.featured not in able:
-            return (
-                f"figures.model must predict the leading cause '{cause}', so choose one of"
-                f" {listing(able)}"
-            )
-        if not set(able) & set(self.validated):
-            return (
-                f"no model under cross_validation.models predicts the leading cause '{cause}'. Add"
-                f" one of {listing(able)}"
-            )
-        return None
 
     def undeclared(self, model: str, cohort: str) -> str | None:
         """What the model needs and an external cohort does not declare, in words."""
@@ -246,14 +157,8 @@ class Analysis:
         return {model: own.of for model, own in methods.items() if isinstance(own, Signature)}
 
     @property
-    def gene_set_models(self) -> list[str]:
-        """No signature, since each of its genes stands in for others that were dropped."""
-        whole = [model for model in self.models if model not in self.signatures]
-        return [model for model in whole if self.model_plan(model).uses_genes]
-
-    @property
     def gene_set_blocks(self) -> list[str]:
-        plans = map(self.model_plan, self.gene_set_models)
+        plans = (own for own in map(self.model_plan, self.models) if own.has_gene_sets)
         return list(dict.fromkeys(name for plan in plans for name in plan.used_blocks))
 
     @property
@@ -312,6 +217,10 @@ class Analysis:
         return self.settings.figures.model or (sampled or able)[-1]
 
     @property
+    def cohort_names(self) -> list[str]:
+        return [self.settings.cohort, *self.external]
+
+    @property
     def has_test(self) -> bool:
         """Without test patients, the hold-out split trains on everyone."""
         return bool(self.settings.split.file or self.settings.split.test_fraction)
@@ -335,14 +244,10 @@ class Analysis:
         chosen = self.settings.cross_validation.models
         return [model for model in self.models if model in chosen] or self.models
 
-    @property
-    def folds(self) -> list[str]:
-        validation = self.settings.cross_validation
-        return [
-            f"repeat{r + 1}_fold{f + 1}"
-            for r in range(validation.repeats)
-            for f in range(validation.folds)
-        ]
+    def schemes_of(self, model: str) -> list[str]:
+        """Those in whose folds it is refitted."""
+        recalibrated = self.recalibration_folds and model in self.new_models
+        return [RECALIBRATION] * bool(recalibrated) + self.schemes * (model in self.validated)
 
     def seed(self, section: Literal["split", "sampler", "bootstrap"]) -> int:
         own = getattr(self.settings, section).seed
@@ -356,33 +261,24 @@ class Analysis:
             method=self.method(model), components=list(self.components[model].values())
         )
 
-    def imputations(self, model: str) -> int | None:
-        """How many completed data sets the model is fitted to, if it needs any."""
-        clinical = any(part.covariates or part.strata for part in self.components[model].values())
-        imputed = clinical and not isinstance(self.method(model), Score | Saved)
-        return self.settings.imputations if self.settings.imputes and imputed else None
-
     def split_plan(self, split: str) -> SplitPlan:
-        """A score is never imputed, and all models are compared on the same patients."""
+        """Of the hold-out split, of everyone, or of all of a scheme's folds. A score is never
+        imputed, and all models are compared on the same patients."""
+        chosen, validation = self.settings.split, self.settings.cross_validation
+        seed, file = self.seed("split"), chosen.file
+        plan = {
+            HOLDOUT: SplitPlan(test_fraction=chosen.test_fraction, seed=seed),
+            EVERYONE: SplitPlan(),
+            "cross_validation": SplitPlan(
+                folds=validation.folds, repeats=validation.repeats, seed=seed
+            ),
+            "leave_group_out": SplitPlan(column=validation.group),
+            RECALIBRATION: SplitPlan(folds=self.recalibration_folds, seed=seed),
+        }[split]
+        if split == HOLDOUT and file:
+            plan = SplitPlan(file=existing(file, f"{self.place}.split.file"))
         needed = self.covariates if self.settings.missing_covariates == "complete" else {}
-        return self._held_out(split).only(SplitPlan, complete=needed | self.scores)
-
-    def _held_out(self, split: str) -> SplitPlan:
-        chosen, validation, seed = (
-            self.settings.split,
-            self.settings.cross_validation,
-            self.seed("split"),
-        )
-        if split == HOLDOUT and chosen.file:
-            return SplitPlan(file=existing(chosen.file, f"{self.place}.split.file"))
-        if split == HOLDOUT:
-            return SplitPlan(test_fraction=chosen.test_fraction, seed=seed)
-        if split == EVERYONE:
-            return SplitPlan()
-        numbers = list(map(int, re.findall(r"\d+", split)))
-        if split.startswith("repeat"):
-            return SplitPlan(folds=validation.folds, repeat=numbers[0], fold=numbers[1], seed=seed)
-        return SplitPlan(column=validation.group, group=numbers[0])
+        return plan.only(SplitPlan, complete=needed | self.scores)
 
     def filter_settings(self, split: str) -> FilterSettings:
         own = self.settings.filter
@@ -400,7 +296,7 @@ class Analysis:
         plan, sampler = self.model_plan(model), None
         if isinstance(plan.method, Saved):
             return plan.only(FitSettings, seed=self.settings.seed)
-        imputations = self.imputations(model)
+        imputations = plan.imputations_under(self.settings)
         seed = None if isinstance(plan.method, Cox) and not imputations else self.settings.seed
         if isinstance(plan.method, Ben):
             sampler = self.sampler_settings(model)
@@ -416,39 +312,16 @@ class Analysis:
             horizon_years=self.settings.evaluation.horizon_years if plan.groups_cut_risks else None,
         )
 
-    def prediction_settings(
-        self, model: str, dataset: str, split: str = HOLDOUT
-    ) -> PredictionSettings:
+    def prediction_settings(self, model: str, dataset: str = TEST) -> PredictionSettings:
         cohort = self.cohort if dataset == TEST else self.config.cohorts[dataset]
         changes: dict[str, object] = {"dataset": dataset}
         if len(self.components[model]) > 1:
             changes["causes"] = cohort.outcome.causes
-        if model not in self.new_models:
-            changes["saved_file"] = str(self.saved[model].path)
-        elif self.recalibration_folds and (split, dataset) == (HOLDOUT, TEST):
-            changes["recalibration"] = RecalibrationFolds(
-                model=self.fit_settings(model, split),
-                folds=self.recalibration_folds,
-                seed=self.seed("split"),
-            )
         if dataset != TEST:
-            changes |= self.external[dataset].model_dump(exclude={"cohort"}, exclude_none=True)
+            changes["standardise"] = self.external[dataset].standardise
             changes["covariates"] = cohort.declared_covariates
             changes["undeclared"] = self.undeclared(model, dataset)
-        return self.settings.evaluation.only(PredictionSettings, **changes)
-
-    @property
-    def treatment_models(self) -> dict[str, TreatmentModel]:
-        """Those that have a gene score."""
-        return {
-            model: TreatmentModel(
-                components=list(parts.values()),
-                imputations=self.imputations(model),
-                seed=self.settings.seed,
-            )
-            for model, parts in self.components.items()
-            if any(part.used_blocks for part in parts.values())
-        }
+        return self.settings.evaluation_of(dataset).only(PredictionSettings, **changes)
 
     @property
     def labels(self) -> Labels:
@@ -464,9 +337,7 @@ class Analysis:
         lengths = {sampler.lengths(method) for method in methods if isinstance(method, Ben)}
         if len(lengths) == 1:  # otherwise they are each model's own, in its file
             sampler = sampler.model_copy(update=lengths.pop()._asdict())
-        cohorts = {
-            name: self.config.cohorts[name] for name in (self.settings.cohort, *self.external)
-        }
+        cohorts = {name: self.config.cohorts[name] for name in self.cohort_names}
         return Resolved(
             analysis=self.name,
             settings=self.settings.model_copy(
@@ -518,7 +389,7 @@ class Plan:
                 analysis = self[name]
             except ConfigError:  # a shipped analysis that this config has made impossible
                 continue
-            if cohort in (analysis.settings.cohort, *analysis.external):
+            if cohort in analysis.cohort_names:
                 used = [*analysis.covariates_of(cohort).values(), *analysis.scores.values()]
                 if cohort == analysis.settings.cohort:
                     used += [*analysis.subgroups.values(), *analysis.treatment.values()]

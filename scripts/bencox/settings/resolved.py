@@ -16,10 +16,11 @@ from bencox.settings.analyses import (
 from bencox.settings.base import Settings
 from bencox.settings.cohorts import ALL, EXPRESSION, Causes, CohortSettings, CovariateSettings
 from bencox.settings.labels import Labels
-from bencox.settings.models import Method, Saved, Score, Ties
+from bencox.settings.models import Method, Saved, Score, Signature, Ties
 
 HOLDOUT, EVERYONE, TEST = "holdout", "all", "test"
 OUT_OF_FOLD = "out_of_fold"  # as a dataset: one repeat's held-out folds, pooled
+RECALIBRATION = "recalibration"  # the scheme that stands in for test patients, if all are ones
 
 
 class SplitPlan(Settings):
@@ -29,6 +30,7 @@ class SplitPlan(Settings):
     file: str | None = None
     test_fraction: float | None = None
     folds: int = 0
+    repeats: int = 1
     repeat: int = 0
     fold: int = 0
     column: str | None = None
@@ -83,6 +85,16 @@ class ModelPlan(Settings):
         several_hazards = len(self.components) > 1 or bool(first.strata or first.periods)
         return several_hazards and not isinstance(self.method, Score)
 
+    @property
+    def has_gene_sets(self) -> bool:
+        """No signature has, since each of its genes stands in for others that were dropped."""
+        return self.uses_genes and not isinstance(self.method, Signature)
+
+    def imputations_under(self, settings: AnalysisSettings) -> int | None:
+        """How many completed data sets it is fitted to, if it needs any."""
+        imputed = self.variables and not isinstance(self.method, Score | Saved)
+        return settings.imputations if settings.imputes and imputed else None
+
     @model_serializer(mode="wrap")
     def _spread_method(self, standard: SerializerFunctionWrapHandler) -> dict[str, Any]:
         values = standard(self)
@@ -107,13 +119,10 @@ class FitSettings(ModelPlan):
     risk_groups: int = FigureSettings.model_fields["risk_groups"].default
     horizon_years: float | None = None  # of the risk that the groups cut, if they cut one
 
-
-class RecalibrationFolds(Settings):
-    """How a recalibrated model is judged where everyone is a test patient."""
-
-    model: FitSettings
-    folds: int
-    seed: int
+    @property
+    def before_grouping(self) -> "FitSettings":
+        """The risk groups are cut after a fit, which therefore does not depend on them."""
+        return self.only(FitSettings, horizon_years=None, risk_groups=FigureSettings().risk_groups)
 
 
 class PredictionSettings(Evaluation):
@@ -124,12 +133,34 @@ class PredictionSettings(Evaluation):
     standardise: Literal["cohort", "model"] | None = None
     covariates: dict[str, CovariateSettings] = {}  # as the external cohort declares them
     undeclared: str | None = None  # what the model needs and that cohort lacks, in words
-    saved_file: str | None = None  # of a saved model that is not recalibrated
-    recalibration: RecalibrationFolds | None = None
 
     @property
     def external(self) -> bool:
         return self.dataset != TEST
+
+
+class DataSettings(Settings):
+    """What the tables about an analysis's patients and features depend on."""
+
+    filter: FilterSettings | None = None
+    covariates: dict[str, CovariateSettings]
+    external: dict[str, dict[str, CovariateSettings]]  # the same, as each cohort declares them
+    trains: bool  # whether any model learns from these patients
+    causes: Causes | None = None
+    has_criteria: bool
+    gene_sets: str | None = None
+    gene_set_blocks: list[str]
+    labels: Labels
+
+
+class FoldSettings(Settings):
+    """How one model is refitted in the folds of one scheme."""
+
+    scheme: str
+    split: SplitPlan
+    models: dict[str, FitSettings]  # it, and then its signatures, which need its draws
+    scoring: PredictionSettings = PredictionSettings()
+    ibs_years: float | None = None  # where signatures of each size are ranked by their risks then
 
 
 class TreatmentModel(Settings):
@@ -156,12 +187,12 @@ class Resolved(Settings):
     supported_years: dict[str, float] = {}
 
     def horizons(self, dataset: str = TEST) -> Horizons:
-        """An external cohort's are those that both it and the analysis's own cohort support."""
-        asked = self.settings.evaluation.plain()
-        for entry in (entry for entry in self.settings.external if entry.cohort == dataset):
-            asked |= entry.only(Evaluation).plain()
         limits = (self.supported_years.get(name, math.inf) for name in (TEST, dataset))
-        return Evaluation(**asked).within(min(limits))
+        return self.settings.evaluation_of(dataset).within(*limits)
+
+    @property
+    def cohort(self) -> CohortSettings:
+        return self.cohorts[self.settings.cohort]
 
     @property
     def saved(self) -> dict[str, Saved]:

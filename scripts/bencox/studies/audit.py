@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from bencox.evaluation.accuracy import integrated_brier
 from bencox.evaluation.predictions import time_grid
 from bencox.figures.style import BLUE, ORANGE, TWO_COLUMNS, log_axis, panels
-from bencox.files import read_tsv
+from bencox.files import read_tsv, stored
 from bencox.model.file import load_model
 from bencox.model.risk import predict_risks
-from bencox.prepare.split import load_part
+from bencox.prepare.split import part_of
 from bencox.survival.followup import FollowUp
 
 IBS_YEARS = (5, 10, 15, 20, 25)
@@ -67,7 +67,7 @@ def _fit_figures(folder: Path, model: str) -> dict[str, float]:
 
 
 def _figures(folder: Path, cohort: str, ben: str) -> Iterator[tuple[str, float]]:
-    test = load_part(cohort, folder / "work" / "holdout" / "split.parquet", "test")
+    test = part_of(stored(cohort), stored(folder / "work" / "described.pickle").split, "test")
     yield "events", read_tsv(folder / "tables" / "cohort.tsv").set_index("item")["value"]["events"]
     yield from _fit_figures(folder, ben).items()
     for label, name in (("BEN-Cox", ben), ("ridge", "ridge"), ("null", "null_cox")):

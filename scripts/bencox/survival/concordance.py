@@ -118,26 +118,24 @@ def harrell_c(followup: FollowUp, score: Array, stratum: Array | None = None) ->
     return concordance(time, event, score, followup.counts, stratum=stratum, entry=followup.entry)
 
 
-def uno_c(followup: FollowUp, score: Array, day: float) -> Array:
+def uno_c(followup: FollowUp, score: Array, day: float, stratum: Array | None = None) -> Array:
     """C over the events up to `day`, weighted so that it depends on neither censoring nor entry."""
     time, event = followup.time, followup.status == EVENT
     weight = followup.exit_weight**2 * (time <= day)
-    value = concordance(time, event, score, followup.counts, weight, entry=followup.entry)
+    value = concordance(time, event, score, followup.counts, weight, stratum, entry=followup.entry)
     return value + 0 * followup.survivor_weight(np.array([day]))[:, 0]
 
 
-def auc(followup: FollowUp, risk: Array, day: float) -> Array:
-    """Cases have had the event by `day`; controls are everyone known not to have."""
+def auc(followup: FollowUp, risk: Array, day: float, stratum: Array | None = None) -> Array:
+    """Cases have had the event by `day`; controls are all of their stratum known not to have."""
     if np.isnan(risk).any():
         return np.full(len(followup.counts), np.nan)
     case, weights = followup.at_horizon(day)
     rank, controls = np.unique(risk, return_inverse=True)[1], (weights * ~case).T
+    if stratum is not None:
+        rank = rank + stratum * len(risk)
     own = rank[case]
-    below = (
-        _weight_between(rank, controls, 0 * own, own)
-        + _weight_between(rank, controls, own, own + 1) / 2
-    )
-    return ratio(
-        (weights[:, case].T * below).sum(axis=0),
-        weights[:, case].sum(axis=1) * controls.sum(axis=0),
-    )
+    start = own - own % len(risk)
+    ends = np.concatenate([own, own + 1, start + len(risk)])
+    below, up_to, everyone = np.split(_weight_between(rank, controls, np.tile(start, 3), ends), 3)
+    return _concordant_share(np.array([(below + up_to) / 2, everyone]), weights[:, case])

@@ -30,7 +30,7 @@ def _counts(outcome: Outcome, group: Array) -> tuple[Array, Array]:
     return np.column_stack(at_risk), np.column_stack(events)
 
 
-def log_rank(outcome: Outcome, group: Array) -> LogRank:
+def log_rank(outcome: Outcome, group: Array, variance_factor: float = 1) -> LogRank:
     """Whether all groups share one hazard. One that is never at risk beside another adds no df."""
     if not outcome.events:
         return LogRank()
@@ -42,11 +42,15 @@ def log_rank(outcome: Outcome, group: Array) -> LogRank:
     sizes, directions = np.linalg.eigh(np.diag(weights @ shares) - (shares.T * weights) @ shares)
     if not (informed := sizes > 1e-9).any():
         return LogRank()
-    statistic = float(((excess @ directions[:, informed]) ** 2 / sizes[informed]).sum())
+    statistic = (
+        float(((excess @ directions[:, informed]) ** 2 / sizes[informed]).sum()) / variance_factor
+    )
     return LogRank(statistic, int(informed.sum()), float(chdtrc(informed.sum(), statistic)))
 
 
-def hazard_ratios(outcome: Outcome, group: Array) -> tuple[int | None, dict[int, Array]]:
+def hazard_ratios(
+    outcome: Outcome, group: Array, variance_factor: float = 1
+) -> tuple[int | None, dict[int, Array]]:
     """The reference group, and each other group's hazard ratio with its 95% Wald limits.
 
     Two groups have a finite ratio only if each has an event while the other is at risk, directly
@@ -63,6 +67,6 @@ def hazard_ratios(outcome: Outcome, group: Array) -> tuple[int | None, dict[int,
     rows = np.flatnonzero(np.isin(group, [reference, *others]))
     indicators = (group[rows, None] == others).astype(float)
     estimate, covariance = fit_cox(indicators, RiskSets(outcome.take(rows), ties="efron"))
-    margin = 1.96 * np.sqrt(np.diag(covariance))
+    margin = 1.96 * np.sqrt(variance_factor * np.diag(covariance))
     ratios = np.exp(estimate[:, None] + margin[:, None] * [0, -1, 1])
     return reference, dict(zip(others, ratios, strict=True))

@@ -32,7 +32,9 @@ class Incidence(NamedTuple):
         return self.risk[last], self.lower[last], self.upper[last]
 
 
-def cumulative_incidence(time: Array, status: Array, entry: Array | None = None) -> Incidence:
+def cumulative_incidence(
+    time: Array, status: Array, entry: Array | None = None, variance_factor: float = 1
+) -> Incidence:
     """Aalen and Johansen's estimate, with the delta method's variance and log-log limits.
 
     Without competing events, it is one minus Kaplan-Meier, and the variance is Greenwood's.
@@ -55,5 +57,5 @@ def cumulative_incidence(time: Array, status: Array, entry: Array | None = None)
         + np.cumsum(risk**2 * scaling + 2 * risk * shared)
     ).clip(0)
     spared = np.where((risk > 0) & (risk < 1), 1 - risk, np.nan)
-    low, high = log_log_interval(spared, variance / spared**2)
+    low, high = log_log_interval(spared, variance_factor * variance / spared**2)
     return Incidence(times, risk, variance, 1 - high, 1 - low)

@@ -1,1 +1,0 @@
-"""What the workflow's jobs need around the library: reruns, resources, logs and tidying."""

@@ -1,0 +1,1 @@
+"""The workflow: what its rules need of the plan, and the steps that they run."""

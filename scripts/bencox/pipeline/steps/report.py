@@ -1,0 +1,31 @@
+"""Write the report, and the record of how the analysis was made."""
+
+from bencox.files import read_json, stored, write_json, write_text, write_tsv
+from bencox.pipeline.context import applied_of, context_of, resolved_of
+from bencox.pipeline.job import Job, warn
+from bencox.report.assemble import assemble
+from bencox.report.page import page_of
+from bencox.report.provenance import Provenance, file_names, versions, without_folders
+from bencox.report.word import write_docx
+
+
+def main(job: Job) -> None:
+    cohorts, applied = list(map(read_json, job.input.records)), applied_of(job)
+    checksums = {file: found for record in cohorts for file, found in record["checksums"].items()}
+    record = resolved_of(job).plain() | {
+        "checksums": checksums | job.params.checksums,
+        "versions": versions(list(map(stored, job.input.verdicts)), job.params.engine),
+    }
+    names = file_names(Provenance(**record), record["checksums"])
+    provenance = Provenance(**without_folders(record, names))
+    warnings = cohorts[0]["warnings"] + stored(job.input.described).filtered.warnings
+    for own in applied.values():
+        warnings += [note for found in own.records.values() for note in found["warnings"]]
+    warnings += [note for own in applied.values() for note in own.model.warnings]
+    report = assemble(context_of(job, provenance, applied, names), provenance, warnings, names)
+    write_json(provenance.plain(), job.output.provenance)
+    write_tsv(report.tripod, job.output.tripod)
+    write_docx(report.document, job.output.word)
+    write_text(page_of(report.document), job.output.page)
+    warn(provenance.analysis, report.warnings)
+    print(f"Finding: {provenance.analysis}: {report.answer}")

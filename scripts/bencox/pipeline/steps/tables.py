@@ -1,0 +1,34 @@
+"""Write every topic's tables."""
+
+from pathlib import Path
+
+from bencox.evaluation.bootstrap import joined_shards
+from bencox.files import stored, write_tsv
+from bencox.model.fitted import Model
+from bencox.pipeline.context import applied_of, resolved_of
+from bencox.pipeline.job import Job
+from bencox.report.sources import Sources
+from bencox.report.topics import part_of_topic
+
+
+def main(job: Job) -> None:
+    described, applied = stored(job.input.described), applied_of(job)
+    fits = dict(zip(applied, job.input.fitted, strict=True))
+
+    def with_draws(name: str) -> Model:
+        return stored(fits[name]).whole(applied[name].model)
+
+    sources = Sources(
+        resolved=resolved_of(job),
+        cohort=stored(job.input.cohort),
+        split=described.split,
+        filtered=described.filtered,
+        applied=applied,
+        replicates=joined_shards(map(stored, job.input.replicates)),
+        diagnostics=list(map(stored, job.input.diagnostics)),
+        with_draws=with_draws,
+    )
+    files = {Path(file).stem: file for file in job.output}
+    for topic in job.params.topics:
+        for name, table in part_of_topic(topic, "tables")(sources).items():
+            write_tsv(table, files[name])

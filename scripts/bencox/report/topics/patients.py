@@ -1,0 +1,76 @@
+"""Who was analysed, and who and what was left out."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from bencox.cohort.eligibility import INELIGIBLE
+from bencox.figures.flow import Resampling, flow_diagram
+from bencox.figures.style import Drawings
+from bencox.report.context import Context
+from bencox.report.count_names import count_name
+from bencox.report.document import Part, Table
+from bencox.settings.cohorts import ALL
+from bencox.settings.criteria_wording import ineligible_in_words
+from bencox.settings.labels import Labels
+
+SETS = {"label": "Characteristic", "all": "All", "train": "Training", "test": "Test"}
+
+
+def _says_something(item: str, counts: Mapping[str, float]) -> bool:
+    """A zero does only for a step that the config asks for, and "everyone" never does."""
+    if item in ("train", "train_events") and counts["train"] == counts["patients"]:
+        return False
+    if item in ("test", "test_events") and counts["test"] == counts["patients"]:
+        return False
+    if item == "patients_by_primary" and counts[item] >= counts["patients"]:
+        return any(counts.get(f"patients_by_{kind}") for kind in ("metastasis", "relapse"))
+    asked = (":features_kept", "patients_censored_administratively")
+    return bool(counts[item]) or item.endswith(asked) or item.startswith(INELIGIBLE)
+
+
+def count_table(counts: Mapping[str, float], labels: Labels) -> pd.DataFrame:
+    names = {item: count_name(item, labels) for item in counts if _says_something(item, counts)}
+    values: dict[str, object] = {item: counts[item] for item in names}
+    if (follow_up := "median_follow_up_years") in names:
+        if "patients_entered_late" in counts:
+            names[follow_up] = names[follow_up].replace(",", " from entry,", 1)
+        years = counts[follow_up]
+        values[follow_up] = "not reached" if pd.isna(years) else f"{years:.1f}"
+    return pd.DataFrame({"Item": names.values(), "Value": values.values()})
+
+
+def characteristics(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
+    sets = [name for name in table if name not in ("characteristic", "label")]
+    nobody = table[sets].fillna("").isin(["", "0 (0.0%)"]).all(axis=1)
+    if event := labels.causes.get(ALL):  # an external cohort keeps its own statuses
+        table = table.copy()
+        own = [name for name in sets if name in SETS]
+        table.loc[table["characteristic"] == "Event", own] = event
+    shown = table.loc[~nobody | table["characteristic"].eq("Events"), ["label", *sets]]
+    shown = shown.replace(r"^(\S+) \((\S+ to \S+)\)$", r"\1\n\2", regex=True)  # the quartiles
+    return shown.rename(
+        columns=lambda name: SETS.get(name) or labels.cohort(name.removeprefix("external: "))
+    )
+
+
+def section(context: Context) -> Iterator[Part]:
+    yield from context.figure("flow", "Flow of patients.", 85)
+    table = characteristics(context.tables["characteristics"], context.labels)
+    beside_development = context.develops and table.shape[1] > 2
+    key = "compared_characteristics" if beside_development else "characteristics"
+    yield Table(key, "Characteristics of the patients.", table)
+    yield Table(
+        "counts",
+        f"Patients and {context.noun}s analysed and left out.",
+        count_table(context.counts, context.labels),
+    )
+
+
+def figures(context: Context) -> Drawings:
+    resolved, labels = context.resolved, context.labels
+    own = resolved.settings.cross_validation
+    validation = Resampling(own.folds, own.repeats, own.group, resolved.recalibration_folds)
+    external = {name: record["counts"] for name, record in context.external.items()}
+    criteria, cohort = ineligible_in_words(resolved.cohort, labels), resolved.settings.cohort
+    yield "flow", flow_diagram(cohort, context.counts, criteria, validation, external, labels)
