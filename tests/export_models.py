@@ -16,6 +16,7 @@ import pandas as pd
 from bencox.fitting.finish import Sampled, finish_model
 from bencox.fitting.fit import fit
 from bencox.model.file import load_model, save_model
+from bencox.model.limits import gap_weights
 from bencox.model.risk_groups import with_groups_of
 from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.models import Ben
@@ -79,7 +80,7 @@ MODELS = {
     "score": {"method": "score", "column": "marker"},
 }
 POINT_ESTIMATES = ("point_causes", "clinical", "score")
-NAMES = [*MODELS, "regrouped", "format_1"]
+NAMES = [*MODELS, "regrouped", "signature", "format_1"]
 
 
 def simulated(patients, seed):
@@ -188,6 +189,9 @@ def path_of(name):
 
 
 def stored(name):
+    if name == "signature":  # to an export, only its method sets one apart
+        model = stored("strata")
+        return replace(model, settings=model.settings | {"method": "signature", "of": "strata"})
     return load_model(path_of(name))
 
 
@@ -208,6 +212,15 @@ def new_patients(name, count=24):
         )
     names = [gene.name for gene in scaling.genes]
     return pd.DataFrame(columns | dict(zip(names, genes.T, strict=True))).round(4)
+
+
+def with_few_gaps():
+    """Two patients of `format_1`: one lacks its lightest gene, and the other its heaviest."""
+    model, patients = stored("format_1"), new_patients("format_1", 2)
+    order = np.argsort(gap_weights(model, "expression"))
+    for row, gene in enumerate(order[[0, -1]]):
+        patients.loc[row, model.genes[gene].name] = np.nan
+    return patients
 
 
 if __name__ == "__main__":

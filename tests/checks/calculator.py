@@ -16,6 +16,7 @@ import numpy as np
 import calculator_cases as cases
 from browser import ENTER, chromium
 from calculator_page import Calculator
+from export_models import with_few_gaps
 
 TYPED, STORED = 2, 6  # of each model's patients; the others are pasted
 AGE = "Age at diagnosis"
@@ -146,6 +147,16 @@ class Check:
         print(f"calculator: {len(verdicts)} odd inputs, against predict's errors and warnings")
         return verdicts
 
+    def few_gaps(self):
+        page, patients = self.open("format_1"), with_few_gaps()
+        page.set_years([5])
+        screens = cases.expected_screens("format_1", patients, [5], allow_missing_genes=True)
+        for row, screen in enumerate(screens):
+            page.paste_row(patients.iloc[[row]])
+            page.tick("allow-missing")
+            self.expect(cases.distance(page.screen(), screen) <= cases.TOLERANCE, "a missing gene")
+            self.expect(("no interval" in page.text("status")) == (row == 1), "the reason is given")
+
     def pasting(self):
         page = self.open("clinical")
         page.paste(SPELLINGS[0])
@@ -209,6 +220,7 @@ def check(folder: Path, store: bool = False) -> bool:
         screens = {name: run.patients(name) for name in cases.NAMES}
         verdicts = run.odd_inputs()
         run.curves()
+        run.few_gaps()
         run.pasting()
         run.behaviour()
         run.silence()

@@ -14,7 +14,7 @@ import numpy as np
 import bencox
 import r_cases
 from bencox.export.r_script import r_script
-from export_models import GENES, NAMES, new_patients, stored
+from export_models import GENES, NAMES, new_patients, stored, with_few_gaps
 from r_cases import CASES, Case, compare, from_python, largest_gap, read_risks, write_patients
 
 LOCALES = ("C", "C.UTF-8")
@@ -52,13 +52,13 @@ def run_case(folder, case):
 
 
 def check_saved_files(folder):
-    """However a spreadsheet saved the table, the risks are the same."""
+    """However a spreadsheet saved the table, the risks are the same, or it is refused."""
     table, path = new_patients("strata", 8).drop(columns=GENES[5]), folder / "saved.csv"
     ways = [
         {},
         {"encoding": "utf-8-sig", "lineterminator": "\r\n"},
-        {"encoding": "cp1252", "sep": ";", "decimal": ","},
-        {"encoding": "utf-16", "sep": "\t"},
+        {"sep": ";", "decimal": ","},
+        {"sep": "\t", "lineterminator": "\r"},
         {"quoting": 1, "na_rep": "NA", "index": True},
     ]
     answers = []
@@ -66,6 +66,16 @@ def check_saved_files(folder):
         table.to_csv(path, **{"index": False} | way)
         answers.append(rscript(folder / "strata.R", path, "--allow-missing-genes"))
     assert len(answers[0]) == 17 and all(own == answers[0] for own in answers), answers
+    for encoding in ("cp1252", "utf-16", "utf-16-le", "utf-16-be"):
+        table.to_csv(path, index=False, encoding=encoding)
+        for locale in LOCALES:
+            assert "not text in UTF-8" in rscript(folder / "strata.R", path, locale=locale)[0]
+    path.write_bytes(b"")
+    assert "has no patients" in rscript(folder / "strata.R", path)[0]
+
+
+def check_few_gaps(folder):
+    run_case(folder, Case("format_1", lambda _: with_few_gaps(), r_cases.ALLOW))
 
 
 def check_command_line(folder):
@@ -130,6 +140,7 @@ def check(folder, store=False):
         (folder / f"{name}.R").write_text(script, encoding="ascii")
     answers, passed = {}, True
     others = [check_saved_files, check_command_line, check_sourced, check_counts, check_names]
+    others.append(check_few_gaps)
     for name, task in [*CASES.items(), *((own.__name__, own) for own in others)]:
         try:
             if isinstance(task, Case):

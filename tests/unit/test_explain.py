@@ -37,7 +37,8 @@ def test_the_parts_and_the_totals_each_add_up_to_the_risk_score(name):
     for kinds in (["covariate", "interaction", "feature", "rest"], ["total"], ["risk_score"]):
         sums = table[table["kind"].isin(kinds)].groupby(KEY, sort=False)["contribution"].sum()
         pd.testing.assert_series_equal(sums, scores, check_names=False, atol=1e-8)
-    assert table["lower"].notna().all() if model.has_posterior else table["lower"].isna().all()
+    partial = table["kind"].isin(["total", "risk_score"]) & (name == "signature")
+    assert table["lower"].isna().equals(table["imputed"] | partial | (not model.has_posterior))
 
 
 def test_genes_and_their_rest_equal_a_direct_sum_over_the_draws():
@@ -80,6 +81,7 @@ def test_an_imputed_value_is_marked_and_is_the_one_that_was_used():
     assert "rest" not in set(table["kind"])
     patients["size"] = size["value"]
     typed = named(bencox.explain(model, patients, allow_missing_genes=True), "size")
+    typed.loc[0, ["lower", "upper"]] = np.nan  # only the value that was known gets an interval
     np.testing.assert_allclose(typed[NUMBERS], size[NUMBERS], atol=1e-6)
 
 

@@ -47,7 +47,9 @@ def assert_holds_only(script, path):
     known = arrays_in(path)
     for name, value in read_back(script).items():
         from_json = "$blocks" in name and name.endswith(("$mean", "$sd"))
-        derived = name.endswith(("$weight", "$ends", "$cut_days")) or "$weights" in name
+        derived = (
+            name.endswith(("$weight", "$gap_weight", "$ends", "$cut_days")) or "$weights" in name
+        )
         derived |= "$limits" in name  # the means and SDs again, and the file's usual ranges
         if isinstance(value, np.ndarray) and not (from_json or derived):
             assert any(np.array_equal(value.ravel(), own) for own in known), name

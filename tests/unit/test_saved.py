@@ -202,7 +202,9 @@ def test_the_intervals_gain_the_slopes_uncertainty_and_no_draw_gives_a_patient_a
     assert len(baseline.time) <= update["events"] / 10  # pooled, as in any fit
     days = np.array([2 * DAYS_PER_YEAR])
     kept, _ = brought(second, file, standardise="cohort", recalibrate="baseline")
-    wide, narrow = (predict_risks(m, cohort.patients, days, days)["all"] for m in (model, kept))
+    assert np.isnan(predict_risks(model, cohort.patients, days, days)["all"].lower).all()  # no G4
+    whole = (replace(own, origin=None) for own in (model, kept))
+    wide, narrow = (predict_risks(m, cohort.patients, days, days)["all"] for m in whole)
     width = [np.log(own.upper / own.lower)[own.score.argmin(), 0] for own in (wide, narrow)]
     assert width[0] > 1.5 * width[1] > 0
 

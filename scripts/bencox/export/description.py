@@ -18,7 +18,14 @@ from bencox.inputs.expression import term_name
 from bencox.labels import label_key
 from bencox.model.baseline import AnyBaseline, Baseline
 from bencox.model.fitted import FORMAT, Component, Model
-from bencox.model.limits import BlockLimits, CovariateLimits, block_limits, covariate_limits
+from bencox.model.limits import (
+    BlockLimits,
+    CovariateLimits,
+    block_limits,
+    covariate_limits,
+    gap_weights,
+    why_no_intervals,
+)
 from bencox.model.new_blocks import feature_table
 from bencox.model.old_formats import migrated
 from bencox.model.risk import MOST_STEPS_OF_A_POSTERIOR, MOST_STEPS_OF_AN_ESTIMATE, step_ends
@@ -63,6 +70,7 @@ class Features(TypedDict):
     rank_values: Array | None  # features x knots
     rank_scores: Array | None
     weight: Array  # each feature's share of the model's absolute coefficients
+    gap_weight: Array  # and of its block, which decides whether a patient gets an interval
     limits: BlockLimits
     limits_within: BlockLimits  # for patients who are standardised within their cohort
 
@@ -139,6 +147,7 @@ class Description(TypedDict):
     name: str
     version: str  # of bencox
     posterior: bool  # without one there is a single draw, and no intervals
+    no_intervals: str  # why a posterior gives nobody one; usually empty
     converged: bool | None
     cautions: list[str]  # sentences that every export shows
     patients: int
@@ -193,6 +202,7 @@ def _blocks(model: Model) -> list[Features]:
             rank_values=scaling.ranks.values if scaling.ranks else None,
             rank_scores=scaling.ranks.scores if scaling.ranks else None,
             weight=weight / total,
+            gap_weight=gap_weights(model, name),
             limits=block_limits(model, name, scaling),
             limits_within=block_limits(model, name, scaling, within=True),
         )
@@ -328,6 +338,7 @@ def describe(loaded: Model) -> Description:
         name=model.name,
         version=__version__,
         posterior=model.has_posterior,
+        no_intervals=why_no_intervals(model),
         converged=model.converged,
         cautions=cautions(loaded) + rewriting_note(loaded, model),
         patients=training["patients"],

@@ -124,8 +124,7 @@ def _about(model: Model, described: Description, notes: list[str], accuracy: str
     if model.has_posterior:
         form = (
             "The coefficients are posterior means, and the baseline is a geometric mean over the"
-            " posterior. For posterior mean risks and intervals, use bencox predict or bencox"
-            " export --to r."
+            " posterior. For posterior mean risks, use bencox predict or bencox export --to r."
         )
         items.append(("form", form))
     items += [

@@ -34,6 +34,7 @@ VALUES_PER_LINE, BYTES_PER_LINE = 40, 2_400
 LIMITS = {
     "largest": numbers.LARGEST,
     "largest_log": transforms.LARGEST_LOG,
+    "most_missing": limits.MOST_MISSING,
     "most_named": patient_checks.MOST_NAMED,
     "fewest_to_standardise": new_blocks.FEWEST_TO_STANDARDISE,
     "fewest_to_tell_coding": new_blocks.FEWEST_TO_TELL_CODING,
@@ -154,6 +155,7 @@ def embedded(model: Model) -> dict[str, Any]:
         "words": {
             "missing": sorted(MISSING),
             "another_scale": patient_checks.ANOTHER_SCALE,
+            "for_gaps": limits.FOR_GAPS,
             "ids": [described["id"], *ID_COLUMNS],
             "mutated": sorted(variants.MUTATED),
             "wild_type": sorted(variants.WILD_TYPE),

@@ -35,7 +35,7 @@ def survival_curves(model: Model, patients: Patients, years: Array) -> Figure:
             alpha=0.15,
             linewidth=0,
         )
-    interval = ", with 95% interval" if model.has_posterior else ""
+    interval = "" if np.isnan(risks.lower).all() else ", with 95% interval"
     axes.set(
         xlabel="Years",
         ylabel=f"Event-free probability{interval}",

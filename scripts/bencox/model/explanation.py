@@ -15,6 +15,7 @@ from bencox.inputs.columns import Columns
 from bencox.inputs.patients import Patients
 from bencox.model.contributions import contribution, contribution_draws, interval, parts_of
 from bencox.model.fitted import Component, Model
+from bencox.model.limits import why_no_intervals
 from bencox.model.new_patients import Aligned
 from bencox.model.reading import Source
 from bencox.model.scoring import load_patients, reading_notes
@@ -168,6 +169,9 @@ def explanation_table(model: Model, aligned: Aligned, top: int = TOP_FEATURES) -
                 tables.append(pd.DataFrame(shared | columns).dropna(subset="name"))
     table = pd.concat(tables, ignore_index=True)
     order = table["kind"].map(ORDER)
+    # These would leave out a missing value's uncertainty, or the genes that the model omits.
+    partial = (order >= ORDER["total"]) & bool(why_no_intervals(model))
+    table.loc[table["imputed"] | partial, ["lower", "upper"]] = np.nan
     size = table["contribution"].abs().where(order < ORDER["total"], 0)
     table = table.iloc[np.lexsort((-size, order, table["number"], table["row"]))]
     causes = np.array([component.cause for component in model.components], object)
@@ -183,7 +187,7 @@ def explain(
     For each patient and cause, the rows are every covariate and interaction, the `top` features
     that contribute most, and the rest of each block, which add up to `risk_score`; and then the
     totals. `contribution` is a log hazard ratio against the average training patient, and `lower`
-    and `upper` are its 95% credible interval.
+    and `upper` are its 95% credible interval, which a row with an imputed value lacks.
 
     The options, errors and warnings are those of `predict`. See docs/interpretation.md.
     """

@@ -10,8 +10,10 @@ from typing import Literal, TypedDict
 import numpy as np
 
 from bencox.arrays import Array
+from bencox.inputs.genes import match_genes
 from bencox.inputs.numbers import LARGEST
-from bencox.model.fitted import Model
+from bencox.inputs.patients import Patients
+from bencox.model.fitted import FORMAT, Model
 from bencox.prepare import unusual_values
 from bencox.prepare.alterations import CODING_IN_WORDS, LARGEST_CALL
 from bencox.prepare.covariates import Covariate
@@ -28,6 +30,11 @@ FEWEST_FOR_A_PROFILE, FEWEST_TO_BE_ALIKE = 10, 30  # features
 # A value that a quarter of patients have, at most, is that of so many in a row once in a million.
 FEWEST_TO_TELL_CONSTANT = 10
 RARE_VALUE_SDS = 2  # by Cantelli's inequality, at most a fifth of patients can share such a value
+# A gap is filled with one value, so an interval would be too narrow. It is given only if no
+# covariate is missing, and at most this share of each block, by `gap_weights`.
+MOST_MISSING = 0.01
+FOR_GAPS = "no interval is given, since it would leave out the uncertainty of the missing values"
+FOR_OMISSIONS = "no interval is given, since this model keeps only some of its original's features"
 
 
 class ProfileCheck(TypedDict):
@@ -81,6 +88,48 @@ def scale_limit(patients: int, features: int) -> float:
 def unit_limit(patients: int) -> float:
     """In training SDs: how far out a covariate's median may lie by chance."""
     return 3 + 5 / patients
+
+
+def gap_weights(model: Model, block: str) -> Array:
+    """Each feature's share of its block: half by absolute coefficient, and half by number, since a
+    coefficient whose mean is zero is still uncertain."""
+    sizes = dict.fromkeys(model.features(block), 1e-30)
+    for part in (part for part in model.components if block in part.predictors.blocks):
+        means = part.mean[part.predictors.block_terms[block]]
+        for gene, mean in zip(part.predictors.blocks[block].genes, means, strict=True):
+            sizes[gene] += abs(mean)
+    return (np.array([*sizes.values()]) / sum(sizes.values()) + 1 / len(sizes)) / 2
+
+
+def why_no_intervals(model: Model) -> str:
+    """Why a posterior gives them to nobody: the features that it omits carry some of the risk."""
+    origin, lost = model.origin, 0.0
+    while origin:
+        lost += (origin["absent_weight"] + len(origin["absent"]) / max(origin["features"], 1)) / 2
+        origin = origin.get("earlier")
+    omits = model.settings.get("method") == "signature" or lost > MOST_MISSING
+    return FOR_OMISSIONS if omits and model.has_posterior else ""
+
+
+def feature_gaps(model: Model, patients: Patients, name: str) -> Array:
+    """A mask of patients x the model's features in a block. An absent one gets a column of gaps."""
+    block = patients.blocks[name]
+    columns = [-1 if at is None else at for at in match_genes(model.features(name), block.genes)]
+    return np.column_stack([np.isnan(block.values), np.ones(len(block.ids), bool)])[:, columns]
+
+
+def interval_notes(model: Model, patients: Patients) -> list[str]:
+    """For each patient, why a posterior gives their risks no interval. Mostly empty."""
+    count, reason = len(patients.ids), why_no_intervals(model)
+    if reason or not model.has_posterior or model.format < FORMAT:  # old files keep their results
+        return [reason] * count
+    lacking = np.zeros(count, bool)
+    for item in model.covariates:
+        lacking |= item.gaps(patients.clinical)
+    for name in model.blocks:
+        if (gaps := feature_gaps(model, patients, name)).any():
+            lacking |= gaps @ gap_weights(model, name) > MOST_MISSING
+    return [FOR_GAPS if own else "" for own in lacking]
 
 
 def covariate_limits(item: Covariate) -> CovariateLimits:

@@ -9,10 +9,9 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import term_name
-from bencox.inputs.genes import match_genes
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
-from bencox.model.limits import BlockLimits, covariate_limits
+from bencox.model.limits import BlockLimits, covariate_limits, feature_gaps, interval_notes
 from bencox.model.support import early_warnings, support_warnings
 from bencox.prepare.covariates import Covariate, covariate_numbers
 from bencox.prepare.scaling import Scaling
@@ -89,9 +88,7 @@ def block_warnings(model: Model, patients: Patients) -> tuple[list[list[str]], l
     """Who lacks a whole block: for each patient, and as a summary."""
     notes, summary = [list[str]() for _ in patients.ids], []
     for name in model.blocks if len(patients.blocks) > 1 else ():
-        block = patients.blocks[name]
-        columns = [at for at in match_genes(model.features(name), block.genes) if at is not None]
-        rows = np.flatnonzero(np.isnan(block.values)[:, columns].all(axis=1))
+        rows = np.flatnonzero(feature_gaps(model, patients, name).all(axis=1))
         note = f"the block {name} is missing, so it counts as the training average"
         for row in rows:
             notes[row].append(note)
@@ -154,9 +151,9 @@ def warnings_column(
 ) -> list[str]:
     """For each patient, and within that for each day. `flags` are about their values."""
     by_day = [time_warnings(model, patients.clinical, np.array([day]))[0] for day in days]
-    lacking, _ = block_warnings(model, patients)
+    lacking, withheld = block_warnings(model, patients)[0], interval_notes(model, patients)
     return [
-        "; ".join(own + lacking[row] + at_day[row])
+        "; ".join(filter(None, [*own, *lacking[row], withheld[row], *at_day[row]]))
         for row, own in enumerate(flags)
         for at_day in by_day
     ]

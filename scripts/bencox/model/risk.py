@@ -16,6 +16,7 @@ from bencox.inputs.columns import Columns
 from bencox.inputs.patients import Patients
 from bencox.model.baseline import AnyBaseline
 from bencox.model.fitted import Model, linear_predictors
+from bencox.model.limits import interval_notes
 from bencox.model.support import supported
 
 CACHED_CELLS = 50_000
@@ -29,7 +30,7 @@ MOST_STEPS_OF_A_POSTERIOR, MOST_STEPS_OF_AN_ESTIMATE = 64, 1000
 @dataclass(frozen=True)
 class Risks:
     """Of one cause. NaN stands for a risk that the training data do not support, for the score
-    of all causes together, and for intervals without a posterior."""
+    of all causes together, and for intervals without a posterior or that would be too narrow."""
 
     score: Array  # patients
     mean: Array  # patients x times
@@ -55,6 +56,7 @@ class LinearPredictors:
     clinical: Columns  # for their strata
     means: list[Array]  # for each component: the risk score, on the log hazard's scale
     draws: list[Array]  # for each component: periods x patients x draws
+    withheld: Array  # a mask of those who get no interval
     grouped_by: "LinearPredictors | None" = None  # as the model's own `grouped_by` sees them
 
     @staticmethod
@@ -71,9 +73,10 @@ class LinearPredictors:
                     etas[:, rows] = [linear_predictors(x, own) for own in by_period]
             means.append(mean.round(10))
             draws.append(etas)
-        inner = model.grouped_by
-        original = LinearPredictors.of(inner, patients, with_draws) if inner else None
-        return LinearPredictors(patients.ids, patients.clinical, means, draws, original)
+        source = model.grouped_by
+        original = LinearPredictors.of(source, patients, with_draws) if source else None
+        withheld = np.array([bool(note) for note in interval_notes(model, patients)], bool)
+        return LinearPredictors(patients.ids, patients.clinical, means, draws, withheld, original)
 
     def take(self, rows: Sequence[int]) -> "LinearPredictors":
         return LinearPredictors(
@@ -81,6 +84,8 @@ class LinearPredictors:
             self.clinical.take(rows),
             [own[rows] for own in self.means],
             [own[:, rows] for own in self.draws],
+            self.withheld[rows],
+            self.grouped_by and self.grouped_by.take(rows),
         )
 
 
@@ -229,6 +234,7 @@ def _predict_within_strata(
                 limits[cause][:, rows, position] = np.quantile(risk, [0.025, 0.975], axis=1)
     means[..., ~supported(model, strata, days)] = np.nan
     limits[..., ~supported(model, strata, interval_days)] = np.nan
+    limits[:, :, patients.withheld] = np.nan
     starts = [(own.early_day, own.first_risk_day) for own in baselines]
     for cause, (early, first) in enumerate([min(starts)] * (len(parts) > 1) + starts):
         limits[cause, 0][:, interval_days < early] *= 0

@@ -22,6 +22,8 @@ def rules() -> dict[str, Any]:
         "slightly_negative": transforms.SLIGHTLY_NEGATIVE,
         "unit_limit": limits.unit_limit(patients=1),
         "another_scale": patient_checks.ANOTHER_SCALE,
+        "most_missing": limits.MOST_MISSING,
+        "for_gaps": limits.FOR_GAPS,
         "most_named": patient_checks.MOST_NAMED,
         "largest_call": alterations.LARGEST_CALL,
         "diploid": alterations.DIPLOID,

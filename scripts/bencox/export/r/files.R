@@ -2,17 +2,11 @@
 
 file_text <- function(path, origin) {
   if (!file.exists(path) || dir.exists(path)) refuse("cannot read ", origin, ". Check the path.")
-  bytes <- readBin(path, "raw", file.size(path))
-  start <- paste(utils::head(bytes, 2), collapse = "")
-  if (start %in% c("fffe", "feff")) {
-    text <- iconv(list(bytes), "UTF-16", "UTF-8")
-  } else if (any(bytes == 0)) {
-    text <- NA
-  } else {
-    text <- rawToChar(bytes)
-    if (!validUTF8(text)) text <- iconv(text, "CP1252", "UTF-8")
+  # readChar stops at a zero byte, as of UTF-16 or a workbook, and the text is then too short.
+  text <- suppressWarnings(readChar(path, file.size(path), useBytes = TRUE))
+  if (!validUTF8(text) || nchar(text, "bytes") < file.size(path)) {
+    refuse(origin, " is not text in UTF-8. Save it as CSV, in UTF-8.")
   }
-  if (is.na(text)) refuse(origin, " is no text file. Save it as CSV, in UTF-8.")
   Encoding(text) <- "UTF-8"
   gsub("\r\n?", "\n", sub("^\ufeff", "", text))
 }

@@ -28,9 +28,11 @@ without_unmeasured <- function(patients, origin) {
   take_patients(patients, measured)
 }
 
-# The patients on the model's scale, with `flags` for their values and for the blocks they lack.
+# The patients on the model's scale, with `flags` for their values and for the blocks they lack,
+# and why they get `no_interval`.
 aligned <- function(patients, model, standardise, allow_missing_genes, origin) {
   odd <- lacking <- character(length(patients$ids))
+  incomplete <- Reduce(`|`, lapply(patients$variables, is.na), logical(length(odd)))
   for (k in seq_along(model$blocks)) {
     block <- model$blocks[[k]]
     values <- patients$blocks[[k]]
@@ -42,6 +44,8 @@ aligned <- function(patients, model, standardise, allow_missing_genes, origin) {
     odd <- join_notes(odd, block_flags(values, block, limits, model))
     own <- values[measured, , drop = FALSE]
     patients$blocks[[k]][measured, ] <- onto_training_scale(own, block, model, standardise, origin)
+    lost <- drop(is.na(patients$blocks[[k]]) %*% block$gap_weight)
+    incomplete <- incomplete | lost > model$limits$most_missing
     note <- paste("the block", block$name, "is missing, so it counts as the training average")
     lacking <- join_notes(lacking, ifelse(measured, "", note))
   }
@@ -49,7 +53,10 @@ aligned <- function(patients, model, standardise, allow_missing_genes, origin) {
     check_variable(patients$variables[[k]], model$variables[[k]], standardise, origin)
     odd <- join_notes(odd, variable_flags(patients$variables[[k]], model$variables[[k]]))
   }
-  patients$flags <- join_notes(odd, tissue_flags(patients$ids, model), lacking)
+  patients$no_interval <- ifelse(incomplete & model$posterior, model$words$for_gaps, "")
+  if (nzchar(model$no_intervals)) patients$no_interval[] <- model$no_intervals
+  patients$flags <- join_notes(odd, tissue_flags(patients$ids, model), lacking,
+                               patients$no_interval)
   patients
 }
 

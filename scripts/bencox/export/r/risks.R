@@ -103,6 +103,7 @@ predict_risks <- function(patients, days, model) {
     xs <- lapply(designs, function(own) own$x[rows, , drop = FALSE])
     risks[rows, , , ] <- risks_within_strata(xs, strata[rows[1], ], days, model)
   }
+  risks[nzchar(patients$no_interval), , , 2:3] <- NA
   scores <- do.call(cbind, Map(function(own, cause) own$x %*% cause$mean, designs, model$causes))
   if (ncol(scores) > 1) scores <- cbind(NA, scores)
   list(risks = risks, scores = round(scores, 10), strata = strata, groups = groups)

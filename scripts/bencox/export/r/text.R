@@ -15,6 +15,7 @@ as_text <- function(x) {
   # as.character would write the id 100000 as 1e+05.
   text <- if (is.numeric(x)) sprintf("%.15g", x) else as.character(x)
   text[is.na(x)] <- ""
+  # In the C locale, read.csv leaves UTF-8 unmarked, and enc2utf8 would garble an id or a name.
   unmarked <- Encoding(text) == "unknown" & validUTF8(text)
   if (any(unmarked)) Encoding(text)[unmarked] <- "UTF-8"
   trimws(enc2utf8(text), whitespace = "[ \t\r\n\u00a0]")

@@ -213,7 +213,7 @@ function checkedBlock(position, entered, total, findings) {
 
 /**
  * From the text of each field, by id. The patient has `variables`, each a number or a level's
- * position, and the values of `blocks`. They are of use only if no error was found.
+ * position, the values of `blocks`, and any reason for `noInterval`. An error voids them all.
  */
 function checkedPatient(cells, findings) {
   const numeric = FIELDS.filter((field) => field.kind === "number");
@@ -238,5 +238,8 @@ function checkedPatient(cells, findings) {
     );
     return checkedBlock(position, values, entered.get("total"), findings);
   });
-  return { variables, blocks, entered };
+  const lost = (values, k) => sum(MODEL.blocks[k].gap_weight.filter((_, j) => !isKnown(values[j])));
+  const lacks = !variables.every(isKnown) || Math.max(...blocks.map(lost)) > RULES.most_missing;
+  const noInterval = MODEL.no_intervals || (lacks && MODEL.posterior ? RULES.for_gaps : "");
+  return { variables, blocks, entered, noInterval };
 }

@@ -33,7 +33,8 @@ function quantiles(values, shares) {
 const median = (values) => quantiles(values, [0.5])[0];
 
 /** The 95% interval of the draws. A point estimate has none. */
-function intervalOf(draws) {
-  const [lower, upper] = MODEL.posterior ? quantiles(draws, RULES.interval) : [NaN, NaN];
+function intervalOf(draws, withheld) {
+  const given = MODEL.posterior && !withheld;
+  const [lower, upper] = given ? quantiles(draws, RULES.interval) : [NaN, NaN];
   return { lower, upper };
 }

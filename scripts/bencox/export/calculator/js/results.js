@@ -7,7 +7,7 @@ const HAS_CAUSES = MODEL.causes.length > 1;
 const inDays = (years) => years.map((time) => time * RULES.days_per_year);
 
 /** One sentence, which a screen reader announces. */
-function answerOf(risks, years, groups) {
+function answerOf(risks, years, groups, { noInterval }) {
   const last = risks[0].findLastIndex(({ mean }) => isKnown(mean));
   if (last < 0) return "The training data give no risk for this patient at these times.";
   const { mean, lower, upper } = risks[0][last];
@@ -17,6 +17,7 @@ function answerOf(risks, years, groups) {
     `Risk of ${EVENT} by ${inYears(years[last])}: `,
     html("b", {}, percent(mean)),
     interval,
+    noInterval && ` (${noInterval})`,
     ".",
     overall && [
       " Risk group ",
@@ -69,7 +70,7 @@ function curveOf(designs, chosen) {
 }
 
 /** Drawn anew at each width, so that its text stays legible on a phone. */
-function curveSection(curve) {
+function curveSection(curve, { noInterval }) {
   if (!curve) return [];
   const chart = html("div", { class: "chart" });
   let drawnAt;
@@ -91,7 +92,7 @@ function curveSection(curve) {
       {},
       HAS_CAUSES && legend(OUTCOMES.slice(1).map(({ label }) => label)),
       chart,
-      html("figcaption", { class: "aside" }, meaning, band),
+      html("figcaption", { class: "aside" }, meaning, !noInterval && band),
     ),
   ];
 }
@@ -189,12 +190,12 @@ function showResults(patient, designs, years) {
   const risks = predictRisks(MODEL, designs, inDays(years));
   const groups = riskGroupsOf(patient);
   withContent(byId("results"), {}, [
-    curveSection(curveOf(designs, years)),
+    curveSection(curveOf(designs, years), patient),
     riskSection(risks, years),
     groupSection(groups),
     designs.map((design, position) => contributionSection(design, position, patient)),
     contributionNote(),
   ]);
   byId("status").replaceChildren();
-  withContent(byId("status"), { class: "answered" }, [answerOf(risks, years, groups)]);
+  withContent(byId("status"), { class: "answered" }, [answerOf(risks, years, groups, patient)]);
 }

@@ -71,7 +71,8 @@ function predictRisks(model, designs, days) {
     const now = advance(incidence, causes, ends[step], day);
     if (now.length > 1) now.unshift(addDraws(now).map((risk) => Math.min(risk, 1)));
     now.forEach((draws, outcome) => {
-      risks[outcome][position] = { mean: sum(draws) / draws.length, ...intervalOf(draws) };
+      const interval = intervalOf(draws, designs[0].patient.noInterval);
+      risks[outcome][position] = { mean: sum(draws) / draws.length, ...interval };
       if (day < earlyDays[outcome]) risks[outcome][position].lower *= 0;
     });
   });

@@ -2,12 +2,14 @@
 // After model/contributions.py and model/risk_groups.py.
 
 /** What the terms from `start` to `stop` add to the score. By default, the score itself. */
-function contributionOf({ cause, x }, start, stop) {
+function contributionOf({ cause, x, from, patient }, start, stop) {
   const byPeriod = cause.draws.map((draws) =>
     draws.map((draw) => linearPredictor(x, draw, start, stop)),
   );
   const draws = addDraws(byPeriod).map((total) => total / byPeriod.length);
-  return { mean: linearPredictor(x, cause.mean, start, stop), ...intervalOf(draws) };
+  const values = from.slice(start, stop).flatMap((ids) => ids.map((id) => patient.entered.get(id)));
+  const withheld = !values.every(isKnown) || (start === undefined && MODEL.no_intervals);
+  return { mean: linearPredictor(x, cause.mean, start, stop), ...intervalOf(draws, withheld) };
 }
 
 /** The largest first, each with the ids of the fields that it is `from`. */

@@ -85,7 +85,7 @@ function interactionTerms({ first, second, centre }, values) {
  */
 function designOf(cause, patient) {
   const variables = filledVariables(cause, patient.variables);
-  const design = { cause, variables, x: [], from: [], stratum: 0 };
+  const design = { cause, patient, variables, x: [], from: [], stratum: 0 };
   const add = (terms, ...fields) => {
     design.x.push(...terms);
     design.from.push(...terms.map(() => fields.map((field) => field.id)));
