@@ -19,6 +19,7 @@ from bencox.evaluation.predictions import (
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
 from bencox.model.given_score import given_score, score_item
+from bencox.model.limits import interval_notes
 from bencox.model.new_patients import align, held_out_warnings
 from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings
 from bencox.model.risk import LinearPredictors, predict_risks
@@ -101,7 +102,8 @@ def score(model: Model, cohort: Cohort, settings: PredictionSettings) -> Scored:
         for cause in model.causes
         if cause in events
     }
-    notes = [own + more for own, more in zip(flags, lacking, strict=True)]
+    each = zip(flags, lacking, interval_notes(model, patients), strict=True)
+    notes = [[*own, *blocks, *filter(None, [interval])] for own, blocks, interval in each]
     return Scored(settings.dataset, LinearPredictors.of(model, patients), columns, notes, record)
 
 
