@@ -2,13 +2,13 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import ValidationError
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -21,7 +21,7 @@ from bencox.cohort.cohort import Cohort
 from bencox.cohort.frames import (
     clinical_columns,
     cohort_of_frame,
-    declare_blocks,
+    declare_cohort,
     declare_covariates,
     declare_interactions,
     features_of_frame,
@@ -30,7 +30,7 @@ from bencox.cohort.frames import (
     patients_of_frame,
 )
 from bencox.cohort.times import DAYS_PER
-from bencox.errors import BencoxError, BencoxWarning, InputError, counted, listing
+from bencox.errors import BencoxError, BencoxWarning, ConfigError, InputError, counted, listing
 from bencox.files import PathLike
 from bencox.fitting.fit import fit
 from bencox.inputs.expression import term_name
@@ -44,26 +44,53 @@ from bencox.model.risk_groups import assign_risk_groups
 from bencox.prepare.split import make_split
 from bencox.sampling.draws import inference_data
 from bencox.settings.analyses import (
-    Defaults,
+    AnalysisSettings,
     Evaluation,
     FigureSettings,
     FilterSettings,
-    PosteriorSettings,
+    SamplerSettings,
 )
 from bencox.settings.base import Settings
-from bencox.settings.cohorts import ALL, EXPRESSION, BlockSettings
-from bencox.settings.faults import first_fault
-from bencox.settings.models import MOST_PERIODS, Ben, PredictorChoice
-from bencox.settings.resolved import ComponentSettings, FitSettings, SplitPlan
+from bencox.settings.cohorts import ALL, EXPRESSION
+from bencox.settings.config import Config
+from bencox.settings.faults import validated
+from bencox.settings.models import MOST_PERIODS, BenModel, PredictorChoice
+from bencox.settings.plan import Analysis
+from bencox.settings.resolved import EVERYONE, SplitPlan
 from bencox.survival.concordance import concordance
 
 Features: TypeAlias = pd.DataFrame | Array
 Section = TypeVar("Section", bound=Settings)
 
 
+class _ModelOfColumns(BenModel):
+    """Its variables are named after their columns, which may hold any character."""
+
+    covariates: list[str]
+    strata: list[str]
+    interactions: list[list[str]]
+
+    @property
+    def by_cause(self) -> dict[str, PredictorChoice]:
+        return {ALL: self}
+
+
 def _warn(notes: Iterable[str]) -> None:
     for note in notes:
         warnings.warn(note, BencoxWarning, stacklevel=3)
+
+
+@contextmanager
+def _as_input_errors() -> Iterator[None]:
+    """scikit-learn expects a ValueError. A config's keys are the estimator's arguments."""
+    try:
+        yield
+    except ConfigError as error:
+        place = [] if error.path[:1] == ["analyses"] else error.path
+        where = f"BenCox, {'.'.join(place)}" if place else "BenCox"
+        raise InputError(f"{where}: {error.problem}") from None
+    except BencoxError as error:
+        raise InputError(str(error)) from None
 
 
 def _period_years(periods: ArrayLike | None, days_per_unit: float) -> list[float]:
@@ -82,11 +109,8 @@ def _period_years(periods: ArrayLike | None, days_per_unit: float) -> list[float
     return np.where(years * DAYS_PER_YEAR < days, np.nextafter(years, np.inf), years).tolist()
 
 
-def _complete_cases(cohort: Cohort, component: ComponentSettings) -> Cohort:
-    try:
-        labels = make_split(cohort, SplitPlan(complete=component.covariates | component.strata))
-    except BencoxError as error:
-        raise InputError(str(error)) from None
+def _complete_cases(cohort: Cohort, plan: SplitPlan) -> Cohort:
+    labels = make_split(cohort, plan)
     if left_out := int((labels != "train").sum()):
         cohort.record["warnings"].append(
             f"{counted(left_out, 'patient')} left out, for a missing covariate."
@@ -243,70 +267,44 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
     def _section(self, kind: type[Section], **fixed: object) -> Section:
         """The arguments that this section of the config has, checked as they are there."""
         given = {key: value for key, value in self.get_params().items() if value is not None}
-        try:
-            return kind(**{key: given[key] for key in kind.model_fields if key in given} | fixed)
-        except ValidationError as error:
-            raise InputError(
-                str(first_fault(error, kind)).replace("config,", "BenCox,", 1)
-            ) from None
+        own = {key: given[key] for key in kind.model_fields if key in given}
+        return validated(kind, own | fixed)
 
-    def _component(
-        self, frame: pd.DataFrame, blocks: Mapping[str, BlockSettings], days_per_unit: float
-    ) -> ComponentSettings:
+    def _analysis(self, frame: pd.DataFrame, days_per_unit: float) -> Analysis:
+        """The arguments as a config of one cohort and one model, so that its rules apply."""
         covariates, strata = declare_covariates(frame, self.covariates, self.strata)
-        features = features_of_frame(frame, clinical_columns(covariates, strata), blocks)
-        from_frame = ("covariates", "strata", "blocks", "interactions", "periods")
-        component = ComponentSettings(
+        cohort = declare_cohort(frame, self.blocks, covariates | strata)
+        features = features_of_frame(frame, clinical_columns(covariates, strata), cohort.blocks)
+        if not (any(features.values()) or covariates):
+            raise InputError("X has no column to fit a coefficient to.")
+        model = self._section(
+            _ModelOfColumns,
             genes=bool(features[EXPRESSION]),
-            blocks=list(blocks),
-            covariates=covariates,
-            strata=strata,
+            blocks=True,
+            covariates=list(covariates),
+            strata=list(strata),
             interactions=declare_interactions(frame, self.interactions, covariates | strata),
             periods=_period_years(self.periods, days_per_unit),
-            ties=self._section(PredictorChoice, **{key: [] for key in from_frame}).ties or "efron",
-            impute_above=self._section(Defaults).impute_above if covariates or strata else None,
         )
-        for pair in component.interactions:
-            if set(pair) <= set(strata):
-                raise InputError(
-                    f"BenCox: the strata {listing(pair)} already interact. Drop that interaction."
-                )
-        if not (component.used_blocks or covariates):
-            raise InputError("X has no column to fit a coefficient to.")
-        return component
-
-    def _settings(self, component: ComponentSettings) -> FitSettings:
-        seed = self.random_state
+        seed, name = self.random_state, "ben_auto" if model.hyperprior == "scaled" else "ben"
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        analysis = self._section(Defaults)
-        imputes = analysis.imputes and bool(component.covariates or component.strata)
-        method, sampler = self._section(Ben), self._section(PosteriorSettings, seed=int(seed))
-        if component.blocks and method.hyperprior != "scaled":
-            raise InputError('BenCox: blocks need hyperprior="scaled", which gives each its scale.')
-        if component.periods and method.hyperprior != "scaled":
-            raise InputError(
-                'BenCox: periods need hyperprior="scaled", which learns how far they differ.'
-            )
-        named = self.prior if isinstance(self.prior, Mapping) else ()
-        if unknown := [name for name in named if name not in component.used_blocks]:
-            raise InputError(
-                f"BenCox: prior names {listing(unknown)}, but the blocks are"
-                f" {listing(component.used_blocks)}."
-            )
-        filtering = self._section(FilterSettings) if component.used_blocks else None
-        horizon = self._section(Evaluation).horizon_years
-        return FitSettings(
-            method=method,
-            components=[component],
-            seed=sampler.seed,
-            filter=filtering,
-            sampler=sampler.only(PosteriorSettings, **sampler.lengths(method)._asdict()),
-            imputations=analysis.imputations if imputes else None,
-            risk_groups=self._section(FigureSettings).risk_groups,
-            horizon_years=horizon if component.strata or component.periods else None,
+        analysis = self._section(
+            AnalysisSettings,
+            cohort="X",
+            models=[name],
+            seed=int(seed),
+            filter=self._section(FilterSettings),
+            sampler=self._section(SamplerSettings),
+            evaluation=self._section(Evaluation),
+            figures=self._section(FigureSettings),
         )
+        config = Config.model_construct(  # type: ignore[call-arg]
+            cohorts={"X": cohort}, models={name: model}, analyses={"BenCox": analysis}
+        )
+        return Analysis("BenCox", config)
 
+    @_as_input_errors()
     def fit(self, X: Features, y: Array, entry: ArrayLike | None = None) -> Self:
         """Sample the posterior.
 
@@ -319,14 +317,14 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
                 f"time_unit must be one of {listing(DAYS_PER)}, not '{self.time_unit}'."
             )
         frame = named_frame(X)
-        blocks = declare_blocks(frame, self.blocks)
         days_per_unit = DAYS_PER[self.time_unit or "days"]
-        settings = self._settings(component := self._component(frame, blocks, days_per_unit))
-        cohort = cohort_of_frame(frame, y, component, days_per_unit, blocks, entry)
+        analysis = self._analysis(frame, days_per_unit)
+        (name,), blocks = analysis.models, analysis.cohort.blocks
+        settings = analysis.fit_settings(name, EVERYONE)
+        cohort = cohort_of_frame(frame, y, settings.components[0], days_per_unit, blocks, entry)
         if self.missing_covariates == "complete":
-            cohort = _complete_cases(cohort, component)
+            cohort = _complete_cases(cohort, analysis.split_plan(EVERYONE))
         workers = self.n_jobs if self.n_jobs and self.n_jobs > 0 else len(os.sched_getaffinity(0))
-        name = "ben_auto" if self.hyperprior == "scaled" else "ben"
         fitted = fit(name, cohort, settings, workers=workers, show_progress=self.verbose)
 
         # Nothing is kept before here, so that a refused refit leaves the last fit as it was.
@@ -386,6 +384,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         )
         return table.join(diagnostics.drop(columns="median"))
 
+    @_as_input_errors()
     def _patients(self, X: Features) -> tuple[Patients, list[list[str]]]:
         """The patients, and what looks wrong with each."""
         check_is_fitted(self)

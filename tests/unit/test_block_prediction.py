@@ -212,12 +212,12 @@ def test_the_estimator_takes_an_array_of_mutations_alone():
     [
         ({"blocks": ["mutations"]}, "must be a dict"),
         ({"blocks": {"m": {"kind": "mutation"}}}, "give its `columns`"),
-        ({"blocks": {"m": {"kind": "snv", "columns": "*_mut"}}}, "block 'm'.*mutation"),
+        ({"blocks": {"m": {"kind": "snv", "columns": "*_mut"}}}, "blocks.m.kind: .*mutation"),
         ({"blocks": {"m": {"kind": "mutation", "columns": "*_snv"}}}, r"no column like '\*_snv'"),
         ({"blocks": BLOCKS | {"m": BLOCKS["mutations"]}}, "both the blocks mutations and m"),
         ({"blocks": {"expression": BLOCKS["protein"]}}, "cannot be named"),
-        ({"blocks": BLOCKS, "hyperprior": "half_cauchy"}, "need hyperprior"),
-        ({"blocks": BLOCKS, "prior": {"muts": "horseshoe"}}, "prior names 'muts'"),
+        ({"blocks": BLOCKS, "hyperprior": "half_cauchy"}, "only under `hyperprior: scaled`"),
+        ({"blocks": BLOCKS, "prior": {"muts": "horseshoe"}}, "`prior` names 'muts'"),
     ],
 )
 def test_the_estimator_names_a_faulty_block(arguments, message):

@@ -130,7 +130,7 @@ def test_it_shows_progress_warns_of_the_gate_and_leaves_no_file(
         (
             {"covariates": {"age": {"transform": "square"}}},
             X,
-            "covariate 'age': 'square' should be",
+            "BenCox, covariates.age.transform: 'square' should be",
         ),
         ({"draws": 3}, GENES, "BenCox, draws: 3 should be greater than or equal to 10"),
         ({"risk_groups": 9}, GENES, "BenCox, risk_groups: 9 should be less than or equal to 6"),

@@ -92,6 +92,13 @@ def test_those_left_out_are_counted_and_change_nothing():
     pd.testing.assert_series_equal(complete.coef_, alone.coef_)
 
 
+def test_a_variable_may_have_any_name_that_a_column_may():
+    frame = X.rename(columns={"age": "age (years)", "er": "ER.status"})
+    design = {"covariates": ["age (years)"], "interactions": [["age (years)", "ER.status"]]}
+    model = BenCox(**SHORT | design, strata=["ER.status"], missing_covariates="complete")
+    assert model.fit(frame, Y).coef_.index[0] == "age (years)"
+
+
 def test_multiple_imputation_pools_a_posterior_for_each():
     gaps = X.assign(age=X["age"].mask(np.arange(150) % 5 == 0))
     model = BenCox(**SHORT, missing_covariates="multiple", imputations=2).fit(gaps, Y)
@@ -109,8 +116,8 @@ def test_multiple_imputation_pools_a_posterior_for_each():
         ({"ties": "exact"}, None, "ties: 'exact' should be 'breslow' or 'efron'"),
         ({"periods": [60, 24]}, None, "periods must list up to 4 positive times"),
         ({"periods": "five"}, None, "periods must list"),
-        ({"periods": 60, "hyperprior": "half_cauchy"}, None, 'periods need hyperprior="scaled"'),
-        ({"interactions": [["age", "G5"]]}, None, "names 'G5'. Add that to `covariates`"),
+        ({"periods": 60, "hyperprior": "half_cauchy"}, None, "need `hyperprior: scaled`"),
+        ({"interactions": [["age", "G5"]]}, None, "names 'G5'. Add that to its `covariates`"),
         ({"interactions": ["age", "err"]}, None, "no column 'err'. Did you mean 'er'"),
         ({"interactions": [["age", "er"], ["age"]]}, None, "interactions must be pairs"),
         ({"interactions": [["age", "er"], ["er", "age"]]}, None, "each pair once"),

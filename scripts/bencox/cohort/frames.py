@@ -1,13 +1,11 @@
 """A cohort from a data frame or an array, and scikit-survival's structured outcome."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import ValidationError
 from sksurv.util import check_y_survival
 
 from bencox.arrays import Array
@@ -25,13 +23,20 @@ from bencox.inputs.numbers import LARGEST
 from bencox.inputs.patients import Patients
 from bencox.inputs.variants import as_number
 from bencox.labels import name_key
-from bencox.settings.cohorts import EXPRESSION, BlockSettings, CovariateSettings
-from bencox.settings.faults import first_fault, suggestion
+from bencox.settings.cohorts import (
+    EXPRESSION,
+    BlockSettings,
+    CohortSettings,
+    CovariateSettings,
+    OutcomeSettings,
+)
+from bencox.settings.faults import suggestion, validated
 from bencox.settings.resolved import ComponentSettings
 from bencox.survival.outcome import Outcome
 
 Declared = dict[str, CovariateSettings]
 BLOCKS_EXAMPLE = 'blocks={"mutations": {"kind": "mutation", "columns": "*_mut"}}'
+OUTCOME = OutcomeSettings(time="time", unit="days", status="event", event=[True], censored=[False])
 
 
 def named_frame(table: pd.DataFrame | Array) -> pd.DataFrame:
@@ -75,11 +80,8 @@ def declare_covariates(
         given = dict(covariates[key]) if isinstance(covariates, Mapping) else {}  # type: ignore[index]
         column = _column(frame, str(given["column"]) if "column" in given else key)
         kind = "numeric" if holds_numbers(frame[column].dtype) else "categorical"
-        try:
-            item = CovariateSettings.model_validate({"type": kind, **given, "column": column})
-        except ValidationError as error:
-            problem = first_fault(error, CovariateSettings).problem
-            raise InputError(f"BenCox, covariate '{key}': {problem}") from None
+        values = {"type": kind, **given, "column": column}
+        item = validated(CovariateSettings, values, "covariates", str(key))
         if column not in stratified:
             declared[key if isinstance(key, str) else column] = item
     return declared, {
@@ -99,9 +101,7 @@ def declare_interactions(
     names = {item.column: name for name, item in clinical.items()}
 
     def name_of(key: str | int) -> str:
-        if key not in clinical and _column(frame, key) not in names:
-            raise InputError(f"BenCox: an interaction names '{key}'. Add that to `covariates`.")
-        return str(key) if key in clinical else names[_column(frame, key)]
+        return str(key) if key in clinical else names.get(column := _column(frame, key), column)
 
     named = [list(map(name_of, pair)) for pair in pairs]
     distinct = {frozenset(pair) for pair in named if pair[0] != pair[1]}
@@ -110,32 +110,23 @@ def declare_interactions(
     return named
 
 
-def declare_blocks(
-    frame: pd.DataFrame, blocks: Mapping[str, Mapping[str, object]] | None
-) -> dict[str, BlockSettings]:
-    """As a config would declare them, each from `columns`."""
+def declare_cohort(
+    frame: pd.DataFrame, blocks: Mapping[str, Mapping[str, object]] | None, clinical: Declared
+) -> CohortSettings:
+    """X as a config would declare it, with each block from `columns`."""
     declared = {}
     if not isinstance(blocks, Mapping | None):
         raise InputError(f"BenCox: blocks must be a dict, as in {BLOCKS_EXAMPLE}.")
     for name, given in (blocks or {}).items():
         if not isinstance(given, Mapping) or given.get("columns") is None:
             raise InputError(f"BenCox, block '{name}': give its `columns`, as in {BLOCKS_EXAMPLE}.")
-        if not re.fullmatch(r"[A-Za-z0-9][\w-]*", str(name)) or name_key(str(name)) == EXPRESSION:
-            raise InputError(
-                f"BenCox: a block cannot be named '{name}'. Use letters, digits, - and _; the"
-                f" columns that are in no block are the {EXPRESSION}."
-            )
         keys = np.atleast_1d(np.array(given["columns"], object))
         patterns = [key if isinstance(key, str) else _column(frame, key) for key in keys]
-        try:
-            declared[name] = BlockSettings.model_validate({**given, "columns": patterns})
-            require_patterns(list(frame.columns), set(patterns) - set(frame.columns), "X")
-        except ValidationError as error:
-            problem = first_fault(error, BlockSettings).problem
-            raise InputError(f"BenCox, block '{name}': {problem}") from None
-        except BencoxError as error:
-            raise InputError(str(error)) from None
-    return declared
+        require_patterns(list(frame.columns), set(patterns) - set(frame.columns), "X")
+        declared[name] = {**given, "columns": patterns}
+    values = {"table": "X", "expression": "X", "outcome": OUTCOME, "blocks": declared}
+    # A column may have any name, where a config's covariate may not.
+    return validated(CohortSettings, values).model_copy(update={"covariates": clinical})
 
 
 def clinical_columns(covariates: Declared, strata: Declared) -> list[str]:

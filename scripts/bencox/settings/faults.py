@@ -1,14 +1,14 @@
 """What pydantic found wrong with some settings, in the user's terms."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, get_args
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from bencox.errors import ConfigError, listing
-from bencox.settings.base import NAME_PATTERN, Settings
+from bencox.settings.base import NAME_PATTERN, Narrower, Settings
 
 CLOSE_ENOUGH = 0.75
 
@@ -84,3 +84,12 @@ def first_fault(error: ValidationError, root: type[Settings]) -> ConfigError:
     else:
         problem = f"{value!r} {fault['msg'].partition(' ')[2]}. See config/README.md."
     return ConfigError(".".join(place), problem)
+
+
+def validated(kind: type[Narrower], values: Mapping[str, object], *place: str) -> Narrower:
+    """Settings that come from no config file. `place` is where they would stand in one."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        fault = first_fault(error, kind)
+        raise ConfigError(".".join([*place, *fault.path]), fault.problem) from None
