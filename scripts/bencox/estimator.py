@@ -25,6 +25,7 @@ from bencox.cohort.frames import (
     declare_covariates,
     declare_interactions,
     features_of_frame,
+    has_names,
     named_frame,
     outcome_of_arrays,
     patients_of_frame,
@@ -34,6 +35,7 @@ from bencox.errors import BencoxError, BencoxWarning, ConfigError, InputError, c
 from bencox.files import PathLike
 from bencox.fitting.fit import fit
 from bencox.inputs.expression import term_name
+from bencox.inputs.frames import DataFrame
 from bencox.inputs.patients import Patients
 from bencox.model.file import save_model
 from bencox.model.new_patients import held_out_warnings, missing_values
@@ -59,7 +61,7 @@ from bencox.settings.plan import Analysis
 from bencox.settings.resolved import EVERYONE, SplitPlan
 from bencox.survival.concordance import concordance
 
-Features: TypeAlias = pd.DataFrame | Array
+Features: TypeAlias = DataFrame | Array
 Section = TypeVar("Section", bound=Settings)
 
 
@@ -335,8 +337,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         self.model_, self._draws = fitted.model, posterior.draws
         self.converged_, self.diagnostics_ = posterior.verdict.converged, posterior.parameters
         self._columns, self.n_features_in_ = list(frame.columns), frame.shape[1]
-        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
-            self.feature_names_in_ = X.columns.to_numpy(object)
+        if has_names(X):
+            self.feature_names_in_ = frame.columns.to_numpy(object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         self.unique_times_ = np.unique(check_y_survival(y)[1]).astype(float)
@@ -388,12 +390,21 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
     def _patients(self, X: Features) -> tuple[Patients, list[list[str]]]:
         """The patients, and what looks wrong with each."""
         check_is_fitted(self)
-        frame, named = named_frame(X), hasattr(self, "feature_names_in_")
-        if not (named and isinstance(X, pd.DataFrame)):
+        frame, fitted_on_names = named_frame(X), hasattr(self, "feature_names_in_")
+        if not (fitted_on_names and has_names(X)):
             if frame.shape[1] != self.n_features_in_:
                 raise InputError(
                     f"X has {frame.shape[1]} features, but BenCox is expecting"
                     f" {self.n_features_in_} features as input."
+                )
+            if fitted_on_names or has_names(X):
+                had = "with" if fitted_on_names else "without"
+                has = "does not have valid" if fitted_on_names else "has"
+                _warn(
+                    [
+                        f"X {has} feature names, but BenCox was fitted {had} feature names. Its"
+                        " columns are taken by position, so check their order."
+                    ]
                 )
             frame = frame.set_axis(self._columns, axis=1)
         elif lacking := [name for name in self._columns if name not in frame]:

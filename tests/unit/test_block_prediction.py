@@ -193,7 +193,7 @@ def test_the_estimator_takes_blocks(tmp_path, prior):
     model.save(tmp_path / "m.bencox")
     np.testing.assert_array_equal(scores(tmp_path / "m.bencox", X), model.predict(X))
     assert "block mutations is missing" in model.predict_risk(X[-1:], 60)["warnings"].iloc[0]
-    with pytest.raises(ValueError, match="row P0, column 'KRAS_mut': 2 is no mutation call"):
+    with pytest.raises(ValueError, match="sample 'P0', feature 'KRAS': 2 is no mutation call"):
         model.predict(X.assign(KRAS_mut=2))
 
 

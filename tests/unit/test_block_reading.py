@@ -15,7 +15,9 @@ from bencox.cohort.read import read_cohort
 from bencox.cohort.sources import source_of
 from bencox.errors import BencoxError
 from bencox.files import write_json
-from bencox.inputs.blocks import aligned, matching_columns, read_block_file
+from bencox.inputs.blocks import HEADINGS, aligned, matching_columns, read_block
+from bencox.inputs.formats import open_table
+from bencox.inputs.mutation_list import with_sequenced
 from bencox.inputs.variants import as_number
 from bencox.pipeline.cohort_version import cohort_version, file_checksum
 from bencox.settings.plan import Plan
@@ -232,11 +234,12 @@ def test_no_block_is_named_expression(tmp_path):
 def test_new_patients_get_their_rows_of_a_file(tmp_path):
     (path := tmp_path / "new.maf.gz").write_bytes(gzip.compress(LISTS["normal tissue"].encode()))
     ids = IDS[::-1]
-    np.testing.assert_array_equal(
-        aligned(read_block_file(path, "mutation"), ids).values, TRUTH[~NO_ROW].reindex(ids)
-    )
+    with open_table(path, HEADINGS) as table:
+        block = read_block(table, "mutation")
+    np.testing.assert_array_equal(aligned(block, ids).values, TRUTH[~NO_ROW].reindex(ids))
     path.write_bytes(gzip.compress(LISTS["maf"].encode()))
-    block = read_block_file(path, "mutation", ids, all_sequenced=True)
+    with open_table(path, HEADINGS) as table:
+        block = with_sequenced(read_block(table, "mutation", ids), ids, "the patients")
     np.testing.assert_array_equal(aligned(block, ids).values, TRUTH.loc[ids])
 
 

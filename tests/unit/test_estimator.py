@@ -136,7 +136,7 @@ def test_it_shows_progress_warns_of_the_gate_and_leaves_no_file(
         ({"risk_groups": 9}, GENES, "BenCox, risk_groups: 9 should be less than or equal to 6"),
         ({"time_unit": "hours"}, GENES, "time_unit must be one of"),
         ({}, GENES[1:], "149 rows, but y has 150"),
-        ({}, GENES.assign(G5=np.inf), "column 'G5': inf is not a finite number"),
+        ({}, GENES.assign(G5=np.inf), "column 'G5': 'inf' is not a finite number"),
     ],
 )
 def test_a_bad_argument_is_named(arguments, data, message):

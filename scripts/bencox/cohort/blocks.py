@@ -10,15 +10,16 @@ from bencox.cohort.cohort import BlockReading
 from bencox.cohort.people import SAMPLE_TYPE_COLUMNS, Register, Sample
 from bencox.errors import BencoxError, counted, listing
 from bencox.inputs.blocks import (
+    HEADINGS,
     block_of_columns,
     matching_columns,
-    read_block_file,
+    read_block,
     require_patterns,
     with_rows,
 )
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
-from bencox.inputs.formats import Layout
+from bencox.inputs.formats import Layout, open_table
 from bencox.inputs.mutation_list import LIST_HINT, read_sample_list, with_sequenced
 from bencox.inputs.patients import Patients, check_spelling, natural_order
 from bencox.inputs.sample_ids import Tissue
@@ -30,14 +31,9 @@ from bencox.survival.outcome import Outcome
 
 def _read_file(declared: BlockSettings, settings: CohortSettings, ids: list[str]) -> Block:
     id_name = declared.id or settings.id
-    block = read_block_file(
-        str(declared.file),
-        declared.kind,
-        ids,
-        id_name=id_name,
-        layout=Layout(sheet=declared.sheet),
-        usual=Layout(settings.decimal),
-    )
+    layout, usual = Layout(sheet=declared.sheet), Layout(settings.decimal)
+    with open_table(str(declared.file), [id_name, *HEADINGS], layout, usual) as table:
+        block = read_block(table, declared.kind, ids, id_name)
     if declared.sequenced and not block.absent_is_zero:
         raise BencoxError(
             f"{block.origin} is a matrix, which says itself who was sequenced. Remove `sequenced`."

@@ -1,6 +1,6 @@
 """A cohort from a data frame or an array, and scikit-survival's structured outcome."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,19 +12,25 @@ from bencox.arrays import Array
 from bencox.cohort.cautions import about_near_copies
 from bencox.cohort.cohort import FEWEST_PATIENTS, Cohort, cohort_in_memory
 from bencox.cohort.observation import with_events_at_zero
-from bencox.errors import BencoxError, InputError, counted, listing
-from bencox.inputs.blocks import matching_columns, require_patterns
+from bencox.errors import InputError, counted, listing
+from bencox.inputs.blocks import (
+    matching_columns,
+    of_kind,
+    parse_features,
+    require_one_column_each,
+    require_patterns,
+)
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
-from bencox.inputs.frames import cell_text, holds_numbers
+from bencox.inputs.frames import DataFrame, as_pandas, cell_text, holds_numbers, stored_numbers
 from bencox.inputs.genes import Gene
 from bencox.inputs.limits import check_limit
 from bencox.inputs.numbers import LARGEST
 from bencox.inputs.patients import Patients
-from bencox.inputs.variants import as_number
 from bencox.labels import name_key
 from bencox.settings.cohorts import (
     EXPRESSION,
+    BlockKind,
     BlockSettings,
     CohortSettings,
     CovariateSettings,
@@ -39,18 +45,27 @@ BLOCKS_EXAMPLE = 'blocks={"mutations": {"kind": "mutation", "columns": "*_mut"}}
 OUTCOME = OutcomeSettings(time="time", unit="days", status="event", event=[True], censored=[False])
 
 
-def named_frame(table: pd.DataFrame | Array) -> pd.DataFrame:
+def has_names(given: DataFrame | Array) -> bool:
+    """pandas numbers the columns that were given no names."""
+    numbered = isinstance(given, pd.DataFrame) and list(given) == list(range(given.shape[1]))
+    return isinstance(given, DataFrame) and not numbered
+
+
+def named_frame(given: DataFrame | Array) -> pd.DataFrame:
     """With text for column names. Columns that had none are x0, x1 and so on."""
-    if not isinstance(table, pd.DataFrame):
-        if np.ndim(table) != 2:
-            raise InputError(
-                f"X must have one row per patient, but its shape is {np.shape(table)}."
-            )
-        table = pd.DataFrame(np.asarray(table)).infer_objects()
+    if isinstance(given, DataFrame):
+        table = as_pandas(given)
+    elif (values := np.asarray(given)).ndim == 2:
+        table = pd.DataFrame(values).infer_objects()
+    else:
+        raise InputError(
+            f"X must be a data frame or a dense array with one row per patient, and is a"
+            f" {type(given).__name__} of shape {getattr(given, 'shape', values.shape)}."
+        )
     if not len(table):
         raise InputError("X has no rows.")
-    unnamed = list(table.columns) == list(range(table.shape[1]))
-    names = pd.Index([f"x{name}" if unnamed else str(name) for name in table.columns])
+    prefix = "" if has_names(given) else "x"
+    names = pd.Index([f"{prefix}{name}" for name in table.columns])
     if (repeated := names.map(name_key).duplicated(keep=False)).any():
         raise InputError(
             f"X has the columns {listing(names[repeated])}, which are named alike. Rename them."
@@ -79,7 +94,10 @@ def declare_covariates(
     for key in () if covariates is None else covariates:
         given = dict(covariates[key]) if isinstance(covariates, Mapping) else {}  # type: ignore[index]
         column = _column(frame, str(given["column"]) if "column" in given else key)
-        kind = "numeric" if holds_numbers(frame[column].dtype) else "categorical"
+        # Dates and durations are no levels. As numbers, they are refused.
+        dtype = frame[column].dtype
+        is_quantity = dtype.kind in "mM" or (holds_numbers(dtype) and dtype.kind != "b")
+        kind = "numeric" if is_quantity else "categorical"
         values = {"type": kind, **given, "column": column}
         item = validated(CovariateSettings, values, "covariates", str(key))
         if column not in stratified:
@@ -140,18 +158,14 @@ def features_of_frame(
     header = [column for column in frame.columns if column not in clinical]
     features, owner = {}, dict[str, str]()
     for name, block in blocks.items():
-        own = {header[i]: f for i, f in matching_columns(header, block.columns or []).items()}
-        if not own:
+        found = matching_columns(header, block.columns or [])
+        require_one_column_each(found, header, name, "X")
+        if not (own := {header[i]: feature for i, feature in found.items()}):
             raise InputError(f"BenCox, block '{name}': all its columns are covariates or strata.")
         if shared := [column for column in own if column in owner]:
             raise InputError(
                 f"X has columns in both the blocks {owner[shared[0]]} and {name}:"
                 f" {listing(shared)}. Narrow their `columns`."
-            )
-        if (alike := pd.Index(own.values()).map(name_key).duplicated(keep=False)).any():
-            raise InputError(
-                f"X has several columns for one feature of {name}:"
-                f" {listing(pd.Index(own)[alike])}. Keep one."
             )
         features[name], owner = own, owner | dict.fromkeys(own, name)
     return {EXPRESSION: {column: column for column in header if column not in owner}, **features}
@@ -163,58 +177,33 @@ def _as_text(frame: pd.DataFrame) -> Columns:
     return Columns("X", list(frame.columns), rows, [f"row {name}" for name in frame.index])
 
 
-def _mutation_calls(frame: pd.DataFrame) -> Array:
-    """Words and protein changes are read as they are in a file."""
-    if text := [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name].dtype)]:
-        cells = _as_text(frame[text])
-        calls = replace(cells, rows=[list(map(as_number, row)) for row in cells.rows])
-        try:
-            frame = frame.assign(**{name: calls.numbers(name) for name in text})
-        except BencoxError as error:
-            raise InputError(str(error)) from None
-    values = _numbers(frame)
-    if len(wrong := np.argwhere((values != 0) & (values != 1) & ~np.isnan(values))):
-        row, column = wrong[0]
+def _block(frame: pd.DataFrame, features: Iterable[str], kind: BlockKind) -> Block:
+    """Stored numbers are taken as they are. Any other cell is read as it is in a file."""
+    check_limit("X", "genes", frame.shape[1])
+    check_limit("X", "expression values", frame.size)
+    numeric, stored = stored_numbers(frame)
+    if kind != "mutation" and not numeric.all():
         raise InputError(
-            f"X, row {frame.index[row]}, column '{frame.columns[column]}': {values[row, column]:g}"
-            " is no mutation call. Write 1 for mutant, 0 for wild type and NaN if not sequenced."
+            f"X has columns that are not numbers: {listing(frame.columns[~numeric])}. List them"
+            " under `covariates`, or as mutations under `blocks`, or drop them."
         )
-    return values
-
-
-def _numbers(features: pd.DataFrame) -> Array:
-    check_limit("X", "genes", features.shape[1])
-    check_limit("X", "expression values", features.size)
-    if text := [
-        name for name, dtype in features.dtypes.items() if not pd.api.types.is_numeric_dtype(dtype)
-    ]:
-        raise InputError(
-            f"X has columns that are not numbers: {listing(text)}. List them under `covariates`,"
-            " or as mutations under `blocks`, or drop them."
-        )
-    with np.errstate(over="ignore"):
-        values = features.to_numpy(np.float32, na_value=np.nan)
-    if len(wild := np.argwhere(np.abs(values) >= LARGEST)):
-        row, column = wild[0]
-        raise InputError(
-            f"X, row {features.index[row]}, column '{features.columns[column]}':"
-            f" {features.iat[row, column]} is not a finite number. Correct it, or make it NaN if it"
-            " is missing."
-        )
-    return values
+    values = np.zeros(frame.shape, np.float32)
+    values[:, numeric] = stored
+    unread = ~numeric | (np.abs(values) >= LARGEST).any(axis=0)
+    values[:, unread] = parse_features(_as_text(frame.iloc[:, unread]), range(unread.sum()), kind)
+    block = Block("X", list(map(str, frame.index)), list(map(Gene, features)), values)
+    return of_kind(block, kind, counts=False)
 
 
 def patients_of_frame(
     frame: pd.DataFrame, component: ComponentSettings, blocks: Mapping[str, BlockSettings]
 ) -> Patients:
     """Every column that is no covariate or stratum is a feature."""
-    clinical = clinical_columns(component.covariates, component.strata)
-    ids, found = list(map(str, frame.index)), {}
+    clinical, found = clinical_columns(component.covariates, component.strata), {}
     for name, features in features_of_frame(frame, clinical, blocks).items():
         own = blocks.get(name)
-        read = _mutation_calls if own and own.kind == "mutation" else _numbers
-        block = Block("X", ids, list(map(Gene, features.values())), read(frame[list(features)]))
-        found[name] = replace(block, kind=own.kind, min_patients=own.min_patients) if own else block
+        block = _block(frame[list(features)], features.values(), own.kind if own else "continuous")
+        found[name] = replace(block, min_patients=own.min_patients) if own else block
     return Patients(found, _as_text(frame[clinical]))
 
 

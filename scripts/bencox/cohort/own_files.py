@@ -1,8 +1,6 @@
 """A user's own files: one wide table, or a clinical table and an expression matrix."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
-from fnmatch import fnmatchcase
 
 from bencox.cohort.people import (
     PATIENT_COLUMNS,
@@ -14,7 +12,7 @@ from bencox.cohort.people import (
 )
 from bencox.errors import BencoxError, listing
 from bencox.inputs.annotation import describes_samples
-from bencox.inputs.blocks import matching_columns, require_patterns
+from bencox.inputs.blocks import matching_columns, require_patterns, with_annotation
 from bencox.inputs.columns import Columns, id_column, read_columns
 from bencox.inputs.expression import Block
 from bencox.inputs.formats import Layout, open_table
@@ -40,25 +38,14 @@ COLUMNS_AT_EACH_END = 500
 
 def columns_in(table: Table, genes: GeneRange) -> list[int]:
     if genes.columns:
-        pattern = name_key(genes.columns)
-        found = [i for i, name in enumerate(table.header) if fnmatchcase(name_key(name), pattern)]
-        if not found:
-            raise BencoxError(
-                f"{table.origin} has no column like '{genes.columns}'. Its last ones are"
-                f" {listing(table.header[-3:])}. Correct the pattern."
-            )
-        return found
+        require_patterns(table.header, [genes.columns], table.origin)
+        return list(matching_columns(table.header, [genes.columns]))
     first, last = table.column(str(genes.first)), table.column(str(genes.last))
     if first > last:
         raise BencoxError(
             f"{table.origin}: '{genes.first}' comes after '{genes.last}'. Swap `first` and `last`."
         )
     return list(range(first, last + 1))
-
-
-def _with_annotation(block: Block, table: Table, columns: Collection[int]) -> Block:
-    names = [table.header[i] for i in sorted(columns) if table.header[i]]
-    return replace(block, left_out={"annotation": names})
 
 
 def _read_wide(
@@ -90,7 +77,7 @@ def _read_wide(
     text |= {i for i in others if name_key(table.header[i]) in named}
     text |= set(map(table.column, settings.include))
     block, clinical = read_patient_rows(table, identifier, genes, wanted, sorted(text))
-    block = _with_annotation(block, table, set(chosen) - set(genes))
+    block = with_annotation(block, table.header, set(chosen) - set(genes))
     return Patients.of_expression(block, clinical), not text.issuperset(others)
 
 
@@ -140,7 +127,7 @@ def _read_matrix(
     columns = set(columns_in(table, ranged) if ranged else range(len(table.header))) - {identifier}
     genes = sorted(columns) if wanted else feature_columns(table, sorted(columns))
     block = read_patient_rows(table, identifier, genes, wanted, known=known)[0]
-    return _with_annotation(block, table, columns - set(genes))
+    return with_annotation(block, table.header, columns - set(genes))
 
 
 def read_own_files(

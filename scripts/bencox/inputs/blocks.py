@@ -1,19 +1,19 @@
 """Mutations, copy number or other features, from a file of their own or from a table's columns."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 
 import numpy as np
 
+from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
-from bencox.files import PathLike
 from bencox.inputs.annotation import describes_samples, may_number_rows
 from bencox.inputs.columns import DISPUTED, Columns
 from bencox.inputs.expression import Block, choose_genes
-from bencox.inputs.formats import UNSAID, Layout, open_table
 from bencox.inputs.gene_labels import LABEL_COLUMNS
 from bencox.inputs.genes import Gene
 from bencox.inputs.limits import check_limit
@@ -30,7 +30,6 @@ from bencox.inputs.mutation_list import (
     gene_column,
     read_mutation_list,
     sample_column,
-    with_sequenced,
 )
 from bencox.inputs.numbers import parse_numbers
 from bencox.inputs.patients import check_spelling
@@ -43,20 +42,20 @@ from bencox.settings.cohorts import BlockKind
 HEADINGS = (*SAMPLE_COLUMNS, *LABEL_COLUMNS)  # which help to find a block's header
 
 
-def _of_kind(block: Block, kind: BlockKind) -> Block:
-    """Each feature once, and a count of mutations as 0 or 1."""
+def of_kind(block: Block, kind: BlockKind, counts: bool = True) -> Block:
+    """Each feature once. With `counts`, a number of mutations becomes 1; without, it is refused."""
     block = replace(choose_genes(block, None), kind=kind)
     if kind != "mutation":
         return block
     values = block.values
     # A column of 1s and 2s is a code, or an age, and would read as a mutation in everyone.
-    coded = (values > 1) & ~(values == 0).any(axis=0) & ((values > 0).sum(axis=0) >= 10)
-    if len(wrong := np.argwhere((values < 0) | (values % 1 > 0) | coded)):
+    coded = ~(values == 0).any(axis=0) & ((values > 0).sum(axis=0) >= 10) if counts else True
+    if len(wrong := np.argwhere((values < 0) | (values % 1 > 0) | ((values > 1) & coded))):
         row, column = wrong[0]
         raise BencoxError(
             f"{block.origin}, sample '{block.ids[row]}', feature '{block.genes[column].name}':"
-            f" {values[row, column]:g} is no mutation call. Write 0 for wild type and 1 for a"
-            " mutation, or give the block another `kind`."
+            f" {values[row, column]:g} is no mutation call. Write 0 for wild type, 1 for a mutation"
+            " and nothing if it was not sequenced, or give the block another `kind`."
         )
     return replace(block, values=np.minimum(values, 1))
 
@@ -112,32 +111,18 @@ def read_block(
     if kind == "mutation":
         table = _with_calls_as_numbers(table, labels)
     if genes_in_rows:
-        return _of_kind(read_gene_rows(table, None, known), kind)
+        return of_kind(read_gene_rows(table, None, known), kind)
     others = [i for i in range(len(table.header)) if i not in labels]
     named = [i for i in others if name_key(table.header[i]) not in SAMPLE_COLUMNS]
     features = feature_columns(table, named)
     block = read_patient_rows(table, samples or 0, features, None, known=known)[0]
-    annotation = [table.header[i] for i in sorted(set(others) - set(features)) if table.header[i]]
-    return _of_kind(replace(block, left_out={"annotation": annotation}), kind)
+    return of_kind(with_annotation(block, table.header, set(others) - set(features)), kind)
 
 
-def read_block_file(
-    path: PathLike,
-    kind: BlockKind,
-    ids: Sequence[str] | None = None,
-    *,
-    id_name: str | None = None,
-    all_sequenced: bool = False,
-    layout: Layout = UNSAID,
-    usual: Layout = UNSAID,
-) -> Block:
-    """The patients' `ids` tell samples from features, and `id_name` may head their column. With
-    `all_sequenced`, those of them who have no row in a list of mutations are wild type."""
-    with open_table(path, [*filter(None, [id_name]), *HEADINGS], layout, usual) as table:
-        block = read_block(table, kind, ids, id_name)
-    if all_sequenced and block.absent_is_zero and ids:
-        return with_sequenced(block, ids, "the table of patients")
-    return block
+def with_annotation(block: Block, header: Sequence[str], columns: Collection[int]) -> Block:
+    """With these columns on record as having stood among its features, and being none."""
+    names = [header[i] for i in sorted(columns) if header[i]]
+    return replace(block, left_out={"annotation": names})
 
 
 def _feature_name(column: str, pattern: str) -> str:
@@ -171,8 +156,34 @@ def require_patterns(header: list[str], patterns: Iterable[str], origin: str) ->
             require_column(header, pattern, origin)
         raise BencoxError(
             f"{origin} has no column like '{pattern}'. Its last ones are {listing(header[-3:])}."
-            " Correct the block's `columns`."
+            " Correct the pattern under `columns`."
         )
+
+
+def require_one_column_each(
+    features: Mapping[int, str], header: Sequence[str], block: str, origin: str
+) -> None:
+    uses = Counter(map(name_key, features.values()))
+    if twice := [header[i] for i, feature in features.items() if uses[name_key(feature)] > 1]:
+        raise BencoxError(
+            f"{origin} has several columns for one feature of {block}: {listing(twice)}. Keep one."
+        )
+
+
+def parse_features(columns: Columns, features: Sequence[int], kind: BlockKind) -> Array:
+    """These columns as numbers. A mutation may be given as a word or a protein change."""
+    check_limit(columns.origin, "expression values", len(columns.rows) * len(features))
+    values = np.empty((len(columns.rows), len(features)), np.float32)
+    for position, column in enumerate(features):
+        name, cells = columns.header[column], [row[column] for row in columns.rows]
+        if DISPUTED in "".join(cells):
+            columns.text(name)  # which names the rows that disagree
+        if kind == "mutation":
+            cells = list(map(as_number, cells))
+        values[:, position] = parse_numbers(
+            cells, columns.decimal, partial(columns.place, name=name)
+        )
+    return values
 
 
 def block_of_columns(
@@ -193,21 +204,9 @@ def block_of_columns(
         if name_key(header[i]) not in never
         and (name_key(header[i]) in named or not describes_samples(header[i]))
     ]
-    check_limit(columns.origin, "expression values", len(ids) * len(features))
-    values = np.empty((len(ids), len(features)), np.float32)
-    for position, column in enumerate(features):
-        name, cells = header[column], [row[column] for row in columns.rows]
-        if DISPUTED in "".join(cells):
-            columns.text(name)  # which names the rows that disagree
-        if kind == "mutation":
-            cells = list(map(as_number, cells))
-        values[:, position] = parse_numbers(
-            cells, columns.decimal, partial(columns.place, name=name)
-        )
-    annotation = [header[i] for i in sorted(set(found) - set(features))]
     genes = [Gene(found[i]) for i in features]
-    block = Block(columns.origin, list(ids), genes, values, {"annotation": annotation})
-    return _of_kind(block, kind)
+    block = Block(columns.origin, list(ids), genes, parse_features(columns, features, kind))
+    return of_kind(with_annotation(block, header, set(found) - set(features)), kind)
 
 
 def with_rows(block: Block, rows: Sequence[int | None], ids: Sequence[str]) -> Block:

@@ -1,13 +1,31 @@
 """Rows of a data frame or a Parquet file. Their measurements never pass through text."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bencox.arrays import Array
+from bencox.errors import BencoxError
 from bencox.inputs.numbers import LARGEST
+
+
+@runtime_checkable
+class DataFrame(Protocol):
+    """Of pandas, Polars, Arrow, or any other library that exports Arrow's stream."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+def as_pandas(frame: DataFrame) -> pd.DataFrame:
+    try:
+        return frame if isinstance(frame, pd.DataFrame) else pd.DataFrame.from_arrow(frame)
+    except pa.ArrowException as error:
+        raise BencoxError(
+            f"This {type(frame).__name__} is no table ({error}). Give a data frame."
+        ) from None
 
 
 def cell_text(value: object, decimal: str = ".") -> str:
@@ -20,7 +38,15 @@ def cell_text(value: object, decimal: str = ".") -> str:
 
 
 def holds_numbers(dtype: Any) -> bool:
-    return pd.api.types.is_numeric_dtype(dtype) and not pd.api.types.is_bool_dtype(dtype)
+    """True and False count as 1 and 0."""
+    return pd.api.types.is_numeric_dtype(dtype) and not pd.api.types.is_complex_dtype(dtype)
+
+
+def stored_numbers(frame: pd.DataFrame) -> tuple[Array, Array]:
+    """A mask of the numeric columns, and their values."""
+    numeric = np.array([holds_numbers(dtype) for dtype in frame.dtypes], bool)
+    with np.errstate(over="ignore"):  # such a value is refused when it is asked for
+        return numeric, frame.iloc[:, numeric].to_numpy(np.float32, na_value=np.nan)
 
 
 class _Frame:
@@ -28,9 +54,7 @@ class _Frame:
 
     def __init__(self, frame: pd.DataFrame, decimal: str) -> None:
         self.frame, self.decimal = frame, decimal
-        numeric = np.array([holds_numbers(dtype) for dtype in frame.dtypes], bool)
-        with np.errstate(over="ignore"):  # such a value is refused when it is asked for
-            self.numbers = frame.iloc[:, numeric].to_numpy(np.float32, na_value=np.nan)
+        numeric, self.numbers = stored_numbers(frame)
         self.position = np.where(numeric, np.cumsum(numeric) - 1, -1)
         self.text: dict[int, list[str]] = {}
         self.empty = np.isnan(self.numbers).all(axis=1)

@@ -5,7 +5,14 @@ from dataclasses import replace
 
 from bencox.cohort.cohort import BlockReading
 from bencox.errors import BencoxError, counted, listing
-from bencox.inputs.blocks import aligned, block_of_columns, matching_columns, read_block
+from bencox.inputs.blocks import (
+    aligned,
+    matching_columns,
+    of_kind,
+    parse_features,
+    read_block,
+    require_one_column_each,
+)
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block, term_name
 from bencox.inputs.genes import Gene, could_be_among
@@ -67,21 +74,13 @@ def block_in_columns(model: Model, name: str, columns: Columns, ids: Sequence[st
     """None if the table has none of the block's features."""
     if not (found := block_columns(model, name, columns.header)):
         return None
-    keys = [name_key(feature) for feature in found.values()]
     labels = [columns.header[column] for column in found]
-    if len(set(keys)) < len(keys):
-        twice = [label for label, key in zip(labels, keys, strict=True) if keys.count(key) > 1]
-        raise BencoxError(
-            f"{columns.origin} has several columns for one feature of {name}: {listing(twice)}."
-            " Keep one."
-        )
+    require_one_column_each(found, columns.header, name, columns.origin)
     own = replace(columns, header=labels, rows=[[row[i] for i in found] for row in columns.rows])
-    block = block_of_columns(own, ids, ["*"], model.blocks[name])
-    feature_of = dict(zip(labels, found.values(), strict=True))
-    genes = [Gene(feature_of[gene.name]) for gene in block.genes]
-    return replace(
-        block, genes=genes, notes=_counts_as_calls(own) if block.kind == "mutation" else []
-    )
+    values = parse_features(own, range(len(labels)), model.blocks[name])
+    block = Block(own.origin, list(ids), list(map(Gene, found.values())), values)
+    block = of_kind(block, model.blocks[name])
+    return replace(block, notes=_counts_as_calls(own) if block.kind == "mutation" else [])
 
 
 def block_in_table(model: Model, name: str, table: Table, ids: Sequence[str] | None) -> Block:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
-from bencox.inputs.expression import Block, term_name
+from bencox.inputs.expression import Block
 from bencox.inputs.genes import match_genes
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
@@ -126,16 +126,6 @@ def _onto_training_scale(
     return values, [finding]
 
 
-def _check_mutations(name: str, block: Block, values: Array, scaling: Scaling) -> None:
-    if len(wrong := np.argwhere((values != 0) & (values != 1) & ~np.isnan(values))):
-        row, column = wrong[0]
-        raise BencoxError(
-            f"{block.origin}, patient '{block.ids[row]}':"
-            f" {term_name(name, scaling.genes[column].name)} is {values[row, column]:g}. Write 1"
-            " for mutant, 0 for wild type, and nothing if it was not sequenced."
-        )
-
-
 def _coding_warnings(
     name: str, values: Array, scaling: Scaling, standardise: str | None, origin: str
 ) -> list[str]:
@@ -216,11 +206,9 @@ def align_block(
             )
         values[:, failed], warnings = np.nan, [finding]
     flags = feature_warnings(name, values, scaling, limits)
-    if scaling.kind == "mutation":
-        _check_mutations(name, block, values, scaling)
-    elif scaling.kind == "copy_number":
+    if scaling.kind == "copy_number":
         warnings += _coding_warnings(name, values, scaling, standardise, origin)
-    elif len(measured):
+    elif scaling.kind == "continuous" and len(measured):
         where = origin if name == EXPRESSION else f"The block {name} of {origin}"
         values[rows], notes = _onto_training_scale(
             values[rows], scaling, limits, standardise, where

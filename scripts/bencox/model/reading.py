@@ -16,6 +16,7 @@ from bencox.inputs.blocks import HEADINGS, matching_columns
 from bencox.inputs.columns import Columns, could_be_ids, id_column, read_columns
 from bencox.inputs.expression import Block, choose_genes
 from bencox.inputs.formats import Layout, frame_table, open_table
+from bencox.inputs.frames import DataFrame, as_pandas
 from bencox.inputs.gene_labels import LABEL_COLUMNS
 from bencox.inputs.genes import Gene, could_be_among
 from bencox.inputs.matrix import (
@@ -41,7 +42,7 @@ from bencox.model.block_reading import (
 from bencox.model.fitted import Model
 from bencox.settings.cohorts import EXPRESSION, GeneRange
 
-Source: TypeAlias = PathLike | pd.DataFrame
+Source: TypeAlias = PathLike | DataFrame
 ID_COLUMNS = (
     *("patient_id", "patient id", "id", "patient", "sample_id", "sample"),
     *("case_submitter_id", "geo_accession"),
@@ -65,17 +66,16 @@ class ReadingOptions:
 def _open(
     source: Source, expected: Sequence[str], layout: Layout, usual: Layout
 ) -> Iterator[Table]:
-    if not isinstance(source, pd.DataFrame):
+    if not isinstance(source, DataFrame):
         with open_table(source, expected, layout, usual) as table:
             yield table
         return
-    header = list(map(str, source.columns))
-    if source.index.name is not None or not pd.api.types.is_integer_dtype(source.index):
-        header = [str(name or "") for name in source.index.names] + header
-        source = pd.concat(
-            [source.index.to_frame(index=False), source.reset_index(drop=True)], axis=1
-        )
-    yield frame_table("the data frame", header, [source], layout.decimal)
+    frame = as_pandas(source)
+    header = list(map(str, frame.columns))
+    if frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index):
+        header = [str(name or "") for name in frame.index.names] + header
+        frame = pd.concat([frame.index.to_frame(index=False), frame.reset_index(drop=True)], axis=1)
+    yield frame_table("the data frame", header, [frame], layout.decimal)
 
 
 def _covariate_names(model: Model) -> list[str]:
