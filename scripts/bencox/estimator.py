@@ -14,7 +14,6 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 from sksurv.base import SurvivalAnalysisMixin
 from sksurv.functions import StepFunction
-from sksurv.util import check_y_survival
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.cohort import Cohort
@@ -24,13 +23,14 @@ from bencox.cohort.frames import (
     declare_cohort,
     declare_covariates,
     declare_interactions,
+    events_and_times,
     features_of_frame,
     has_names,
     named_frame,
-    outcome_of_arrays,
+    observed,
     patients_of_frame,
 )
-from bencox.cohort.times import DAYS_PER
+from bencox.cohort.times import DAYS_PER, in_unit
 from bencox.errors import BencoxError, BencoxWarning, ConfigError, InputError, counted, listing
 from bencox.files import PathLike
 from bencox.fitting.fit import fit
@@ -95,17 +95,14 @@ def _as_input_errors() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-def _period_years(periods: ArrayLike | None, days_per_unit: float) -> list[float]:
-    given = np.atleast_1d([] if periods is None else periods)
-    if not given.size:
-        return []
-    numbers = given.ndim == 1 and given.dtype.kind in "iuf" and np.isfinite(given).all()
-    if not (numbers and len(given) < MOST_PERIODS and (np.diff(given, prepend=0.0) > 0).all()):
+def _period_years(periods: ArrayLike | None, days_per_unit: float | None) -> list[float]:
+    given = in_unit([] if periods is None else periods, days_per_unit, "periods")
+    if len(given) >= MOST_PERIODS or not (np.diff(given, prepend=0.0) > 0).all():
         raise InputError(
             f"BenCox: periods must list up to {MOST_PERIODS - 1} positive times at which a period"
             f" ends, in the unit of y and in ascending order, not {periods!r}."
         )
-    days = given.astype(float) * days_per_unit
+    days = given * (days_per_unit or 1)
     years = days / DAYS_PER_YEAR
     # An event at the very end of a period must not be rounded into the next.
     return np.where(years * DAYS_PER_YEAR < days, np.nextafter(years, np.inf), years).tolist()
@@ -272,7 +269,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         own = {key: given[key] for key in kind.model_fields if key in given}
         return validated(kind, own | fixed)
 
-    def _analysis(self, frame: pd.DataFrame, days_per_unit: float) -> Analysis:
+    def _analysis(self, frame: pd.DataFrame, days_per_unit: float | None) -> Analysis:
         """The arguments as a config of one cohort and one model, so that its rules apply."""
         covariates, strata = declare_covariates(frame, self.covariates, self.strata)
         cohort = declare_cohort(frame, self.blocks, covariates | strata)
@@ -306,7 +303,6 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         )
         return Analysis("BenCox", config)
 
-    @_as_input_errors()
     def fit(self, X: Features, y: Array, entry: ArrayLike | None = None) -> Self:
         """Sample the posterior.
 
@@ -318,19 +314,20 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
             raise InputError(
                 f"time_unit must be one of {listing(DAYS_PER)}, not '{self.time_unit}'."
             )
-        frame = named_frame(X)
-        days_per_unit = DAYS_PER[self.time_unit or "days"]
-        analysis = self._analysis(frame, days_per_unit)
-        (name,), blocks = analysis.models, analysis.cohort.blocks
-        settings = analysis.fit_settings(name, EVERYONE)
-        cohort = cohort_of_frame(frame, y, settings.components[0], days_per_unit, blocks, entry)
-        if self.missing_covariates == "complete":
-            cohort = _complete_cases(cohort, analysis.split_plan(EVERYONE))
+        days_per_unit = DAYS_PER[self.time_unit] if self.time_unit else None
         workers = self.n_jobs if self.n_jobs and self.n_jobs > 0 else len(os.sched_getaffinity(0))
-        fitted = fit(name, cohort, settings, workers=workers, show_progress=self.verbose)
+        with _as_input_errors():
+            frame = named_frame(X)
+            analysis = self._analysis(frame, days_per_unit)
+            (name,), blocks = analysis.models, analysis.cohort.blocks
+            settings = analysis.fit_settings(name, EVERYONE)
+            cohort = cohort_of_frame(frame, y, settings.components[0], days_per_unit, blocks, entry)
+            if self.missing_covariates == "complete":
+                cohort = _complete_cases(cohort, analysis.split_plan(EVERYONE))
+            fitted = fit(name, cohort, settings, workers=workers, show_progress=self.verbose)
 
         # Nothing is kept before here, so that a refused refit leaves the last fit as it was.
-        self._blocks, self._days_per_unit = blocks, days_per_unit
+        self._blocks, self._days_per_unit = blocks, days_per_unit or 1.0
         self._delayed_entry = cohort.outcome.entry is not None
         self._unit_given = bool(self.time_unit)
         posterior = fitted.posteriors[ALL]
@@ -341,12 +338,18 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
             self.feature_names_in_ = frame.columns.to_numpy(object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        self.unique_times_ = np.unique(check_y_survival(y)[1]).astype(float)
-        _warn(cohort.record["warnings"] + fitted.warnings + posterior.verdict.warnings)
+        self.unique_times_ = np.unique(events_and_times(y, days_per_unit)[1])
+        _warn(cohort.record["warnings"] + cohort.record["named_patients"])
+        _warn(fitted.warnings + posterior.verdict.warnings)
         if not self.converged_:
             problems = "; ".join(posterior.verdict.problems).replace("sampler.", "")
             _warn([f"BenCox did not converge, so its results may be wrong: {problems}."])
         return self
+
+    @property
+    def _known_unit(self) -> float | None:
+        """In days, if the fit had a `time_unit`."""
+        return self._days_per_unit if self._unit_given else None
 
     @property
     def coef_(self) -> pd.Series:
@@ -449,22 +452,21 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
                     ]
                 )
             return super().score(X, y)
-        outcome, scores = outcome_of_arrays(named_frame(X), y, entry, 1.0), self.predict(X)
-        rows = np.flatnonzero(outcome.time > np.asarray(entry, float))
-        if left_out := len(outcome) - len(rows):
-            _warn(
-                [f"{counted(left_out, 'patient')} left out, for entering at or after their time."]
-            )
-        outcome = outcome.take(rows)
-        return float(concordance(outcome.time, outcome.event, scores[rows], entry=outcome.entry)[0])
+        with _as_input_errors():
+            seen = observed(named_frame(X), y, entry, self._known_unit)
+        _warn(seen.warnings)
+        outcome, scores = seen.outcome, self.predict(X)[seen.rows]
+        return float(concordance(outcome.time, outcome.event, scores, entry=outcome.entry)[0])
 
-    def predict_risk(self, X: Features, times: float | Sequence[float]) -> pd.DataFrame:
+    def predict_risk(self, X: Features, times: ArrayLike) -> pd.DataFrame:
         """The probability of the event by each of `times`, in `time_unit`, with its 95% interval.
 
         Returns n_samples x n_times rows, under X's index, with the columns time, risk_score, risk,
         risk_lower, risk_upper and warnings. A risk that the training data cannot give is NaN.
         """
-        (patients, flags), at = self._patients(X), np.atleast_1d(np.array(times, dtype=float))
+        patients, flags = self._patients(X)
+        with _as_input_errors():
+            at = in_unit(times, self._known_unit, "times")
         if not at.size or not (np.isfinite(at) & (at >= 0)).all():
             raise InputError(f"times must be zero or more, not {listing(at)}.")
         days = at * self._days_per_unit

@@ -62,7 +62,7 @@ def test_entry_removes_the_bias_of_simulated_truncation():
     time = random.exponential(np.exp(-x))
     seen = time > entry
     frame, y = pd.DataFrame({"x": x[seen]}), Surv.from_arrays(seen[seen], time[seen])
-    arguments = SHORT | {"covariates": ["x"], "time_unit": "years"}
+    arguments = SHORT | {"covariates": ["x"]}
     average, truth = pd.DataFrame({"x": [0.0]}), 1 - np.exp(-1)
     right = BenCox(**arguments).fit(frame, y, entry[seen]).predict_risk(average, 1).iloc[0]
     wrong = BenCox(**arguments).fit(frame, y).predict_risk(average, 1).iloc[0]
@@ -85,7 +85,7 @@ def test_those_left_out_are_counted_and_change_nothing():
     with pytest.warns(BencoxWarning) as caught:
         complete = BenCox(**SHORT, missing_covariates="complete").fit(gaps, Y, entry)
     assert {str(warning.message) for warning in caught} >= {
-        "1 patient left out, for entering at or after their time.",
+        "Left out: 1 patient who entered at or after their last time.",
         "5 patients left out, for a missing covariate.",
     }
     alone = BenCox(**SHORT).fit(X[6:], Y[6:], ENTRY[6:])
@@ -125,10 +125,10 @@ def test_multiple_imputation_pools_a_posterior_for_each():
         ({"imputations": 1}, None, "imputations: 1 should be greater than or equal to 2"),
         ({}, ENTRY[1:], "one time for each of the 150 patients"),
         ({}, ENTRY[::-1], "X's index in another order"),
-        ({}, ENTRY * 30, "enter after their time in y"),
+        ({}, ENTRY * 30, "enter after their follow-up has ended.*must be in months"),
         ({}, np.r_[np.nan, ENTRY[1:]], "entry is nan at position 0"),
         ({}, -ENTRY, "at position 0. Write 0"),
-        ({}, pd.to_timedelta(ENTRY, "D"), "entry is timedelta.*Give numbers"),
+        ({}, pd.to_datetime(ENTRY, unit="D"), "entry must list numbers or durations.*datetime"),
     ],
 )
 def test_a_bad_design_is_named(arguments, entry, message):

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from bencox.cohort import cautions
 from bencox.cohort.cohort import BlockReading
 from bencox.cohort.people import SAMPLE_TYPE_COLUMNS, Register, Sample
@@ -20,13 +18,11 @@ from bencox.inputs.blocks import (
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
 from bencox.inputs.formats import Layout, open_table
-from bencox.inputs.mutation_list import LIST_HINT, read_sample_list, with_sequenced
+from bencox.inputs.mutation_list import read_sample_list, with_sequenced
 from bencox.inputs.patients import Patients, check_spelling, natural_order
 from bencox.inputs.sample_ids import Tissue
-from bencox.inputs.transforms import LARGEST_LOG
 from bencox.labels import name_key
 from bencox.settings.cohorts import ALL, BlockSettings, CohortSettings
-from bencox.survival.outcome import Outcome
 
 
 def _read_file(declared: BlockSettings, settings: CohortSettings, ids: list[str]) -> Block:
@@ -87,40 +83,8 @@ def _of_patients(
     return with_rows(block, rows, list(patients)), counts
 
 
-def _check_usable(block: Block, name: str) -> None:
-    of_mutations = block.kind == "mutation"
-    hint = f" {LIST_HINT}" if of_mutations and not block.absent_is_zero else ""
-    if not block.genes or block.lacking.all():
-        others = block.left_out.get("annotation")
-        raise BencoxError(
-            f"{block.origin}: the block '{name}' has no values"
-            + (f", since {listing(others, 3)} are no features" if others else "")
-            + f". Check its `kind` and its source.{hint}"
-        )
-    if of_mutations and not (block.values == 0).any():
-        fix = (
-            "If the list has rows for the wild type too, head the column that tells them apart"
-            " mutated. If not, say who was sequenced with the block's `sequenced`."
-            if block.absent_is_zero
-            else "An empty cell is unknown, so write 0 where a sequenced gene has no mutation."
-        )
-        raise BencoxError(
-            f"{block.origin}: nobody is wild type for any gene of the block '{name}'. {fix}{hint}"
-        )
-
-
 def _cautions(block: Block, counts: Mapping[str, int]) -> Iterator[str]:
     yield from block.notes
-    if lacking := counts["patients_lacking"]:
-        who = f"{lacking:,} of {len(block.ids):,} patients"
-        if block.bare_list:
-            yield (
-                f"{who} have no row in the list, and nothing says whether they were sequenced. They"
-                " stay in the cohort with their mutations unknown. If everyone was sequenced, set"
-                " the block's `sequenced: all`; or give it a file that lists those who were."
-            )
-        else:
-            yield f"{who} have no values. They stay in the cohort, with the block unknown."
     if (strangers := counts.get("samples_unmatched", 0)) > cautions.HEAVY_LOSS * len(block.ids):
         yield (
             f"{counted(strangers, 'sample')} match no patient, and are left out. If they belong to"
@@ -131,14 +95,6 @@ def _cautions(block: Block, counts: Mapping[str, int]) -> Iterator[str]:
             f"For {counted(later, 'patient')}, it is from a metastasis or a relapse. That was taken"
             " later, so it may give the outcome away."
         )
-    if block.kind == "continuous" and np.nanmin(block.values) >= 0:
-        known = block.values[~np.isnan(block.values)]
-        if np.quantile(known, 0.99) > LARGEST_LOG and known.max() > 100:
-            yield (
-                f"Values reach {known.max():,.0f} and look unlogged. Take their logarithm, or use"
-                " models with `scaling: robust`."
-            )
-    yield from cautions.about_genes(block)
 
 
 def read_blocks(
@@ -147,11 +103,10 @@ def read_blocks(
     register: Register,
     samples: Mapping[str, Sample],
     patients: Patients,
-    outcome: Outcome,
-) -> tuple[dict[str, Block], dict[str, int], list[str]]:
+) -> tuple[dict[str, Block], dict[str, dict[str, int]], list[str]]:
     """The declared blocks of these patients, their counts and their warnings. `profiles` are those
     that a study has given already, and `samples` has the one that each patient is here by."""
-    blocks, counts, warnings = {}, dict[str, int](), []
+    blocks, counts, warnings = {}, {}, []
     samples = {patient: samples[patient] for patient in patients.ids}
     reserved = [settings.id, settings.patient or "", *settings.outcome.columns]
     for name, declared in settings.blocks.items():
@@ -167,14 +122,9 @@ def read_blocks(
             block, own = _of_patients(block, register, samples)
             if declared.sequenced == ALL and block.absent_is_zero:
                 block.values[block.lacking] = 0
-        block = block.without(
-            cautions.copies_of_outcome(block, outcome, settings.outcome), "annotation"
-        )
-        _check_usable(block, name)
-        own = {"features_raw": len(block.genes), "patients_lacking": int(block.lacking.sum())} | own
         bare = block.bare_list and not declared.sequenced
-        blocks[name] = block = replace(block, min_patients=declared.min_patients, bare_list=bare)
-        counts |= {f"{name}:{key}": count for key, count in own.items()}
+        blocks[name] = replace(block, min_patients=declared.min_patients, bare_list=bare)
+        counts[name] = own
         warnings += [f"Block {name}: {note}" for note in _cautions(block, own)]
     return blocks, counts, warnings
 

@@ -8,10 +8,12 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from bencox.arrays import DAYS_PER_YEAR, Array, chunks, evenly_spaced
+from bencox.cohort.cohort import FEWEST_PATIENTS
 from bencox.cohort.eligibility import INELIGIBLE, UNKNOWN
-from bencox.errors import counted, joined, listing
+from bencox.errors import BencoxError, counted, joined, listing
 from bencox.inputs.expression import Block, term_name
 from bencox.inputs.genes import looks_like_date
+from bencox.inputs.transforms import LARGEST_LOG
 from bencox.labels import label_key, name_key
 from bencox.settings.cohorts import OutcomeSettings
 from bencox.survival.outcome import Outcome
@@ -46,7 +48,16 @@ def losses(counts: Mapping[str, int], by_design: bool = False) -> dict[str, int]
     return {words: count for words, count in found.items() if count}
 
 
-def about_outcome(days: Array, settings: OutcomeSettings) -> Iterator[str]:
+def require_enough(patients: int, counts: Mapping[str, int], origin: str) -> None:
+    if patients < FEWEST_PATIENTS:
+        left_out = [f"{n:,} {why}" for why, n in losses(counts, by_design=True).items()]
+        raise BencoxError(
+            f"{origin}: {counted(patients, 'patient')} can be analysed, and bencox needs"
+            f" {FEWEST_PATIENTS}. Left out: {', '.join(left_out) or 'none'}."
+        )
+
+
+def about_status(settings: OutcomeSettings) -> Iterator[str]:
     events, column = set(map(label_key, settings.event)), name_key(settings.status)
     if events & {"alive", "living"}:
         yield "The event is being alive, so this analysis does not model death."
@@ -56,9 +67,15 @@ def about_outcome(days: Array, settings: OutcomeSettings) -> Iterator[str]:
             " patient is censored, and here it counts as the event. Check the data's"
             " documentation, and if so swap `event` and `censored`."
         )
+
+
+def about_times(days: Array, settings: OutcomeSettings, key: str) -> Iterator[str]:
+    """`key` is where the user declared their unit. Without one, no time is unusual."""
+    if not (settings.unit or settings.dates):
+        return
     longest, median = days.max() / DAYS_PER_YEAR, np.median(days) / DAYS_PER_YEAR
     if not SHORTEST_STUDY_YEARS <= longest <= LONGEST_STUDY_YEARS or median > LONGEST_MEDIAN_YEARS:
-        doubt = "dates are right" if settings.dates else f"`unit` is really {settings.unit}"
+        doubt = "dates are right" if settings.dates else f"`{key}` is really {settings.unit}"
         yield (
             f"The times have a median of {median:,.3g} years and reach {longest:,.3g}, which is"
             f" unusual for a study. Check that the outcome's {doubt}."
@@ -101,10 +118,31 @@ def about_genes(block: Block) -> Iterator[str]:
     for reason, words in (
         ("absent", "Listed genes that are not in the data"),
         ("duplicate", "Repeats of a gene, left out for its first"),
-        ("annotation", "Among the genes but none of them, and left out"),
+        ("annotation", "Left out of the features, as annotation or a copy of the outcome"),
     ):
         if names := block.left_out.get(reason):
             yield f"{words} ({len(names):,}): {listing(names)}."
+
+
+def about_block(block: Block) -> Iterator[str]:
+    if lacking := int(block.lacking.sum()):
+        who = f"{lacking:,} of {len(block.ids):,} patients"
+        if block.bare_list:
+            yield (
+                f"{who} have no row in the list, and nothing says whether they were sequenced. They"
+                " stay in the cohort with their mutations unknown. If everyone was sequenced, set"
+                " the block's `sequenced: all`; or give it a file that lists those who were."
+            )
+        else:
+            yield f"{who} have no values. They stay in the cohort, with the block unknown."
+    if block.kind == "continuous" and np.nanmin(block.values) >= 0:
+        known = block.values[~np.isnan(block.values)]
+        if np.quantile(known, 0.99) > LARGEST_LOG and known.max() > 100:
+            yield (
+                f"Values reach {known.max():,.0f} and look unlogged. Take their logarithm, or use"
+                " models with `scaling: robust`."
+            )
+    yield from about_genes(block)
 
 
 def same_profiles(block: Block) -> list[list[str]]:
@@ -143,16 +181,22 @@ def about_near_copies(blocks: Mapping[str, Block], outcome: Outcome) -> Iterator
         )
 
 
-def copies_of_outcome(block: Block, outcome: Outcome, settings: OutcomeSettings) -> list[int]:
-    """The features that are the time or the status, by their name or in any unit."""
-    names, found = set(map(name_key, settings.columns)), []
+def equal_outcome(features: Array, outcome: Outcome) -> Array:
+    """A mask of the columns that are the time, in any unit, or the status."""
+    found = np.zeros(features.shape[1], bool)
     targets = np.column_stack([outcome.time, outcome.event]).astype(float)
     targets -= targets.mean(axis=0)
     # With few events, a nearly silent gene can follow them by chance.
     targets[:, 1] *= min(outcome.events, len(outcome) - outcome.events) >= 10
-    for part in chunks(len(block.genes), len(block.ids)):
-        values = np.nan_to_num(block.values[:, part]).astype(float)
+    for part in chunks(len(found), len(features)):
+        values = np.nan_to_num(features[:, part]).astype(float)
         values -= values.mean(axis=0)
         most = np.outer(np.linalg.norm(values, axis=0), np.linalg.norm(targets, axis=0))
-        found += (np.abs(values.T @ targets) > 0.9999 * most).any(axis=1).tolist()
+        found[part] = (np.abs(values.T @ targets) > 0.9999 * most).any(axis=1)
+    return found
+
+
+def copies_of_outcome(block: Block, outcome: Outcome, settings: OutcomeSettings) -> list[int]:
+    """The features that are the time or the status, by their name or by their values."""
+    names, found = set(map(name_key, settings.columns)), equal_outcome(block.values, outcome)
     return [i for i, gene in enumerate(block.genes) if found[i] or name_key(gene.name) in names]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,12 @@ from numpy.typing import ArrayLike
 from sksurv.util import check_y_survival
 
 from bencox.arrays import Array
-from bencox.cohort.cautions import about_near_copies
-from bencox.cohort.cohort import FEWEST_PATIENTS, Cohort, cohort_in_memory
-from bencox.cohort.observation import with_events_at_zero
+from bencox.cohort.blocks import block_reading
+from bencox.cohort.cautions import losses, require_enough
+from bencox.cohort.cohort import Cohort, cohort_in_memory
+from bencox.cohort.observation import ever_at_risk, with_events_at_zero
+from bencox.cohort.times import DAYS_PER, in_unit
+from bencox.cohort.training import check_training
 from bencox.errors import InputError, counted, listing
 from bencox.inputs.blocks import (
     matching_columns,
@@ -207,91 +211,86 @@ def patients_of_frame(
     return Patients(found, _as_text(frame[clinical]))
 
 
-def _entry_times(entry: ArrayLike, time: Array, index: pd.Index) -> Array:
-    """As numbers, one for each time. `index` is that of X."""
+def _entry_times(entry: ArrayLike, index: pd.Index, days_per_unit: float | None) -> Array:
+    """As numbers, one for each row of X, whose `index` this is."""
     own = entry.index if isinstance(entry, pd.Series) else index
     if not own.equals(index) and set(own) == set(index):
         raise InputError(
             "entry has X's index in another order. Pass entry.loc[X.index], or an array in the"
             " order of X's rows."
         )
-    if np.shape(entry) != time.shape:
+    if len(values := in_unit(entry, days_per_unit, "entry")) != len(index):
         raise InputError(
-            f"entry must hold one time for each of the {len(time):,} patients, but its shape is"
-            f" {np.shape(entry)}."
+            f"entry must hold one time for each of the {len(index):,} patients, and has"
+            f" {len(values):,}."
         )
-    given = pd.Series(entry).infer_objects()
-    if given.dtype.kind not in "iuf":
-        raise InputError(
-            f"entry is {given.dtype}. Give numbers, in the unit and from the origin of y's times."
-        )
-    values = given.to_numpy(float, na_value=np.nan)
     if len(wrong := np.flatnonzero(~np.isfinite(values) | (values < 0))):
         raise InputError(
             f"entry is {values[wrong[0]]:g} at position {wrong[0]}. Write 0 for a patient who was"
             " observed from the origin, and drop those whose entry is unknown."
         )
-    if (later := int((values > time).sum())) > len(time) / 2:
-        raise InputError(
-            f"{later:,} of {len(time):,} patients enter after their time in y. Give entry in the"
-            " unit and from the origin of those times."
-        )
     return values
 
 
-def outcome_of_arrays(
-    frame: pd.DataFrame, y: Array, entry: ArrayLike | None, days_per_unit: float
-) -> Outcome:
-    event, time = check_y_survival(y)
+def events_and_times(y: Array, days_per_unit: float | None) -> tuple[Array, Array]:
+    """The times are numbers in that unit."""
+    try:
+        event, time = check_y_survival(y)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"y: {error}. sksurv.util.Surv makes an outcome.") from None
+    if np.isnan(time := in_unit(time, days_per_unit, "y")).any():
+        raise InputError(f"y has no time at position {np.isnan(time).argmax()}. Drop that patient.")
+    return event, time
+
+
+class Observed(NamedTuple):
+    rows: Array  # of the patients who were ever at risk
+    outcome: Outcome  # theirs
+    declared: OutcomeSettings  # as a config would have it
+    left_out: dict[str, int]
+
+    @property
+    def warnings(self) -> list[str]:
+        reasons = losses(self.left_out).items()
+        return [f"Left out: {counted(count, 'patient')} {why}." for why, count in reasons]
+
+
+def observed(
+    frame: pd.DataFrame, y: Array, entry: ArrayLike | None, days_per_unit: float | None
+) -> Observed:
+    """Without `days_per_unit` the unit is unknown, and the times are kept as if they were days."""
+    (event, time), scale = events_and_times(y, days_per_unit), days_per_unit or 1
     if len(time) != len(frame):
         raise InputError(f"X has {len(frame):,} rows, but y has {len(time):,}.")
-    outcome = Outcome(with_events_at_zero(time.astype(float) * days_per_unit, event), event)
-    if entry is None:
-        return outcome
-    delays = _entry_times(entry, time, frame.index)
-    return replace(outcome, entry=delays * days_per_unit if delays.any() else None)
-
-
-def _ever_at_risk(cohort: Cohort) -> Cohort:
-    """The others are left out and counted, as they are from a file."""
-    outcome, kept = cohort.outcome, np.ones(len(cohort), bool)
-    conditions = {"being censored at time zero": outcome.time > 0}
-    if outcome.entry is not None:
-        conditions["entering at or after their time"] = outcome.entry < outcome.time
-    for reason, met in conditions.items():
-        if left_out := int((kept & ~met).sum()):
-            cohort.record["warnings"].append(
-                f"{counted(left_out, 'patient')} left out, for {reason}."
-            )
-        kept &= met
-    return cohort if kept.all() else cohort.take(np.flatnonzero(kept))
+    outcome = Outcome(with_events_at_zero(time * scale, event), event)
+    if entry is not None and (delays := _entry_times(entry, frame.index, days_per_unit)).any():
+        outcome = replace(outcome, entry=delays * scale)
+    names = dict(zip(("status", "time"), y.dtype.names or (), strict=True))
+    unit = next((unit for unit, days in DAYS_PER.items() if days == days_per_unit), None)
+    entry_name = str(getattr(entry, "name", None) or "")
+    declared = OUTCOME.model_copy(update={**names, "unit": unit, "entry": entry_name})
+    at_risk, left_out = ever_at_risk(outcome, declared, "entry")
+    rows = np.flatnonzero(at_risk)
+    return Observed(rows, outcome.take(rows), declared, left_out)
 
 
 def cohort_of_frame(
     frame: pd.DataFrame,
     y: Array,
     component: ComponentSettings,
-    days_per_unit: float,
+    days_per_unit: float | None,
     blocks: Mapping[str, BlockSettings] | None = None,
     entry: ArrayLike | None = None,
 ) -> Cohort:
-    outcome = outcome_of_arrays(frame, y, entry, days_per_unit)
-    cohort = cohort_in_memory(
-        patients_of_frame(frame, component, blocks or {}), outcome, str((y.dtype.names or "")[0])
-    )
+    seen = observed(frame, y, entry, days_per_unit)
+    require_enough(len(seen.rows), seen.left_out, "X")
+    patients = patients_of_frame(frame, component, blocks or {}).take(seen.rows)
+    checked = check_training(patients, seen.outcome, seen.declared, patients.clinical.header)
+    cohort = cohort_in_memory(checked.patients, seen.outcome, seen.declared.status)
+    cohort.record["warnings"] = seen.warnings + checked.warnings
+    cohort.record["named_patients"] = checked.named_patients
     if blocks:  # so that `bencox predict` finds them in a table like this one
         cohort.record["reading"]["blocks"] = {
-            name: {"kind": own.kind, "columns": own.columns or []} for name, own in blocks.items()
+            name: block_reading(own) for name, own in blocks.items()
         }
-    cohort.record["warnings"] += [
-        f"The block {name} is missing for {counted(lacking, 'patient')}, who count as its average."
-        for name, block in cohort.patients.blocks.items()
-        if blocks and (lacking := int(block.lacking.sum()))
-    ]
-    cohort = _ever_at_risk(cohort)
-    if len(cohort) < FEWEST_PATIENTS:
-        raise InputError(
-            f"X has {counted(len(cohort), 'usable patient')}, and bencox needs {FEWEST_PATIENTS}."
-        )
-    cohort.record["warnings"] += about_near_copies(cohort.patients.blocks, cohort.outcome)
     return cohort

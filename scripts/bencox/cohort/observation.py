@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array
-from bencox.cohort.times import DAYS_PER
+from bencox.cohort.times import column_in_days
 from bencox.errors import BencoxError, counted
 from bencox.inputs.columns import Columns
 from bencox.inputs.dates import is_date, read_dates
@@ -29,15 +29,16 @@ def read_entry(clinical: Columns, outcome: OutcomeSettings) -> Array:
                 f" duration. Give the entry in {outcome.unit} since the same origin, or write"
                 " `time: {start: COLUMN, end: COLUMN}` with dates."
             )
-    entry = clinical.numbers(column)
+    entry = column_in_days(clinical, column, outcome.unit)
     if len(negative := np.flatnonzero(entry < 0)):  # it may as well be a code for missing
         raise BencoxError(
-            f"{clinical.place(negative[0], column)}: the entry {entry[negative[0]]:g} is negative"
+            f"{clinical.place(negative[0], column)}: the entry"
+            f" {clinical.text(column)[negative[0]]} is negative"
             f" ({counted(len(negative), 'patient')} in all). Write 0 for a patient who was observed"
             " from the origin, and leave it empty if it is unknown. To leave them out, add"
             f" `include: {{{column}: {{min: 0}}}}` to the cohort."
         )
-    return entry * DAYS_PER[str(outcome.unit)]
+    return entry
 
 
 def with_events_at_zero(days: Array, event: Array) -> Array:
@@ -47,20 +48,23 @@ def with_events_at_zero(days: Array, event: Array) -> Array:
 
 
 def ever_at_risk(
-    entry: Array, days: Array, outcome: OutcomeSettings, origin: str
+    recorded: Outcome, outcome: OutcomeSettings, place: str
 ) -> tuple[Array, dict[str, int]]:
-    """A mask of the patients who are observed for some time, and the counts of the others."""
-    known, in_time = ~np.isnan(entry), entry < days
-    if (later := int((entry > days).sum())) > known.sum() / 2:
-        doubt = "the date of entry" if outcome.dates else f"in {outcome.unit}, from the same origin"
+    """A mask of the patients who are observed for some time, and the counts of the others. `place`
+    is that of the entry."""
+    days, entry, followed = recorded.time, recorded.entry, recorded.time > 0
+    counts = {"patients_nonpositive_time": int((~followed).sum())}
+    if entry is None:
+        return followed, counts
+    known, in_time = followed & ~np.isnan(entry), followed & (entry < days)
+    if (later := int((known & (entry > days)).sum())) > known.sum() / 2:
+        unit = f"in {outcome.unit or 'the unit of its time'}, from the same origin"
         raise BencoxError(
-            f"{origin}, column '{outcome.entry}': {later:,} of {known.sum():,} patients enter after"
-            f" their follow-up has ended. The outcome's `entry` must be {doubt}."
+            f"{place}: {later:,} of {known.sum():,} patients enter after their follow-up has ended."
+            f" The outcome's `entry` must be {'the date of entry' if outcome.dates else unit}."
         )
-    counts = {
-        "patients_missing_entry": int((~known).sum()),
-        "patients_entry_not_before_exit": int((known & ~in_time).sum()),
-    }
+    counts["patients_missing_entry"] = int((followed & ~known).sum())
+    counts["patients_entry_not_before_exit"] = int((known & ~in_time).sum())
     if outcome.censor_years:
         too_late = in_time & (entry >= outcome.censor_years * DAYS_PER_YEAR * (1 - ROUNDING))
         counts["patients_entry_after_censoring"] = int(too_late.sum())

@@ -11,7 +11,7 @@ from bencox.cohort import cautions
 from bencox.cohort.blocks import block_reading, read_blocks, without_block_columns
 from bencox.cohort.builtin import read_gse7390
 from bencox.cohort.cbioportal import read_study
-from bencox.cohort.cohort import FEWEST_PATIENTS, Cohort, CohortRecord, Reading
+from bencox.cohort.cohort import Cohort, CohortRecord, Reading
 from bencox.cohort.eligibility import about_criteria, judge
 from bencox.cohort.observation import (
     about_entry,
@@ -24,15 +24,16 @@ from bencox.cohort.outcome import read_outcome
 from bencox.cohort.own_files import read_own_files
 from bencox.cohort.people import People, Source, one_sample_each
 from bencox.cohort.times import check_times_suit_statuses
-from bencox.errors import BencoxError, counted, listing
+from bencox.cohort.training import check_training
+from bencox.errors import BencoxError, listing
 from bencox.files import checksum
 from bencox.inputs.expression import Block, choose_genes
 from bencox.inputs.gene_labels import read_gene_list
 from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients, natural_order
 from bencox.inputs.sample_ids import Tissue
-from bencox.inputs.transforms import scale_warnings, transformed
-from bencox.settings.cohorts import EXPRESSION, CohortSettings, GeneRange
+from bencox.labels import name_key
+from bencox.settings.cohorts import CohortSettings, GeneRange
 from bencox.survival.outcome import Outcome
 from bencox.survival.round_times import supported_years
 
@@ -88,20 +89,18 @@ def _usable(people: People, settings: CohortSettings) -> tuple[Array, Outcome, d
     complete = ~np.isnan(days) & (status >= 0)
     if declared.events_at_zero == "keep":
         days = with_events_at_zero(days, status == 1)
-    kept = np.flatnonzero(complete & (days > 0))
+    entry = read_entry(clinical, declared) if declared.entry else None
+    recorded = Outcome(days, status == 1, entry).take(np.flatnonzero(complete))
+    place = f"{clinical.origin}, column '{declared.entry}'"
+    at_risk, never = ever_at_risk(recorded, declared, place)
     with_tumour = people.counts["patients_raw"] - people.counts["patients_only_normal"]
     counts = {
         "patients_without_expression": with_tumour - len(measured),
         **eligibility.counts(),
         "patients_missing_outcome": int((~complete).sum()),
-        "patients_nonpositive_time": int(complete.sum()) - len(kept),
+        **never,
     }
-    entry = None
-    if declared.entry:
-        entry = read_entry(clinical, declared)
-        at_risk, never = ever_at_risk(entry[kept], days[kept], declared, clinical.origin)
-        kept, counts = kept[at_risk], counts | never
-    return rows[kept], Outcome(days, status == 1, entry).take(kept), counts
+    return rows[complete][at_risk], recorded.take(np.flatnonzero(at_risk)), counts
 
 
 def _with_outcome(
@@ -119,12 +118,7 @@ def _with_outcome(
         "patients_by_metastasis": tissues.count(Tissue.METASTASIS),
         "patients_by_relapse": tissues.count(Tissue.RELAPSE),
     }
-    if len(rows) < FEWEST_PATIENTS:
-        losses = [f"{n:,} {why}" for why, n in cautions.losses(counts, by_design=True).items()]
-        raise BencoxError(
-            f"{patients.clinical.origin}: {counted(len(rows), 'patient')} can be analysed, and"
-            f" bencox needs {FEWEST_PATIENTS}. Left out: {', '.join(losses) or 'none'}."
-        )
+    cautions.require_enough(len(rows), counts, patients.clinical.origin)
     if not recorded.events:
         raise BencoxError(
             f"{patients.clinical.origin}, column '{declared.status}': no events, since no usable "
@@ -134,7 +128,7 @@ def _with_outcome(
     return patients.take(rows[order].tolist()), recorded.take(order), counts
 
 
-def _reading(settings: CohortSettings, block: Block) -> Reading:
+def _reading(settings: CohortSettings, block: Block, counted_genes: int) -> Reading:
     reading = Reading(
         decimal=settings.decimal,
         sheet=settings.expression_sheet if settings.expression else settings.sheet,
@@ -145,7 +139,7 @@ def _reading(settings: CohortSettings, block: Block) -> Reading:
         ],
     )
     if settings.transform == "log_cpm":
-        reading["counted_genes"] = len(block.genes)
+        reading["counted_genes"] = counted_genes
         if isinstance(settings.genes, GeneRange):
             reading["counted_columns"] = settings.genes.plain()
     if settings.blocks:
@@ -167,7 +161,6 @@ def read_cohort(
     people, columns_unread = one_sample_each(source, eligibility), source.columns_unread
     profiles, register = source.profiles, source.register
     del source  # a transcriptome is large
-    # A feature that copies the outcome, or a wrong unit, shows in the times before any censoring.
     patients, recorded, counts = _with_outcome(people, settings)
     outcome, window_counts = as_observed(recorded, declared.censor_years)
     counts |= window_counts | {"events": outcome.events}
@@ -180,47 +173,44 @@ def read_cohort(
     samples = dict(zip(people.patients.ids, people.samples, strict=True))
     del people
     blocks, block_counts, block_warnings = read_blocks(
-        settings, profiles, register, samples, patients, recorded
+        settings, profiles, register, samples, patients
     )
     clinical = without_block_columns(patients.clinical, settings, used)
     columns_unread |= len(clinical.header) < len(patients.clinical.header)
-    raw = patients.expression
-    raw = raw.without(cautions.copies_of_outcome(raw, recorded, declared), "annotation")
-    expression = choose_genes(transformed(raw, settings.transform), wanted)
+    # The config refuses the time and the status by name; the entry may be a covariate too.
+    covariates = [name for name in used if name_key(name) not in map(name_key, declared.columns)]
+    patients = Patients(patients.blocks | blocks, clinical)
+    checked = check_training(patients, recorded, declared, covariates, settings.transform, wanted)
+    expression = checked.patients.expression
     for reason in ("annotation", "absent", "duplicate", "unnamed"):
         counts[f"genes_{reason}"] = len(expression.left_out.get(reason, []))
     counts["genes_raw"] = len(expression.genes)
     warnings = [
-        *scale_warnings(raw, settings.transform),
-        *cautions.about_outcome(recorded.time, declared),
+        *checked.warnings,
+        *cautions.about_status(declared),
         *about_criteria(register.clinical, settings),
         *about_entry(counts, declared),
         *cautions.about_patients(counts),
-        *cautions.about_genes(expression),
         *block_warnings,
-        *cautions.about_near_copies({EXPRESSION: expression, **blocks}, recorded),
     ]
-    named = []
-    if twins := cautions.same_profiles(expression):
-        warnings.append(
-            f"{counted(sum(map(len, twins)), 'patient')} share their whole profile with another."
-            " If they are one person, name that person's column with `patient`, or remove the copy."
-        )
-        named.append(f"These ids have the same profile: {'; '.join(map(listing, twins[:10]))}.")
+    for name, own in block_counts.items():
+        block = checked.patients.blocks[name]
+        own = {"features_raw": len(block.genes), "patients_lacking": int(block.lacking.sum())} | own
+        counts |= {f"{name}:{key}": count for key, count in own.items()}
     labels = ", ".join(map(str, declared.event))
     within = f", within {declared.censor_years:g} years" if declared.censor_years else ""
     record = CohortRecord(
-        counts=counts | block_counts,
+        counts=counts,
         counted=f"{outcome.events:,} events: {labels}{within}",
         event=labels,
         status=declared.status,
         transform=settings.transform,
         id=settings.id,
-        reading=_reading(settings, raw),
+        reading=_reading(settings, expression, checked.counted_genes),
         warnings=warnings,
-        named_patients=named,
+        named_patients=checked.named_patients,
         columns_kept=clinical.header if columns_unread else None,
         checksums=checksums,
         supported_years=supported_years(outcome.time),
     )
-    return Cohort(Patients({EXPRESSION: expression, **blocks}, clinical), outcome, record)
+    return Cohort(checked.patients, outcome, record)

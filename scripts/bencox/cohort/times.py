@@ -4,6 +4,8 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.stats import hypergeom
 
 from bencox.arrays import DAYS_PER_MONTH, DAYS_PER_YEAR, Array
@@ -20,9 +22,48 @@ _OF_ONE_STATUS = (
     re.compile(r"(days|months|years).to.last.(follow|contact)|last.(follow.?up|contact).days"),
     re.compile(r"(days|months|years).to.death|death.days"),
 )
+# As pandas, Python and R print one.
+_DURATION = re.compile(r"-?\d+(\.\d+)? days?(,? \+?\d+:\d\d:\d\d(\.\d+)?)?")
+# No study lasts so many days, and any of a fortnight lasts more seconds.
+TOO_MANY_FOR_A_TIME = 1e6
 
 
-def _durations(clinical: Columns, column: str) -> Array:
+def _plausible(times: Array, place: str) -> Array:
+    """A duration that was cast to a number, as `Surv.from_arrays` does, has lost its unit."""
+    if (times > 0).any() and (median := np.median(times[times > 0])) > TOO_MANY_FOR_A_TIME:
+        raise BencoxError(
+            f"{place}: the typical time is {median:.3g}, which looks like a duration in seconds or"
+            " less. Give days, as in (end - start).dt.days."
+        )
+    return times
+
+
+def in_unit(times: ArrayLike, days_per_unit: float | None, name: str) -> Array:
+    """The argument `name` as numbers in that unit, if it is known. Durations are converted."""
+    given = np.atleast_1d(times)
+    if given.dtype.kind == "O" and given.ndim == 1:
+        given = pd.Series(given).fillna(np.nan).infer_objects().to_numpy()
+    if given.dtype.kind == "m" and days_per_unit:
+        return given.astype("timedelta64[us]") / np.timedelta64(1, "D") / days_per_unit
+    if given.dtype.kind == "m":
+        raise BencoxError(f"{name} holds durations, so set `time_unit` and fit again.")
+    if given.dtype.kind not in "iuf" or given.ndim > 1:
+        raise BencoxError(
+            f"{name} must list numbers or durations, and is {given.dtype} of shape {given.shape}."
+        )
+    return _plausible(given.astype(float), name)
+
+
+def column_in_days(clinical: Columns, column: str, unit: str | None) -> Array:
+    """Numbers are in `unit`. Durations, such as `365 days`, bring their own."""
+    cells = ["" if is_missing(cell) else cell for cell in clinical.text(column)]
+    if all(map(_DURATION.fullmatch, filter(None, cells))):
+        return in_unit(pd.to_timedelta(cells), 1, column)
+    place = f"{clinical.origin}, column '{column}'"
+    return _plausible(clinical.numbers(column), place) * DAYS_PER[str(unit)]
+
+
+def _durations(clinical: Columns, column: str, unit: str | None) -> Array:
     for row, cell in enumerate(clinical.text(column)[:50]):
         if is_date(cell):
             others = [
@@ -35,22 +76,22 @@ def _durations(clinical: Columns, column: str) -> Array:
                 f" `time: {{start: COLUMN, end: {column}}}`, with the column of the dates on which"
                 f" follow-up starts. Other dates: {listing(others)}."
             )
-    return clinical.numbers(column)
+    return column_in_days(clinical, column, unit)
 
 
 def read_days(clinical: Columns, status: Array, outcome: OutcomeSettings) -> Array:
     """Days of follow-up, with NaN where missing. `status` is 1, 0 for censored, or -1."""
     time = outcome.time
     if isinstance(time, str):
-        return _durations(clinical, time) * DAYS_PER[str(outcome.unit)]
+        return _durations(clinical, time, outcome.unit)
     if time.start:
         start, end = read_dates(clinical, [time.start, str(time.end)], time.order)
         return end - start
     times = np.full(len(status), np.nan)
     for code, column in enumerate([time.censored, time.event]):
         rows = np.flatnonzero(status == code)
-        times[rows] = _durations(clinical.take(rows), str(column))
-    return times * DAYS_PER[str(outcome.unit)]
+        times[rows] = _durations(clinical.take(rows), str(column), outcome.unit)
+    return times
 
 
 def _partner(clinical: Columns, column: str, code: int) -> str | None:

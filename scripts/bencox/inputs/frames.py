@@ -57,7 +57,7 @@ class _Frame:
         numeric, self.numbers = stored_numbers(frame)
         self.position = np.where(numeric, np.cumsum(numeric) - 1, -1)
         self.text: dict[int, list[str]] = {}
-        self.empty = np.isnan(self.numbers).all(axis=1)
+        self.empty = np.asarray(np.isnan(self.numbers).all(axis=1))
         for column in np.flatnonzero(~numeric).tolist() if self.empty.any() else ():
             self.empty &= np.array([not cell for cell in self.column(column)], bool)
 

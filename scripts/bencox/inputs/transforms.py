@@ -40,19 +40,21 @@ def transformed(block: Block, transform: str) -> Block:
     return replace(block, values=np.log2(values, out=values))
 
 
-def scale_warnings(block: Block, transform: str) -> list[str]:
-    """Of the values as they were read."""
+def scale_warnings(block: Block, transform: str | None) -> list[str]:
+    """Of the values as they were read. A data frame has no `transform` to set."""
     some = block.values[evenly_spaced(len(block.ids), 50)]
     if not len(known := some[~np.isnan(some)]):
         return []
     largest, lowest = np.nanmax(block.values), np.nanmin(block.values)
     counts = lowest >= 0 and bool((known == np.rint(known)).all())
-    if transform == "none":
+    if transform in (None, "none"):
         # A few z-scores are huge, so with negative values the largest alone says little.
         if np.quantile(known, 0.99) <= LARGEST_LOG and not (largest > 100 and lowest >= 0):
             return []
         if not _slightly_negative_at_worst(block.values):
             fix = "Negative values cannot be logged, so use models with `scaling: robust`"
+        elif not transform:
+            fix = "Take their logarithm, or list the clinical columns under `covariates`"
         elif counts:
             fix = "If they are read counts, set `transform: log_cpm`; if not, `transform: log2`"
         else:
