@@ -14,6 +14,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 from sksurv.base import SurvivalAnalysisMixin
 from sksurv.functions import StepFunction
+from sksurv.metrics import concordance_index_censored
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.cohort.cohort import Cohort
@@ -34,13 +35,22 @@ from bencox.cohort.times import DAYS_PER, in_unit
 from bencox.errors import BencoxError, BencoxWarning, ConfigError, InputError, counted, listing
 from bencox.files import PathLike
 from bencox.fitting.fit import fit
+from bencox.inputs.columns import Columns
 from bencox.inputs.expression import term_name
-from bencox.inputs.frames import DataFrame
+from bencox.inputs.frames import DataFrame, cell_text
+from bencox.inputs.numbers import LARGEST
 from bencox.inputs.patients import Patients
 from bencox.model.file import save_model
-from bencox.model.new_patients import held_out_warnings, missing_values
+from bencox.model.fitted import Model
+from bencox.model.new_patients import align
 from bencox.model.old_formats import mend_unpickled
-from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
+from bencox.model.patient_checks import (
+    block_warnings,
+    name_flagged,
+    number_findings,
+    time_warnings,
+    warnings_column,
+)
 from bencox.model.risk import predict_risks
 from bencox.model.risk_groups import assign_risk_groups
 from bencox.prepare.split import make_split
@@ -48,12 +58,13 @@ from bencox.sampling.draws import inference_data
 from bencox.settings.analyses import (
     AnalysisSettings,
     Evaluation,
+    External,
     FigureSettings,
     FilterSettings,
     SamplerSettings,
 )
 from bencox.settings.base import Settings
-from bencox.settings.cohorts import ALL, EXPRESSION
+from bencox.settings.cohorts import ALL, EXPRESSION, CovariateSettings
 from bencox.settings.config import Config
 from bencox.settings.faults import validated
 from bencox.settings.models import MOST_PERIODS, BenModel, PredictorChoice
@@ -63,6 +74,7 @@ from bencox.survival.concordance import concordance
 
 Features: TypeAlias = DataFrame | Array
 Section = TypeVar("Section", bound=Settings)
+RARE_SHARE = 0.2  # of the patients
 
 
 class _ModelOfColumns(BenModel):
@@ -117,6 +129,28 @@ def _complete_cases(cohort: Cohort, plan: SplitPlan) -> Cohort:
     return cohort.take(np.flatnonzero(labels == "train"))
 
 
+def _with_rare_values(
+    model: Model, clinical: Columns, categories: Mapping[str, set[str]], in_fold: bool
+) -> dict[str, CovariateSettings]:
+    """The covariates, declared so as to admit what a fold's training patients lacked by chance: a
+    rare level, or a rare third value. One that many patients have is another coding.
+
+    Outside a fold a new level may be a misspelling, unless it was among training's `categories`.
+    """
+    declared, most = {}, RARE_SHARE * len(clinical.rows)
+    for item in model.covariates:
+        own, cells = item.declared, np.array(clinical.text(item.declared.column))
+        unseen = cells[item.codes(clinical) == -2].tolist() if item.levels else []
+        expected = in_fold or set(unseen) <= categories.get(own.column, set())
+        if expected and 0 < len(unseen) <= most:
+            levels = listing(dict.fromkeys(unseen))
+            _warn([f"X: no training patient has {levels} as {item.name}, so it counts as missing."])
+            declared[item.name] = own.model_copy(update={"missing": (own.missing or []) + unseen})
+        elif in_fold and item.two_valued and len(number_findings(item, clinical)[0]) <= most:
+            declared[item.name] = own.model_copy(update={"range": (-LARGEST, LARGEST)})
+    return declared
+
+
 class BenCox(SurvivalAnalysisMixin, BaseEstimator):
     """The Bayesian elastic-net Cox model. See docs/python.md.
 
@@ -151,6 +185,9 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
     risk_groups, horizon_years
         How many groups `predict_risk_group` has; and with strata or periods, the time of the risk
         that they cut, in years whatever `time_unit` is.
+    standardise : {"cohort", "model"}, optional
+        New patients on another scale are refused, as by `bencox predict`. "cohort" standardises
+        each feature within the rows given, and "model" takes the values as they are.
     random_state : int, RandomState or None
         An integer is the config's `seed`.
     n_jobs : int, optional
@@ -215,6 +252,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         keep: int | None = None,
         risk_groups: int | None = None,
         horizon_years: float | None = None,
+        standardise: str | None = None,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         verbose: bool = True,
@@ -248,6 +286,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         self.keep = keep
         self.risk_groups = risk_groups
         self.horizon_years = horizon_years
+        self.standardise = standardise
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -258,7 +297,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        super().__setstate__({"standardise": None, "_categories": {}} | state)  # for older pickles
         if "model_" in state and "_unit_given" not in state:  # pickled in the time of format 2
             self._unit_given = bool(self.time_unit)
             mend_unpickled(self.model_)
@@ -334,6 +373,10 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         self.model_, self._draws = fitted.model, posterior.draws
         self.converged_, self.diagnostics_ = posterior.verdict.converged, posterior.parameters
         self._columns, self.n_features_in_ = list(frame.columns), frame.shape[1]
+        self._categories = {
+            name: set(map(cell_text, column.cat.categories))
+            for name, column in frame.select_dtypes("category").items()
+        }
         if has_names(X):
             self.feature_names_in_ = frame.columns.to_numpy(object)
         elif hasattr(self, "feature_names_in_"):
@@ -389,10 +432,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         )
         return table.join(diagnostics.drop(columns="median"))
 
-    @_as_input_errors()
-    def _patients(self, X: Features) -> tuple[Patients, list[list[str]]]:
-        """The patients, and what looks wrong with each."""
-        check_is_fitted(self)
+    def _training_columns(self, X: Features) -> pd.DataFrame:
+        """By name if both sides have names, and otherwise by position."""
         frame, fitted_on_names = named_frame(X), hasattr(self, "feature_names_in_")
         if not (fitted_on_names and has_names(X)):
             if frame.shape[1] != self.n_features_in_:
@@ -409,21 +450,24 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
                         " columns are taken by position, so check their order."
                     ]
                 )
-            frame = frame.set_axis(self._columns, axis=1)
-        elif lacking := [name for name in self._columns if name not in frame]:
+            return frame.set_axis(self._columns, axis=1)
+        if lacking := [name for name in self._columns if name not in frame]:
             raise InputError(f"X lacks the columns {listing(lacking)}, which it had in training.")
-        component = self.model_.fit_settings.components[0]
-        patients = patients_of_frame(frame[self._columns], component, self._blocks)
-        flags = held_out_warnings(self.model_, patients)
-        _warn(name_flagged(patients.ids, flags, "X") + block_warnings(self.model_, patients)[1])
-        if missing := missing_values(self.model_, patients):
-            rule = "get their training mean, median or commonest level"
-            if self.model_.components[0].predictors.imputation:
-                rule = (
-                    "are imputed from the patient's other covariates or, for features, get their"
-                    " training mean"
-                )
-            _warn([f"X has {missing:,} missing values, which {rule}."])
+        return frame[self._columns]
+
+    def _patients(self, X: Features, in_fold: bool = False) -> tuple[Patients, list[list[str]]]:
+        """The patients, checked as `bencox predict` checks them, and what looks wrong with each."""
+        check_is_fitted(self)
+        model, lenient = self.model_, in_fold or self.standardise == "model"
+        with _as_input_errors():
+            standardise = self._section(External, cohort="X", horizon_years=None).standardise
+            component = model.fit_settings.components[0]
+            given = patients_of_frame(self._training_columns(X), component, self._blocks)
+            declared = _with_rare_values(model, given.clinical, self._categories, lenient)
+            aligned = align(model, given, standardise, False, declared)
+        patients, flags = aligned.patients, aligned.patient_warnings
+        _warn(name_flagged(patients.ids, flags, "X") + block_warnings(model, patients)[1])
+        _warn(aligned.warnings)
         return patients, flags
 
     def predict(self, X: Features) -> Array:
@@ -441,21 +485,22 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
     def score(self, X: Features, y: Array, entry: ArrayLike | None = None) -> float:
         """Harrell's C of `predict`. With `entry`, a patient is compared with an event only if they
         had entered before it."""
-        check_is_fitted(self)
-        if entry is None:
-            if self._delayed_entry:
-                _warn(
-                    [
-                        "The model was fitted with delayed entry, but score got no `entry`, and"
-                        " takes these patients as observed from the origin. Pass it; in"
-                        " cross-validation, with sklearn.set_config(enable_metadata_routing=True)."
-                    ]
-                )
-            return super().score(X, y)
+        patients, _ = self._patients(X, in_fold=True)
+        scores = predict_risks(self.model_, patients, np.zeros(0), np.zeros(0))[ALL].score
+        if entry is None and self._delayed_entry:
+            _warn(
+                [
+                    "The model was fitted with delayed entry, but score got no `entry`, and takes"
+                    " these patients as observed from the origin. Pass it; in cross-validation,"
+                    " with sklearn.set_config(enable_metadata_routing=True)."
+                ]
+            )
         with _as_input_errors():
+            if entry is None:
+                return concordance_index_censored(*events_and_times(y, 1), scores)[0]
             seen = observed(named_frame(X), y, entry, self._known_unit)
         _warn(seen.warnings)
-        outcome, scores = seen.outcome, self.predict(X)[seen.rows]
+        outcome, scores = seen.outcome, scores[seen.rows]
         return float(concordance(outcome.time, outcome.event, scores, entry=outcome.entry)[0])
 
     def predict_risk(self, X: Features, times: ArrayLike) -> pd.DataFrame:

@@ -106,7 +106,7 @@ def test_multiple_imputation_pools_a_posterior_for_each():
     of_draws = model.inference_data_.sample_stats["imputation"].to_numpy()
     assert np.bincount(of_draws.ravel()).tolist() == [0, 100, 100]
     assert model.summary().index.is_unique and model.summary()["rhat"].notna().all()
-    with pytest.warns(BencoxWarning, match="30 missing values.*imputed from the"):
+    with pytest.warns(BencoxWarning, match="age is missing for 30 patients.*other covariates"):
         assert np.isfinite(model.predict(gaps)).all()
 
 

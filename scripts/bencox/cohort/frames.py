@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.utils import check_array
 from sksurv.util import check_y_survival
 
 from bencox.arrays import Array
@@ -59,13 +60,12 @@ def named_frame(given: DataFrame | Array) -> pd.DataFrame:
     """With text for column names. Columns that had none are x0, x1 and so on."""
     if isinstance(given, DataFrame):
         table = as_pandas(given)
-    elif (values := np.asarray(given)).ndim == 2:
-        table = pd.DataFrame(values).infer_objects()
     else:
-        raise InputError(
-            f"X must be a data frame or a dense array with one row per patient, and is a"
-            f" {type(given).__name__} of shape {getattr(given, 'shape', values.shape)}."
-        )
+        try:
+            table = pd.DataFrame(check_array(given, dtype=None, ensure_all_finite=False))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"X must be a data frame or a 2D array. {error}") from None
+        table = table.infer_objects()
     if not len(table):
         raise InputError("X has no rows.")
     prefix = "" if has_names(given) else "x"
@@ -196,7 +196,7 @@ def _block(frame: pd.DataFrame, features: Iterable[str], kind: BlockKind) -> Blo
     unread = ~numeric | (np.abs(values) >= LARGEST).any(axis=0)
     values[:, unread] = parse_features(_as_text(frame.iloc[:, unread]), range(unread.sum()), kind)
     block = Block("X", list(map(str, frame.index)), list(map(Gene, features)), values)
-    return of_kind(block, kind, counts=False)
+    return of_kind(replace(block, gaps_allowed=True), kind, counts=False)
 
 
 def patients_of_frame(

@@ -34,6 +34,7 @@ class Block:
     # Of a list of mutations: a gene without a row is wild type in every sample that was sequenced.
     absent_is_zero: bool = False
     bare_list: bool = False  # nothing says which of the samples without a row were sequenced
+    gaps_allowed: bool = False  # NaN is how the estimator's user asks for the training mean
     rows_not_counted: int = 0  # silent, or in no gene
     notes: list[str] = field(default_factory=list)  # warnings about how it was read
 

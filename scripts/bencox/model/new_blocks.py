@@ -182,7 +182,8 @@ def align_block(
     nouns = "genes" if name == EXPRESSION else f"features in {name}"
     measured = np.flatnonzero(~np.isnan(values).all(axis=1))
     rows = measured if len(measured) < len(values) else slice(None)  # a slice makes no copy
-    if not allow_missing and (lacking := _lacking(model, block, values[rows], scaling)).any():
+    excused = allow_missing or block.gaps_allowed
+    if not excused and (lacking := _lacking(model, block, values[rows], scaling)).any():
         names = [scaling.genes[i].name for i in np.flatnonzero(lacking)]
         raise BencoxError(
             f"{origin} lacks values for {len(names):,} of the model's {len(weight):,} {nouns}:"
@@ -200,10 +201,8 @@ def align_block(
             f" {listing(scaling.genes[i].name for i in np.flatnonzero(failed))}."
         )
         if not allow_missing:
-            raise BencoxError(
-                f"{finding} Correct them, or pass --allow-missing-genes to use their training"
-                " means."
-            )
+            fix = "make them NaN" if block.gaps_allowed else "pass --allow-missing-genes"
+            raise BencoxError(f"{finding} Correct them, or {fix} to use their training means.")
         values[:, failed], warnings = np.nan, [finding]
     flags = feature_warnings(name, values, scaling, limits)
     if scaling.kind == "copy_number":
