@@ -184,6 +184,11 @@ def test_a_duration_that_has_lost_its_unit_is_refused(resolution, unit):
         estimator(time_unit=unit).fit(X, y)
 
 
+def test_predict_takes_durations_for_years(model):
+    found = bencox.predict(model.model_, TABLE[:2], np.timedelta64(1461, "D"))
+    pd.testing.assert_frame_equal(found, bencox.predict(model.model_, TABLE[:2], 4))
+
+
 def test_durations_that_cannot_be_converted_are_refused():
     unitless = estimator(time_unit=None).fit(X, Y)
     with pytest.raises(InputError, match="times holds durations, so set `time_unit`"):

@@ -130,14 +130,6 @@ def held_out_warnings(model: Model, patients: Patients) -> list[list[str]]:
     return _by_patient(*flags, covariate_warnings(model, patients.clinical))
 
 
-def missing_values(model: Model, patients: Patients) -> int:
-    features = sum(
-        np.isnan(feature_table(model, name)[0].columns_of(patients.blocks[name])).sum()
-        for name in model.blocks
-    )
-    return int(features + sum(item.gaps(patients.clinical).sum() for item in model.covariates))
-
-
 def align(
     model: Model,
     patients: Patients,
