@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 from sksurv.base import SurvivalAnalysisMixin
 from sksurv.functions import StepFunction
 from sksurv.metrics import concordance_index_censored
@@ -31,7 +31,7 @@ from bencox.cohort.frames import (
     observed,
     patients_of_frame,
 )
-from bencox.cohort.times import DAYS_PER, in_unit
+from bencox.cohort.times import DAYS_PER, in_unit, risk_times
 from bencox.errors import BencoxError, BencoxWarning, ConfigError, InputError, counted, listing
 from bencox.files import PathLike
 from bencox.fitting.fit import fit
@@ -372,15 +372,13 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         posterior = fitted.posteriors[ALL]
         self.model_, self._draws = fitted.model, posterior.draws
         self.converged_, self.diagnostics_ = posterior.verdict.converged, posterior.parameters
-        self._columns, self.n_features_in_ = list(frame.columns), frame.shape[1]
+        self._columns = list(frame.columns)
         self._categories = {
             name: set(map(cell_text, column.cat.categories))
             for name, column in frame.select_dtypes("category").items()
         }
-        if has_names(X):
-            self.feature_names_in_ = frame.columns.to_numpy(object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        # This sets n_features_in_ and feature_names_in_.
+        validate_data(self, frame if has_names(X) else X, skip_check_array=True)
         self.unique_times_ = np.unique(events_and_times(y, days_per_unit)[1])
         _warn(cohort.record["warnings"] + cohort.record["named_patients"])
         _warn(fitted.warnings + posterior.verdict.warnings)
@@ -434,22 +432,12 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
 
     def _training_columns(self, X: Features) -> pd.DataFrame:
         """By name if both sides have names, and otherwise by position."""
-        frame, fitted_on_names = named_frame(X), hasattr(self, "feature_names_in_")
-        if not (fitted_on_names and has_names(X)):
-            if frame.shape[1] != self.n_features_in_:
-                raise InputError(
-                    f"X has {frame.shape[1]} features, but BenCox is expecting"
-                    f" {self.n_features_in_} features as input."
-                )
-            if fitted_on_names or has_names(X):
-                had = "with" if fitted_on_names else "without"
-                has = "does not have valid" if fitted_on_names else "has"
-                _warn(
-                    [
-                        f"X {has} feature names, but BenCox was fitted {had} feature names. Its"
-                        " columns are taken by position, so check their order."
-                    ]
-                )
+        frame, named = named_frame(X), has_names(X)
+        if not (named and hasattr(self, "feature_names_in_")):
+            try:  # it warns if one side has names
+                validate_data(self, frame if named else X, reset=False, skip_check_array=True)
+            except ValueError as error:
+                raise InputError(str(error)) from None
             return frame.set_axis(self._columns, axis=1)
         if lacking := [name for name in self._columns if name not in frame]:
             raise InputError(f"X lacks the columns {listing(lacking)}, which it had in training.")
@@ -511,9 +499,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         """
         patients, flags = self._patients(X)
         with _as_input_errors():
-            at = in_unit(times, self._known_unit, "times")
-        if not at.size or not (np.isfinite(at) & (at >= 0)).all():
-            raise InputError(f"times must be zero or more, not {listing(at)}.")
+            at = risk_times(times, self._known_unit, "times")
         days = at * self._days_per_unit
         _warn(time_warnings(self.model_, patients.clinical, days)[1])
         risks = predict_risks(self.model_, patients, days, days)[ALL]

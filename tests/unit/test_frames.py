@@ -140,10 +140,10 @@ def test_columns_that_are_named_by_numbers_go_by_name_too():
 
 
 def test_columns_that_go_by_position_draw_a_warning(model):
-    with pytest.warns(BencoxWarning, match="X does not have valid feature names"):
+    with pytest.warns(UserWarning, match="X does not have valid feature names"):
         np.testing.assert_array_equal(model.predict(X.to_numpy()), model.predict(X))
     on_array = estimator(covariates=[0, 1]).fit(X.to_numpy(), Y)
-    with pytest.warns(BencoxWarning, match="fitted without feature names"):
+    with pytest.warns(UserWarning, match="fitted without feature names"):
         on_array.predict(X)
 
 

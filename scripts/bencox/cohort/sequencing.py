@@ -11,7 +11,7 @@ import numpy as np
 from bencox.errors import listing
 from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene
-from bencox.inputs.mutation_list import case_list_ids
+from bencox.inputs.mutation_list import meta_value
 from bencox.labels import is_missing, name_key
 
 Files = Mapping[str, Callable[[], IO[bytes]]]
@@ -24,17 +24,12 @@ def _texts(files: Files, pattern: str) -> Iterator[tuple[str, str]]:
             yield name, stream.read(10_000_000).decode("utf-8-sig", "replace")
 
 
-def _value(text: str, key: str) -> str:
-    return found[1].strip() if (found := re.search(rf"^{key}:(.*)", text, re.MULTILINE)) else ""
-
-
 def sequenced_samples(files: Files) -> tuple[list[str], str] | None:
     """The case list of sequenced samples, and its file."""
     for name, text in _texts(files, r"(^|/)(case_lists/[^./][^/]*|cases_sequenced\.txt)$"):
         usual = posixpath.basename(name) == "cases_sequenced.txt"
-        if (usual or _value(text, "stable_id").endswith("_sequenced")) and (
-            samples := case_list_ids(text)
-        ):
+        samples = meta_value(text, "case_list_ids").split()
+        if samples and (usual or meta_value(text, "stable_id").endswith("_sequenced")):
             return samples, name
     return None
 
@@ -42,7 +37,7 @@ def sequenced_samples(files: Files) -> tuple[list[str], str] | None:
 def gene_panels(files: Files) -> dict[str, list[str]]:
     """The genes of each panel that the study defines."""
     texts = (text for _, text in _texts(files, r"gene_panels?(/|(?!_matrix))[^/]*\.txt$"))
-    panels = {_value(text, "stable_id"): _value(text, "gene_list").split() for text in texts}
+    panels = {meta_value(own, "stable_id"): meta_value(own, "gene_list").split() for own in texts}
     return {name: genes for name, genes in panels.items() if genes}
 
 

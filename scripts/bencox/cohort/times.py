@@ -54,6 +54,13 @@ def in_unit(times: ArrayLike, days_per_unit: float | None, name: str) -> Array:
     return _plausible(given.astype(float), name)
 
 
+def risk_times(times: ArrayLike, days_per_unit: float | None, name: str) -> Array:
+    at = in_unit(times, days_per_unit, name)
+    if not at.size or not (np.isfinite(at) & (at >= 0)).all():
+        raise BencoxError(f"{name} must be zero or more, not {listing(at)}.")
+    return at
+
+
 def column_in_days(clinical: Columns, column: str, unit: str | None) -> Array:
     """Numbers are in `unit`. Durations, such as `365 days`, bring their own."""
     cells = ["" if is_missing(cell) else cell for cell in clinical.text(column)]

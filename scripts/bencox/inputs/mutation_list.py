@@ -177,17 +177,17 @@ def with_sequenced(block: Block, sequenced: Sequence[str], origin: str) -> Block
     return replace(block, ids=block.ids + rest, values=values, bare_list=False)
 
 
-def case_list_ids(text: str) -> list[str] | None:
-    """The samples of one of cBioPortal's case lists. None for other text."""
-    found = re.search(r"^case_list_ids:(.*)", text, re.MULTILINE)
-    return found[1].split() if found else None
+def meta_value(text: str, key: str) -> str:
+    """In one of cBioPortal's case lists or gene panels."""
+    return found[1].strip() if (found := re.search(rf"^{key}:(.*)", text, re.MULTILINE)) else ""
 
 
 def read_sample_list(path: PathLike, id_name: str) -> list[str]:
     """One id per line, a table with a column of ids, or a case list."""
     with open(path, "rb") as file:
-        if listed := case_list_ids(file.read(10_000_000).decode("utf-8-sig", "replace")):
-            return listed
+        text = file.read(10_000_000).decode("utf-8-sig", "replace")
+    if listed := meta_value(text, "case_list_ids").split():
+        return listed
     with open_table(path, [id_name, *SAMPLE_COLUMNS]) as table:
         if (column := table.find(id_name, *SAMPLE_COLUMNS)) is not None:
             return [cells[column] for _, cells in table.rows]
