@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bencox.arrays import DAYS_PER_YEAR
-from bencox.cohort.times import in_unit
+from bencox.cohort.times import risk_times
 from bencox.errors import BencoxError, BencoxWarning, listing
 from bencox.files import PathLike
 from bencox.inputs.expression import term_name
@@ -101,9 +101,7 @@ def reading_notes(model: Model, aligned: Aligned) -> list[str]:
 
 def risk_table(model: Model, aligned: Aligned, years: Years) -> pd.DataFrame:
     years = model.usual_years if years is None else years
-    times, patients = in_unit(years, DAYS_PER_YEAR, "years"), aligned.patients
-    if not times.size or not (np.isfinite(times) & (times >= 0)).all():
-        raise BencoxError(f"years must be zero or more, not {listing(times)}.")
+    times, patients = risk_times(years, DAYS_PER_YEAR, "years"), aligned.patients
     days, row = times * DAYS_PER_YEAR, np.repeat(np.arange(len(patients.ids)), len(times))
     for note in time_warnings(model, patients.clinical, days)[1] + reading_notes(model, aligned):
         warnings.warn(note, BencoxWarning, stacklevel=3)
