@@ -100,7 +100,8 @@ def test_an_interval_reaches_down_to_zero_until_an_event_is_expected(table, tmp_
 @pytest.mark.parametrize("causes", [1, 2])
 def test_extreme_linear_predictors_give_the_closed_form(table, tmp_path, causes):
     """With a huge effect, a patient's risk is 0 or 1, by whether they died in time."""
-    table = table.assign(age=-table["months"], status="dead", cause=["cancer", "other"] * 75)
+    age = -table["months"].clip(upper=250)  # an exact copy of the time would be refused
+    table = table.assign(age=age, status="dead", cause=["cancer", "other"] * 75)
     settings = {"method": "cox", "genes": False, "covariates": ["er"]}
     point, train = fit(
         cohort_of(table, tmp_path), settings | ({"causes": BY_CAUSE} if causes > 1 else {})
