@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from bencox.cohort.cbioportal import open_study, read_clinical
-from bencox.cohort.outcome import read_outcome
+from bencox.cohort.times import read_outcome
 from bencox.errors import BencoxError
 from bencox.settings.cohorts import OutcomeSettings
 from helpers import OFFLINE, SHARED, needs_shared, read

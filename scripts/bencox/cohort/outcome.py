@@ -1,4 +1,4 @@
-"""The declared outcome: times, events and their causes."""
+"""Events and their causes."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,15 +6,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bencox.arrays import Array
-from bencox.cohort.times import read_days
 from bencox.errors import BencoxError, listing
 from bencox.inputs.columns import Columns
 from bencox.labels import is_missing, label_key
-from bencox.settings.cohorts import ALL, Causes, OutcomeSettings
+from bencox.settings.cohorts import ALL, Causes
 from bencox.survival.outcome import Outcome
 
 
-def _classify(
+def classify(
     clinical: Columns, column: str, classes: Sequence[Sequence[object]], fix: str
 ) -> Array:
     """The class that lists each row's value, or -1 where it is missing."""
@@ -30,18 +29,6 @@ def _classify(
     return np.array([known.get(label_key(cell), -1) for cell in cells], dtype=int)
 
 
-def read_outcome(clinical: Columns, outcome: OutcomeSettings) -> tuple[Array, Array]:
-    """Days of follow-up (NaN if missing), and 1 for an event, 0 if censored, -1 if missing."""
-    fix = (
-        "neither `event` nor `censored` of the cohort's outcome. Add it to the one that it means"
-        " or, if it leaves the outcome unknown, to `missing`"
-    )
-    classes = [outcome.censored, outcome.event, outcome.missing]
-    status = _classify(clinical, outcome.status, classes, fix)
-    status[status > 1] = -1
-    return read_days(clinical, status, outcome), status
-
-
 def event_in_words(record: Mapping[str, object]) -> str:
     """As in "OS_STATUS is DECEASED". Format 1 models did not record the column."""
     return f"{record.get('status', 'the status')} is {record['event']}"
@@ -51,7 +38,7 @@ def events_by_cause(clinical: Columns, event: Array, causes: Causes) -> dict[str
     """Who had an event of each cause. An unknown cause is none, unless `unknown` names one."""
     names, rows = list(causes.values), np.flatnonzero(event)
     fix = "none of the outcome's `causes`; add it to one, or leave the cell empty if unknown"
-    found = _classify(clinical.take(rows), causes.column, list(causes.values.values()), fix)
+    found = classify(clinical.take(rows), causes.column, list(causes.values.values()), fix)
     if causes.unknown != "censor":
         found[found < 0] = names.index(causes.unknown)
     cause = np.full(len(event), -1)

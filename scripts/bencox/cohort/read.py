@@ -20,10 +20,9 @@ from bencox.cohort.observation import (
     read_entry,
     with_events_at_zero,
 )
-from bencox.cohort.outcome import read_outcome
 from bencox.cohort.own_files import read_own_files
 from bencox.cohort.people import People, Source, one_sample_each
-from bencox.cohort.times import check_times_suit_statuses
+from bencox.cohort.times import check_times_suit_statuses, read_outcome
 from bencox.cohort.training import check_training
 from bencox.errors import BencoxError, listing
 from bencox.files import checksum

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import hypergeom
 
 from bencox.arrays import DAYS_PER_MONTH, DAYS_PER_YEAR, Array
+from bencox.cohort.outcome import classify
 from bencox.errors import BencoxError, listing
 from bencox.inputs.annotation import mostly_text
 from bencox.inputs.columns import Columns
@@ -152,3 +153,15 @@ def check_times_suit_statuses(
         )
     if isinstance(time, str):
         _check_deaths_are_not_cut_short(clinical.take(np.flatnonzero(status == 1)), time)
+
+
+def read_outcome(clinical: Columns, outcome: OutcomeSettings) -> tuple[Array, Array]:
+    """Days of follow-up (NaN if missing), and 1 for an event, 0 if censored, -1 if missing."""
+    fix = (
+        "neither `event` nor `censored` of the cohort's outcome. Add it to the one that it means"
+        " or, if it leaves the outcome unknown, to `missing`"
+    )
+    classes = [outcome.censored, outcome.event, outcome.missing]
+    status = classify(clinical, outcome.status, classes, fix)
+    status[status > 1] = -1
+    return read_days(clinical, status, outcome), status

@@ -92,7 +92,7 @@ class PredictionTable:
             found[key] = [pool_folds(own)[0] for own in by_repeat.values()]
         return found
 
-    def validation(self, dataset: str) -> list[Predictions]:
+    def validation(self, dataset: str | None = None) -> list[Predictions]:
         """Those that may be set against what happened. Out of fold, they are the first repeat's,
         which holds each patient once."""
         parts = self.held_out(dataset)

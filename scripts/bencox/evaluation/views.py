@@ -17,6 +17,11 @@ def _split(results: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def performance_tables(results: pd.DataFrame) -> Tables:
     own, differences = _split(results[results["scheme"] == ""])
+    order = {model: position for position, model in enumerate(own["model"].unique())}
+    own, differences = (
+        rows.sort_values(by, key=lambda names: names.map(order), kind="stable")
+        for rows, by in ((own, "model"), (differences, "reference"))
+    )
     key, interval = ["dataset", "cause", "metric"], ["se", "lower", "upper"]
     rest = ["undefined_replicates", "note"]
     return {

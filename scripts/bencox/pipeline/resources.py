@@ -60,7 +60,7 @@ def _megabytes(analysis: Analysis) -> float:
 def fold_shards(analysis: Analysis, model: str, scheme: str) -> int:
     """A small cohort's folds are one job, and a transcriptome's spread over a cluster."""
     plan, folds = analysis.model_plan(model), _fold_count(analysis, scheme)
-    seconds = (2 + 0.4 * _megabytes(analysis)) * folds * len(plan.components)
+    seconds = (0.2 + 0.4 * _megabytes(analysis)) * folds * len(plan.components)
     if analysis.settings.missing_covariates == "multiple":
         seconds *= plan.imputations_under(analysis.settings) or 1
     if isinstance(plan.method, Ben):

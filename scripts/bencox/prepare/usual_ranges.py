@@ -17,6 +17,7 @@ CHANCE_BEYOND = 0.0007
 WINSORISED = 2  # of the ten, since a mistake among them must not set the limit
 MOST_BELOW_A_TENTH = 0.015
 OFTEN_TIED = 0.25  # the share of patients with one value, such as a count of zero
+TIED_LEEWAY = 0.25
 LONG_TAILED = 0.8  # the interquartile range in SDs, which is 1.35 without outliers
 # Where many features have outliers, as amplified genes do, a new patient may have one in any.
 MANY_LONG_TAILED, MOST_SDS_OF_A_NEW_OUTLIER = 10, 200
@@ -110,6 +111,11 @@ def usual_profile(values: Array, scaling: Scaling) -> UsualProfile | None:
     names = np.array([gene.name for gene in scaling.genes], object)
     wide = usual_range(long_low, logged=True)[0], usual_range(long_high, logged=True)[1]
     reach = MOST_SDS_OF_A_NEW_OUTLIER if long_tailed.sum() >= MANY_LONG_TAILED else 0
+    if tied.mean() > 0.5:
+        # Most values are zero, say, so every patient's medians are about the same. They then vary
+        # with the training means alone, which these patients cannot show.
+        distance = np.r_[distance * (1 - TIED_LEEWAY), distance * (1 + TIED_LEEWAY)]
+        shift = np.r_[shift * (1 - TIED_LEEWAY), shift * (1 + TIED_LEEWAY)]
     return UsualProfile(
         value=(
             min(usual_range(low, logged=True)[0], max(wide[0], -reach)),

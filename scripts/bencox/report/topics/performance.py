@@ -29,7 +29,7 @@ def tables(sources: Sources) -> Tables:
     rows = prediction_rows(parts).drop(columns=["repeat", "fold", "clinical_score"])
     last = [name for name in ("entry_days", "risk_group") if name in rows]
     external = [record["external"] for record in records if "external" in record]
-    judged = [own for own in parts if "no_validation" not in own.about]
+    judged = sources.predictions.validation()
     return performance_tables(sources.results) | {
         "predictions": rows[[*rows.columns.drop(last), *last]],
         "time_curves": time_curves(judged),

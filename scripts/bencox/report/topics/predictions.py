@@ -132,8 +132,7 @@ def shown(context: Context, dataset: str, where: str, brief: bool = False) -> It
 
 def tables(sources: Sources) -> Tables:
     table = sources.predictions
-    datasets = dict.fromkeys([OUT_OF_FOLD, *(own.about["dataset"] for own in table.held_out())])
-    parts = [part for dataset in datasets for part in table.validation(dataset)]
+    parts = table.validation(OUT_OF_FOLD) + table.validation()
     return {"risk_groups": risk_group_table(parts, sources.models)}
 
 
