@@ -12,7 +12,7 @@ from bencox.arrays import Array, stream
 from bencox.inputs.gene_labels import read_gene_list
 from bencox.inputs.genes import Gene
 from bencox.project import CONFIG
-from bencox.studies.simulate import simulate_genes, simulate_outcome, simulate_truth
+from studies.simulate import simulate_genes, simulate_outcome, simulate_truth
 
 OUTCOME = {"time": "time", "unit": "days", "status": "event", "event": [1], "censored": [0]}
 EXPORT_DBCD = (
@@ -28,13 +28,19 @@ def simulated(patients: int, genes: int) -> tuple[Array, Array, Array]:
     return x, *simulate_outcome(random, x @ simulate_truth(random, x, "sparse", 50, strength=0.7))
 
 
-def write_simulated_table(path: Path, patients: int, genes: int) -> dict[str, Any]:
+def write_simulated_table(
+    path: Path, patients: int, genes: int, with_age: bool = False
+) -> dict[str, Any]:
+    """The age has no effect."""
     x, time, event = simulated(patients, genes)
     table = pd.DataFrame(x.astype(np.float32), columns=[f"G{j + 1}" for j in range(genes)])
-    pd.concat([table, pd.DataFrame({"time": time, "event": event.astype(int)})], axis=1).to_csv(
+    clinical = {"time": time, "event": event.astype(int)}
+    clinical["age"] = stream(1, "age").normal(60, 10, patients).round()
+    pd.concat([table, pd.DataFrame(clinical)], axis=1).to_csv(
         path, index_label="patient_id", float_format="%.4f"
     )
-    return {"table": str(path), "genes": {"first": "G1", "last": f"G{genes}"}, "outcome": OUTCOME}
+    cohort = {"table": str(path), "genes": {"first": "G1", "last": f"G{genes}"}, "outcome": OUTCOME}
+    return cohort | ({"covariates": {"age": {"type": "numeric"}}} if with_age else {})
 
 
 def write_simulated_study(folder: Path, patients: int = 1980, genes: int = 20000) -> Path:

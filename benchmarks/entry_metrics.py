@@ -1,4 +1,4 @@
-"""The metrics under delayed entry, on simulated patients. See docs/delayed-entry-metrics.md."""
+"""The metrics under delayed entry, on simulated patients. See docs/evidence.md."""
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,8 @@ from bencox.evaluation.metrics import bootstrap_shard, estimates
 from bencox.evaluation.observation import follow_up
 from bencox.evaluation.performance import performance_tables
 from bencox.evaluation.predictions import Predictions
-from bencox.studies.truncated import true_predictions
 from bencox.survival.followup import EVENT, kaplan_meier
+from studies.truncated import true_predictions
 
 LARGE, COHORTS, REPLICATES = 100_000, 100, 200
 METRICS = ["c_index", "uno_c", "auc", "ibs", "observed_expected", "calibration_slope"]

@@ -15,7 +15,7 @@ from bencox.prepare.scaling import Scaling
 from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.models import Cox
 from bencox.settings.resolved import ComponentSettings, FitSettings
-from bencox.studies.simulate import as_cohort, simulate_genes, simulate_outcome
+from studies.simulate import as_cohort, simulate_genes, simulate_outcome
 
 GENES, DRAWS = 20, 2000
 

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bencox.files import read_json, read_tsv
+from bencox.files import read_json, read_tsv, stored
 from bencox.prepare.design import Design
-from bencox.prepare.gene_filter import load_filtered
 from bencox.prepare.predictors import prepare
-from bencox.prepare.split import load_part
+from bencox.prepare.split import part_of
 from bencox.settings.resolved import ComponentSettings
 from measure import CORES, Row, sampler_row, timed
 
@@ -46,7 +45,7 @@ def measure_workflow(folder: Path, analysis: str) -> Row:
     chains, diagnostics = (
         read_tsv(results / "tables" / f"{name}.tsv") for name in ("sampling", "diagnostics")
     )
-    converged = read_json(next(results.glob("work/holdout/*/all/verdict.json")))["converged"]
+    converged = stored(next(results.glob("work/holdout/*/all/verdict.pickle"))).converged
     logs = [
         *(folder / "logs" / analysis).rglob("*.log"),
         folder / "logs" / "cohorts" / f"{_cohort(results)}.log",
@@ -72,11 +71,6 @@ def _cohort(results: Path) -> str:
 def training_design(folder: Path, analysis: str) -> Design:
     """The matrix that bencox was fitted to, for the peers."""
     results = folder / "results" / analysis
-    train = load_part(
-        folder / "resources" / "cohorts" / f"{_cohort(results)}.parquet",
-        results / "work/holdout/split.parquet",
-        "train",
-    )
-    return prepare(
-        train, load_filtered(results / "work/holdout/genes.json").blocks, ComponentSettings()
-    )[1]
+    cohort = stored(folder / "resources" / "cohorts" / f"{_cohort(results)}.pickle")
+    split, filtered, _ = stored(results / "work/described.pickle")
+    return prepare(part_of(cohort, split, "train"), filtered.blocks, ComponentSettings())[1]

@@ -13,6 +13,7 @@ import contenders
 import product
 import risk_sets
 import summary
+import whole_runs
 from bencox.figures.style import save
 from bencox.files import write_tsv
 from cohorts import write_cohorts
@@ -35,15 +36,14 @@ RISK_SETS = "risk_sets"
 
 
 def measurements(work: Path, analyses: list[str], archive: str | None) -> Iterator[Row]:
-    config = write_cohorts(work, archive and str(Path(archive).resolve()), survset_python())
+    config = write_cohorts(work, archive, survset_python())
     (work / "bencox.yaml").write_text(yaml.safe_dump(config))
     if "metabric" in analyses and not archive:
         product.build(work, "--until", "download")
     product.build(
         work,
         "resources/stan/native.txt",
-        "resources/stan/mixture.npy",
-        "resources/cohorts/panel_of_simulated_study.parquet",
+        "resources/cohorts/panel_of_simulated_study.pickle",
     )
     peak = product.costs([work / "logs/cohorts/panel_of_simulated_study.log"])[1]
     yield {
@@ -78,7 +78,7 @@ def measurements(work: Path, analyses: list[str], archive: str | None) -> Iterat
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--archive", help="a local METABRIC archive, in place of the download")
-    parts = [*PEERS, RISK_SETS]
+    parts = [*PEERS, RISK_SETS, *whole_runs.ANALYSES]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--output", type=Path, default=Path("results/benchmark"))
     options = parser.parse_args()
@@ -87,10 +87,13 @@ def main() -> None:
     work.mkdir(parents=True)
 
     rows = []
-    analyses = [name for name in options.only if name != RISK_SETS]
+    analyses = [name for name in options.only if name in PEERS]
+    whole = [name for name in options.only if name in whole_runs.ANALYSES]
+    archive = options.archive and str(Path(options.archive).resolve())
     for row in chain(
         risk_sets.gradient_rows() if RISK_SETS in options.only else (),
-        measurements(work, analyses, options.archive) if analyses else (),
+        measurements(work, analyses, archive) if analyses else (),
+        whole_runs.measurements(work, whole, archive) if whole else (),
     ):
         print(row, flush=True)
         rows.append(row)

@@ -22,7 +22,16 @@ def ratios(table: pd.DataFrame) -> pd.DataFrame:
     def lead(peer: str) -> float:
         return of("ess_per_second") / of("ess_per_second", tool=peer)
 
+    def over(tool: str, analysis: str) -> float:
+        return of("seconds", analysis) / of("seconds", analysis, tool)
+
+    cv = "transcriptome_cv"
     rows = [
+        ("CPU time / the release's, tutorial", over("release", "tutorial"), "at most", 1 / 3),
+        ("CPU time / the release's, 500 x 20,000", over("release", cv), "at most", 1 / 3),
+        ("CPU time / nested cv.glmnet, 500 x 20,000", over("nested_cv_glmnet", cv), "at most", 1),
+        ("MB left, 500 x 20,000", of("disk_mb", cv), "at most", 500),
+        ("peak MB, 500 x 20,000", of("peak_mb", cv), "at most", 2000),
         ("gradient / floor, METABRIC", over_floor("metabric"), "at most", 1.3),
         ("gradient / floor, DBCD", over_floor("dbcd"), "at most", 2.5),
         ("gradient / floor, 20,000 genes", over_floor(WIDE), "at most", 1.0),

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from bencox.studies.simulate import simulate_outcome
 from helpers import OUTCOME
+from studies.simulate import simulate_outcome
 
 BLOCKS = {
     "mutations": {"kind": "mutation", "columns": "*_mut"},

@@ -22,9 +22,9 @@ from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.models import Ben
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import FitSettings
-from bencox.studies.simulate import simulate_outcome
 from bencox.survival.cox import fit_cox
 from helpers import CAUSES, OUTCOME, ROOT, read
+from studies.simulate import simulate_outcome
 
 STORED = ROOT / "tests/oracle/exports"
 FORMAT_1 = ROOT / "tests/compatibility/demo.format1.bencox"

@@ -26,8 +26,8 @@ from bencox.settings.config import merged
 from bencox.settings.models import Ben
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import FitSettings
-from bencox.studies.simulate import simulate_genes, simulate_outcome, true_risk
 from bencox.survival.cox import fit_cox
+from studies.simulate import simulate_genes, simulate_outcome, true_risk
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"

@@ -6,7 +6,7 @@ from bencox.figures.style import save
 from bencox.files import write_tsv
 from bencox.pipeline.job import Job
 from bencox.sampling.draws import load_traces
-from bencox.studies import audit
+from studies import audit
 
 
 def main(job: Job) -> None:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from bencox.files import write_parquet
 from bencox.pipeline.job import Job
-from bencox.studies.experiments import EXPERIMENTS
+from studies.experiments import EXPERIMENTS
 
 
 def main(job: Job) -> None:

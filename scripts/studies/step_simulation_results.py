@@ -5,7 +5,7 @@ import pandas as pd
 from bencox.figures.style import save
 from bencox.files import write_tsv
 from bencox.pipeline.job import Job
-from bencox.studies.simulation_results import SUMMARIES
+from studies.simulation_results import SUMMARIES
 
 
 def main(job: Job) -> None:

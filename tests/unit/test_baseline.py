@@ -12,10 +12,10 @@ from bencox.fitting.baselines import baseline_hazards
 from bencox.model.baseline import span_ends
 from bencox.model.risk import predict_risks
 from bencox.prepare.design import Design
-from bencox.studies.simulate import simulate_outcome, true_risk
 from bencox.survival.outcome import Outcome
 from bencox.survival.round_times import follow_up_bound, follow_up_in_words, supported_years
 from helpers import CAUSES, OUTCOME, fit, simulated_table, table_cohort
+from studies.simulate import simulate_outcome, true_risk
 
 
 def baseline_of(eta, days, event, draws=1):

@@ -10,9 +10,9 @@ from bencox.errors import CannotFit
 from bencox.sampling import prior_table
 from bencox.sampling.priors import prior_of, symbol_of
 from bencox.settings.models import Ben, BenModel
-from bencox.studies.simulate import simulate_genes, simulate_outcome
 from bencox.survival.outcome import Outcome
 from stan_helpers import Fast, design_of, quantiles, sample
+from studies.simulate import simulate_genes, simulate_outcome
 
 pytestmark = pytest.mark.xdist_group("stan")
 MIXED = {"prior": {"mutations": "horseshoe"}}

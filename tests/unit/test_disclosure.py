@@ -16,11 +16,11 @@ from bencox.cli import main
 from bencox.model.baseline import StepBaseline
 from bencox.model.file import save_model
 from bencox.model.fingerprint import agreement
-from bencox.studies.simulate import simulate_outcome
 from bencox.survival.outcome import Outcome
 from bencox.survival.risk_sets import RiskSets
 from helpers import OUTCOME, fit, simulated_table, table_cohort, with_posterior
 from r_cases import read_back
+from studies.simulate import simulate_outcome
 
 
 def write_older(number, model, train, path):

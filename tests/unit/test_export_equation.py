@@ -270,7 +270,7 @@ def test_a_model_file_is_not_overwritten_by_text(tmp_path, capsys):
 
 def worked_out(score, reader, patient):
     """The value of one printed score."""
-    labels = Labels().knowing([], ["mutations"])
+    labels = Labels().with_variables([], ["mutations"])
     for name, value in sorted(patient.items(), key=lambda own: -len(own[0])):
         shown = labels.covariate(name, False) if name in reader.variables else labels.feature(name)
         if isinstance(value, str):

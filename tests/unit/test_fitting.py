@@ -15,10 +15,10 @@ from bencox.model.risk import predict_risks
 from bencox.prepare.design import Design
 from bencox.prepare.split import fold_numbers
 from bencox.settings.resolved import ComponentSettings
-from bencox.studies.simulate import simulate_genes, simulate_outcome
 from bencox.survival.outcome import Outcome
 from bencox.survival.risk_sets import RiskSets
 from helpers import COVARIATES, fit, table_cohort, with_draws
+from studies.simulate import simulate_genes, simulate_outcome
 
 
 def design_of(patients, genes, covariates=0):

@@ -15,9 +15,9 @@ from bencox.model.scoring import load_patients
 from bencox.model.set_contributions import set_contributions, stands_out
 from bencox.settings.labels import Labels
 from bencox.settings.plan import Plan
-from bencox.studies.gene_sets import Scenario, rates
 from export_models import GENES, new_patients, stored
 from figure_helpers import LONG_LABEL, assert_legible
+from studies.gene_sets import Scenario, rates
 
 LONG_NAME = "A_SET_OF_GENES_THAT_ROSE_IN_SOME_CELL_LINE_AFTER_SOME_TREATMENT_AT_24_HOURS_UP" * 2
 

@@ -26,9 +26,9 @@ from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.models import Ben, Cox
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import ComponentSettings, FitSettings
-from bencox.studies.missing_values import COMPONENT, TRUTH, coverage, simulate_gaps
 from bencox.survival.outcome import Outcome
 from helpers import CAUSES, COVARIATES, OUTCOME, ROOT, read, simulated_table, table_cohort
+from studies.missing_values import COMPONENT, TRUTH, coverage, simulate_gaps
 
 ORACLE = ROOT / "tests/oracle"
 CLINICAL = {"method": "cox", "genes": False, "covariates": True}

@@ -47,7 +47,7 @@ def analysis(changes, name="metabric_er_positive"):
     ],
 )
 def test_a_term_is_printable_without_any_label(term, printed):
-    assert Labels().knowing(["age_at_entry"], ["copy_number"]).term(term) == printed
+    assert Labels().with_variables(["age_at_entry"], ["copy_number"]).term(term) == printed
 
 
 def test_a_gene_keeps_its_name_beside_a_covariate_of_that_name():

@@ -22,11 +22,11 @@ from bencox.evaluation.resampling import fold_table
 from bencox.figures.held_out import accuracy_over_time, calibration_plot, decision_plot
 from bencox.figures.risk_groups import risk_groups
 from bencox.settings.labels import Labels
-from bencox.studies.truncated import true_predictions
 from bencox.survival import followup
 from bencox.survival.concordance import concordance, harrell_c
 from bencox.survival.followup import FollowUp
 from helpers import ROOT, fit
+from studies.truncated import true_predictions
 
 R = json.loads((ROOT / "tests/oracle/entry_metrics.json").read_text())
 DATA = pd.read_csv(ROOT / "tests/oracle/entry_metrics.csv")

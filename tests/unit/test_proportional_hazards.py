@@ -11,8 +11,8 @@ from bencox.figures.fit import MOST_TERMS_OVER_TIME, hazard_ratios_over_time
 from bencox.fitting.ridge import fit_ridge
 from bencox.prepare.design import Design
 from bencox.settings.labels import Labels
-from bencox.studies.simulate import simulate_genes, simulate_outcome
 from bencox.survival.outcome import Outcome
+from studies.simulate import simulate_genes, simulate_outcome
 
 
 def component(mean, periods=()):

@@ -28,12 +28,12 @@ from bencox.report.risk_group_text import risk_group_findings
 from bencox.report.topics import risk_groups as section
 from bencox.settings.labels import Labels
 from bencox.settings.plan import Plan
-from bencox.studies.truncated import true_predictions
 from bencox.survival.group_tests import hazard_ratios, log_rank
 from bencox.survival.incidence import cumulative_incidence
 from bencox.survival.outcome import Outcome
 from figure_helpers import LONG_LABEL, assert_legible
 from helpers import ROOT
+from studies.truncated import true_predictions
 
 R = json.loads((ROOT / "tests/oracle/risk_groups.json").read_text())
 DATA = pd.read_csv(ROOT / "tests/oracle/entry_metrics.csv")

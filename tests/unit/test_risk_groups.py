@@ -17,11 +17,11 @@ from bencox.evaluation.predictions import save_predictions
 from bencox.evaluation.risk_groups import risk_group_table
 from bencox.fitting.cut_points import FEWEST_PER_GROUP, cut_points, cut_risk_groups
 from bencox.fitting.left_out_scores import left_out_shift
-from bencox.pipeline.out_of_fold import load_pooled
 from bencox.model.file import save_model
 from bencox.model.fitted import RiskGroups
 from bencox.model.risk import predict_risks
 from bencox.model.risk_groups import assign_risk_groups, values_to_cut, with_groups_of
+from bencox.pipeline.out_of_fold import load_pooled
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import FitSettings, PredictionSettings
 from bencox.survival.penalised import PenalisedCox

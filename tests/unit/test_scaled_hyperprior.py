@@ -9,9 +9,9 @@ from scipy import special, stats
 from bencox.prepare.design import Design
 from bencox.sampling import prior_table
 from bencox.sampling.directions import leading_directions
-from bencox.studies.simulate import simulate_genes, simulate_outcome
 from bencox.survival.outcome import Outcome
 from stan_helpers import Fast, assert_same_posterior, design_of, quantiles, sample
+from studies.simulate import simulate_genes, simulate_outcome
 
 pytestmark = pytest.mark.xdist_group("stan")
 

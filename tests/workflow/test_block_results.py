@@ -9,8 +9,8 @@ import yaml
 
 from bencox.files import read_tsv
 from bencox.settings.config import merged
-from bencox.studies.simulate import simulate_outcome
 from helpers import jobs, run, simulated_table, small_analysis
+from studies.simulate import simulate_outcome
 
 pytestmark = pytest.mark.xdist_group("block_results")
 PATIENTS, UNSEQUENCED, PLANTED = 400, 12, 1.5

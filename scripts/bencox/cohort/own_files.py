@@ -20,10 +20,10 @@ from bencox.inputs.gene_labels import LABEL_COLUMNS
 from bencox.inputs.genes import Gene, could_be_among
 from bencox.inputs.matrix import (
     feature_columns,
+    labels_are_in_header,
     labels_in_words,
     read_gene_rows,
     read_patient_rows,
-    runs_across,
 )
 from bencox.inputs.patients import Patients, check_spelling, join
 from bencox.inputs.sample_ids import IdIndex
@@ -107,7 +107,9 @@ def _read_matrix(
     if settings.orientation:
         genes_in_rows: bool | None = settings.orientation == "genes_in_rows"
     else:
-        genes_in_rows = not identifier and runs_across(table, known.__contains__, "patient ids")
+        genes_in_rows = not identifier and labels_are_in_header(
+            table, known.__contains__, "patient ids"
+        )
     if not genes_in_rows and not identifier:  # the ids may come after row numbers
         matches = [
             sum(map(known.__contains__, table.first_cells(column)))

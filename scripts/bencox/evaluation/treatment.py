@@ -1,7 +1,7 @@
 """Whether the gene score's effect differs by treatment, from out-of-fold scores.
 
 A score that was fitted to a patient's own outcome would flatter every effect. See
-docs/out-of-fold.md.
+docs/method.md.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

@@ -58,7 +58,7 @@ def _encoded(item: Covariate, labels: Labels) -> list[str]:
 def _terms(part: Component, labels: Labels) -> Iterator[str]:
     for block, scaling in part.predictors.blocks.items():
         for gene, mean, sd in zip(scaling.genes, scaling.mean, scaling.sd, strict=True):
-            name = labels.knowing([], [block]).feature(term_name(block, gene.name))
+            name = labels.with_variables([], [block]).feature(term_name(block, gene.name))
             yield f"rank({name})" if scaling.ranks else _standardised(name, mean, sd)
     for item in part.predictors.covariates:
         yield from _encoded(item, labels)

@@ -1,4 +1,4 @@
-"""Cut a model's risk groups among its training patients. See docs/risk-groups.md."""
+"""Cut a model's risk groups among its training patients. See docs/method.md."""
 
 import math
 from dataclasses import dataclass, replace

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bencox.arrays import Array, chunks
+from bencox.arrays import CELLS_AT_ONCE, Array, chunks
 from bencox.fitting.components import component_from_draws, component_from_estimate
 from bencox.model.fitted import Component, Details, linear_predictors
 from bencox.prepare.design import Design
@@ -24,7 +24,9 @@ class _Search:
     """Least squares on a few genes, after the covariates and strata have taken their part."""
 
     def __init__(self, design: Design, mean: Array) -> None:
-        self.genes = design.features
+        # The search multiplies by them hundreds of times, so a small matrix is converted once.
+        small = design.features.size <= CELLS_AT_ONCE
+        self.genes = design.features.astype(float) if small else design.features
         strata = design.stratum[:, None] == np.unique(design.stratum)
         self.fixed = np.linalg.qr(np.hstack([design.covariates, strata]))[0]
         self.target = self._free(design.feature_score(mean))

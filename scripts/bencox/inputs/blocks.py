@@ -19,10 +19,10 @@ from bencox.inputs.genes import Gene
 from bencox.inputs.limits import check_limit
 from bencox.inputs.matrix import (
     feature_columns,
+    labels_are_in_header,
     labels_in_words,
     read_gene_rows,
     read_patient_rows,
-    runs_across,
 )
 from bencox.inputs.mutation_list import (
     SAMPLE_COLUMNS,
@@ -72,7 +72,7 @@ def _has_genes_in_rows(table: Table, known: IdIndex | None, samples: int | None)
     if known is not None:
         if samples and any(map(known.__contains__, table.first_cells(samples))):
             return False
-        if (across := runs_across(table, known.__contains__, "patient ids")) is not None:
+        if (across := labels_are_in_header(table, known.__contains__, "patient ids")) is not None:
             return across
         labels = [*table.header[1:], *table.first_cells(samples or 0)]
         check_spelling(labels, table.origin, known.ids, "the table of patients")

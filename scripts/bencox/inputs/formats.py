@@ -27,7 +27,7 @@ class Layout(NamedTuple):
     sheet: str | None = None
 
 
-UNSAID = Layout()
+DEFAULT_LAYOUT = Layout()
 
 
 def frame_table(
@@ -104,7 +104,10 @@ def _open_text(path: Path, expected: Collection[str]) -> Iterator[Table]:
 
 @contextmanager
 def open_table(
-    file: PathLike, expected: Collection[str] = (), layout: Layout = UNSAID, usual: Layout = UNSAID
+    file: PathLike,
+    expected: Collection[str] = (),
+    layout: Layout = DEFAULT_LAYOUT,
+    usual: Layout = DEFAULT_LAYOUT,
 ) -> Iterator[Table]:
     """The `expected` names help to find the header. `layout` is what the user declared, and
     `usual` applies where both that and the file leave it open."""

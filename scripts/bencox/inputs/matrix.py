@@ -196,7 +196,7 @@ def read_patient_rows(
     )
 
 
-def runs_across(table: Table, is_one: Callable[[str], bool], what: str) -> bool | None:
+def labels_are_in_header(table: Table, is_one: Callable[[str], bool], what: str) -> bool | None:
     """Whether these labels (patients, or genes) run along the header, and not down the first
     column. None if they are in neither."""
     across = np.mean(list(map(is_one, table.header[1:])) or [False])

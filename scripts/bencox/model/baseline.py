@@ -2,7 +2,7 @@
 
 Breslow's increment is the events over the risk set's sum of exp(x'beta). With a step for each
 event, two steps give one patient's score, and the step's place the day of their event. So only
-spans of many events are stored, which end at round times. See docs/model-file.md.
+spans of many events are stored, which end at round times. See docs/method.md.
 """
 
 import math

@@ -189,7 +189,7 @@ def explain(
     totals. `contribution` is a log hazard ratio against the average training patient, and `lower`
     and `upper` are its 95% credible interval, which a row with an imputed value lacks.
 
-    The options, errors and warnings are those of `predict`. See docs/interpretation.md.
+    The options, errors and warnings are those of `predict`. See docs/predict.md.
     """
     model, aligned = load_patients(model, data, **options)
     for note in reading_notes(model, aligned):

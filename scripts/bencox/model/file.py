@@ -204,7 +204,9 @@ def load_model(path: PathLike) -> Model:
                 )
             model = _read_model(archive, document)
             covariates = [item.name for item in model.covariates]
-            return replace(model, labels=read_labels(archive).knowing(covariates, model.blocks))
+            return replace(
+                model, labels=read_labels(archive).with_variables(covariates, model.blocks)
+            )
     except OSError as error:
         raise BencoxError(f"cannot read {path}: {error.strerror}. Check the path.") from None
     except MALFORMED as error:

@@ -1,4 +1,4 @@
-"""Where a model comes from, if it was read from a file and not fitted. See docs/validation.md."""
+"""Where a model comes from, if it was read from a file and not fitted. See docs/predict.md."""
 
 from typing import Literal, NotRequired
 

@@ -21,10 +21,10 @@ from bencox.inputs.gene_labels import LABEL_COLUMNS
 from bencox.inputs.genes import Gene, could_be_among
 from bencox.inputs.matrix import (
     feature_columns,
+    labels_are_in_header,
     labels_in_words,
     read_gene_rows,
     read_patient_rows,
-    runs_across,
 )
 from bencox.inputs.patients import Patients, join
 from bencox.inputs.table import Table
@@ -147,7 +147,7 @@ def _has_genes_in_rows(table: Table, model: Model, options: ReadingOptions) -> b
         return True
     is_gene = could_be_among(model.genes)
     # A few genes may all lie below the rows that can be seen from here.
-    return bool(model.genes) and not runs_across(
+    return bool(model.genes) and not labels_are_in_header(
         table, lambda name: is_gene(Gene(name)), "the model's genes"
     )
 

@@ -28,4 +28,4 @@ def labels_of(settings: AnalysisSettings, config: Config, scores: Iterable[str])
         columns={
             name_key(own.column): name for name, own in reversed(cohort.declared_covariates.items())
         },
-    ).knowing(scores, [])
+    ).with_variables(scores, [])

@@ -125,7 +125,7 @@ class Labels(Settings):
             text = text.replace(words, f"{words} ({name})", 1)
         return text
 
-    def knowing(self, covariates: Iterable[str], blocks: Iterable[str]) -> "Labels":
+    def with_variables(self, covariates: Iterable[str], blocks: Iterable[str]) -> "Labels":
         """With these names too, so that their terms are not taken for genes."""
         return self.only(
             Labels,

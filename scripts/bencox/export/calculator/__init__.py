@@ -1,4 +1,4 @@
-"""A model as one web page that needs no network. See docs/calculator.md."""
+"""A model as one web page that needs no network. See docs/export.md."""
 
 from bencox.export.calculator.page import calculator_page
 

@@ -12,8 +12,8 @@ from bencox.settings.analyses import FilterSettings, PosteriorSettings
 from bencox.settings.cohorts import ALL, EXPRESSION, CovariateSettings
 from bencox.settings.models import Ben, Signature
 from bencox.settings.resolved import ComponentSettings, FitSettings
-from bencox.studies.short_fits import SHORT_CHAINS, Rows
-from bencox.studies.simulate import (
+from studies.short_fits import SHORT_CHAINS, Rows
+from studies.simulate import (
     as_cohort,
     simulate_genes,
     simulate_outcome,

@@ -1,6 +1,6 @@
 """Bias and coverage of each way with missing covariates, on simulated cohorts.
 
-python -m bencox.studies.missing_values prints the table in docs/missing-values.md.
+python -m studies.missing_values prints the table in docs/missing-values.md.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from bencox.inputs.patients import Patients
 from bencox.settings.cohorts import CovariateSettings
 from bencox.settings.models import Cox
 from bencox.settings.resolved import ComponentSettings, FitSettings
-from bencox.studies.simulate import as_cohort, simulate_outcome
+from studies.simulate import as_cohort, simulate_outcome
 
 TRUTH = {"age": 0.3, "marker": 0.6, "grade: b vs a": 0.4, "grade: c vs a": 0.8}
 COVARIATES = {

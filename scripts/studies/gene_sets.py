@@ -20,8 +20,8 @@ from bencox.model.set_contributions import (
 from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.models import Ben
-from bencox.studies.short_fits import fit_simulated
-from bencox.studies.simulate import as_cohort, simulate_genes, simulate_outcome, standardised
+from studies.short_fits import fit_simulated
+from studies.simulate import as_cohort, simulate_genes, simulate_outcome, standardised
 
 MODULE = 20  # genes that share a factor
 WITHIN, SHARED = 0.4, 0.2  # the shares of a gene's variance from its module, and from all genes'

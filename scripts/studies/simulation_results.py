@@ -18,7 +18,7 @@ from bencox.figures.style import (
     log_axis,
     panels,
 )
-from bencox.studies.calibration import RANKED_DRAWS
+from studies.calibration import RANKED_DRAWS
 
 Result = tuple[pd.DataFrame, Figure]
 RANK_BINS, LEVEL = 10, 0.05

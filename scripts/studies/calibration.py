@@ -10,8 +10,9 @@ from bencox.inputs.genes import Gene
 from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.cohorts import ALL
 from bencox.settings.models import Ben
-from bencox.studies.short_fits import SHORT_CHAINS, Rows, divergent_share, fit_simulated
-from bencox.studies.simulate import (
+from bencox.survival.risk_sets import RiskSets
+from studies.short_fits import SHORT_CHAINS, Rows, divergent_share, fit_simulated
+from studies.simulate import (
     as_cohort,
     draw_from_horseshoe,
     draw_from_prior,
@@ -19,7 +20,6 @@ from bencox.studies.simulate import (
     simulate_genes,
     standardised,
 )
-from bencox.survival.risk_sets import RiskSets
 
 RANKED_DRAWS = 99
 # The prior that makes the truth, and the one that is fitted.

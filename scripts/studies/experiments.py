@@ -9,14 +9,18 @@ from bencox.evaluation.calibration import recalibration
 from bencox.evaluation.predictions import time_grid
 from bencox.model.risk import predict_risks
 from bencox.settings.models import Ben, ElasticNet, Lasso, Method, Ridge
-from bencox.studies.calibration import (
+from bencox.survival.concordance import harrell_c
+from bencox.survival.followup import FollowUp
+from bencox.survival.outcome import Outcome
+from bencox.survival.risk_sets import RiskSets
+from studies.calibration import (
     block_calibration,
     calibration,
     horseshoe_calibration,
     wide_calibration,
 )
-from bencox.studies.short_fits import SHORT_CHAINS, Rows, divergent_share, fit_simulated
-from bencox.studies.simulate import (
+from studies.short_fits import SHORT_CHAINS, Rows, divergent_share, fit_simulated
+from studies.simulate import (
     as_cohort,
     draw_from_prior,
     simulate_genes,
@@ -25,10 +29,6 @@ from bencox.studies.simulate import (
     standardised,
     true_risk,
 )
-from bencox.survival.concordance import harrell_c
-from bencox.survival.followup import FollowUp
-from bencox.survival.outcome import Outcome
-from bencox.survival.risk_sets import RiskSets
 
 FIVE_YEARS = np.array([5 * DAYS_PER_YEAR])
 HORSESHOE_CHAINS = SHORT_CHAINS.model_copy(update={"adapt_delta": None})
