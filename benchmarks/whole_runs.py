@@ -1,5 +1,6 @@
 """From file to report, beside the last release: the tutorial, and a simulated transcriptome."""
 
+import contextlib
 import os
 import re
 import resource
@@ -11,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 import yaml
 
 import contenders
-import product
 from bencox.files import read_tsv, stored
 from bencox.prepare.gene_filter import filter_genes
 from bencox.prepare.predictors import prepare
@@ -52,18 +53,34 @@ def _wide(folder: Path) -> dict[str, Any]:
     return {"run": ["study"], "cohorts": {"simulated": cohort}, "analyses": {"study": analysis}}
 
 
+def _resident_mb(process: psutil.Process) -> float:
+    """Of it and all its jobs together."""
+    total = 0
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for own in (process, *process.children(recursive=True)):
+            total += own.memory_info().rss
+    return total / 1e6
+
+
 def _run(source: Path, folder: Path, config: dict[str, Any]) -> Row:
     """The CPU time is that of Snakemake and all its jobs. Compiling Stan is left out."""
     folder.mkdir(parents=True)
     (folder / "bencox.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
     subprocess.run([sys.executable, "-m", "compileall", "-q", source / "scripts"], check=True)
 
+    memory: list[float] = []
+
     def run(*targets: str) -> float:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         with (folder / "run.log").open("a") as log:
             command = [sys.executable, "-m", "bencox", "run", *targets, "--cores", str(CORES)]
             environment = os.environ | ONE_THREAD | {"PYTHONPATH": str(source / "scripts")}
-            subprocess.run(command, cwd=folder, env=environment, stdout=log, stderr=log, check=True)
+            with psutil.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as own:
+                while own.poll() is None:
+                    memory.append(_resident_mb(own))
+                    time.sleep(0.25)
+        if own.returncode:
+            raise SystemExit(f"The run failed. See {log.name}.")
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -76,7 +93,7 @@ def _run(source: Path, folder: Path, config: dict[str, Any]) -> Row:
         "seconds": seconds,
         "workflow_seconds": time.perf_counter() - started,
         "jobs": len(logs),
-        "peak_mb": product.costs(logs)[1],
+        "peak_mb": max(memory),
         "disk_mb": sum(file.stat().st_size for file in files) / 1e6,
         "c_index": means.query("model == 'ben_auto_clinical' and metric == 'c_index'")[
             "estimate"

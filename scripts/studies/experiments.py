@@ -19,6 +19,7 @@ from studies.calibration import (
     horseshoe_calibration,
     wide_calibration,
 )
+from studies.levels import levels
 from studies.short_fits import SHORT_CHAINS, Rows, divergent_share, fit_simulated
 from studies.simulate import (
     as_cohort,
@@ -198,6 +199,7 @@ EXPERIMENTS = {
         block_calibration,
         horseshoe_calibration,
         coverage,
+        levels,
         contraction,
         grouping,
         comparison,

@@ -212,7 +212,35 @@ def comparison(rows: pd.DataFrame) -> Result:
     return table, figure
 
 
+def levels(rows: pd.DataFrame) -> Result:
+    """`held` is the share of intervals that hold the truth, or of true nulls that a test at 5%
+    keeps. `found` is how often an interval lies above no effect, or a false null is rejected."""
+    table = (
+        rows.groupby(["quantity", "kind", "truth"], sort=False)
+        .agg(
+            cohorts=("held", "count"),
+            held=("held", "mean"),
+            se=("held", "sem"),
+            found=("found", "mean"),
+        )
+        .reset_index()
+    )
+    shown = table.dropna(subset="held")
+    names = list(shown["quantity"].unique())
+    figure, (axes,) = panels(1, 1, TWO_COLUMNS, 1 + 0.135 * len(names))
+    for k, (truth, own) in enumerate(shown.groupby("truth", sort=False)):
+        y = own["quantity"].map(names.index) + 0.3 * k - 0.15
+        axes.errorbar(
+            own["held"], y, xerr=2 * own["se"], fmt="os"[k], color=COLOURS[k], lw=0.7, label=truth
+        )
+    axes.axvline(1 - LEVEL, **GUIDE)
+    axes.set_yticks(range(len(names)), names, fontsize=6.5)
+    axes.set(ylim=(len(names), -1), xlabel="Share that held, ± 2 SE")
+    figure.legend(loc="outside upper center", ncols=2, title="Simulated genes")
+    return table, figure
+
+
 SUMMARIES = {
     function.__name__: function
-    for function in (calibration, coverage, contraction, grouping, comparison)
+    for function in (calibration, coverage, levels, contraction, grouping, comparison)
 } | dict.fromkeys(("wide_calibration", "block_calibration", "horseshoe_calibration"), calibration)

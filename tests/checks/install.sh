@@ -42,12 +42,17 @@ SNAKEFILE
   XDG_CACHE_HOME=$scratch/cache "$(from_git)/snakemake" bencox_all --cores all --scheduler greedy --quiet all
 }
 
-check_conda() {
+check_conda() { # in a clone, with nothing but Snakemake installed
   python -c 'import sys, pathlib, bencox.sampling.toolchain as t; t.conda_prefix(pathlib.Path(sys.argv[1]), ["conda"])' "$scratch/conda"
   printf 'channels: [conda-forge]\nchannel_priority: strict\n' >"$scratch/condarc"
+  snakemake=$(installed alone python "$(grep '^snakemake==' "$root/envs/requirements.txt")")/snakemake
+  git clone --quiet "$root" .
+  "$snakemake" --lint
+  if "$snakemake" demo --cores 8 >refused.log 2>&1; then return 1; fi
+  grep -q 'Add --sdm conda' refused.log
   # conda, like make, cannot put an environment under a path with spaces.
   CONDARC=$scratch/condarc PATH=$scratch/conda/bin:$PATH \
-    "$(from_git)/bencox" run demo --sdm conda --conda-prefix "$scratch/envs" --quiet all
+    "$snakemake" demo --cores 8 --sdm conda --conda-prefix "$scratch/envs" --quiet all
   grep -q '"python": "3.12' results/demo/provenance.json
 }
 
@@ -56,10 +61,10 @@ check_old-cpu() { # needs Debian's qemu-user and valgrind; the binary must run w
   python - <<'PYTHON'
 from pathlib import Path
 from bencox.sampling import chain
-from bencox.sampling.problem import load_problems
+from bencox.files import stored
 from bencox.settings.analyses import ChainSettings
 work = Path("results/demo/work/holdout/ben/all")
-(problem,), binary = load_problems(work / "design.json", work / "design.bin"), chain.compile_engine("native")
+(problem,), binary = stored(work / "design/problems.pickle"), chain.compile_engine("native")
 # Valgrind offers AVX2 and no AVX-512. QEMU 7.2's Haswell crashes on any gather indexed by register 4.
 emulators = {"no-avx": "qemu-x86_64 -cpu core2duo", "avx2": "valgrind --quiet --error-exitcode=1"}
 for cpu, emulator in emulators.items():

@@ -15,6 +15,7 @@ rule folds:
     priority: 3
     conda:
         ENVIRONMENT
+    threads: lambda wildcards: needs.threads_of_a_fit(size_of(wildcards))
     resources:
         **by_size("folds"),
     params:

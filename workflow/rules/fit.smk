@@ -81,7 +81,7 @@ rule merge:
     priority: 2
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: 2 if size_of(wildcards).genes > 2000 else 1
+    threads: lambda wildcards: needs.threads_of_a_fit(size_of(wildcards))
     resources:
         **by_size("merge"),
     params:

@@ -45,7 +45,7 @@ class Fold:
 
 
 def _fit_fold(
-    fold: Fold, cohort: Cohort, plan: SplitPlan, settings: FoldSettings, label: str
+    fold: Fold, cohort: Cohort, plan: SplitPlan, settings: FoldSettings, label: str, workers: int
 ) -> Iterator[Fold]:
     """The first of the models, and then any signatures of it."""
     full = None
@@ -57,7 +57,13 @@ def _fit_fold(
             train, test = (part_of(cohort, labels, part) for part in ("train", "test"))
             progress = label and f"{label}, {fold.name}"
             fitted = fit(
-                name, train, own, full=full, held_out=test.patients, show_progress=progress
+                name,
+                train,
+                own,
+                full=full,
+                held_out=test.patients,
+                workers=workers,
+                show_progress=progress,
             )
         except CannotFit as error:
             skipped = replace(fold, model=name, why_skipped=str(error))
@@ -72,13 +78,18 @@ def _fit_fold(
 
 
 def fit_folds(
-    cohort: Cohort, settings: FoldSettings, shard: int = 1, shards: int = 1, label: str = ""
+    cohort: Cohort,
+    settings: FoldSettings,
+    shard: int = 1,
+    shards: int = 1,
+    label: str = "",
+    workers: int = 1,
 ) -> Iterator[Fold]:
     """This shard's share of the folds. No result depends on how they are shared out."""
     for number, (name, plan) in enumerate(fold_plans(cohort, settings.split)):
         if number % shards == shard - 1:
             fold = Fold(settings.scheme, number, plan.repeat or 1, name, model="")
-            yield from _fit_fold(fold, cohort, plan, settings, label)
+            yield from _fit_fold(fold, cohort, plan, settings, label, workers)
 
 
 def cross_fitted(

@@ -44,7 +44,7 @@ def _number(cell: str, decimal: str) -> float:
 
 def parse_numbers(cells: Sequence[str], decimal: str, place: Callable[[int], str]) -> Array:
     """Numbers, with NaN where missing. `place` names a cell for an error."""
-    text = "\t".join(cells)
+    text = "\t".join(cell or "nan" for cell in cells)
     if cells and not any(mark in text for mark in "_.," if mark != decimal):
         try:
             values = np.array(text.replace(",", ".").split("\t"), dtype=float)

@@ -48,11 +48,11 @@ def advise(note: str) -> None:
 
 
 def _cost() -> str:
-    """An upper bound on memory: this process's peak plus its largest child's."""
+    """A child's peak starts from its parent's, so the two are not added."""
     usage = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
     seconds, kibibytes = (
         sum(part.ru_utime + part.ru_stime for part in usage),
-        sum(part.ru_maxrss for part in usage),
+        max(part.ru_maxrss for part in usage),
     )
     return f"CPU time {seconds:.2f} s, peak memory {kibibytes * 1024 / 1e6:.0f} MB"
 

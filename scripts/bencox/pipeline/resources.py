@@ -118,6 +118,12 @@ def minutes(kind: str, size: Size, analysis: Analysis) -> int:
     return BASE_MINUTES + math.ceil(seconds[kind] / 60)
 
 
+def threads_of_a_fit(size: Size) -> int:
+    """Two chains of one large matrix share it in the processor's cache, where two jobs' would
+    drive each other out."""
+    return 2 if size.cells > CELLS_WORTH_THREADS else 1
+
+
 def chain_threads(size: Size, analysis: Analysis, local_cores: int) -> int:
     """Cores that the chains would leave idle, where the data are large enough to gain from them."""
     sampler = analysis.settings.sampler

@@ -15,10 +15,11 @@ from scipy.special import log_ndtr, softmax
 from bencox.arrays import Array, chunks
 from bencox.prepare.axes import PrincipalAxes
 from bencox.prepare.design import Design
+from bencox.sampling.design_file import reads_once
 from bencox.survival.penalised import PenalisedCox
 
 # A direction is worth its cost if the data's precision along it is this share of the prior's.
-LEAST_INFORMATION = 0.5
+LEAST_INFORMATION, STANDS_OUT = 0.5, 4
 MOST_DIRECTIONS, BULK_DIRECTIONS = 124, 4
 MOST_REFITS, CLOSE_ENOUGH = 4, 0.1
 SD_SCORES = np.linspace(-4, 8, 481)  # the effect SD's normal score under its hyperprior
@@ -53,13 +54,13 @@ def _sd_score_posterior(
     return float(mean), max(float(np.sqrt(weights @ (SD_SCORES - mean) ** 2)), 0.02)
 
 
-def _combinations(information: Array, slope: Array) -> Array:
+def _combinations(information: Array, slope: Array, least: float) -> Array:
     """Orthonormal rows over the eigenvectors, which are in descending order of information.
 
     The leading ones stand alone. The posterior mean has a part in all the others, and it moves
     with the effect SD, so a few bands of those each give the direction of their slope.
     """
-    leading = min(int((information > LEAST_INFORMATION).sum()), MOST_DIRECTIONS)
+    leading = min(int((information > least).sum()), MOST_DIRECTIONS)
     # The kernel works on groups of eight directions, so a group may as well be full.
     leading += -(leading + BULK_DIRECTIONS) % 8
     if leading + BULK_DIRECTIONS >= len(slope):
@@ -101,7 +102,12 @@ class _BlockFit:
     def combinations(self, mean_effect_sd: float) -> Array:
         # Steps must suit the largest effect SDs that a chain visits.
         large_sd = effect_sd_at(sum(self.sd_score), mean_effect_sd)
-        return _combinations(large_sd**2 * self.curvature, self.slope)
+        information, least = large_sd**2 * self.curvature, LEAST_INFORMATION
+        if reads_once(*self.axes.features.shape):
+            # Out of the cache, a direction costs as much as four patients. One that hardly stands
+            # out from the rest does not repay that.
+            least = max(least, STANDS_OUT * float(np.median(information)))
+        return _combinations(information, self.slope, least)
 
 
 def leading_directions(

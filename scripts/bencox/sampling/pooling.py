@@ -16,17 +16,20 @@ from bencox.sampling.diagnostics import Posterior
 from bencox.sampling.draws import IMPUTATION, Draws
 from bencox.sampling.gate import Verdict
 
+MOST_VALUES_UNTHINNED = 75_000_000
+
 
 def share_of(posterior: Posterior, planned_draws: int, imputations: int) -> Posterior:
     """Thinned, so that the pool has the `planned_draws` per chain of one fit. A fit that went on
-    for longer gets no more weight for it."""
-    if imputations == 1:
-        return posterior
+    for longer gets no more weight for it. A transcriptome's extended chains are thinned alike."""
     draws = posterior.draws
+    extended = draws.beta.shape[1] > planned_draws
+    if imputations == 1 and not (extended and draws.beta.size > MOST_VALUES_UNTHINNED):
+        return posterior
     kept = evenly_spaced(draws.beta.shape[1], math.ceil(planned_draws / imputations))
     thinned = Draws(
         draws.terms,
-        draws.beta[:, kept],
+        draws.beta.take(kept, axis=1),
         {name: own[:, kept] for name, own in draws.hyperparameters.items()},
         {name: own[:, kept] if own.ndim == 2 else own for name, own in draws.statistics.items()},
     )

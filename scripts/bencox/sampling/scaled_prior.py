@@ -80,7 +80,7 @@ class ScaledPrior:
             return None
         return (
             f"the horseshoe is known to converge for up to {WIDEST_HORSESHOE:,} features in a"
-            f" block, and this has {widest:,}. If it misses the gate, set filter.top, or use the"
+            f" block, and this has {widest:,}. If it does not, set filter.top, or use the"
             " default prior"
         )
 

@@ -40,6 +40,7 @@ class SimulatedCohorts(Settings):
     block_calibration: Count = 200
     horseshoe_calibration: Count = 200
     coverage: Count = 100
+    levels: Count = 200
     contraction: Count = 5
     comparison: Count = 20
     grouping: Count = 10

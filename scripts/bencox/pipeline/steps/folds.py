@@ -14,5 +14,6 @@ def main(job: Job) -> None:
     warnings.simplefilter("ignore", BencoxWarning)  # the reported model's jobs give the same advice
     label, cohort = f"{where.analysis}, {where.model}", stored(job.input.cohort)
     store_each(
-        fit_folds(cohort, settings, int(where.shard), job.params.shards, label), job.output[0]
+        fit_folds(cohort, settings, int(where.shard), job.params.shards, label, job.threads),
+        job.output[0],
     )
