@@ -24,9 +24,6 @@ from bencox.settings.resolved import EVERYONE, HOLDOUT, TEST
 ENVIRONMENT, SCRIPT = "../../envs/bencox.yaml", "../../scripts/step.py"
 NAME = "[A-Za-z0-9][A-Za-z0-9_-]*"
 CONFIG_FILES = workflow.overwrite_configfiles or []
-WORK = "results/{analysis}/work"
-FITTED = WORK + "/{split}/{model}/fit.pickle"
-MERGED = WORK + "/{split}/{model}/{cause}"
 STAN_CODE = ("stan/ben_cox.stan", "stan/*/*", "envs/cmdstan.txt")
 TOPICS = tuple(f"bencox.report.topics.{name}" for name in manifest.TOPICS)
 
@@ -201,7 +198,7 @@ external_cohorts = planned(lambda analysis: cohort_files(analysis)[1:])
 def merged(analysis, file, models=None, split=HOLDOUT):
     """One output of `merge`, for each cause that these models sample."""
     return [
-        MERGED.format(analysis=analysis.name, split=split, model=model, cause=cause) + f"/{file}"
+        f"results/{analysis.name}/work/{split}/{model}/{cause}/{file}"
         for model, cause in analysis.sampled
         if models is None or model in models
     ]
@@ -209,7 +206,7 @@ def merged(analysis, file, models=None, split=HOLDOUT):
 
 def fitted(analysis, model, split=HOLDOUT):
     """A fitted model, and then the files that hold its draws."""
-    file = FITTED.format(analysis=analysis.name, split=split, model=model)
+    file = f"results/{analysis.name}/work/{split}/{model}/fit.pickle"
     return [file, *merged(analysis, "draws.nc", [model], split)]
 
 
@@ -299,7 +296,7 @@ def report_of(analysis):
 
 def reported(file):
     """A result, marked for `snakemake --report`. Of a figure, that takes the PNG."""
-    path, kind, name = f"results/{{analysis}}/{file}", file.split("/")[0], Path(file).stem
+    path, kind, name = f"results/{{analysis}}/{file}", Path(file).parts[0], Path(file).stem
     if file.endswith(".pdf"):
         return path
     caption = manifest.caption_of(name) if kind == "figures" else None
@@ -308,7 +305,7 @@ def reported(file):
         caption=caption and f"../report/{caption.name}",
         category="{analysis}",
         subcategory=kind.capitalize(),
-        labels={kind.removesuffix("s"): file.partition("/")[2].rpartition(".")[0]},
+        labels={kind.removesuffix("s"): str(Path(file).relative_to(kind).with_suffix(""))},
     )
 
 
@@ -325,7 +322,8 @@ def not_made():
 
 @with_clean_errors
 def why_not_made(wildcards):
-    name, _, file = wildcards.file.partition("/")
+    name = Path(wildcards.file).parts[0]
+    file = Path(wildcards.file).relative_to(name).as_posix()
     needed = next(own.needs for own in manifest.MANIFEST if file in own.files())
     raise ConfigError(plan[name].place, f"{file} needs {needed}.")
 

@@ -68,7 +68,7 @@ rule merge:
     input:
         design="results/{analysis}/work/{split}/{model}/{cause}/design",
         chains=lambda wildcards: expand(
-            MERGED + "/chain{chain}.pickle",
+            rules.chain.output.draws,
             chain=range(1, plan[wildcards.analysis].settings.sampler.chains + 1),
             **wildcards,
         ),

@@ -36,7 +36,7 @@ $defs:
         default: {horizon_years: null, ibs_years: null}
       bootstrap:
         $ref: '#/$defs/BootstrapSettings'
-        default: {replicates: 2000, shards: 2, seed: null}
+        default: {replicates: 2000, shards: null, seed: null}
       cross_validation:
         $ref: '#/$defs/CrossValidation'
         default:
@@ -44,6 +44,7 @@ $defs:
           repeats: 1
           group: null
           models: []
+          shards: null
       external:
         default: []
         items:
@@ -219,7 +220,11 @@ $defs:
     additionalProperties: false
     properties:
       replicates: {default: 2000, maximum: 1000000, minimum: 2, type: integer}
-      shards: {default: 2, maximum: 1000, minimum: 1, type: integer}
+      shards:
+        anyOf:
+        - {maximum: 1000, minimum: 1, type: integer}
+        - {type: 'null'}
+        default: null
       seed:
         anyOf:
         - {minimum: 0, type: integer}
@@ -488,6 +493,11 @@ $defs:
         default: []
         items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
         type: array
+      shards:
+        anyOf:
+        - {maximum: 1000, minimum: 1, type: integer}
+        - {type: 'null'}
+        default: null
     type: object
   Defaults:
     additionalProperties: false
@@ -524,7 +534,7 @@ $defs:
         default: {horizon_years: null, ibs_years: null}
       bootstrap:
         $ref: '#/$defs/BootstrapSettings'
-        default: {replicates: 2000, shards: 2, seed: null}
+        default: {replicates: 2000, shards: null, seed: null}
       cross_validation:
         $ref: '#/$defs/CrossValidation'
         default:
@@ -532,6 +542,7 @@ $defs:
           repeats: 1
           group: null
           models: []
+          shards: null
       external:
         default: []
         items:
@@ -1186,6 +1197,7 @@ $defs:
       block_calibration: {default: 200, minimum: 1, type: integer}
       horseshoe_calibration: {default: 200, minimum: 1, type: integer}
       coverage: {default: 100, minimum: 1, type: integer}
+      levels: {default: 200, minimum: 1, type: integer}
       contraction: {default: 5, minimum: 1, type: integer}
       comparison: {default: 20, minimum: 1, type: integer}
       grouping: {default: 10, minimum: 1, type: integer}
@@ -1198,7 +1210,7 @@ $defs:
       cohorts:
         $ref: '#/$defs/SimulatedCohorts'
         default: {calibration: 200, wide_calibration: 200, block_calibration: 200, horseshoe_calibration: 200,
-          coverage: 100, contraction: 5, comparison: 20, grouping: 10}
+          coverage: 100, levels: 200, contraction: 5, comparison: 20, grouping: 10}
     type: object
   SplitSettings:
     additionalProperties: false
@@ -1288,12 +1300,13 @@ properties:
       sampler: {adapt_delta: null, chains: 4, continuations: 3, draws: null, engine: native, keep: 2000,
         max_treedepth: 10, require_convergence: true, seed: null, thin: null, threads: null, warmup: null}
       evaluation: {horizon_years: null, ibs_years: null}
-      bootstrap: {replicates: 2000, seed: null, shards: 2}
+      bootstrap: {replicates: 2000, seed: null, shards: null}
       cross_validation:
         folds: 0
         group: null
         models: []
         repeats: 1
+        shards: null
       external: []
       subgroups: []
       treatment: null
@@ -1315,6 +1328,6 @@ properties:
       seed: 1
       shards: 2
       cohorts: {block_calibration: 200, calibration: 200, comparison: 20, contraction: 5, coverage: 100,
-        grouping: 10, horseshoe_calibration: 200, wide_calibration: 200}
+        grouping: 10, horseshoe_calibration: 200, levels: 200, wide_calibration: 200}
 required: [run, cohorts, models, analyses, paper_audit]
 type: object

@@ -55,12 +55,7 @@ def model_graph(plan: ModelPlan, labels: Labels) -> Figure:
         nodes["gamma"] = (
             10.4,
             2.2,
-            "γ\n"
-            + (
-                f"Normal(0, {COVARIATE_PRIOR_SD}²)"
-                if isinstance(plan.method, Ben)
-                else "unpenalised"
-            ),
+            "γ\n" + (f"Normal(0, {COVARIATE_PRIOR_SD}²)" if plan.method.sampled else "unpenalised"),
             "unknown",
         )
         edges.append(("gamma", "eta"))
@@ -97,7 +92,7 @@ def model_graph(plan: ModelPlan, labels: Labels) -> Figure:
         )
         axes.text(left + width - 0.1, bottom + 0.08, label, ha="right", color=GREY)
     key = "Blue: estimated. Grey: given. White: derived."
-    if len(plan.used_blocks) > 1 and isinstance(plan.method, Ben):
+    if len(plan.used_blocks) > 1 and plan.method.sampled:
         block = shortened(labels.block(plan.used_blocks[0], False), 40)
         key += f"\nEach block has its own prior; this is that of {block}."
     scaled = isinstance(plan.method, Ben) and plan.method.hyperprior == "scaled"

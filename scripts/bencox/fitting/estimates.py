@@ -51,8 +51,7 @@ def _penalised(
     fit_cox(design.covariates, design.risk_sets, terms=predictors.covariate_terms)
     if isinstance(method, Ridge):
         return _Estimate(*fit_ridge(design, seed, method.penalty, method.tune))
-    l1_ratio = 1.0 if isinstance(method, Lasso) else method.l1_ratio
-    return _Estimate(*fit_coxnet(design, seed, l1_ratio, method.tune))
+    return _Estimate(*fit_coxnet(design, seed, method.l1_ratio, method.tune))
 
 
 def fit_point_estimate(

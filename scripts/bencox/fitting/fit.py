@@ -106,7 +106,7 @@ def training_sets(
     """By cause. `blocks` are what the filter kept."""
     method, seed = settings.method, settings.seed
     assert not isinstance(method, Signature | Saved)
-    if isinstance(method, Ben):
+    if method.sampled:
         train, seed = train.in_fixed_order(), (settings.sampler or PosteriorSettings()).seed
     used = {name: blocks[name] for name in settings.used_blocks}
     scaled = with_scaling(train, used, method.scaling)  # once, for all causes

@@ -11,7 +11,7 @@ from bencox.cohort.cohort import Cohort
 from bencox.model.fitted import Component, linear_predictors
 from bencox.prepare.axes import PrincipalAxes
 from bencox.prepare.design import Design
-from bencox.settings.models import Ben, Method, Ridge
+from bencox.settings.models import Method
 from bencox.settings.resolved import ComponentSettings
 
 DRAWS_FOR_A_VARIANCE = 500
@@ -23,7 +23,7 @@ def needs_left_out_scores(part: Component, method: Method, patients: int) -> boo
     """Mutations alone leave patients tied, and a shift would put cut-points within their ties."""
     blocks = part.predictors.blocks.values()
     continuous = sum(len(own.genes) for own in blocks if own.kind == "continuous")
-    return isinstance(method, Ben | Ridge) and continuous > patients and not part.predictors.periods
+    return method.shrinks_all and continuous > patients and not part.predictors.periods
 
 
 def _score_errors(part: Component, design: Design, expected_events: Array) -> Array:

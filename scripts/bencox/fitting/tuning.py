@@ -8,11 +8,9 @@ from bencox.arrays import Array
 from bencox.model.fitted import Details
 from bencox.prepare.design import Design
 from bencox.prepare.split import fold_numbers
-from bencox.settings.models import Criterion
+from bencox.settings.models import TUNING_FOLDS, Criterion
 from bencox.survival.concordance import concordance
 from bencox.survival.risk_sets import RiskSets
-
-FOLDS = 5
 
 
 class Tuning:
@@ -21,9 +19,9 @@ class Tuning:
     def __init__(self, design: Design, seed: int, criterion: Criterion) -> None:
         patient = np.arange(len(design.outcome)) if design.patient is None else design.patient
         had_event = np.bincount(patient, design.outcome.event) > 0
-        numbers = fold_numbers(had_event, FOLDS, seed, repeat=0)[patient]
+        numbers = fold_numbers(had_event, TUNING_FOLDS, seed, repeat=0)[patient]
         self.design, self.criterion, self._everyone = design, criterion, design.risk_sets
-        self.held_out = [numbers == fold for fold in range(1, FOLDS + 1)]
+        self.held_out = [numbers == fold for fold in range(1, TUNING_FOLDS + 1)]
         self.risk_sets = [  # of each fold's training patients
             RiskSets(design.outcome.take(~fold), design.stratum[~fold], design.ties)
             for fold in self.held_out

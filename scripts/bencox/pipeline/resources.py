@@ -9,7 +9,7 @@ from pathlib import Path
 from bencox.cohort.sources import source_of
 from bencox.sampling.effort import sampling_effort
 from bencox.settings.analyses import DEFAULT_LENGTHS
-from bencox.settings.models import Ben, Tuned
+from bencox.settings.models import Ben
 from bencox.settings.plan import Analysis
 
 MOST_DEFAULT_DRAWS = max(lengths.draws for lengths in DEFAULT_LENGTHS.values())
@@ -66,7 +66,7 @@ def fold_shards(analysis: Analysis, model: str, scheme: str) -> int:
     if isinstance(plan.method, Ben):
         seconds *= 1 if plan.method.hyperprior == "scaled" else 5
     else:
-        seconds *= 0.3 if isinstance(plan.method, Tuned) else 0
+        seconds *= 0.3 if plan.method.tuned else 0
     wanted = analysis.settings.cross_validation.shards or round(seconds / SECONDS_WORTH_A_JOB)
     return max(1, min(wanted, folds if scheme != "leave_group_out" else wanted))
 

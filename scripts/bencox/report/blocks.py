@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bencox.errors import joined
 from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.labels import Labels
-from bencox.settings.models import Ben, Method, Saved, Score
+from bencox.settings.models import Ben, Method, Saved
 from bencox.settings.resolved import ModelPlan, Resolved
 
 
@@ -89,7 +89,7 @@ def block_pairs(models: Mapping[str, ModelPlan]) -> list[Pair]:
             len(pair.added),
             pair.added == (EXPRESSION,),
             not any(part.covariates for part in reference.components),
-            not isinstance(method, Ben),
+            not method.sampled,
             getattr(method, "hyperprior", None) != "scaled",
             -len(reference.used_blocks),
         )
@@ -97,7 +97,7 @@ def block_pairs(models: Mapping[str, ModelPlan]) -> list[Pair]:
     # An existing score is a rival, and no base that a block is added to.
     # A saved model differs from any other in its training patients too.
     ours = [name for name, own in models.items() if not isinstance(own.method, Saved)]
-    fitted = [name for name in ours if not isinstance(models[name].method, Score)]
+    fitted = [name for name in ours if models[name].method.develops]
     pairs = [Pair(a, b, _added_blocks(models[a], models[b])) for a in ours for b in fitted]
     first: dict[tuple[str, frozenset[str]], Pair] = {}
     for pair in sorted((pair for pair in pairs if pair.added), key=order):

@@ -44,7 +44,7 @@ class Context:
     def develops(self) -> bool:
         """Whether a model is built here, and not only taken from a file or a column."""
         plans = self.resolved.models.values()
-        return any(plan.method.method not in ("saved", "score") for plan in plans)
+        return any(plan.method.develops for plan in plans)
 
     @property
     def leading_cause(self) -> str:

@@ -24,7 +24,7 @@ from bencox.report.risk_group_text import risk_group_findings
 from bencox.report.saved_text import saved_answer, saved_findings
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
-from bencox.settings.models import Ben, Ridge, Score, Signature
+from bencox.settings.models import Ridge, Score, Signature
 from bencox.settings.resolved import TEST, ModelPlan, Resolved
 from bencox.settings.wording import capitalised
 
@@ -279,7 +279,7 @@ def _about_models(resolved: Resolved, tables: Tables, best: Evidence) -> Iterato
                 f"{labels.the_model(name, True)} keeps {counted(genes['term'].nunique(), noun)}."
                 f" When it {against(name, model.method.of)}."
             )
-        if not isinstance(model.method, Ben) or genes.empty:
+        if not model.method.sampled or genes.empty:
             continue
         for other in _ridges_like(model, resolved.models):
             yield f"When {labels.the_model(name)} {against(name, other)}."

@@ -8,7 +8,6 @@ import pandas as pd
 from bencox.errors import counted, joined
 from bencox.evaluation.bootstrap import replicates_out_of_fold
 from bencox.evaluation.undefined import FEWEST_FOR_AN_INTERVAL
-from bencox.fitting.tuning import FOLDS
 from bencox.model.fitted import Component, Model
 from bencox.prepare.periods import period_names
 from bencox.report.block_methods import describe_blocks
@@ -30,13 +29,9 @@ from bencox.settings.labels import Labels
 from bencox.settings.models import (
     Ben,
     Cox,
-    ElasticNet,
-    Lasso,
     Method,
-    Ridge,
     Score,
     Signature,
-    Tuned,
 )
 from bencox.settings.resolved import Resolved
 
@@ -108,19 +103,8 @@ def _bayesian_kind(method: Ben, blocks: Mapping[str, int]) -> str:
 def _kind(method: Method, blocks: Mapping[str, int]) -> str:
     """`blocks` has each one's number of features."""
     if not blocks:  # then nothing is penalised
-        return "a Bayesian Cox model" if isinstance(method, Ben) else "a Cox model"
-    if isinstance(method, Ben):
-        return _bayesian_kind(method, blocks)
-    criterion = "the deviance" if isinstance(method, Tuned) and method.tune == "deviance" else "C"
-    tuned = (
-        f"its penalty chosen by {FOLDS}-fold cross-validation of {criterion} within the training"
-        " patients"
-    )
-    if isinstance(method, Ridge):
-        return f"a ridge Cox model ({f'penalty {method.penalty:g}' if method.penalty else tuned})"
-    if isinstance(method, ElasticNet):
-        return f"an elastic-net Cox model (l1 ratio {method.l1_ratio:g}; {tuned})"
-    return f"a lasso Cox model ({tuned})" if isinstance(method, Lasso) else "a Cox model"
+        return "a Bayesian Cox model" if method.sampled else "a Cox model"
+    return _bayesian_kind(method, blocks) if isinstance(method, Ben) else method.in_words()
 
 
 def describe_model(model: Model, labels: Labels) -> str:
@@ -213,7 +197,7 @@ def _sampling(
 def _fitting(resolved: Resolved, models: Sequence[Model]) -> Iterator[str]:
     labels = resolved.labels
     ours = [model for model in models if not model.origin]
-    fitted = [model for model in ours if not isinstance(model.fit_settings.method, Score)]
+    fitted = [model for model in ours if model.fit_settings.method.develops]
     if any(
         part.predictors.period_layout and not isinstance(model.fit_settings.method, Cox)
         for model in fitted

@@ -1,7 +1,7 @@
 """What a config says of a model: its method, and its predictors."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
@@ -24,17 +24,39 @@ Criterion = Literal["c_index", "deviance"]
 PriorName = Literal["mixture", "exact", "horseshoe"]
 ScalingKind = Literal["standard", "robust"]
 Ties = Literal["breslow", "efron"]
-MOST_PERIODS = 5
+MOST_PERIODS, TUNING_FOLDS = 5, 5
 # The half-Cauchy's scale is the paper's. The scaled hyperprior's is the mean of the effect SD.
 DEFAULT_HYPERPRIOR_SCALES = {"half_cauchy": 5.0, "scaled": 0.5}
 
 
-class Fitted(Settings):
+class MethodTraits(Settings):
+    """What the rest of bencox needs to know of a method."""
+
+    sampled: ClassVar = False  # by MCMC
+    tuned: ClassVar = False  # by cross-validation within the training patients
+    develops: ClassVar = True  # it chooses the coefficients here, unlike a given score or a file
+    shrinks_all: ClassVar = False  # every feature keeps a coefficient, which a prior pulls to zero
+
+    def in_words(self) -> str:
+        """For the report. A Bayesian model's prior describes itself."""
+        return "a Cox model"
+
+
+class Fitted(MethodTraits):
     scaling: ScalingKind = "standard"
 
 
 class Tuned(Fitted):
+    tuned: ClassVar = True
     tune: Criterion = "deviance"
+
+    @property
+    def tuning(self) -> str:
+        criterion = "the deviance" if self.tune == "deviance" else "C"
+        return (
+            f"its penalty chosen by {TUNING_FOLDS}-fold cross-validation of {criterion} within the"
+            " training patients"
+        )
 
 
 class Cox(Fitted):
@@ -48,6 +70,7 @@ class ModelEntry(Labelled):
 class Score(Cox, ModelEntry):
     """An existing score, where higher is worse. A Cox model of it alone turns it into risks."""
 
+    develops: ClassVar = False
     method: Literal["score"] = "score"  # type: ignore[assignment]
     scaling: Literal["standard"] = "standard"
     column: Text
@@ -57,17 +80,28 @@ class Score(Cox, ModelEntry):
 
 
 class Ridge(Tuned):
+    shrinks_all: ClassVar = True
     method: Literal["ridge"] = "ridge"
     penalty: Positive | None = None
 
+    def in_words(self) -> str:
+        return f"a ridge Cox model ({f'penalty {self.penalty:g}' if self.penalty else self.tuning})"
+
 
 class Lasso(Tuned):
+    l1_ratio: ClassVar = 1.0
     method: Literal["lasso"] = "lasso"
+
+    def in_words(self) -> str:
+        return f"a lasso Cox model ({self.tuning})"
 
 
 class ElasticNet(Tuned):
     method: Literal["elastic_net"] = "elastic_net"
     l1_ratio: Number = Field(0.5, gt=0, le=1)
+
+    def in_words(self) -> str:
+        return f"an elastic-net Cox model (l1 ratio {self.l1_ratio:g}; {self.tuning})"
 
 
 def _default_hyperprior_scale(others: dict[str, str]) -> float:
@@ -92,6 +126,8 @@ def _has_several_scales(choice: object) -> bool:
 
 
 class Ben(Fitted):
+    sampled: ClassVar = True
+    shrinks_all: ClassVar = True
     method: Literal["ben"] = "ben"
     prior: PriorChoice = "mixture"
     hyperprior: Literal["half_cauchy", "scaled"] = "half_cauchy"
@@ -132,16 +168,17 @@ class Ben(Fitted):
         return self
 
 
-class Signature(ModelEntry):
+class Signature(MethodTraits, ModelEntry):
     method: Literal["signature"] = "signature"
     of: Name
     max_genes: Count = Field(30, le=200)
     fidelity: Number = Field(0.95, gt=0, le=1)
 
 
-class Saved(ModelEntry):
+class Saved(MethodTraits, ModelEntry):
     """A model that was fitted elsewhere, from its file."""
 
+    develops: ClassVar = False
     method: Literal["saved"] = "saved"
     file: Text
     recalibrate: Literal["none", "baseline", "slope"] = "none"

@@ -78,7 +78,7 @@ class Analysis:
 
     def _components(self, model: str) -> dict[str, ComponentSettings]:
         parts = components_of(model, self.config, self.cohort, self.place)
-        if isinstance(self.method(model), Score | Saved):
+        if not self.method(model).develops:
             return parts
         above = {"impute_above": self.settings.impute_above}
         return {
@@ -195,7 +195,7 @@ class Analysis:
         return [(model, cause) for model in self.models for cause in self.sampled_causes(model)]
 
     def sampled_causes(self, model: str) -> list[str]:
-        return list(self.components[model]) if isinstance(self.method(model), Ben) else []
+        return list(self.components[model]) if self.method(model).sampled else []
 
     @property
     def leading_cause(self) -> str:
@@ -298,7 +298,7 @@ class Analysis:
             return plan.only(FitSettings, seed=self.settings.seed)
         imputations = plan.imputations_under(self.settings)
         seed = None if isinstance(plan.method, Cox) and not imputations else self.settings.seed
-        if isinstance(plan.method, Ben):
+        if plan.method.sampled:
             sampler = self.sampler_settings(model)
             seed = sampler.seed
         genes = self.filter_settings(split) if plan.uses_genes else None

@@ -92,7 +92,7 @@ class ModelPlan(Settings):
 
     def imputations_under(self, settings: AnalysisSettings) -> int | None:
         """How many completed data sets it is fitted to, if it needs any."""
-        imputed = self.variables and not isinstance(self.method, Score | Saved)
+        imputed = self.variables and self.method.develops
         return settings.imputations if settings.imputes and imputed else None
 
     @model_serializer(mode="wrap")
