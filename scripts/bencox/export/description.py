@@ -46,7 +46,9 @@ class Variable(TypedDict):
     levels: list[str]  # the reference comes first; empty if it is numeric
     level_keys: list[str]  # `label_key` of each
     missing_keys: list[str]  # and of the codes that were declared to mean missing
-    transform: str  # none, log, log1p or spline
+    transform: str  # its name, for messages
+    logged: bool  # whether the basis is log(value + shift)
+    shift: float
     knots: list[float]
     fill: float  # the training median, or the position of the commonest level
     centre: list[float]
@@ -176,6 +178,8 @@ def _variable(item: Covariate) -> Variable:
         level_keys=list(map(label_key, item.levels)),
         missing_keys=list(map(label_key, item.declared.missing or [])),
         transform=item.declared.transform,
+        logged=item.transform.logged,
+        shift=item.transform.shift,
         knots=item.knots,
         fill=item.levels.index(item.fill) if item.levels else item.fill,
         centre=item.centre,

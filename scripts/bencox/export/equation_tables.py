@@ -42,7 +42,7 @@ def _bases(item: Variable) -> list[Row]:
     name = item["name"]
     if item["levels"]:
         return [{"basis": "level", "input": name, "which": own} for own in item["levels"][1:]]
-    first = {"basis": item["transform"] if "log" in item["transform"] else "value", "input": name}
+    first = {"basis": item["transform"] if item["logged"] else "value", "input": name}
     curved = range(1, len(item["knots"]) - 1)
     return [first, *({"basis": "spline", "input": name, "which": knot} for knot in curved)]
 

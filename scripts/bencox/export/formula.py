@@ -46,9 +46,7 @@ def _basis(item: Covariate, labels: Labels) -> list[str]:
         return [f"[{name} = {labels.level(item.name, own, False)}]" for own in item.levels[1:]]
     if item.knots:
         return [name, *(f"s{k}({name})" for k in range(2, len(item.knots)))]
-    return [
-        {"none": name, "log": f"ln({name})", "log1p": f"ln({name} + 1)"}[item.declared.transform]
-    ]
+    return [item.transform.term.replace("log", "ln").format(name)]
 
 
 def _encoded(item: Covariate, labels: Labels) -> list[str]:

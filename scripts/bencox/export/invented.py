@@ -70,7 +70,7 @@ def _cells(item: Covariate, random: np.random.Generator) -> list[str]:
     if item.two_valued:
         values = np.where(values > (low + high) / 2, high, low)
     if item.fill % 1 == 0 and np.ptp(values) >= 4 and values.min() > -1:  # such as a count of nodes
-        values = values.round().clip(item.declared.transform == "log") + 0.0
+        values = values.round().clip(item.transform.logged and not item.transform.shift) + 0.0
     return [f"{value:.4g}" for value in values]
 
 

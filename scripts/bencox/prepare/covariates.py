@@ -13,6 +13,7 @@ from bencox.errors import BencoxError, CannotFit, counted, listing
 from bencox.inputs.columns import Columns
 from bencox.inputs.patients import natural_order
 from bencox.labels import is_missing, label_key
+from bencox.prepare.transforms import TRANSFORMS, Transform
 from bencox.prepare.usual_ranges import usual_of_covariate
 from bencox.settings.cohorts import CovariateSettings
 from bencox.splines import restricted_cubic, spline_knots
@@ -81,8 +82,11 @@ class Covariate:
             return [f"{self.name}: {level} vs {self.levels[0]}" for level in self.levels[1:]]
         if self.knots:
             return [f"{self.name}: spline {k}" for k in range(1, len(self.knots))]
-        forms = {"none": "{}", "log": "log({})", "log1p": "log({} + 1)"}
-        return [forms[self.declared.transform].format(self.name)]
+        return [self.transform.term.format(self.name)]
+
+    @property
+    def transform(self) -> Transform:
+        return TRANSFORMS[self.declared.transform]
 
     def codes(self, clinical: Columns) -> Array:
         """Each patient's level: -1 if missing, -2 if the training patients had no such level."""
@@ -110,16 +114,16 @@ class Covariate:
             return (self.filled_codes(clinical)[:, None] == np.arange(1, len(self.levels))).astype(
                 float
             )
-        values, transform = covariate_numbers(clinical, self.declared), self.declared.transform
+        values = covariate_numbers(clinical, self.declared)
         values = np.where(np.isnan(values), clinical.imputed.get(self.name, self.fill), values)
         if self.knots:
             return restricted_cubic(values, self.knots)
-        if transform == "none":
+        if not self.transform.logged:
             return values[:, None]
-        shifted = values + (transform == "log1p")
+        shifted = values + self.transform.shift
         if len(bad := np.flatnonzero(shifted <= 0)):
             raise BencoxError(
-                f"{clinical.place(bad[0], self.declared.column)}: {transform} of"
+                f"{clinical.place(bad[0], self.declared.column)}: {self.declared.transform} of"
                 f" {values[bad[0]]:g} is undefined. Correct the value, list it under `missing`, or"
                 " change the `transform`."
             )
@@ -130,10 +134,7 @@ class Covariate:
 
     def value_at(self, first_term: Array) -> Array:
         """The numbers that `encode` turns into these values of the first term."""
-        term = first_term * self.scale[0] + self.centre[0]
-        if self.declared.transform == "log":
-            return np.exp(term)
-        return np.expm1(term) if self.declared.transform == "log1p" else term
+        return self.transform.inverse(first_term * self.scale[0] + self.centre[0])
 
     def contrasts(self) -> dict[str, Array]:
         """Weights that turn the fitted coefficients into log hazard ratios in natural units."""
@@ -196,7 +197,7 @@ def _learn_numbers(name: str, declared: CovariateSettings, clinical: Columns) ->
         )
     distinct, counts = np.unique(values, return_counts=True)
     two_valued = bool(len(distinct) == 2 and counts.min() >= FEWEST_POOLED)
-    usual = usual_of_covariate(values, logged=declared.transform in ("log", "log1p"))
+    usual = usual_of_covariate(values, logged=TRANSFORMS[declared.transform].logged)
     covariate = Covariate(
         name,
         declared,

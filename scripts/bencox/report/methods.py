@@ -35,13 +35,6 @@ from bencox.settings.models import (
 )
 from bencox.settings.resolved import Resolved
 
-TERM_FORMS = {
-    "none": "{}",
-    "log": "the log of {}",
-    "log1p": "the log of one plus {}",
-    "spline": "{} (restricted cubic spline, {} knots)",
-}
-
 
 def _predictors(part: Component, labels: Labels) -> str:
     """Those that the fit has. A factor with one level in the training patients has no term."""
@@ -55,9 +48,7 @@ def _predictors(part: Component, labels: Labels) -> str:
         else:
             terms.append("the genes")
     terms += [
-        TERM_FORMS[item.declared.transform].format(
-            labels.covariate(item.name, False), len(item.knots)
-        )
+        item.transform.in_words.format(labels.covariate(item.name, False), len(item.knots))
         for item in part.predictors.covariates
         if item.terms
     ]

@@ -66,7 +66,7 @@ def _covariate_field(model: Model, position: int, item: Covariate) -> Field:
         example=_printed(item.usual[0] if item.two_valued else item.fill, 4),
         hint=". ".join(filter(None, hints)),
         missing=missing,
-        positive=item.declared.transform in ("log", "log1p"),
+        positive=item.transform.logged,
     )
 
 

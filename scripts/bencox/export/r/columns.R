@@ -59,8 +59,7 @@ read_variable <- function(table, column, variable, model) {
       refuse(place(wrong[1]), ": ", sprintf("%g", values[wrong[1]]), " ", variable$limits$refusal,
              ". Check its unit, and correct it. If it means unknown, leave the cell empty.")
     }
-    least <- c(log = 0, log1p = -1)[variable$transform]
-    if (length(wrong <- which(values <= least))) {
+    if (variable$logged && length(wrong <- which(values <= -variable$shift))) {
       refuse(place(wrong[1]), ": ", variable$transform, " of ", values[wrong[1]],
              " is undefined. Correct the value, or leave it empty.")
     }

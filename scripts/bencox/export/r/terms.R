@@ -41,11 +41,8 @@ restricted_cubic <- function(x, knots) {
 
 basis <- function(values, variable) {
   if (length(variable$levels)) return(1 * outer(values, seq_along(variable$levels)[-1], "=="))
-  switch(variable$transform,
-         spline = restricted_cubic(values, variable$knots),
-         log = matrix(log(values)),
-         log1p = matrix(log1p(values)),
-         none = matrix(values))
+  if (length(variable$knots)) return(restricted_cubic(values, variable$knots))
+  matrix(if (variable$logged) log(values + variable$shift) else values)
 }
 
 encoded <- function(values, variable) {
@@ -70,7 +67,7 @@ expected_values <- function(rule, variables, model) {
   variable <- model$variables[[rule$variable + 1]]
   z <- pmin(pmax(scores[, 1], -model$limits$imputed), model$limits$imputed)
   term <- z * variable$scale[1] + variable$centre[1]
-  switch(variable$transform, log = exp(term), log1p = expm1(term), term)
+  if (variable$logged) exp(term) - variable$shift else term
 }
 
 filled <- function(variables, cause, model) {

@@ -54,7 +54,7 @@ function checkVariable(position, value, findings) {
     findings.refuse(id, label, `${printed(value)} ${limits.refusal}. Check its unit.`);
     return;
   }
-  const floor = { log: 0, log1p: -1 }[variable.transform] ?? -Infinity;
+  const floor = variable.logged ? 0 - variable.shift : -Infinity;
   if (value <= floor) {
     const message = `the model takes its logarithm, so it must be above ${printed(floor)}.`;
     findings.refuse(id, label, message);

@@ -15,9 +15,8 @@ const indicators = (variable, level) => variable.levels.map((_, own) => Number(o
 /** The terms in their natural units. */
 function basis(variable, value) {
   if (variable.levels.length) return indicators(variable, value).slice(1);
-  if (variable.transform === "spline") return restrictedCubic(value, variable.knots);
-  if (variable.transform === "log") return [Math.log(value)];
-  return [variable.transform === "log1p" ? Math.log1p(value) : value];
+  if (variable.knots.length) return restrictedCubic(value, variable.knots);
+  return [variable.logged ? Math.log(value + variable.shift) : value];
 }
 
 function variableTerms(variable, value) {
@@ -41,8 +40,7 @@ function imputed(rule, values) {
   if (variable.levels.length) return rule.levels[scores.indexOf(Math.max(...scores))];
   const sds = clip(scores[0], -RULES.most_imputed_sds, RULES.most_imputed_sds);
   const term = sds * variable.scale[0] + variable.centre[0];
-  if (variable.transform === "log") return Math.exp(term);
-  return variable.transform === "log1p" ? Math.expm1(term) : term;
+  return variable.logged ? Math.exp(term) - variable.shift : term;
 }
 
 function filledVariables(cause, values) {
