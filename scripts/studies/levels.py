@@ -193,11 +193,8 @@ def _schoenfeld_rows(seen: PredictionTable, cohort: Cohort, model: Model) -> Row
     tests, _ = check_component(part, design, None, (own["score_expression"], own["fold"]))
     for term, p_value in zip(tests["term"], tests["p_value"], strict=True):
         if term != "global":
-            yield _test(
-                f"Schoenfeld's test of {'a covariate' if term in AGE else 'the gene score, out of fold'}",
-                p_value,
-                True,
-            )
+            tested = "a covariate" if term in AGE else "the gene score, out of fold"
+            yield _test(f"Schoenfeld's test of {tested}", p_value, True)
 
 
 def levels(seed: int, number: int) -> Rows:
