@@ -20,7 +20,8 @@ from bencox.cohort.read import read_cohort
 from bencox.cohort.sources import source_of
 from bencox.evaluation.predictions import Predictions, time_grid
 from bencox.fitting import fit as library
-from bencox.fitting.finish import Sampled, finish_model
+from bencox.prepare.gene_filter import Filtered
+from bencox.sampling.draws import Draws
 from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.config import merged
 from bencox.settings.models import Ben
@@ -231,12 +232,24 @@ def serving(*answers, asked=None):
             server.shutdown()
 
 
+def sampled(coefficients, converged=True):
+    """Draws x terms, as if one chain had given them."""
+    terms = [f"term{j}" for j in range(coefficients.shape[1])]
+    return library.Sampled(Draws(terms, coefficients[None], {}, {}), converged)
+
+
+def fit_from(name, train, blocks, settings, sampled=()):
+    """A model of the features in `blocks`, and of each component's draws if it needs them."""
+    filtered = Filtered(blocks, pd.DataFrame(), [])
+    return library.fit(name, train, settings, filtered=filtered, sampled=sampled).model
+
+
 def with_draws(point, train, draws):
     """A model of the same predictors, finished from these draws of each component."""
     sampler = PosteriorSettings(keep=max(40, len(draws[0])))
     settings = point.fit_settings.only(FitSettings, method=Ben(), sampler=sampler)
     blocks = point.components[0].predictors.blocks
-    return finish_model("m", train, blocks, settings, sampled=[Sampled(own, True) for own in draws])
+    return fit_from("m", train, blocks, settings, [sampled(own) for own in draws])
 
 
 def with_posterior(point, train, draws=2000, spread=1.0):
