@@ -240,7 +240,7 @@ def sampled(coefficients, converged=True):
 
 def fit_from(name, train, blocks, settings, sampled=()):
     """A model of the features in `blocks`, and of each component's draws if it needs them."""
-    filtered = Filtered(blocks, pd.DataFrame(), [])
+    filtered = Filtered(blocks, {}, [])
     return library.fit(name, train, settings, filtered=filtered, sampled=sampled).model
 
 
