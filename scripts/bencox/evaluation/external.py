@@ -19,6 +19,8 @@ from bencox.settings.resolved import PredictionSettings
 from bencox.survival.outcome import Outcome
 
 MOST_TIED = 0.05
+# Of the patients who share an id. If fewer share their time too, they do so by chance.
+LEAST_AGREEING = 0.2
 
 
 def _matched_by_id(train: Cohort, other: Cohort) -> Array:
@@ -35,7 +37,8 @@ def _matched_by_id(train: Cohort, other: Cohort) -> Array:
     if varied and np.corrcoef(ranks[0], ranks[1])[0, 1] * np.sqrt(shared.sum()) > BEYOND_CHANCE:
         return shared
     alone = np.isin(times, np.unique(times)[np.unique(times, return_counts=True)[1] == 1])
-    return shared & alone[rows] & (times[rows] == other.outcome.time)
+    same = shared & alone[rows] & (times[rows] == other.outcome.time)
+    return same & (same.sum() >= LEAST_AGREEING * shared.sum())
 
 
 def _matched_by_outcome(train: Outcome, other: Outcome) -> Array:
