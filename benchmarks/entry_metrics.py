@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from bencox.evaluation.bootstrap import bootstrap_shard, joined_shards
 from bencox.evaluation.calibration import gnd_groups
-from bencox.evaluation.metrics import bootstrap_shard, estimates
+from bencox.evaluation.evaluate import evaluate
 from bencox.evaluation.observation import follow_up
-from bencox.evaluation.performance import performance_tables
+from bencox.evaluation.patient_sets import PatientSet, Place
 from bencox.evaluation.predictions import Predictions
 from bencox.survival.followup import EVENT, kaplan_meier
 from studies.truncated import true_predictions
@@ -16,13 +17,23 @@ LARGE, COHORTS, REPLICATES = 100_000, 100, 200
 METRICS = ["c_index", "uno_c", "auc", "ibs", "observed_expected", "calibration_slope"]
 
 
+def results(part: Predictions, replicates: int = 0) -> pd.DataFrame:
+    part = Predictions(part.about, part.columns | {"patient_id": np.arange(len(part["status"]))})
+    sets = [
+        PatientSet(Place("test"), {(part.about["model"], part.about["cause"]): [part]}, METRICS)
+    ]
+    return evaluate(sets, joined_shards([bootstrap_shard(sets, 1, replicates)]))
+
+
+def estimates(part: Predictions) -> pd.Series:
+    return results(part).set_index("metric")["estimate"]
+
+
 def coverage(truth: pd.Series, late: float) -> pd.Series:
     """Of the cohorts that get an interval."""
-    tables = []
-    for seed in range(COHORTS):
-        cohort = [true_predictions(seed=seed, late=late)]
-        shard = pd.DataFrame(bootstrap_shard(cohort, 1, REPLICATES, 1, 1))
-        tables.append(performance_tables(cohort, [shard])[0])
+    tables = [
+        results(true_predictions(seed=seed, late=late), REPLICATES) for seed in range(COHORTS)
+    ]
     table = pd.concat(tables, ignore_index=True).dropna(subset="lower")
     covered = table["metric"].map(truth).between(table["lower"], table["upper"])
     return covered.groupby(table["metric"]).mean()
@@ -41,13 +52,13 @@ def gnd_p_with_entry(part: Predictions) -> float:
 
 
 def main() -> None:
-    truth = pd.Series(estimates(true_predictions(LARGE, late=0, lost=False)))
+    truth = estimates(true_predictions(LARGE, late=0, lost=False))
     truncated = true_predictions(LARGE, seed=1)
     ignoring = Predictions(truncated.about, truncated.columns | {"entry_days": np.zeros(LARGE)})
     columns = {
         "untruncated": truth,
-        "with entry": pd.Series(estimates(truncated)),
-        "entry ignored": pd.Series(estimates(ignoring)),
+        "with entry": estimates(truncated),
+        "entry ignored": estimates(ignoring),
         "coverage": coverage(truth, late=0.8),
         "coverage, all late": coverage(truth, late=1),
     }

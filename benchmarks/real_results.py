@@ -11,7 +11,6 @@ from scipy import stats
 from bencox.arrays import Array
 from bencox.evaluation.accuracy import integrated_brier
 from bencox.evaluation.calibration import recalibration
-from bencox.evaluation.resampling import corrected_interval
 from bencox.figures.style import BLUE, GREY, GUIDE, TWO_COLUMNS, log_axis, panels, save
 from bencox.files import read_tsv, write_tsv
 from bencox.survival.concordance import harrell_c
@@ -81,6 +80,16 @@ def fold_table(work: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     return folds, pd.DataFrame(pooled)
 
 
+def corrected_interval(values: Array, test_to_train: float) -> tuple[float, float, float]:
+    """The folds' mean, and its corrected resampled t interval (Nadeau and Bengio 2003)."""
+    defined = values[~np.isnan(values)]
+    if len(defined) < 2:
+        return np.nan, np.nan, np.nan
+    mean, se = defined.mean(), np.sqrt(defined.var(ddof=1) * (1 / len(defined) + test_to_train))
+    half = stats.t.ppf(0.975, len(defined) - 1) * se
+    return mean, mean - half, mean + half
+
+
 def cohort_table(folds: pd.DataFrame, pooled: pd.DataFrame) -> pd.DataFrame:
     """Means over the folds, and ben_auto's lead with its corrected paired interval."""
     rows, by_fold = [], folds.set_index(["cohort", "method", "fold"]).sort_index()
@@ -93,9 +102,9 @@ def cohort_table(folds: pd.DataFrame, pooled: pd.DataFrame) -> pd.DataFrame:
         }
         for metric in ("c_index", "skill") if (cohort, OURS) in by_fold.index else ():
             paired = by_fold[metric][cohort, OURS] - own[metric].droplevel([0, 1])
-            lead, interval = corrected_interval(paired.to_numpy(), 1 / max(len(paired) - 1, 1))
-            row[f"{metric}_lead"] = lead
-            row |= {f"{metric}_lead_{end}": interval.get(end) for end in ("lower", "upper")}
+            lead = corrected_interval(paired.to_numpy(), 1 / max(len(paired) - 1, 1))
+            names = (f"{metric}_lead{end}" for end in ("", "_lower", "_upper"))
+            row |= dict(zip(names, lead, strict=True))
         rows.append(row)
     table = pooled.merge(pd.DataFrame(rows))
     peer = table[table["method"] == PEER].set_index("cohort")["cpu_seconds"]

@@ -15,9 +15,8 @@ from bencox.arrays import DAYS_PER_YEAR
 from bencox.evaluation.predictions import time_grid
 from bencox.files import atomic_write
 from bencox.prepare.split import fold_numbers
-from bencox.sampling.build import compile_engine
+from bencox.sampling.build import compile_engine, quantile_table
 from bencox.sampling.draws import import_arviz
-from bencox.sampling.prior_table import tabulate
 from environments import glmnet_rscript
 from real_blocks import BLOCK_METHODS
 from real_methods import METHODS, Fold
@@ -38,7 +37,7 @@ def run_fold(name: str, number: int, method: str, tcga: Path, work: Path) -> Non
     train, test = (real.cohort.take(np.flatnonzero(rows)) for rows in (~held_out, held_out))
     days = time_grid(np.quantile(outcome.time, HORIZON_QUANTILE) / DAYS_PER_YEAR)
     import_arviz()  # as R has loaded glmnet before its clock starts
-    tabulate("mixture")  # a constant, like the compiled model: it does not depend on the cohort
+    quantile_table("mixture")  # a constant, like the compiled model: no cohort changes it
     fold = Fold(train, test, real.clinical, days)
     with threadpool_limits(1):
         if method in BLOCK_METHODS:

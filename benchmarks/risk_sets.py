@@ -9,7 +9,6 @@ import numpy as np
 
 from bencox.prepare.design import Design
 from bencox.sampling.chain import run_chain
-from bencox.sampling.prior_table import tabulate
 from bencox.sampling.problem import make_problem
 from bencox.settings.analyses import ChainSettings
 from bencox.settings.models import Ben
@@ -37,13 +36,13 @@ def _designs(patients: int, genes: int) -> dict[str, Design]:
 
 def gradient_rows() -> Iterator[Row]:
     """The cases take turns, and each one's quickest chain counts."""
-    method, tables = Ben(hyperprior="scaled"), {"mixture": tabulate("mixture")}
+    method = Ben(hyperprior="scaled")
     for patients, genes in SIZES:
         draws = int(CELLS_PER_CHAIN / patients / genes)
         settings = ChainSettings(warmup=50, draws=max(draws, 50), seed=1)
         with tempfile.TemporaryDirectory() as folder:
             problems = {
-                case: make_problem(design, [""] * genes, method, tables, Path(folder, case))
+                case: make_problem(design, [""] * genes, method, Path(folder, case))
                 for case, design in _designs(patients, genes).items()
             }
             costs = dict.fromkeys(problems, np.inf)
