@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bencox.fitting.finish import Sampled, finish_model
 from bencox.fitting.fit import fit
 from bencox.model.file import load_model, save_model
 from bencox.model.limits import gap_weights
@@ -23,7 +22,7 @@ from bencox.settings.models import Ben
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import FitSettings
 from bencox.survival.cox import fit_cox
-from helpers import CAUSES, OUTCOME, ROOT, read
+from helpers import CAUSES, OUTCOME, ROOT, fit_from, read, sampled
 from studies.simulate import simulate_outcome
 
 STORED = ROOT / "tests/oracle/exports"
@@ -133,17 +132,17 @@ def training_table(name):
 
 
 def _with_normal_draws(point, train, draws):
-    random, sampled, settings = np.random.default_rng(0), [], point.fit_settings
+    random, each, settings = np.random.default_rng(0), [], point.fit_settings
     for part, own in zip(point.components, settings.components, strict=True):
         design = part.predictors.training_design(train, own)
         mean, covariance = fit_cox(design.predictors, design.risk_sets, penalty=10)
         betas = random.multivariate_normal(mean, covariance, draws, method="cholesky")
         imputation = np.arange(draws) % (settings.imputations or 1) + 1
-        sampled.append(Sampled(betas, True, {}, imputation))
+        each.append(sampled(betas, imputation))
     method = Ben(scaling=settings.method.scaling)
     settings = settings.only(FitSettings, method=method, sampler=PosteriorSettings(keep=draws))
     blocks = point.components[0].predictors.blocks
-    return finish_model(point.name, train, blocks, settings, sampled=sampled)
+    return fit_from(point.name, train, blocks, settings, each)
 
 
 def _regrouped(model):

@@ -21,7 +21,7 @@ from bencox.cohort.sources import source_of
 from bencox.evaluation.predictions import Predictions, time_grid
 from bencox.fitting import fit as library
 from bencox.prepare.gene_filter import Filtered
-from bencox.sampling.draws import Draws
+from bencox.sampling.draws import IMPUTATION, Draws
 from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.config import merged
 from bencox.settings.models import Ben
@@ -232,10 +232,11 @@ def serving(*answers, asked=None):
             server.shutdown()
 
 
-def sampled(coefficients, converged=True):
+def sampled(coefficients, imputation=None):
     """Draws x terms, as if one chain had given them."""
     terms = [f"term{j}" for j in range(coefficients.shape[1])]
-    return library.Sampled(Draws(terms, coefficients[None], {}, {}), converged)
+    statistics = {} if imputation is None else {IMPUTATION: imputation[None]}
+    return library.Sampled(Draws(terms, coefficients[None], {}, statistics), True)
 
 
 def fit_from(name, train, blocks, settings, sampled=()):

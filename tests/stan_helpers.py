@@ -77,7 +77,7 @@ class Fast:
             prior.tabulate(self.settings.prior_of("expression")),
             [""] * len(design.penalised),
         )
-        self.problem = make_problem(design, terms, self.settings, {}, folder / "design.bin")
+        self.problem = make_problem(design, terms, self.settings, folder / "design.bin")
         self.data = self.problem.data
 
     def __call__(self, points, **changes):

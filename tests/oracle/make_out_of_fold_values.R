@@ -22,6 +22,13 @@ ratios <- coxph(Surv(entry, years, cause == 1) ~ grade * z + age + strata(er), d
 limits <- function(fit, terms) unname(exp(cbind(coef(fit), confint(fit))[terms, ]))
 terms <- c("gradea:z", "gradec:z")
 out$hazard_ratios <- limits(slopes, paste0("grade", c("a", "b", "c"), ":z"))
+# Each level's variance gains that of the slopes' precision-weighted mean.
+own <- paste0("grade", c("a", "b", "c"), ":z")
+covariance <- vcov(slopes)[own, own]
+weights <- solve(covariance, rep(1, 3))
+weights <- weights / sum(weights)
+se <- sqrt(diag(covariance) + drop(weights %*% covariance %*% weights))
+out$widened_hazard_ratios <- unname(exp(coef(slopes)[own] + outer(se, qnorm(c(0.5, 0.025, 0.975)))))
 out$ratios <- limits(ratios, terms)
 wald <- coef(ratios)[terms] %*% solve(vcov(ratios)[terms, terms], coef(ratios)[terms])
 out$p_value <- pchisq(drop(wald), 2, lower.tail = FALSE)

@@ -8,7 +8,6 @@ import pytest
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.evaluation.accuracy import net_benefit
-from bencox.evaluation.metrics import estimates
 from bencox.evaluation.predictions import GRID_POINTS, Predictions
 from bencox.evaluation.proportional_hazards import check_component
 from bencox.fitting.ridge import fit_ridge
@@ -17,6 +16,7 @@ from bencox.prepare.design import Design
 from bencox.settings.resolved import ComponentSettings
 from bencox.survival.followup import median_follow_up
 from bencox.survival.outcome import Outcome
+from evaluation_helpers import estimates
 from helpers import ROOT, fit
 
 pytestmark = pytest.mark.usefixtures("a_span_per_event")
@@ -114,7 +114,8 @@ def test_metric(cause, metric):
         DATA[name].to_numpy() for name in ("days", "risk", "event" if cause == "all" else "cause")
     )
     years = (R["day"] + 1e-6) / DAYS_PER_YEAR
-    about = {"cause": cause, "horizon_years": years, "ibs_years": years, "ranked_by": "risk"}
+    about = {"cause": cause, "horizon_years": years, "ibs_years": years}
+    about |= {"dataset": "test", "ranked_by": "risk"}
     columns = {
         "time_days": time,
         "status": status,

@@ -67,7 +67,7 @@ def test_the_verdict_follows_the_cross_validated_intervals(gain, error, words):
         "cross_validation": pd.DataFrame(
             {"model": ["a", "b"], "metric": "c_index", "estimate": [0.6, 0.6 + gain]}
         ).eval("lower = estimate - 0.05\nupper = estimate + 0.05"),
-        "cross_validation_comparisons": changes,
+        "cross_validation_comparisons": changes.assign(note=None),
         "performance": pd.DataFrame(columns=["dataset"]),
         "coefficients": pd.DataFrame(columns=["model", "kind"]),
     }

@@ -10,9 +10,10 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
 from bencox.errors import CannotFit
+from bencox.files import store, stored
 from bencox.fitting.fit import fit as fit_model
 from bencox.model.file import load_model, save_model
-from bencox.prepare.gene_filter import filter_genes, load_filtered, save_filtered
+from bencox.prepare.gene_filter import filter_genes
 from bencox.settings.analyses import FilterSettings
 from bencox.settings.models import Signature
 from bencox.settings.resolved import FitSettings
@@ -44,8 +45,8 @@ def test_alterations_are_counted_among_the_training_patients(tmp_path):
     assert list(found.patients_altered["mutations"].values()) == mutations.sum().tolist()
     assert found.patients_altered["cna"]["MYC"] == (TABLE["MYC_cna"][train] != 0).sum()
     assert "EARLY" in names(filtered(block_cohort(tmp_path)).blocks["mutations"])
-    save_filtered(found, tmp_path / "genes.json")
-    again = load_filtered(tmp_path / "genes.json")
+    store(found, tmp_path / "genes.pickle")
+    again = stored(tmp_path / "genes.pickle")
     assert again.patients_altered == found.patients_altered
     assert (again.blocks["cna"].kind, again.blocks["cna"].coding) == ("copy_number", "calls")
 

@@ -10,11 +10,10 @@ import pytest
 import yaml
 
 from bencox.cli.check import check
-from bencox.cohort.cohort import load_cohort, save_cohort
 from bencox.cohort.read import read_cohort
 from bencox.cohort.sources import source_of
 from bencox.errors import BencoxError
-from bencox.files import write_json
+from bencox.files import store, stored, write_json
 from bencox.inputs.blocks import HEADINGS, aligned, matching_columns, read_block
 from bencox.inputs.formats import open_table
 from bencox.inputs.mutation_list import with_sequenced
@@ -161,8 +160,8 @@ def wide(folder, calls=PROTEIN, **settings):
 
 
 def test_a_blocks_columns_are_no_genes_and_survive_the_cohort_file(tmp_path):
-    save_cohort(read(wide(tmp_path, genes={"first": "G0", "last": "G11"})), tmp_path / "c.parquet")
-    cohort = load_cohort(tmp_path / "c.parquet")
+    store(read(wide(tmp_path, genes={"first": "G0", "last": "G11"})), tmp_path / "c.pickle")
+    cohort = stored(tmp_path / "c.pickle")
     assert_holds(cohort, TRUTH)
     assert list(frame(cohort, "expression")) == list(VALUES.index)
     block = cohort.patients.blocks["b"]
@@ -295,14 +294,14 @@ def test_a_studys_case_lists_are_tracked_and_a_wrong_profile_lists_the_others(tm
 def test_a_changed_block_file_changes_the_cohorts_version(tmp_path):
     config = {"cohorts": {"a": with_file(tmp_path, tabs(TRUTH.T)), "b": {"like": "a"}}}
     settings, files = source_of("b", Plan(config).config.cohorts["b"])
-    stored, cohort = tmp_path / "b.parquet", read_cohort(settings, files)
-    save_cohort(cohort, stored)
-    write_json({**cohort.record, "version": "first"}, stored.with_suffix(".json"))
+    file, cohort = tmp_path / "b.pickle", read_cohort(settings, files)
+    store(cohort, file)
+    write_json({**cohort.record, "version": "first"}, file.with_suffix(".json"))
     assert str(tmp_path) not in json.dumps(cohort.record["reading"])
     for content, same in ((TRUTH.T.to_csv(), True), (tabs(1 - TRUTH.T), False)):
         (tmp_path / "block.txt").write_text(content)
         file_checksum.cache_clear()
-        assert (cohort_version(settings, files, stored, []) == "first") == same
+        assert (cohort_version(settings, files, file, []) == "first") == same
 
 
 def test_check_prints_each_block_and_warns_of_one_that_no_model_uses(tmp_path, capsys):

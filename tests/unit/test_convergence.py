@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 
 from bencox.sampling.diagnostics import chain_diagnostics, parameter_diagnostics, verdict
-from bencox.sampling.draws import Draws, import_arviz, load_coefficients, load_traces, save_draws
+from bencox.sampling.draws import (
+    Draws,
+    import_arviz,
+    load_draws,
+    load_traces,
+    save_draws,
+)
 from bencox.sampling.effort import sampling_effort
 from bencox.sampling.priors import prior_of
 from bencox.sampling.progress import describe_progress
@@ -68,7 +74,9 @@ def test_the_draws_open_in_arviz_with_the_same_diagnostics(draws, tmp_path):
     for column, theirs in (("rhat", arviz.rhat(opened)), ("ess_bulk", arviz.ess(opened))):
         expected = np.hstack([theirs[name] for name in ("lambda1", "lambda2", "beta")])
         np.testing.assert_allclose(ours[column], expected, rtol=1e-3)
-    np.testing.assert_array_equal(load_coefficients(tmp_path / "draws.nc"), draws.coefficients)
+    np.testing.assert_array_equal(
+        load_draws(tmp_path / "draws.nc").coefficients, draws.coefficients
+    )
     assert list(load_traces(tmp_path / "draws.nc", ["é"])) == ["lambda1", "lambda2", "é"]
 
 

@@ -8,7 +8,6 @@ from scipy.special import logsumexp, softmax
 
 from bencox.fitting.design_warnings import design_warnings
 from bencox.prepare.design import Design
-from bencox.sampling.prior_table import tabulate
 from bencox.sampling.problem import make_problem
 from bencox.settings.models import Ben
 from bencox.survival.cox import fit_cox
@@ -77,13 +76,12 @@ def sequenced_cohort(random, patients=900):
 
 def test_the_posterior_covers_the_truth_and_ignoring_entry_does_not(tmp_path):
     random, truth, covered = np.random.default_rng(0), np.array([0.7, 0]), {True: [], False: []}
-    tables = {"mixture": tabulate("mixture")}
     for _ in range(20):
         design = sequenced_cohort(random)
         for with_entry, found in covered.items():
             outcome = design.outcome if with_entry else replace(design.outcome, entry=None)
             own, method = replace(design, outcome=outcome), Ben(hyperprior="scaled")
-            problem = make_problem(own, list("abcdef"), method, tables, tmp_path / "design.bin")
+            problem = make_problem(own, list("abcdef"), method, tmp_path / "design.bin")
             draws = sample(problem, chains=1, warmup=100, draws=400).coefficients[:, [0, 5]]
             lower, upper = np.quantile(draws, [0.025, 0.975], axis=0)
             found.append((lower < truth) & (truth < upper))

@@ -28,7 +28,7 @@ def metric_tables(values):
     pairs = pairs.query("model < reference").eval("difference = estimate_x - estimate_y")
     return (
         means.eval("lower = estimate - 0.01\nupper = estimate + 0.01"),
-        pairs.eval("lower = difference - 0.01\nupper = difference + 0.01"),
+        pairs.eval("lower = difference - 0.01\nupper = difference + 0.01").assign(note=None),
     )
 
 
@@ -67,7 +67,7 @@ def test_the_demo_leads_with_cross_validation_and_its_test_patients_judge_the_re
 
 def test_the_starter_trains_on_everyone():
     analysis = Plan(yaml.safe_load((ROOT / "config/starter.yaml").read_text()))["mine"]
-    assert not analysis.has_test and len(analysis.folds) == 5
+    assert not analysis.has_test and analysis.split_plan(*analysis.schemes).folds == 5
 
 
 @pytest.mark.parametrize("change", [{"periods": [5]}, {"interactions": [["size", "er"]]}])
@@ -83,7 +83,7 @@ def test_a_pair_that_differs_in_its_design_too_says_nothing_of_the_genes(change)
 def test_each_periods_effects_are_drawn_tabulated_and_described(table_file):
     settings = {"method": "ridge", "penalty": 20, "covariates": ["size", "er"], "periods": [3]}
     model, _ = fit(table_cohort(table_file, covariates=COVARIATES), settings)
-    coefficients = coefficient_table([model]).astype({"lower": float, "upper": float})
+    coefficients = coefficient_table([model], Labels()).astype({"lower": float, "upper": float})
     _, _, genes, covariates = (
         [label.get_text() for label in axes.get_yticklabels()]
         for axes in forest(coefficients, 4, Labels()).axes

@@ -4,8 +4,6 @@ import pandas as pd
 import pytest
 
 from bencox.errors import p_value
-from bencox.evaluation.metrics import bootstrap_shard
-from bencox.evaluation.performance import performance_tables
 from bencox.fitting import fit as library
 from bencox.report.findings import findings
 from bencox.report.methods import describe_model
@@ -13,6 +11,7 @@ from bencox.settings.labels import Labels
 from bencox.settings.models import Signature
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import FitSettings
+from evaluation_helpers import held_out_tables
 from helpers import fit, simulated_predictions, table_cohort
 
 
@@ -23,13 +22,12 @@ def answer(events, years=10.0):
     ]
     for part in pair:
         part["status"][part["status"].cumsum() > events] = 0
-    tables = performance_tables(pair, [pd.DataFrame(bootstrap_shard(pair, 1, 100, 1, 1))])
     config = {
         "models": {"null": {"method": "cox", "genes": False}, "genes": {"method": "ridge"}},
         "analyses": {"demo": {"models": ["null", "genes"], "evaluation": {"ibs_years": years}}},
     }
     resolved = Plan(config)["demo"].resolved()
-    named = dict(zip(("performance", "comparisons"), tables, strict=True))
+    named = held_out_tables(pair, 100)
     return findings(resolved, named | {"coefficients": pd.DataFrame(columns=["model", "kind"])})[0][
         0
     ]

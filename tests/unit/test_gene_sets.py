@@ -122,4 +122,5 @@ def test_the_config_needs_the_file_and_a_model_with_genes(tmp_path):
     with pytest.raises(BencoxError, match="needs a model that has genes"):
         Plan({"analyses": {"mine": analysis | {"models": ["clinical"]}}})
     plan = Plan({"analyses": {"mine": analysis | {"models": ["clinical", "ben", "signature"]}}})
-    assert plan["mine"].gene_set_models == ["ben"]
+    models = plan["mine"].resolved().models
+    assert [name for name, own in models.items() if own.has_gene_sets] == ["ben"]

@@ -11,12 +11,11 @@ from sksurv.util import Surv
 import bencox
 from bencox.errors import BencoxError, ConfigError
 from bencox.evaluation.apply import apply_model
-from bencox.evaluation.metrics import estimates
-from bencox.evaluation.predictions import load_predictions, prediction_record, save_predictions
 from bencox.model.file import load_model, save_model
 from bencox.prepare.split import make_split
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import PredictionSettings
+from evaluation_helpers import estimates
 from helpers import CAUSES, COVARIATES, HOSTILE, OUTCOME, fit, read, simulated_table, table_cohort
 
 TABLE = simulated_table(300).assign(patient_id=[f"P{row:03}" for row in range(300)])
@@ -82,7 +81,7 @@ def test_a_missing_score_is_never_filled(tmp_path, way):
     for split in ("holdout", "all"):
         labels = make_split(read(cohort), analysis.split_plan(split))
         assert np.flatnonzero(labels == "incomplete").tolist() == [0, 1]
-    assert analysis.imputations("m") is None
+    assert analysis.fit_settings("m", "all").imputations is None
     model, _ = fit(cohort, score, rows=range(2, 300))
     with pytest.raises(BencoxError, match=r"score is missing \(2 patients in all\)"):
         bencox.predict(model, gaps)
@@ -133,8 +132,6 @@ def test_a_model_that_a_cohort_cannot_support_is_named_not_scored(tmp_path, mode
     other["genes"] = {"first": genes[0], "last": genes[-1]}
     analysis = analysis_of(cohort, model, other, external="other")
     settings = PredictionSettings(**analysis.prediction_settings("m", "other").plain())
-    path = tmp_path / "predictions.parquet"
-    save_predictions(*apply_model(fit(cohort, model)[0], read(other), settings), path)
-    record = prediction_record(path)
-    assert load_predictions([path]) == [] and reason in record["external"]["not_scored"]
+    parts, record = apply_model(fit(cohort, model)[0], read(other), settings)
+    assert parts == [] and reason in record["external"]["not_scored"]
     assert record["warnings"][0].startswith("Model m is not scored in other")

@@ -1,16 +1,20 @@
 """Labels: their defaults, their place in the config, and what they must leave alone."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from bencox.errors import BencoxError, ConfigError
+from bencox.files import store
+from bencox.fitting.fit import Fit
 from bencox.inputs.columns import Columns
 from bencox.model.file import load_model, save_model
-from bencox.model.label_file import copy_with_labels
+from bencox.pipeline.reported import Reported
+from bencox.pipeline.steps import publish
 from bencox.prepare.level_labels import level_label_warnings
-from bencox.report.model_tables import coefficient_table, with_term_labels
+from bencox.report.model_tables import coefficient_table
 from bencox.settings.cohorts import CovariateSettings
 from bencox.settings.config import merged
 from bencox.settings.criteria_wording import eligible_in_words, ineligible_in_words
@@ -180,12 +184,21 @@ def test_a_model_file_takes_labels_and_keeps_its_terms(table_file, tmp_path):
     model, _ = fit(table_cohort(table_file, covariates=covariates), settings)
     save_model(model, plain := tmp_path / "plain.bencox")
     assert "label" not in str(model.settings)
+
+    def copy_with_labels(source, target, labels):
+        fitted = Fit(load_model(source), model.fit_settings)
+        store(Reported(fitted, None, []), tmp_path / "fit.pickle")
+        params = SimpleNamespace(settings=model.settings, labels=labels.plain())
+        publish.main(
+            SimpleNamespace(input=[tmp_path / "fit.pickle"], output=[target], params=params)
+        )
+
     first, second = tmp_path / "first.bencox", tmp_path / "second.bencox"
     copy_with_labels(plain, first, Labels(covariates={"er": "receptor", "size": "größe"}))
     save_model(load_model(first), first)
     copy_with_labels(first, second, Labels(covariates={"er": "", "size": "width"}))
     loaded = load_model(second)
-    table = with_term_labels(coefficient_table([loaded]), loaded.labels)
+    table = coefficient_table([loaded], loaded.labels)
     assert table["term"].tolist() == model.components[0].summary["term"]
     assert table["label"][0] == "Width, log scale" and table["label"][1].startswith("Receptor: ")
     assert (loaded.components[0].draws == model.components[0].draws).all()

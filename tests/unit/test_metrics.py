@@ -3,29 +3,32 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special, stats
+from scipy import special
 from sksurv import metrics as theirs
 from sksurv.util import Surv
 
 from bencox.arrays import DAYS_PER_YEAR
+from bencox.evaluation.bootstrap import bootstrap_shard, joined_shards, resample
 from bencox.evaluation.calibration import gnd, gnd_groups
-from bencox.evaluation.metrics import bootstrap_shard, estimates, resample, weighted_metrics
-from bencox.evaluation.performance import performance_tables
+from bencox.evaluation.patient_sets import patient_sets
+from bencox.evaluation.prediction_table import PredictionTable
 from bencox.evaluation.predictions import Predictions
-from bencox.evaluation.resampling import corrected_interval, fold_table, summarise_folds
 from bencox.survival.concordance import concordance
 from bencox.survival.followup import FollowUp
+from evaluation_helpers import (
+    estimates,
+    fold_tables,
+    held_out_tables,
+    identified,
+    in_folds,
+    table_of_folds,
+    weighted_metrics,
+)
 from helpers import simulated_predictions
 
 
 def tables(models, replicates=200, shards=1):
-    return performance_tables(
-        models,
-        [
-            pd.DataFrame(bootstrap_shard(models, 1, replicates, k + 1, shards))
-            for k in range(shards)
-        ],
-    )
+    return list(held_out_tables(models, replicates, shards).values())
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -65,9 +68,7 @@ def test_a_weighted_replicate_equals_the_resampled_patients(number):
     expanded = estimates(
         Predictions(part.about, {name: values[rows] for name, values in part.columns.items()})
     )
-    for metric, values in weighted_metrics(
-        part, FollowUp(part["time_days"], part["status"], counts)
-    ).items():
+    for metric, values in weighted_metrics(part, counts).items():
         if not metric.startswith("ici"):  # its knots stay those of the original patients
             assert values[0] == pytest.approx(expanded[metric]), metric
 
@@ -76,8 +77,11 @@ def test_replicates_do_not_depend_on_the_shards_or_their_count():
     models = [simulated_predictions(model="a"), simulated_predictions(model="b", slope=0.5)]
     for one, many in zip(tables(models, 250, 1), tables(models, 250, 4), strict=True):
         pd.testing.assert_frame_equal(one, many, check_exact=True)
-    few, more = (bootstrap_shard(models, 1, count, 1, 1)["values"][0] for count in (30, 100))
-    assert few == more[:30]
+    (test,) = patient_sets(PredictionTable(list(map(identified, models))))
+    few, more = (joined_shards([bootstrap_shard([test], 1, count)]) for count in (30, 100))
+    assert few[test.place].keys() == more[test.place].keys() != set()
+    for figure, values in few[test.place].items():
+        np.testing.assert_array_equal(values, more[test.place][figure][:, :30])
 
 
 def test_differences_are_paired_and_model_minus_reference():
@@ -138,14 +142,6 @@ def test_gnd_tells_true_risks_from_flattened_ones():
     assert max(flat) < 0.01
 
 
-def test_the_fold_interval_is_the_t_interval_widened_for_overlap():
-    values = np.random.default_rng(0).normal(0.6, 0.02, 10)
-    mean, interval = corrected_interval(np.r_[values, np.nan], 1 / 4)
-    plain = stats.ttest_1samp(values, 0).confidence_interval()
-    assert interval["upper"] - mean == pytest.approx((plain.high - mean) * np.sqrt(1 + 10 / 4))
-    assert (interval["folds"], interval["undefined_folds"]) == (10, 1)
-
-
 @pytest.mark.parametrize("last_day", [3652.5, 3652, 3650])
 def test_a_cohort_cut_at_the_horizon_keeps_its_metrics(last_day):
     whole = simulated_predictions(tied=False)
@@ -180,21 +176,30 @@ def test_intervals_hold_their_estimates_and_the_ici_of_true_risks():
 
 
 def test_fold_intervals_stay_within_a_metrics_range_and_need_events():
-    folds = {(f"fold{k}", "m"): [simulated_predictions(60, k)] for k in range(2)}
-    means = summarise_folds(fold_table(folds), 2)[0].set_index("metric")
+    folds = in_folds(simulated_predictions(120), np.arange(120) % 2)
+    means = fold_tables(table_of_folds(folds))["cross_validation"].set_index("metric")
     assert means.loc[["ici", "gnd_paper", "brier"], "lower"].min() == 0
     assert means.loc["c_index", "upper"] <= 1
     for (part,) in folds.values():
         part["status"][part["status"].cumsum() > 4] = 0
-    assert summarise_folds(fold_table(folds), 2)[0]["lower"].isna().all()
+    assert fold_tables(table_of_folds(folds))["cross_validation"]["lower"].isna().all()
 
 
 def test_a_differences_interval_stays_within_what_two_values_can_differ_by():
-    folds = {(f"fold{k}", m): [simulated_predictions(60, k)] for k in range(2) for m in "ab"}
-    table = fold_table(folds).query("metric == 'c_index'")
-    table = table.assign(model=list("abab"), estimate=[0.5, 0.7, 0.5, 0.55])
-    difference = summarise_folds(table, 2)[1].iloc[0]
-    assert difference[["difference", "lower", "upper"]].tolist() == pytest.approx([0.125, -1, 1])
+    """One model ranks all but one pair in each fold wrongly, and the other the reverse."""
+    part, fold = simulated_predictions(20), np.arange(20) % 2
+    part["time_days"][:], part["status"][:] = np.arange(1, 21), 1
+    score = np.r_[2.0, 3, 0, 1, 4:20]
+    a, b = (
+        in_folds(
+            Predictions(part.about | {"model": name}, part.columns | {"risk_score": own}), fold
+        )
+        for name, own in (("a", score), ("b", -score))
+    )
+    found = fold_tables(table_of_folds({name: a[name] + b[name] for name in a}))
+    row = found["cross_validation_comparisons"].set_index("metric").loc["c_index"]
+    assert row["difference"] == pytest.approx(43 / 45)
+    assert row["upper"] == 1 < row["difference"] + 1.96 * row["se"]
 
 
 def test_gnd_merges_a_group_without_a_survivor():

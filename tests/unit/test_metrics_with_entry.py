@@ -12,19 +12,25 @@ import pytest
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.evaluation.accuracy import net_benefit
+from bencox.evaluation.bootstrap import resample
 from bencox.evaluation.curves import decision_curves, time_curves
-from bencox.evaluation.metrics import bootstrap_shard, estimates, resample, weighted_metrics
-from bencox.evaluation.observation import follow_up
-from bencox.evaluation.performance import performance_tables, prediction_table
+from bencox.evaluation.prediction_table import prediction_rows
 from bencox.evaluation.predictions import Predictions
 from bencox.evaluation.proportional_hazards import check_component
-from bencox.evaluation.resampling import fold_table
 from bencox.figures.held_out import accuracy_over_time, calibration_plot, decision_plot
 from bencox.figures.risk_groups import risk_groups
 from bencox.settings.labels import Labels
 from bencox.survival import followup
 from bencox.survival.concordance import concordance, harrell_c
 from bencox.survival.followup import FollowUp
+from evaluation_helpers import (
+    estimates,
+    fold_tables,
+    held_out_tables,
+    identified,
+    table_of_folds,
+    weighted_metrics,
+)
 from helpers import ROOT, fit
 from studies.truncated import true_predictions
 
@@ -54,8 +60,7 @@ def changed(part, **columns):
 
 
 def performance(part):
-    shard = pd.DataFrame(bootstrap_shard([part], 1, 100, 1, 1))
-    return performance_tables([part], [shard])[0].set_index("metric")
+    return held_out_tables([part], 100)["performance"].set_index("metric")
 
 
 def words_of(figure):
@@ -160,10 +165,10 @@ def test_entry_before_anything_happens_changes_no_weighted_metric(competing):
 @pytest.mark.parametrize("competing", [False, True])
 def test_a_weighted_replicate_equals_the_resampled_patients(competing):
     part, counts = true_predictions(competing=competing), resample(400, 1, range(3))
-    found = weighted_metrics(part, follow_up(part, counts))
+    found = weighted_metrics(part, counts)
     for number, drawn in enumerate(counts.astype(int)):
         expanded = estimates(part.take(np.repeat(np.arange(400), drawn)))
-        for metric in found.keys() - {"ici", "ici_error", "gnd_paper"}:
+        for metric in found.keys() - {"ici", "gnd_paper"}:
             assert found[metric][number] == pytest.approx(expanded[metric]), metric
 
 
@@ -186,7 +191,8 @@ def test_censoring_everyone_at_the_horizon_changes_no_ten_year_metric(competing,
 
 def test_tables_say_why_the_grouped_tests_are_undefined():
     part = true_predictions()
-    folds = fold_table({("fold1", "m"): [part]}).set_index("metric")
+    folds = fold_tables(table_of_folds({"fold1": [identified(part)]}))["cross_validation_folds"]
+    folds = folds.set_index("metric")
     for table in (performance(part), folds):
         undefined = table[table["estimate"].isna()]
         assert set(undefined.index) == set(GROUPED) & set(table.index)
@@ -276,8 +282,8 @@ def test_the_table_of_predictions_has_entry_only_where_there_is_some():
     others = dict.fromkeys(("patient_id", "risk_lower", "risk_upper", "warnings"), np.zeros(400))
     late = changed(true_predictions(), **others)
     plain = replace(late, columns={k: v for k, v in late.columns.items() if k != "entry_days"})
-    assert "entry_days" not in prediction_table([plain])
-    assert prediction_table([late, plain])["entry_days"].tolist() == [
+    assert "entry_days" not in prediction_rows([plain])
+    assert prediction_rows([late, plain])["entry_days"].tolist() == [
         *late["entry_days"],
         *[0] * 400,
     ]

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from bencox import BencoxError
-from bencox.cohort.cohort import load_cohort, save_cohort
 from bencox.cohort.outcome import events_by_cause
+from bencox.files import store, stored
 from bencox.pipeline.cohort_version import _same_cohort
 from bencox.settings.cohorts import Causes, CohortSettings
 from helpers import CAUSES, read
@@ -30,8 +30,8 @@ def dates(days):
 
 def test_entry_is_in_the_outcomes_unit_and_survives_the_file(tmp_path):
     cohort = read(entering(tmp_path, ENTRY / 7, CLINICAL.assign(days=DAYS / 7), unit="weeks"))
-    save_cohort(cohort, tmp_path / "c.parquet")
-    np.testing.assert_allclose(load_cohort(tmp_path / "c.parquet").outcome.entry, ENTRY)
+    store(cohort, tmp_path / "c.pickle")
+    np.testing.assert_allclose(stored(tmp_path / "c.pickle").outcome.entry, ENTRY)
 
 
 def test_entry_as_a_date_and_before_the_origin(tmp_path):
@@ -86,10 +86,10 @@ def test_entry_at_the_origin_is_no_delay_and_entry_may_be_a_covariate(tmp_path):
 
 
 def test_a_changed_entry_is_another_cohort(tmp_path):
-    settings, stored = entering(tmp_path, ENTRY), tmp_path / "c.parquet"
-    save_cohort(read(settings), stored)
-    assert _same_cohort(CohortSettings(**settings), stored, [])
-    assert not _same_cohort(CohortSettings(**entering(tmp_path, ENTRY + 1)), stored, [])
+    settings, file = entering(tmp_path, ENTRY), tmp_path / "c.pickle"
+    store(read(settings), file)
+    assert _same_cohort(CohortSettings(**settings), file, [])
+    assert not _same_cohort(CohortSettings(**entering(tmp_path, ENTRY + 1)), file, [])
 
 
 @pytest.mark.parametrize(("unit", "years", "end"), [("months", 10, 120), ("months", 0.7, 8.4)])

@@ -10,17 +10,21 @@ import pandas as pd
 import pytest
 
 from bencox.errors import ConfigError
+from bencox.evaluation import apply
+from bencox.evaluation.applied import Applied, prediction_table
 from bencox.evaluation.apply import apply_model
-from bencox.evaluation.out_of_fold import by_repeat, out_of_fold_table, pool_folds
-from bencox.evaluation.predictions import Predictions, save_predictions, time_grid
-from bencox.evaluation.subgroups import subgroup_tables
-from bencox.evaluation.treatment import treatment_table
-from bencox.pipeline.folds import mark_skipped
-from bencox.pipeline.out_of_fold import load_repeats
+from bencox.evaluation.folds import Fold
+from bencox.evaluation.patient_sets import patient_sets
+from bencox.evaluation.prediction_table import pool_folds, prediction_rows
+from bencox.evaluation.predictions import Predictions, time_grid
+from bencox.evaluation.views import subgroup_tables
+from bencox.fitting.fit import Fit
+from bencox.report.topics import treatment as topic
 from bencox.settings.cohorts import CovariateSettings
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import PredictionSettings
 from block_helpers import block_cohort
+from evaluation_helpers import results_of, table_of_folds
 from helpers import ROOT, fit, read, simulated_predictions
 
 R = json.loads((ROOT / "tests/oracle/out_of_fold_values.json").read_text())
@@ -90,16 +94,20 @@ def two_repeats(cohort, cause="all"):
     return [folds_of(cohort, *pair, cause) for pair in zip(SCORES, FOLDS, strict=True)]
 
 
-def subgroups(cohort, repeats, name="grade", models=("m",)):
+def subgroups(cohort, repeats, name="grade"):
     declared = {name: CovariateSettings(column=name, type="categorical")}
-    return subgroup_tables(by_repeat(repeats, models), cohort, declared, 1, 40)
+    sets = patient_sets(table_of_folds(*repeats), cohort, declared)
+    return list(
+        subgroup_tables(results_of((own for own in sets if own.place.subgroup), 40)).values()
+    )
 
 
 def treatment(cohort, repeats, **keys):
-    analysis = analysis_of(treatment="arm", **keys)
-    declared, models = analysis.treatment["arm"], analysis.treatment_models
-    table = treatment_table(by_repeat(repeats, ["m"]), cohort, "arm", declared, models)
-    return table.set_index("level")
+    resolved = analysis_of(treatment="arm", **keys).resolved()
+    sources = SimpleNamespace(
+        resolved=resolved, cohort=cohort, predictions=table_of_folds(*repeats)
+    )
+    return topic.tables(sources)["treatment"].set_index("level")
 
 
 @pytest.fixture(scope="module")
@@ -124,10 +132,10 @@ def test_repeats_are_not_more_patients(cohort):
 def test_models_are_compared_on_the_same_patients_and_one_without_predictors_is_chance(cohort):
     null = folds_of(cohort, 0 * SCORES[0], FOLDS[0], model="null")
     both = {name: null[name] + own for name, own in two_repeats(cohort)[0].items()}
-    metrics, differences = subgroups(cohort, [both], "er", ["null", "m"])
+    metrics, differences = subgroups(cohort, [both], "er")
     chance = metrics.query("model == 'null'").set_index("metric")
     assert (chance.loc["c_index", "estimate"] == 0.5).all()
-    assert chance.loc["auc", "note"].str.contains("same predicted risk").all()
+    assert chance.loc["auc", "estimate"].tolist() == pytest.approx([0.5, 0.5])  # not the baselines'
     ours, gain = (
         own.query("model == 'm' and metric == 'c_index'") for own in (metrics, differences)
     )
@@ -156,7 +164,7 @@ def test_the_treatments_interaction_is_rs_with_entry_causes_strata_and_efrons_ti
     found = treatment(cohort, two_repeats(cohort, "first"))
     assert set(found["cause"]) == {"first"} and found.loc["a", "reference"] == "b"
     slopes = found.loc[["a", "b", "c"], ["hazard_ratio", "lower", "upper"]]
-    np.testing.assert_allclose(slopes, R["hazard_ratios"], rtol=1e-4)
+    np.testing.assert_allclose(slopes, R["widened_hazard_ratios"], rtol=1e-4)
     ratios = found.loc[["a", "c"], ["ratio", "ratio_lower", "ratio_upper"]]
     np.testing.assert_allclose(ratios, R["ratios"], rtol=1e-4)
     assert found.loc["a", "p_value"] == pytest.approx(R["p_value"], rel=1e-4)
@@ -181,15 +189,19 @@ def test_a_score_that_never_varies_has_no_effect_to_compare(cohort):
 def test_the_table_has_a_row_for_each_repeat_and_patient_but_none_from_a_skipped_fit(tmp_path):
     cohort_of(tmp_path)
     model, train = fit(settings_of(tmp_path / "patients.csv"), MODEL)
-    settings, names, files = analysis_of().prediction_settings("m", "test"), list("abcd"), []
-    for k, name in enumerate(names):  # two repeats of two folds, and a model that is never fitted
-        half = train.take(np.flatnonzero(k % 2 == ID % 2))
-        files += [tmp_path / f"{name}.skipped", tmp_path / name]
-        mark_skipped(files[-2], "too few events")
-        save_predictions(*apply_model(model, half, settings), files[-1])
-    params = SimpleNamespace(folds=names, models=["unfit", "m"], repeats=2)
-    job = SimpleNamespace(params=params, input=SimpleNamespace(predictions=files))
-    table = out_of_fold_table(load_repeats(job), ["expression"]).astype({"patient_id": int})
+    settings, applied = analysis_of().prediction_settings("m", "test"), {}
+    fitted, folds = Fit(model, model.fit_settings), {"unfit": [], "m": []}
+    for k, name in enumerate("abcd"):  # two repeats of two folds, and a model that is never fitted
+        scored = apply.score(model, train.take(np.flatnonzero(k % 2 == ID % 2)), settings)
+        place = "cross_validation", k, 1 + k // 2, name
+        folds["unfit"].append(Fold(*place, "unfit", why_skipped="too few events"))
+        folds["m"].append(Fold(*place, "m", fitted=fitted, scored=scored))
+    for name, own in folds.items():
+        applied[name] = Applied(model, model.fit_settings)
+        applied[name].add_folds(own, train, settings)
+    table = prediction_rows(prediction_table(applied).in_folds(), ["expression"])
+    table = table.astype({"patient_id": int})
+    assert set(table["model"]) == {"m"}
     assert table.groupby("repeat")["fold"].agg(set).tolist() == [{"a", "b"}, {"c", "d"}]
     assert table.query("cause == 'all'")["score_expression"].isna().all()
     assert (table.query("cause == 'second'")["score_expression"] == 0).all()
@@ -204,7 +216,7 @@ def test_the_table_has_a_row_for_each_repeat_and_patient_but_none_from_a_skipped
 def test_each_blocks_part_is_what_the_score_loses_without_it(tmp_path):
     model, train = fit(block_cohort(tmp_path), {"method": "cox", "blocks": True})
     parts, _ = apply_model(model, train, PredictionSettings())
-    table = out_of_fold_table([{"one": parts}], list(model.blocks))
+    table = prediction_rows(parts, list(model.blocks))
     assert (table["clinical_score"].abs() < 1e-6).all() and "entry_days" not in table
     for name, block in train.patients.blocks.items():
         blocks = train.patients.blocks | {name: replace(block, values=np.nan * block.values)}
@@ -218,7 +230,8 @@ def test_each_blocks_part_is_what_the_score_loses_without_it(tmp_path):
     "keys", [{"subgroups": ["grade"]}, {"treatment": "arm"}, {"split": {"test_fraction": 0}}]
 )
 def test_what_needs_cross_validation_gets_it(keys):
-    assert len(analysis_of(**keys).folds) == 5 and not analysis_of().folds
+    plan = analysis_of(**keys).split_plan(*analysis_of(**keys).schemes)
+    assert (plan.folds, plan.repeats) == (5, 1) and not analysis_of().schemes
     assert analysis_of(**keys, cross_validation={"group": "site"}).schemes == ["leave_group_out"]
     with pytest.raises(ConfigError, match="needs cross-validation"):
         analysis_of(**keys, cross_validation={"folds": 0})

@@ -122,6 +122,10 @@ def test_risks_rise_with_time_from_zero(design, months):
     table = fitted(design).predict_risk(X[:8], times)
     for column in ("risk", "risk_lower", "risk_upper"):
         risks = table[column].to_numpy().reshape(8, len(times))
+        if column != "risk":  # a patient with a missing value gets no interval
+            lacking = X["size"][:8].isna().to_numpy()
+            assert np.isnan(risks[lacking]).all()
+            risks = risks[~lacking]
         assert (risks[:, 0] == 0).all() and (np.diff(risks) >= 0).all() and (risks <= 1).all()
 
 

@@ -240,7 +240,7 @@ def test_the_leading_cause_comes_first_and_the_featured_model_is_compared(shippe
         model=featured, years=10, estimate=0.7, lower=0.6, upper=0.8, folds=5, undefined_folds=0
     )
     differences = keys.assign(
-        model="er_npi", reference=featured, difference=-0.1, lower=-0.25, upper=0.02
+        model="er_npi", reference=featured, difference=-0.1, lower=-0.25, upper=0.02, note=None
     )
     full, paired, others = metric_tables(context, means, differences, "here", "")
     assert labels.cause("cancer", start=False) in full.title

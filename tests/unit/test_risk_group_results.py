@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sksurv.compare import compare_survival
 from sksurv.nonparametric import cumulative_incidence_competing_risks
 from sksurv.util import Surv
@@ -25,7 +26,7 @@ from bencox.model.fitted import RiskGroups
 from bencox.report.assemble import read_tables
 from bencox.report.context import Context
 from bencox.report.risk_group_text import risk_group_findings
-from bencox.report.topics import risk_groups as section
+from bencox.report.topics import predictions as section
 from bencox.settings.labels import Labels
 from bencox.settings.plan import Plan
 from bencox.survival.group_tests import hazard_ratios, log_rank
@@ -83,6 +84,23 @@ def test_the_table_matches_r(case):
         curve = cumulative_incidence(own["time_days"], own["status"], own.entry)
         variance = curve.variance[curve.times <= own.horizon][-1]
         assert np.sqrt(variance) == pytest.approx(error, rel=tolerance)
+
+
+@pytest.mark.parametrize("case", R, ids=lambda case: f"{case['late']}-{case['competing']}")
+def test_out_of_fold_the_variances_are_twice_rs(case):
+    part = oracle_patients(case["late"], case["competing"])
+    plain, table = (
+        table_of(part),
+        table_of(replace(part, about=part.about | {"dataset": "out_of_fold"})),
+    )
+    np.testing.assert_allclose(table["log_rank_chi_square"], case["chi_square"] / 2)
+    np.testing.assert_allclose(table["log_rank_p_value"], stats.chi2.sf(case["chi_square"] / 2, 2))
+    ratios = np.array(case["hazard_ratios"])
+    widened = ratios[:, :1] * (ratios / ratios[:, :1]) ** np.sqrt(2)
+    np.testing.assert_allclose(table[HAZARD_RATIO][1:], widened, rtol=1e-4)
+    assert table["observed_risk"].equals(plain["observed_risk"])
+    assert (table["observed_lower"] < plain["observed_lower"]).all()
+    assert (table["observed_upper"] > plain["observed_upper"]).all()
 
 
 def test_incidence_and_the_log_rank_test_match_scikit_survival():
@@ -192,7 +210,7 @@ def test_the_report_prints_the_leading_causes_groups_with_their_cut_points(tmp_p
     ranges = ["up to −9", "over −9, up to −0.45", "over −0.45, up to 0.45", "over 0.45", ""]
     assert table.frame["Range of risk score"].tolist() == ranges
     assert table.frame["Hazard ratio"][1] == "1\nreference" and len(table.footnotes) == 2
-    assert "cause-specific" in table.note and "too small" in table.note
+    assert "cause-specific" in table.note and "halved" in table.note
 
     assert not list(risk_group_findings(resolved, tables))  # the lowest group is empty
     (sentence,) = risk_group_findings(resolved, {"risk_groups": tables["risk_groups"].drop(5)})

@@ -11,21 +11,19 @@ import bencox
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.errors import BencoxError, ConfigError
 from bencox.evaluation.apply import apply_model
-from bencox.evaluation.out_of_fold import out_of_fold_table
-from bencox.evaluation.performance import prediction_table
-from bencox.evaluation.predictions import save_predictions
+from bencox.evaluation.prediction_table import prediction_rows
 from bencox.evaluation.risk_groups import risk_group_table
-from bencox.fitting.cut_points import FEWEST_PER_GROUP, cut_points, cut_risk_groups
+from bencox.fitting.cut_points import FEWEST_PER_GROUP, TrainingScores, cut_points, cut_risk_groups
 from bencox.fitting.left_out_scores import left_out_shift
 from bencox.model.file import save_model
 from bencox.model.fitted import RiskGroups
 from bencox.model.risk import predict_risks
 from bencox.model.risk_groups import assign_risk_groups, values_to_cut, with_groups_of
-from bencox.pipeline.out_of_fold import load_pooled
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import FitSettings, PredictionSettings
 from bencox.survival.penalised import PenalisedCox
 from bencox.survival.risk_sets import RiskSets
+from evaluation_helpers import table_of_folds
 from helpers import COVARIATES, OUTCOME, ROOT, fit, read, simulated_table, table_cohort
 
 pytestmark = pytest.mark.filterwarnings("ignore::bencox.BencoxWarning")
@@ -109,7 +107,7 @@ def test_a_patient_has_one_group_however_they_are_scored(cohort, kind, tmp_path)
         }.get(kind, ("risk", risks[cause].mean[:, 0]))
         assert model.risk_groups[cause].of == of
         expected = 1 + (values[:, None] > model.risk_groups[cause].cuts).sum(axis=1)
-        assert prediction_table([part])["risk_group"].tolist() == expected.tolist()
+        assert prediction_rows([part])["risk_group"].tolist() == expected.tolist()
         scored = table.query("cause == @cause and years == 3").set_index("patient_id")
         assert scored.loc[part["patient_id"], "risk_group"].tolist() == expected.tolist()
 
@@ -170,7 +168,7 @@ def test_there_are_no_groups_where_a_model_tells_nobody_apart(cohort):
 def test_a_horizon_without_risks_gives_way_to_the_median_event_time(cohort, horizon):
     model, train = fit(cohort, MODELS["strata"])
     settings = model.fit_settings.only(FitSettings, horizon_years=horizon)
-    rule = cut_risk_groups(model, train, settings)["all"]
+    rule = cut_risk_groups(model, TrainingScores.of(model, train, settings), settings)["all"]
     median = np.median(train.outcome.time[train.outcome.event]) / DAYS_PER_YEAR
     assert rule.years == pytest.approx(median, rel=0.05) and len(rule.cuts) == 4
 
@@ -186,21 +184,21 @@ def test_an_updated_model_keeps_every_patients_group(cohort, kind, slope, tmp_pa
     np.testing.assert_equal(found, assign_risk_groups(model, train.patients))
 
 
-def test_out_of_fold_a_patient_has_the_group_of_their_own_folds_model(cohort, tmp_path):
+def test_out_of_fold_a_patient_has_the_group_of_their_own_folds_model(cohort):
     everyone, fold, folds, cuts = read(cohort), np.arange(300) % 2, {}, []
     for k in range(2):
         model, _ = fit(cohort, PLAIN, np.flatnonzero(fold != k))
         held_out = everyone.take(np.flatnonzero(fold == k))
-        folds[f"fold{k}"], record = apply_model(model, held_out, PredictionSettings())
-        save_predictions(folds[f"fold{k}"], record, tmp_path / f"fold{k}")
+        folds[f"fold{k}"], _ = apply_model(model, held_out, PredictionSettings())
         cuts.append(model.risk_groups["all"].cuts)
-    table = out_of_fold_table([folds], ["expression"])
+    predictions = table_of_folds(folds)
+    table = prediction_rows(predictions.in_folds(), ["expression"])
     above = table["risk_score"].to_numpy()[:, None] > np.repeat(cuts, 150, axis=0)
     assert table.columns[-1] == "risk_group" and cuts[0] != cuts[1]
     assert table["risk_group"].tolist() == (1 + above.sum(axis=1)).tolist()
 
     saved, _ = fit(cohort, PLAIN)
-    groups = risk_group_table(load_pooled([tmp_path / name for name in folds]), [saved])
+    groups = risk_group_table(predictions.validation("out_of_fold"), [saved])
     assert set(groups["dataset"]) == {"out_of_fold"}
     assert groups["patients"].tolist() == table.groupby("risk_group").size().tolist()
     assert groups["cut_upper"].dropna().tolist() == saved.risk_groups["all"].cuts

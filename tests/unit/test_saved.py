@@ -3,6 +3,7 @@
 import json
 import zipfile
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,16 +12,19 @@ import pytest
 import bencox
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.errors import BencoxError, ConfigError
+from bencox.evaluation.applied import Applied, prediction_table
 from bencox.evaluation.apply import apply_model
-from bencox.evaluation.saved import as_in_its_file, recalibration_table, saved_model_table
+from bencox.files import store, stored
 from bencox.fitting import fit as library
 from bencox.model.baseline import StepBaseline
 from bencox.model.file import load_model, save_model
 from bencox.model.fingerprint import fingerprint_of
 from bencox.model.overlap import why_alike
 from bencox.model.risk import predict_risks
+from bencox.report.topics import recalibration, saved_models
 from bencox.settings.plan import Plan
 from bencox.survival.outcome import Outcome
+from evaluation_helpers import held_out_tables
 from helpers import (
     CAUSES,
     COVARIATES,
@@ -90,7 +94,7 @@ def from_r(tmp_path, recalibrate, **model):
     days = np.array(R["times"]) * DAYS_PER_YEAR
     model = load_model(saved(model, tmp_path / "new.bencox"))
     risks = predict_risks(model, patients.patients.take(range(6)), days, days)["all"].mean
-    return recalibration_table([model]), risks
+    return recalibration.tables(SimpleNamespace(models=[model]))["recalibration"], risks
 
 
 @pytest.mark.parametrize("ties", ["breslow", "efron"])
@@ -171,7 +175,8 @@ def test_a_recalibrated_model_scores_one_patient_and_can_be_recalibrated_again(s
     again, table = saved(model, folder / "again.bencox"), pd.read_csv(second["table"], dtype=str)
     alone, together = (bencox.predict(again, own, 2) for own in (table[5:6], table))
     assert alone["risk"][0] == pytest.approx(together["risk"][5])
-    (row,) = saved_model_table([load_model(again)]).itertuples()
+    tables = saved_models.tables(SimpleNamespace(models=[load_model(again)]))
+    (row,) = tables["saved_models"].itertuples()
     assert (row.file, row.genes, row.missing, row.training_patients) == (
         "old.bencox",
         12,
@@ -221,10 +226,25 @@ def test_a_model_that_is_not_recalibrated_learns_nothing_of_the_outcome(study):
     assert files[0].read_bytes() == files[1].read_bytes()
 
 
+def test_a_saved_model_gets_no_metrics_among_its_training_patients(study):
+    folder, first, second = study
+    file = saved(fit(first, MODELS["genes"])[0], folder / "old.bencox")
+    for cohort, is_validation in ((first, False), (second, True)):
+        plan = analysis(cohort, file, standardise="cohort")
+        model, patients = brought(cohort, file, standardise="cohort")
+        applied = Applied(model, plan.fit_settings("old", "holdout"))
+        applied.add(model, patients, plan.prediction_settings("old", "test"))
+        assert bool(prediction_table({"old": applied}).validation()) == is_validation
+        table = held_out_tables(applied.parts, 20)["performance"]
+        assert table["estimate"].notna().any() == is_validation
+        assert is_validation or table["note"].str.contains("trained it").all()
+
+
 def test_a_format_1_file_keeps_its_own_risks_and_is_recalibrated_into_format_3(tmp_path):
     model, cohort = brought(DEMO, FORMAT_1)
     assert any("patients that it was trained on" in note for note in model.warnings)
-    copy = as_in_its_file(load_model(saved(model, tmp_path / "copy.bencox")), FORMAT_1, False)
+    store(model, tmp_path / "copy.pickle")
+    copy = stored(tmp_path / "copy.pickle")
     settings = analysis(DEMO, FORMAT_1).prediction_settings("old", "test")
     ours, theirs = (apply_model(m, cohort, settings)[0][0] for m in (copy, load_model(FORMAT_1)))
     for column in ("risk", "risk_lower", "curve"):

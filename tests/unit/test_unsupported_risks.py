@@ -10,12 +10,14 @@ import bencox
 from bencox import BencoxError, BencoxWarning
 from bencox.cli import main
 from bencox.evaluation.apply import apply_model
-from bencox.evaluation.metrics import estimates, metric_years, why_undefined
+from bencox.evaluation.metrics import METRICS
+from bencox.evaluation.undefined import why_undefined
 from bencox.model import risk
 from bencox.model.file import save_model
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
 from bencox.settings.cohorts import CovariateSettings
 from bencox.settings.resolved import ComponentSettings, FitSettings, PredictionSettings
+from evaluation_helpers import estimates
 from helpers import (
     CAUSES,
     OUTCOME,
@@ -87,8 +89,8 @@ def test_a_stratum_gives_no_risk_past_its_own_follow_up(table, tmp_path):
     (predictions,), record = apply_model(model, read(cohort_of(table, tmp_path)), settings)
     metrics = estimates(predictions)
     assert np.isnan(metrics["ibs"]) and np.isfinite([metrics["brier"], metrics["c_index"]]).all()
-    assert "no 10-year risk" in why_undefined(predictions, "ibs")
-    assert metric_years(predictions, "c_index") == pytest.approx(2)
+    assert "no 10-year risk" in why_undefined(predictions, METRICS["ibs"])
+    assert METRICS["c_index"].years(predictions) == pytest.approx(2)
     assert "er = neg" in record["warnings"][0]
 
 
