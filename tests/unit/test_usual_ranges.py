@@ -165,6 +165,22 @@ def share_flagged(plan):
     return np.mean(list(map(bool, flags)))
 
 
+@pytest.mark.parametrize(("count", "share"), [(150, 0.1), (400, 0.05), (400, 0.2)])
+def test_sparse_indicators_given_as_expression_are_not_refused(count, share, tmp_path):
+    table = simulated_table(count, 60)
+    genes = table.loc[:, "<script>":].columns
+    table[genes] = (np.random.default_rng(0).random((count, 60)) < share).astype(int)
+    cohort = cohort_of(table.assign(male=0), tmp_path / "sparse.csv")
+    ridge, flagged = {"method": "ridge", "penalty": 50}, []
+    for fold in range(5):
+        held_out = np.arange(count) % 5 == fold
+        model, _ = fit(cohort, ridge, np.flatnonzero(~held_out))
+        found = quietly(model, table[held_out])
+        assert found["risk"].notna().all()
+        flagged += found["warnings"].str.contains("its typical gene").tolist()
+    assert np.mean(flagged) < 0.02
+
+
 @needs_shared
 @pytest.mark.parametrize(
     "name", ["metabric", "blca", "gbmlgg", "hnsc", "kirp", "luad", "paad", "stad"]
