@@ -114,7 +114,8 @@ def _check_labelled(items: object, what: str, place: str) -> None:
 
 
 def _read(path: Path) -> Raw:
-    return yaml.safe_load(path.read_text(encoding="utf-8"))
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # far quicker, where it is built
+    return yaml.load(path.read_text(encoding="utf-8"), loader)
 
 
 def load_config(changes: Mapping[str, Any]) -> Config:
