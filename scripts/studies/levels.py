@@ -44,7 +44,7 @@ from studies.short_fits import Rows
 from studies.simulate import as_cohort, simulate_genes, simulate_outcome, simulate_truth, true_risk
 
 PATIENTS, GENES, FOLDS, NEW_PER_FOLD, REPLICATES = 250, 30, 5, 1000, 200
-SIGNAL, SCHEME, YEARS = 0.55, "cross_validation", Horizons()
+SIGNAL, SCHEME, YEARS = 0.65, "cross_validation", Horizons()
 AGE = {"age": CovariateSettings(column="age", type="numeric")}
 ARM = CovariateSettings(column="arm", type="categorical", reference="a")
 PLANS = {

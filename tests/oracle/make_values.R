@@ -77,12 +77,14 @@ decile <- cut(d$risk, quantile(d$risk, 0:10 / 10), include.lowest = TRUE)
 case <- d$days <= day & d$event == 1
 stopifnot(all(tapply(case, decile, sum) >= 5), all(tapply(d$days > day, decile, any))) # none merges
 groups <- summary(survfit(Surv(days, event) ~ decile, d), times = day, extend = TRUE)
-gnd <- sum((1 - groups$surv - tapply(d$risk, decile, mean))^2 / groups$std.err^2)
+expected <- tapply(d$risk, decile, mean)
+variance <- groups$std.err^2 * expected * (1 - expected) / (groups$surv * (1 - groups$surv))
+gnd <- sum((1 - groups$surv - expected)^2 / variance)
 expected <- table(decile) * mean(case)
 out$all <- c(scores(Hist(days, event) ~ 1), calibration(FALSE), list(
   c_index = concordance(Surv(days, event) ~ risk, d, reverse = TRUE)$concordance,
   uno_c = concordance(Surv(days, event) ~ risk, d, reverse = TRUE, timewt = "n/G2", ymax = day)$concordance,
-  gnd = gnd, gnd_df = 9, gnd_p = pchisq(gnd, 9, lower.tail = FALSE),
+  gnd = gnd, gnd_df = 10, gnd_p = pchisq(gnd, 10, lower.tail = FALSE),
   gnd_paper = sum((tapply(case, decile, sum) - expected)^2 / expected)))
 out$first <- c(scores(Hist(days, cause) ~ 1), calibration(TRUE), list(
   c_index = concordance(Surv(ifelse(cause == 2, 1e6, days), cause == 1) ~ risk, d, reverse = TRUE)$concordance))

@@ -146,7 +146,11 @@ def survival_at(time: Array, event: Array, day: float) -> tuple[float, float]:
 
 
 def gnd(time: Array, event: Array, risk: Array, day: float) -> tuple[float, float, float]:
-    """The Greenwood-Nam-D'Agostino test (Demler et al. 2015): chi-square, df and p-value."""
+    """The Greenwood-Nam-D'Agostino test (Demler et al. 2015): chi-square, df and p-value.
+
+    Its variances are moved to the predicted risks, and no df is lost to a model that is given. As
+    published, it rejects true risks in a seventh of small cohorts.
+    """
     groups, statistic = gnd_groups(time, event, risk, day), 0.0
     if (
         len(groups) < 2
@@ -156,6 +160,9 @@ def gnd(time: Array, event: Array, risk: Array, day: float) -> tuple[float, floa
         return np.nan, np.nan, np.nan
     for group in groups:
         survival, log_variance = survival_at(time[group], event[group], day)
-        statistic += (1 - survival - risk[group].mean()) ** 2 / (survival**2 * log_variance)
-    freedom = np.nan if np.isnan(statistic) else len(groups) - 1
+        expected = np.clip(risk[group].mean(), 1e-9, 1 - 1e-9)
+        # One over the number of uncensored patients who would be as informative.
+        per_patient = survival * log_variance / (1 - survival)
+        statistic += (1 - survival - expected) ** 2 / (expected * (1 - expected) * per_patient)
+    freedom = np.nan if np.isnan(statistic) else len(groups)
     return statistic, freedom, chdtrc(freedom, statistic)

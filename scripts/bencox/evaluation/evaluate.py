@@ -20,6 +20,7 @@ from bencox.settings.resolved import OUT_OF_FOLD
 from bencox.survival.followup import EVENT
 
 Row = dict[str, object]
+HALFWAY_Z = 3
 # `reference` is empty for a model's own figure. Otherwise the estimate is model minus reference.
 COLUMNS = [
     *Place._fields,
@@ -29,14 +30,24 @@ COLUMNS = [
 ]
 
 
-def _spread(patients: PatientSet, metric: Metric, estimate: float, replicates: Array) -> Row:
-    """Over the replicates in which the metric is defined."""
-    values, widening = replicates[0], np.sqrt(patients.variance_factor)
-    defined = values[~np.isnan(values)]
-    row: Row = {"undefined_replicates": len(values) - len(defined)}
+def _variance_factor(most: float, z: float) -> float:
+    """The folds' dependence adds most to a ranking that is all noise, and less the further that
+    lies from chance: `z` plain standard errors. See docs/method.md."""
+    return 1 + (most - 1) / (1 + (z / HALFWAY_Z) ** 2)
+
+
+def _spread(
+    patients: PatientSet, metric: Metric, estimate: float, replicates: Array, chance: float
+) -> Row:
+    """Over the replicates in which the metric is defined. `chance` is a ranking's value then."""
+    defined = replicates[0][~np.isnan(replicates[0])]
+    row: Row = {"undefined_replicates": len(replicates[0]) - len(defined)}
     if np.isnan(estimate) or len(defined) < 2:
         return row
-    se = widening * defined.std(ddof=1)
+    plain = defined.std(ddof=1)
+    z = (estimate - chance) / plain if metric.aspect == "ranking" and plain else 0
+    widening = np.sqrt(_variance_factor(patients.variance_factor, z))
+    se = widening * plain
     if metric.error:
         limits = estimate + widening * np.nanquantile(replicates[1], 0.95) * np.array([-1, 1])
     elif patients.place.dataset == OUT_OF_FOLD:
@@ -52,7 +63,7 @@ def _row(
     figure: Figure,
     estimate: float,
     replicates: Array | None,
-    limits: tuple[float, float],
+    is_difference: bool = False,
 ) -> Row:
     metric, place = METRICS[figure.metric], patients.place
     row: Row = {"model": figure.key[0], "cause": figure.key[1], "metric": figure.metric}
@@ -79,9 +90,11 @@ def _row(
     elif count < FEWEST_FOR_AN_INTERVAL and not place.fold:
         note = f"it rests on {counted(count, what)}, and an interval needs {FEWEST_FOR_AN_INTERVAL}"
     if replicates is not None:
-        row |= _spread(patients, metric, estimate, replicates)
+        row |= _spread(patients, metric, estimate, replicates, 0 if is_difference else 0.5)
     if count < FEWEST_FOR_AN_INTERVAL:
         row |= dict.fromkeys(("se", "lower", "upper"), np.nan)
+    reach = np.ptp(metric.limits)
+    limits = (-reach, reach) if is_difference else metric.limits
     row |= {end: np.clip(row[end], *limits) for end in ("lower", "upper") if end in row}  # type: ignore[call-overload]
     folds = sum(len(np.unique(part.columns.get("fold", []))) for part in parts)
     return row | {"estimate": estimate, "note": note, "folds": 0 if np.isnan(estimate) else folds}
@@ -90,8 +103,7 @@ def _row(
 def _rows(patients: PatientSet, replicates: dict[Figure, Array]) -> Iterator[Row]:
     estimates = {figure: float(own[0, 0]) for figure, own in patients.measure().items()}
     for figure in patients.figures:
-        limits = METRICS[figure.metric].limits
-        row = _row(patients, figure, estimates[figure], replicates.get(figure), limits)
+        row = _row(patients, figure, estimates[figure], replicates.get(figure))
         if (unscored := patients.size - row["patients"]) > 0:  # type: ignore[operator]
             left_out = f"left out, with no out-of-fold prediction: {counted(unscored, 'patient')}"
             row["note"] = "; ".join(filter(None, [str(row["note"]), left_out]))
@@ -101,8 +113,7 @@ def _rows(patients: PatientSet, replicates: dict[Figure, Array]) -> Iterator[Row
         if ours in replicates:  # two errors add up, whatever their signs
             paired = replicates[ours] + replicates[theirs]
             paired[0] = replicates[ours][0] - replicates[theirs][0]
-        reach = np.ptp(METRICS[ours.metric].limits)
-        row = _row(patients, ours, estimates[ours] - estimates[theirs], paired, (-reach, reach))
+        row = _row(patients, ours, estimates[ours] - estimates[theirs], paired, is_difference=True)
         yield row | {"reference": theirs.key[0], "note": note}
 
 

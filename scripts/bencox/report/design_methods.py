@@ -103,8 +103,8 @@ def describe_further_analyses(resolved: Resolved) -> Iterator[str]:
         )
     if subgroups := [resolved.labels.covariate(name, False) for name in settings.subgroups]:
         yield (
-            f"The same was done within each level of {joined(subgroups)}, with the variance"
-            " multiplied by one plus the level's share of the patients."
+            f"The same was done within each level of {joined(subgroups)}, with the added variance"
+            " in proportion to the level's share of the patients."
         )
     if settings.treatment:
         treatment = resolved.labels.covariate(settings.treatment, False)

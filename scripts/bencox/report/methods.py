@@ -272,7 +272,8 @@ def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) ->
             " of patients in the same fold) and averaged over any repeats. Their standard errors"
             f" come from {replicates_out_of_fold(settings.bootstrap.replicates):,} paired bootstrap"
             " replicates of the patients. Since the folds share their training patients, all"
-            " out-of-fold variances were doubled."
+            " out-of-fold variances were doubled; those of C and the AUC by less, 1 + 1/(1 + z²/9),"
+            " where they lay z standard errors from chance."
         )
     yield from describe_judging(resolved)
     yield from describe_further_analyses(resolved)
