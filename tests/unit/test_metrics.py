@@ -207,8 +207,8 @@ def test_gnd_merges_a_group_without_a_survivor():
     time, risk = np.where(event, 1, 3), np.linspace(0.45, 0.99, 100)
     assert [len(group) for group in gnd_groups(time, event, risk, 2)] == [10] * 8 + [20]
     statistic, freedom, _ = gnd(time, event, risk, 2)
-    # Without censoring, Greenwood's variance is the binomial one.
+    # Without censoring, the variance is the binomial one at the predicted risk.
     groups = np.split(np.arange(100), range(10, 90, 10))
     share, expected = (np.array([own[rows].mean() for rows in groups]) for own in (event, risk))
-    variance = share * (1 - share) / [len(rows) for rows in groups]
-    assert (statistic, freedom) == pytest.approx((((share - expected) ** 2 / variance).sum(), 8))
+    variance = expected * (1 - expected) / [len(rows) for rows in groups]
+    assert (statistic, freedom) == pytest.approx((((share - expected) ** 2 / variance).sum(), 9))

@@ -30,13 +30,19 @@ def bootstrap_se(part, fold, members, replicates):
     return np.std([c_within_folds(part, fold, np.repeat(members, own)) for own in drawn], ddof=1)
 
 
-def test_c_counts_the_pairs_within_folds_and_has_twice_the_bootstraps_variance():
+def widened(se, c, share=1):
+    """As docs/method.md says."""
+    return se * np.sqrt(1 + share / (1 + ((c - 0.5) / se) ** 2 / 9))
+
+
+def test_c_counts_the_pairs_within_folds_and_has_up_to_twice_the_bootstraps_variance():
     part, fold = simulated_predictions(120), np.repeat([0, 1, 2], [20, 40, 60])
     part["risk_score"][:] = part["risk_score"].round(1) + 3 * fold  # each model has its own zero
     means = fold_tables(table_of_folds(in_folds(part, fold)), 50)["cross_validation"]
     row = means.set_index("metric").loc["c_index"]
     assert row["estimate"] == pytest.approx(c_within_folds(part, fold))
-    assert row["se"] == pytest.approx(np.sqrt(2) * bootstrap_se(part, fold, np.arange(120), 50))
+    plain = bootstrap_se(part, fold, np.arange(120), 50)
+    assert row["se"] == pytest.approx(widened(plain, row["estimate"]))
     limits = row["estimate"] + 1.96 * row["se"] * np.array([-1, 1])
     assert [row["lower"], row["upper"]] == pytest.approx(limits, abs=1e-5)
     assert (row["folds"], row["undefined_folds"]) == (3, 0)
@@ -50,10 +56,10 @@ def test_a_subgroups_variance_grows_by_its_share_of_the_patients(tmp_path):
     declared = {"site": CovariateSettings(column="site", type="categorical")}
     sets = patient_sets(table_of_folds(in_folds(part, fold)), cohort, declared)
     found = results_of((own for own in sets if own.place.subgroup), 30)
-    found = found.query("metric == 'c_index'").set_index("level")["se"]
+    found = found.query("metric == 'c_index'").set_index("level")
     for level, share in (("a", 0.25), ("b", 0.75)):
         plain = bootstrap_se(part, fold, np.flatnonzero(table["site"] == level), 30)
-        assert found[level] == pytest.approx(np.sqrt(1 + share) * plain)
+        assert found["se"][level] == pytest.approx(widened(plain, found["estimate"][level], share))
 
 
 def test_two_groups_of_three_patients_barely_move_c():
