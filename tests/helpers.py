@@ -1,9 +1,5 @@
-"""Simulated inputs, and a way to run the workflow, for every test."""
+"""Simulated inputs and small models, for every test."""
 
-import os
-import re
-import subprocess
-import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -13,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.cohort.read import read_cohort
@@ -23,7 +18,6 @@ from bencox.fitting import fit as library
 from bencox.prepare.gene_filter import Filtered
 from bencox.sampling.draws import IMPUTATION, Draws
 from bencox.settings.analyses import PosteriorSettings
-from bencox.settings.config import merged
 from bencox.settings.models import Ben
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import FitSettings
@@ -115,90 +109,6 @@ def fit(cohort, model, rows=None):
     settings, train = Plan(config)["mine"].fit_settings("m", "all"), read(cohort)
     train = train if rows is None else train.take(rows)
     return library.fit("m", train, settings).model, train
-
-
-def command(folder, config, *arguments, root=ROOT):
-    (folder / "test.yaml").write_text(yaml.safe_dump(merged(OFFLINE, config), sort_keys=False))
-    location = [
-        "--snakefile",
-        root / "Snakefile",
-        "--directory",
-        folder,
-        "--configfile",
-        folder / "test.yaml",
-    ]
-    return list(
-        map(str, [sys.executable, "-m", "snakemake", *location, "--cores", "2", *arguments])
-    )
-
-
-def bencox_run(folder, config, *arguments, succeeds=True):
-    """What `bencox run` printed, in its order."""
-    (folder / "bencox.yaml").write_text(yaml.safe_dump(merged(OFFLINE, config), sort_keys=False))
-    done = subprocess.run(
-        [sys.executable, "-m", "bencox", "run", *arguments, "--directory", folder],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert (done.returncode == 0) == succeeds, done.stdout[-4000:]
-    return done.stdout
-
-
-def run(folder, config, *arguments, succeeds=True, root=ROOT):
-    """What Snakemake printed."""
-    environment = {**os.environ, "PYTHONPATH": str(root / "scripts")}
-    done = subprocess.run(
-        command(folder, config, *arguments, root=root),
-        env=environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert (done.returncode == 0) == succeeds, done.stdout[-4000:]
-    return done.stdout
-
-
-def jobs(output):
-    """The jobs that Snakemake listed, as `rule`, `rule:model` or `rule:model:chain`."""
-    found = set()
-    for _, rule, body in re.findall(
-        r"^( *)(?:local)?(?:rule|checkpoint) (\w+):\n((?:\1 +\S.*\n)+)", output, re.MULTILINE
-    ):
-        wildcards = dict(re.findall(r"(\w+)=([\w-]+)", "".join(re.findall(r"wildcards: .*", body))))
-        parts = [
-            wildcards[key]
-            for key in ("split", "model", "chain", "shard", "dataset")
-            if key in wildcards
-        ]
-        found.add(":".join([rule, *(part for part in parts if part not in ("holdout", "test"))]))
-    return found - {"default"}
-
-
-def tables_in(folder, analysis):
-    """Every table's bytes, but for the timings."""
-    paths = (folder / "results" / analysis / "tables").glob("*.tsv")
-    return {path.name: path.read_bytes() for path in paths if path.name != "sampling.tsv"}
-
-
-def small_analysis(folder):
-    """The config of an analysis that runs in seconds, on a simulated table in `folder`."""
-    simulated_table().to_csv(folder / "patients.csv", index=False)
-    return {
-        "run": ["mine"],
-        "cohorts": {"mine": table_cohort("patients.csv", covariates=COVARIATES)},
-        "defaults": {
-            "sampler": {
-                "chains": 2,
-                "draws": 200,
-                "continuations": 0,
-                "require_convergence": False,
-            },
-            "bootstrap": {"replicates": 250},
-            "figures": {"dpi": 60},
-        },
-        "analyses": {"mine": {"cohort": "mine", "models": ["clinical", "ben"]}},
-    }
 
 
 @contextmanager

@@ -1,6 +1,8 @@
+import shutil
+
 import pytest
 
-from helpers import run, small_analysis
+from workflow_helpers import bencox_run, small_analysis
 
 
 @pytest.fixture(scope="session")
@@ -9,5 +11,12 @@ def small(tmp_path_factory, binary):
     folder = tmp_path_factory.mktemp("small") / "étude no 1"
     folder.mkdir()
     config = small_analysis(folder)
-    run(folder, config)
+    bencox_run(folder, config, "--cores", "2")
     return folder, config
+
+
+@pytest.fixture
+def copy(small, tmp_path):
+    """The same, for a test to change."""
+    shutil.copytree(small[0], tmp_path, dirs_exist_ok=True)
+    return tmp_path, small[1]

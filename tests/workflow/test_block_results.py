@@ -9,8 +9,9 @@ import yaml
 
 from bencox.files import read_tsv
 from bencox.settings.config import merged
-from helpers import jobs, run, simulated_table, small_analysis
+from helpers import simulated_table
 from studies.simulate import simulate_outcome
+from workflow_helpers import planned, run, small_analysis
 
 pytestmark = pytest.mark.xdist_group("block_results")
 PATIENTS, UNSEQUENCED, PLANTED = 400, 12, 1.5
@@ -102,5 +103,5 @@ def test_an_edited_gmt_file_refits_nothing(results, tmp_path):
     shutil.copytree(results.parent.parent, tmp_path, dirs_exist_ok=True)
     config = yaml.safe_load((tmp_path / "test.yaml").read_text())
     (tmp_path / "sets.gmt").write_text(GMT.replace("G8", "G9"))
-    steps = {"check_gene_sets", "gene_set_tables", "gene_set_figure", "report", "gate_run"}
-    assert jobs(run(tmp_path, config, "--dry-run")) == steps
+    steps = {"describe", "tables_of_mine", "figures_of_mine", "report", "gate_run"}
+    assert planned(tmp_path, config) == steps

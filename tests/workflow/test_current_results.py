@@ -1,7 +1,6 @@
 """What a run presents as current is current, and a fold that cannot be fitted is only reported."""
 
 import os
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -12,15 +11,10 @@ import bencox
 from bencox import BenCox
 from bencox.files import checksum, read_json, read_tsv
 from bencox.settings.config import merged
-from helpers import CAUSES, bencox_run, jobs, run, simulated_table, small_analysis
+from helpers import CAUSES, simulated_table
+from workflow_helpers import bencox_run, jobs, planned, run, small_analysis
 
 pytestmark = pytest.mark.xdist_group("small")
-
-
-@pytest.fixture
-def copy(small, tmp_path):
-    shutil.copytree(small[0], tmp_path, dirs_exist_ok=True)
-    return tmp_path, small[1]
 
 
 def test_a_column_that_nothing_uses_reruns_only_the_report(copy):
@@ -33,7 +27,7 @@ def test_a_column_that_nothing_uses_reruns_only_the_report(copy):
     assert recorded == {"patients.csv": checksum(folder / "patients.csv")}
     # Once something uses the column, the cohort is read again.
     grouped = merged(copy[1], {"analyses": {"mine": {"cross_validation": {"group": "site"}}}})
-    assert "cohort" in jobs(run(folder, grouped, "--dry-run"))
+    assert "cohort" in planned(folder, grouped)
 
 
 def test_only_what_a_run_brought_up_to_date_is_presented(copy):
@@ -129,4 +123,4 @@ def test_a_new_covariate_from_the_middle_of_a_very_wide_table_is_read(tmp_path):
     config["cohorts"]["mine"]["covariates"] = {"c600": {"type": "numeric"}}
     assert "cohort" in jobs(run(tmp_path, config, "data"))
     assert "c600, median" in (tmp_path / "results/mine/tables/characteristics.tsv").read_text()
-    assert jobs(run(tmp_path, config, "data", "--dry-run")) == set()
+    assert planned(tmp_path, config, "data") == set()

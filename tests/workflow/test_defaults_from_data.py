@@ -7,7 +7,8 @@ import pytest
 
 from bencox import load_model
 from bencox.files import read_json, read_tsv
-from helpers import COVARIATES, bencox_run, simulated_table, table_cohort
+from helpers import COVARIATES, simulated_table, table_cohort
+from workflow_helpers import run
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,7 @@ def results(tmp_path_factory, binary):
         **{"imputations": 2, "bootstrap": {"replicates": 50, "shards": 1}, "figures": {"dpi": 60}},
         "sampler": {"chains": 2, "draws": 200, "continuations": 0, "require_convergence": False},
     }
-    bencox_run(folder, {"run": ["mine"], "cohorts": cohorts, "analyses": {"mine": analysis}})
+    run(folder, {"run": ["mine"], "cohorts": cohorts, "analyses": {"mine": analysis}})
     return folder / "results/mine"
 
 

@@ -24,7 +24,8 @@ def test_the_demo_converges_in_an_empty_folder_and_says_where_its_report_is(tmp_
         and "Sampling: done" in done.stderr
     )
     assert (
-        len((done.stdout + done.stderr).splitlines()) < 60 and "Warning: The 40 test" in done.stderr
+        len((done.stdout + done.stderr).splitlines()) < 60
+        and "Warning: [demo] The 40 test" in done.stderr
     )
     assert (read_tsv(results / "tables/split.tsv")["set"] == "test").sum() == 40
     assert read_tsv(results / "tables/performance.tsv").query("model == 'ben'")["converged"].all()

@@ -8,7 +8,8 @@ import pytest
 
 from bencox.cohort.download import download
 from bencox.errors import BencoxError
-from helpers import run, serving
+from helpers import serving
+from workflow_helpers import run
 
 BODY = gzip.compress(os.urandom(5000))
 FAULTS = {

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from bencox.settings.config import merged
-from helpers import bencox_run, command, jobs, run, tables_in
+from workflow_helpers import ENVIRONMENT, bencox_run, command, jobs, run, tables_in
 
 pytestmark = pytest.mark.xdist_group("small")
 
@@ -23,7 +23,8 @@ def kill_while_writing(folder, config, output, log):
     partial.parent.mkdir(parents=True, exist_ok=True)
     os.mkfifo(partial)
     with subprocess.Popen(
-        command(folder, config, "--cores", "1"),
+        command(folder, config),
+        env=ENVIRONMENT,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
@@ -41,17 +42,20 @@ def kill_while_writing(folder, config, output, log):
 
 def test_killed_runs_resume_and_give_the_same_tables_on_other_cores_and_shards(small, tmp_path):
     finished, config = small
-    config = merged(config, {"defaults": {"bootstrap": {"shards": 1}, "sampler": {"threads": 2}}})
+    config = merged(config, {"defaults": {"bootstrap": {"shards": 2}, "sampler": {"threads": 2}}})
     shutil.copy(finished / "patients.csv", tmp_path)
     work, logs = tmp_path / "results/mine/work", tmp_path / "logs/mine"
-    run(tmp_path, config, first := "results/mine/work/holdout/ben/all/chain1.npz")
+    run(tmp_path, config, first := "results/mine/work/holdout/ben/all/chain1.pickle")
     written = (tmp_path / first).stat().st_mtime_ns
 
     kill_while_writing(
-        tmp_path, config, work / "holdout/ben/all/chain2.npz", logs / "holdout/ben/all/chain2.log"
+        tmp_path,
+        config,
+        work / "holdout/ben/all/chain2.pickle",
+        logs / "holdout/ben/all/chain2.log",
     )
     kill_while_writing(
-        tmp_path, config, work / "bootstrap/shard1.parquet", logs / "bootstrap/shard1.log"
+        tmp_path, config, work / "bootstrap/shard1.pickle", logs / "bootstrap/shard1.log"
     )
 
     assert not {job for job in jobs(run(tmp_path, config)) if job.startswith(("chain", "fit"))}
@@ -59,9 +63,8 @@ def test_killed_runs_resume_and_give_the_same_tables_on_other_cores_and_shards(s
     assert tables_in(tmp_path, "mine") == tables_in(finished, "mine")
 
 
-def test_a_fit_that_fails_the_gate_keeps_its_results_and_fails_the_run(small, tmp_path):
-    finished, config = small
-    shutil.copytree(finished, tmp_path, dirs_exist_ok=True)
+def test_a_fit_that_fails_the_gate_keeps_its_results_and_fails_the_run(copy, tmp_path):
+    _, config = copy
     output = bencox_run(
         tmp_path,
         merged(config, {"defaults": {"sampler": {"require_convergence": True}}}),

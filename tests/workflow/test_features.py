@@ -8,12 +8,19 @@ import pandas as pd
 import pytest
 
 import bencox
-from bencox.files import read_tsv
+from bencox.cohort.read import read_cohort
+from bencox.cohort.sources import source_of
+from bencox.evaluation.folds import fit_folds
+from bencox.files import each_stored, read_tsv
 from bencox.fitting.fit import fit
-from bencox.model.file import load_model
+from bencox.model.file import load_model, save_model
+from bencox.pipeline import job_settings
+from bencox.prepare.split import make_split, part_of
 from bencox.settings.config import merged
-from helpers import CAUSES, HOSTILE, HOSTILE_IDS, jobs, read, run, simulated_table, small_analysis
+from bencox.settings.plan import Plan
+from helpers import CAUSES, HOSTILE, HOSTILE_IDS, simulated_table
 from report_helpers import check_report
+from workflow_helpers import planned, run, small_analysis
 
 pytestmark = pytest.mark.xdist_group("features")
 MODELS = ["clinical_causes", "lasso", "ben_causes", "short"]
@@ -67,7 +74,7 @@ def test_the_released_columns_come_first(finished, name):
 
 
 def test_a_second_run_does_nothing(finished):
-    assert jobs(run(*finished, "--dry-run")) == set()
+    assert planned(*finished) == set()
 
 
 @pytest.mark.filterwarnings("ignore::bencox.BencoxWarning")
@@ -84,7 +91,9 @@ def test_the_model_file_reproduces_the_predictions(finished, model):
     np.testing.assert_array_equal(
         scored.loc[expected.index, "risk_group"].astype(float), expected["risk_group"]
     )
-    assert expected["risk_lower"].notna().all() == (model in ("ben_causes", "short"))
+    complete = simulated_table().set_index("patient_id")["size"].notna()
+    has_interval = complete[expected.index.get_level_values("patient_id")] & (model == "ben_causes")
+    assert expected["risk_lower"].notna().tolist() == has_interval.tolist()
 
 
 @pytest.mark.parametrize(("dataset", "source"), [("test", "predictions"), ("out_of_fold",) * 2])
@@ -146,7 +155,21 @@ def test_snakemakes_own_report(finished):
         }
 
 
-def test_nothing_fitted_in_a_fold_depends_on_its_held_out_patients(finished, tmp_path):
+def analysis_and_cohort(config):
+    """Of the files in the current folder."""
+    plan = Plan(config)
+    source = source_of("mine", plan.config.cohorts["mine"])
+    return plan["mine"], read_cohort(*source, plan.columns_used("mine"))
+
+
+def file_of(fold, folder):
+    """The bytes of the model that a fold keeps."""
+    save_model(fold.fitted.model, folder / "fold.bencox")
+    return (folder / "fold.bencox").read_bytes()
+
+
+@pytest.mark.filterwarnings("ignore::bencox.BencoxWarning")
+def test_nothing_fitted_in_a_fold_depends_on_its_held_out_patients(finished, tmp_path, monkeypatch):
     folder, config = finished
     patients = simulated_table()
     held_out = patients["site"] == "north"
@@ -158,19 +181,28 @@ def test_nothing_fitted_in_a_fold_depends_on_its_held_out_patients(finished, tmp
     patients.loc[held_out, "size"] *= patients["age"]  # would change the imputations and their rule
     patients.loc[held_out & (patients.index % 2 == 0), "age"] = np.nan
     patients.to_csv(tmp_path / "patients.csv", index=False)
-    files = [f"results/mine/work/group1/{model}/model.bencox" for model in MODELS]
-    run(tmp_path, config, *files)
-    for file in files:
-        assert (tmp_path / file).read_bytes() == (folder / file).read_bytes()
-    assert all(load_model(folder / file).components[0].details["imputations"] for file in files[:3])
+    monkeypatch.chdir(tmp_path)
+    (analysis, cohort), compared = analysis_and_cohort(config), []
+    for model in MODELS[:3]:  # the signature comes with its full model
+        work = folder / "results/mine/work/leave_group_out" / model
+        before = [own for own in each_stored(work / "shard1.pickle") if own.name == "north"]
+        settings = job_settings.folds(analysis, model, "leave_group_out")
+        for ours, theirs in zip(
+            fit_folds(cohort, settings, shard=1, shards=2), before, strict=True
+        ):
+            assert file_of(ours, tmp_path) == file_of(theirs, tmp_path)
+            compared.append(ours.model)
+        assert before[0].fitted.model.components[0].details["imputations"]
+    assert compared == MODELS
 
 
+@pytest.mark.filterwarnings("ignore::bencox.BencoxWarning")
 def test_the_imputations_jobs_give_the_model_of_one_whole_fit(finished, monkeypatch):
     folder, config = finished
     monkeypatch.chdir(folder)
-    staged = load_model("results/mine/work/group1/ben_causes/model.bencox")
-    split = pd.read_parquet("results/mine/work/group1/split.parquet")
-    train = read(config["cohorts"]["mine"]).take(np.flatnonzero(split["set"] == "train"))
+    analysis, cohort = analysis_and_cohort(config)
+    staged = load_model("results/mine/models/ben_causes.bencox")
+    train = part_of(cohort, make_split(cohort, analysis.split_plan("holdout")), "train")
     whole = fit("ben_causes", train, staged.fit_settings).model
     for ours, theirs in zip(staged.components, whole.components, strict=True):
         np.testing.assert_array_equal(ours.draws, theirs.draws)

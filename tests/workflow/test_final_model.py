@@ -1,15 +1,18 @@
 """With `test_fraction: 0` everyone trains, and cross-validation judges the pipeline."""
 
 import re
+import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bencox
 from bencox.files import read_tsv
 from bencox.settings.config import merged
-from helpers import jobs, run, simulated_table, small_analysis
+from helpers import simulated_table
 from report_helpers import check_report
+from workflow_helpers import jobs, run, small_analysis
 
 pytestmark = pytest.mark.xdist_group("final")
 EVERYONE_TRAINS = {
@@ -93,12 +96,33 @@ def test_asking_for_the_test_patients_table_says_why_there_is_none(finished):
     assert "split.test_fraction" in said and "cross_validation.tsv" in said
 
 
-def test_an_external_cohort_is_still_evaluated(finished):
+def test_external_cohorts_are_still_evaluated_but_not_on_the_training_patients(finished, tmp_path):
+    """`partly` has 60 of them and `wholly` has no others, under new ids and measured again."""
     folder, config = finished
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    again, new = simulated_table()[:60], simulated_table(90, seed=1)
+    again.loc[:, "<script>":] += np.random.default_rng(0).normal(0, 0.2, (60, 12))
+    cohorts = {"partly": pd.concat([again, new]), "wholly": again}
+    for name, table in cohorts.items():
+        ids = [f"E{row}" for row in range(len(table))]
+        table.assign(patient_id=ids).to_csv(tmp_path / f"{name}.csv", index=False)
     changes = {
-        "cohorts": {"other": config["cohorts"]["mine"]},
-        "analyses": {"mine": {"external": ["other"]}},
+        "cohorts": {name: {"like": "mine", "table": f"{name}.csv"} for name in cohorts},
+        "analyses": {"mine": {"external": list(cohorts)}},
     }
-    planned = jobs(run(folder, merged(config, changes), "--dry-run"))
-    assert {"predict:ridge:other", "performance_tables", "external_figures:other"} <= planned
-    assert not planned & {"predict:ridge", "fit:ridge", "test_figures"}
+    output = run(tmp_path, merged(config, changes))
+    assert "predict:ridge" in jobs(output)
+    assert not [job for job in jobs(output) if job.startswith(("fit", "folds"))]
+
+    results = tmp_path / "results/mine"
+    scored = read_tsv(results / "tables/predictions.tsv").query("dataset == 'partly'")
+    external = set(scored["patient_id"])
+    # A new patient whose outcome matches by chance is left out too.
+    assert external <= {f"E{row}" for row in range(60, 150)} and len(external) >= 80
+    performance = read_tsv(results / "tables/performance.tsv").dropna(subset="estimate")
+    assert set(performance["dataset"]) == {"partly"}
+    assert (results / "figures/partly/calibration.pdf").exists()
+    for text in (output, (results / "report.html").read_text()):
+        assert f"{150 - len(external)} of its 150 patients match training patients" in text
+        assert "60 of its 60 patients match training patients" in text
+    check_report(results)

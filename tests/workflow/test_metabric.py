@@ -10,22 +10,24 @@ import pytest
 from sksurv.util import Surv
 
 import bencox
-from bencox.cohort.cohort import load_cohort
 from bencox.evaluation.accuracy import observed_expected
+from bencox.evaluation.applied import Applied
 from bencox.evaluation.apply import apply_model
+from bencox.evaluation.folds import fit_folds
 from bencox.evaluation.metrics import resample
 from bencox.evaluation.observation import follow_up
-from bencox.evaluation.saved import out_of_its_folds
-from bencox.files import checksum, read_json, read_tsv
-from bencox.fitting.finish import finish_model
+from bencox.files import checksum, read_json, read_tsv, stored
+from bencox.fitting.fit import fit
 from bencox.model.file import save_model
-from bencox.prepare.split import load_part
-from bencox.sampling.draws import load_coefficients, load_traces
+from bencox.pipeline import job_settings
+from bencox.prepare.split import part_of
+from bencox.sampling.draws import load_draws, load_traces
 from bencox.settings.models import Signature
 from bencox.settings.plan import Plan
 from bencox.settings.resolved import FitSettings
-from helpers import SHARED, needs_shared, run, serving
+from helpers import SHARED, needs_shared, serving
 from stan_helpers import assert_same_posterior
+from workflow_helpers import run
 
 pytestmark = [needs_shared, pytest.mark.xdist_group("metabric")]
 ARCHIVE = SHARED / "data/cbioportal/brca_metabric.tar.gz"
@@ -62,6 +64,11 @@ def results(tmp_path_factory, binary):
 
 def table(results, name, query="index >= 0"):
     return read_tsv(results / f"tables/{name}.tsv").query(query)
+
+
+def training_patients(results):
+    cohort = stored(results.parent.parent / "resources/cohorts/metabric.pickle")
+    return part_of(cohort, stored(results / "work/described.pickle").split, "train")
 
 
 def test_the_cohort(results):
@@ -104,10 +111,10 @@ def test_the_external_cohort_has_its_own_horizon_and_says_what_it_lacks(results)
 
 def test_a_signature_is_validated_and_recalibrated_on_gse3143_from_its_file(results, tmp_path):
     cohorts, file = results.parent.parent / "resources/cohorts", tmp_path / "signature.bencox"
-    train = load_part(cohorts / "metabric.parquet", results / "work/holdout/split.parquet", "train")
+    train = training_patients(results)
     full = bencox.load_model(results / "models/ridge.bencox")
     projection = full.fit_settings.only(FitSettings, method=Signature(of="ridge"))
-    save_model(finish_model("signature", train, {}, projection, full=full), file)
+    save_model(fit("signature", train, projection, full=full).model, file)
 
     saved = {"method": "saved", "file": str(file), "standardise": "cohort"}
     analysis = {"cohort": "gse3143", "models": ["old", "new"], "split": {"test_fraction": 1}}
@@ -118,8 +125,8 @@ def test_a_signature_is_validated_and_recalibrated_on_gse3143_from_its_file(resu
             "analyses": {"validation": analysis},
         }
     )["validation"]
-    cohort = load_cohort(cohorts / "gse3143.parquet")
-    old = finish_model("old", cohort, {}, plan.fit_settings("old", "holdout"))
+    cohort = stored(cohorts / "gse3143.pickle")
+    old = fit("old", cohort, plan.fit_settings("old", "holdout")).model
     assert not old.origin["overlap"]
     settings = plan.prediction_settings("new", "test")
     (before,), _ = apply_model(old, cohort, settings)
@@ -129,9 +136,15 @@ def test_a_signature_is_validated_and_recalibrated_on_gse3143_from_its_file(resu
         ratios = observed_expected(resampled, own["risk"], own.horizon)
         return np.quantile(ratios, [0.025, 0.5, 0.975])
 
+    new = fit("new", cohort, plan.fit_settings("new", "holdout"))
+    folds = list(fit_folds(cohort, job_settings.folds(plan, "new", "recalibration")))
+
     def recalibrated(years):
         at_horizon = settings.model_copy(update={"horizon_years": years})
-        return out_of_its_folds("new", cohort, at_horizon, settings.recalibration)[0]
+        applied = Applied(new.model, new.settings)
+        applied.add(new.model, cohort, at_horizon)
+        applied.add_folds(folds, cohort, at_horizon)
+        return applied.parts[0]
 
     was = ratio(before)
     assert was[0] > 1 and was[1] == pytest.approx(1.4, abs=0.1)
@@ -176,8 +189,7 @@ def test_predict_reproduces_the_test_predictions_from_the_papers_table(results):
 
 def test_the_native_engine_agrees_with_cmdstan(results):
     assert read_json(results / "provenance.json")["settings"]["sampler"]["engine"] == "cmdstan"
-    cohort = results.parent.parent / "resources/cohorts/metabric.parquet"
-    train = load_part(cohort, results / "work/holdout/split.parquet", "train")
+    train = training_patients(results)
     file = results / "work/holdout/ben/all/draws.nc"
     model = bencox.load_model(results / "models/ben.bencox")
     genes = [gene.name for gene in model.genes]
@@ -194,7 +206,7 @@ def test_the_native_engine_agrees_with_cmdstan(results):
             [
                 np.log(theirs["lambda1"]),
                 np.log(theirs["lambda2"]),
-                load_coefficients(file).reshape(4, 1000, -1),
+                load_draws(file).beta,
             ]
         ),
     )

@@ -1,90 +1,54 @@
 """A change reruns exactly what depends on it."""
 
 import shutil
+from functools import cache
 
 import pytest
 
+from bencox.pipeline import code_hash
 from bencox.settings.analyses import Defaults
 from bencox.settings.config import merged
-from helpers import ROOT, jobs, run, simulated_table
+from helpers import ROOT, simulated_table
+from workflow_helpers import dry_run, jobs, planned, run
 
 pytestmark = pytest.mark.xdist_group("small")
 
-GATE = {"gate_run"}
-REPORT = GATE | {"report"}
-BOOTSTRAP = REPORT | {"bootstrap:1", "bootstrap:2", "performance_tables"}
-EVALUATION = BOOTSTRAP | {"test_figures", "risk_group_table"}
-MODEL_RESULTS = REPORT | {"model_tables", "model_figures"}
-COHORT_RESULTS = REPORT | {"cohort_tables", "flow_figure"}
-EXPORTS = {"export_model:ben", "export_model:clinical"}
+REPORT = {"report", "gate_run"}
+FIGURES = REPORT | {"figures_of_mine"}
+TABLES = FIGURES | {"tables_of_mine"}
+DESCRIPTION = TABLES | {"describe"}
+BOOTSTRAP = TABLES | {"bootstrap:1"}
+PREDICTIONS = BOOTSTRAP | {"predict:ben", "predict:clinical"}
+FILES = {"publish:ben", "publish:clinical"}
 
 
 def fitting(model):
-    return (
-        EVALUATION | MODEL_RESULTS | {f"fit:{model}", f"predict:{model}", f"export_model:{model}"}
-    )
+    return BOOTSTRAP | {f"fit:{model}", f"predict:{model}", f"publish:{model}"}
 
 
 MERGE = fitting("ben") | {"merge:ben"}
 CHAINS = MERGE | {"chain:ben:1", "chain:ben:2"}
 DESIGN = CHAINS | {"design:ben"}
-FILTER = DESIGN | COHORT_RESULTS | {"filter_genes"}
-SPLIT = FILTER | fitting("clinical") | {"split"}
+FILTER = DESIGN | DESCRIPTION
+SPLIT = FILTER | fitting("clinical")
 COHORT = SPLIT | {"cohort"}
-FIGURES = REPORT | {"flow_figure", "model_figures", "test_figures"}
-PREDICTIONS = EVALUATION | {"predict:ben", "predict:clinical"}
-
-
-def on_split(split, *last_rules):
-    steps = [
-        "split:{}",
-        "filter_genes:{}",
-        "design:{}:ben",
-        "chain:{}:ben:1",
-        "chain:{}:ben:2",
-        "merge:{}:ben",
-    ]
-    steps += [
-        f"{rule}:{{}}:{model}" for rule in ("fit", *last_rules) for model in ("ben", "clinical")
-    ]
-    return {step.format(split) for step in steps}
-
-
-OUT_OF_FOLD = {"out_of_fold_table", "out_of_fold_figures", "risk_group_table"}
-RESAMPLING = REPORT | OUT_OF_FOLD | {"resampling_tables", "resampling_figure", "flow_figure"}
-
-
-def in_folds(count):
-    return RESAMPLING.union(*(on_split(f"repeat1_fold{k + 1}", "predict") for k in range(count)))
-
+REFIT = {"design:all:ben", "chain:all:ben:1", "chain:all:ben:2", "merge:all:ben", "fit:all:ben"}
+REFIT |= {"fit:all:clinical", "publish_refit:ben", "publish_refit:clinical"}
+BEN_FOLDS, CLINICAL_FOLDS = {"folds:cross_validation:ben:1"}, {"folds:cross_validation:clinical:1"}
+FOLDS = PREDICTIONS | BEN_FOLDS | CLINICAL_FOLDS
 
 ANALYSIS_KEYS = {
     "models": (["clinical", "ben", "ridge"], fitting("ridge")),
     "seed": (2, SPLIT),
     "missing_covariates": ("multiple", fitting("clinical")),
     "imputations": (3, fitting("clinical")),
-    "subgroups": (["er"], in_folds(5) | {"subgroup_tables"}),
-    "treatment": ("er", in_folds(5) | {"treatment_table"}),
-    "leading_cause": ("all", REPORT),
-    "gene_sets": (
-        "patients.csv",
-        REPORT | {"check_gene_sets", "gene_set_tables", "gene_set_figure"},
-    ),
+    "subgroups": (["er"], FOLDS),
+    "treatment": ("er", FOLDS),
+    "leading_cause": ("all", TABLES),
+    "gene_sets": ("patients.csv", DESCRIPTION),
     "note": ("A note.", REPORT),
-    "refit_all": (True, REPORT | on_split("all") | {"export_refit:ben", "export_refit:clinical"}),
-    "external": (
-        ["other"],
-        BOOTSTRAP
-        | {
-            "cohort",
-            "cohort_tables",
-            "flow_figure",
-            "predict:ben:other",
-            "predict:clinical:other",
-            "external_figures:other",
-            "risk_group_table",
-        },
-    ),
+    "refit_all": (True, TABLES | REFIT),
+    "external": (["other"], PREDICTIONS | DESCRIPTION | {"cohort"}),
     "filter.variance_quantile": (0.3, FILTER),
     "filter.top": (5, FILTER),
     "filter.patients": ("all", FILTER),
@@ -109,35 +73,36 @@ ANALYSIS_KEYS = {
     "evaluation.horizon_years": (3, PREDICTIONS),
     "evaluation.ibs_years": (8, PREDICTIONS),
     "bootstrap.replicates": (500, BOOTSTRAP),
-    "bootstrap.shards": (3, BOOTSTRAP | {"bootstrap:3"}),
+    "bootstrap.shards": (2, BOOTSTRAP | {"bootstrap:2"}),
     "bootstrap.seed": (2, BOOTSTRAP),
-    "cross_validation.folds": (2, in_folds(2)),
-    "cross_validation.models": (["clinical"], REPORT),
-    "cross_validation.repeats": (2, REPORT),
-    # The groups' own jobs are known only once the groups are.
-    "cross_validation.group": ("site", RESAMPLING | {"groups"}),
-    "figures.model": ("clinical", FIGURES - {"flow_figure"}),
+    "cross_validation.folds": (2, FOLDS),
+    # Without folds, these three are only recorded.
+    "cross_validation.models": (["clinical"], TABLES),
+    "cross_validation.repeats": (2, TABLES),
+    "cross_validation.shards": (2, TABLES),
+    "cross_validation.group": (
+        "site",
+        PREDICTIONS | {"folds:leave_group_out:ben:1", "folds:leave_group_out:clinical:1"},
+    ),
+    "figures.model": ("clinical", FIGURES),
     "figures.dpi": (80, FIGURES),
-    "figures.forest_terms": (5, REPORT | {"model_figures"}),
-    "figures.risk_groups": (2, fitting("ben") | fitting("clinical")),
+    "figures.forest_terms": (5, FIGURES),
+    "figures.risk_groups": (2, PREDICTIONS | FILES),
 }
 OTHER_KEYS = {
     "cohorts.mine.transform": ("log2", COHORT),
     "cohorts.mine.genes.last": ("G9", COHORT),
     "cohorts.mine.outcome.unit": ("weeks", COHORT),
-    "cohorts.mine.covariates.size.transform": ("none", fitting("clinical") | COHORT_RESULTS),
-    "cohorts.mine.label": ("Leeds", REPORT | {"flow_figure"}),
-    "cohorts.mine.outcome.label": ("death", FIGURES | EXPORTS),
-    "cohorts.mine.covariates.size.label": (
-        "tumour size",
-        COHORT_RESULTS | MODEL_RESULTS | {"export_model:clinical"},
-    ),
-    "models.ben.label": ("my genes", REPORT | {"test_figures", "export_model:ben"}),
+    "cohorts.mine.covariates.size.transform": ("none", fitting("clinical") | DESCRIPTION),
+    "cohorts.mine.label": ("Leeds", FIGURES),
+    "cohorts.mine.outcome.label": ("death", FIGURES | FILES),
+    "cohorts.mine.covariates.size.label": ("tumour size", DESCRIPTION | {"publish:clinical"}),
+    "models.ben.label": ("my genes", FIGURES | {"publish:ben"}),
     "models.ben.lambda1": (3, DESIGN),
     "models.ben.hyperprior_scale": (25, DESIGN),
     "models.ben.hyperprior": ("scaled", DESIGN),
     "models.ben.scaling": ("robust", DESIGN),
-    "models.ben.prior": ("exact", DESIGN | {"prior_table"}),
+    "models.ben.prior": ("exact", DESIGN),
     "models.ben.strata": (["er"], DESIGN),
     "models.ridge.penalty": (3, set()),
     "analyses.second.cohort": ("mine", set()),
@@ -171,13 +136,13 @@ def test_an_unchanged_run_does_nothing(small):
 def test_a_config_change(small, key):
     (folder, config), (value, expected) = small, CASES[key]
     config = changed(config, "cohorts.other", config["cohorts"]["mine"])
-    assert jobs(run(folder, changed(config, key, value), "--dry-run")) == expected
+    assert planned(folder, changed(config, key, value)) == expected
 
 
 def test_a_new_analysis_leaves_the_other_alone(small):
     folder, config = small
     config = merged(config, {"run": ["mine", "second"], "analyses": {"second": {"cohort": "mine"}}})
-    output = run(folder, config, "--dry-run")
+    output = dry_run(folder, config)
     assert (
         "analysis=second" in output
         and "analysis=mine" not in output
@@ -185,47 +150,136 @@ def test_a_new_analysis_leaves_the_other_alone(small):
     )
 
 
+@pytest.fixture(scope="module")
+def with_folds(small, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("with_folds")
+    shutil.copytree(small[0], folder, dirs_exist_ok=True)
+    config = changed(small[1], "analyses.mine.cross_validation.folds", 2)
+    assert jobs(run(folder, config)) == FOLDS
+    return folder, config
+
+
+@pytest.mark.parametrize(
+    ("key", "folds"),
+    {
+        "analyses.mine.evaluation.horizon_years": set(),
+        "analyses.mine.evaluation.ibs_years": set(),
+        "analyses.mine.figures.risk_groups": set(),
+        "analyses.mine.bootstrap.replicates": set(),
+        "analyses.mine.split.test_fraction": set(),
+        "analyses.mine.sampler.chains": BEN_FOLDS,
+        "analyses.mine.filter.top": BEN_FOLDS,
+        "analyses.mine.models": {"folds:cross_validation:ridge:1"},
+        "cohorts.mine.covariates.size.transform": CLINICAL_FOLDS,
+        "cohorts.mine.covariates.size.label": set(),
+        "cohorts.mine.outcome.label": set(),
+        "models.ben.label": set(),
+    }.items(),
+)
+def test_a_config_change_with_folds(with_folds, key, folds):
+    (folder, config), (value, expected) = with_folds, CASES[key]
+    assert planned(folder, changed(config, key, value)) == expected | folds
+
+
+@pytest.fixture
+def sources(tmp_path, monkeypatch):
+    """A copy of the project, from which the steps' code is hashed."""
+    for part in ("scripts", "workflow", "stan", "config", "envs"):
+        shutil.copytree(ROOT / part, tmp_path / part, ignore=shutil.ignore_patterns("*.pyc"))
+    monkeypatch.setattr(code_hash, "ROOT", tmp_path)
+    monkeypatch.setattr(code_hash, "LIBRARY", tmp_path / "scripts/bencox")
+    for name in ("_read", "code_of"):
+        monkeypatch.setattr(code_hash, name, cache(getattr(code_hash, name).__wrapped__))
+    return tmp_path
+
+
 @pytest.mark.parametrize(
     ("file", "expected"),
-    [
-        ("scripts/bencox/figures/style.py", FIGURES),
-        ("scripts/bencox/evaluation/calibration.py", BOOTSTRAP | MODEL_RESULTS | {"test_figures"}),
-        ("scripts/bencox/sampling/diagnostics.py", MERGE),
-        ("scripts/bencox/cli/commands.py", set()),
-        ("workflow/report/report.html", REPORT),
-        ("stan/kernel/tiles.hpp", CHAINS | {"compile_model"}),
-    ],
+    {
+        "scripts/bencox/figures/style.py": FIGURES,
+        "scripts/bencox/evaluation/calibration.py": BOOTSTRAP,
+        "scripts/bencox/sampling/diagnostics.py": MERGE | BEN_FOLDS,
+        "scripts/bencox/cli/commands.py": set(),
+        "workflow/report/report.html": REPORT,
+        "stan/kernel/tiles.hpp": CHAINS | BEN_FOLDS | {"compile_model"},
+    }.items(),
+    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_code_change(small, tmp_path, file, expected):
-    for part in ("scripts", "workflow", "stan", "config", "envs"):
-        shutil.copytree(ROOT / part, tmp_path / part)
-    shutil.copy2(ROOT / "Snakefile", tmp_path)
-    with (tmp_path / file).open("a") as source:
-        source.write("\n")
-    assert jobs(run(*small, "--dry-run", root=tmp_path)) == expected
+def test_a_code_change(with_folds, sources, file, expected):
+    (sources / file).write_text((sources / file).read_text() + "edited = True\n")
+    assert planned(*with_folds) == expected
 
 
-def test_an_edited_input_file(small, tmp_path):
-    folder, config = small
-    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
-    assert jobs(run(tmp_path, config, "--dry-run")) == set()
-    (tmp_path / "patients.csv").touch()
-    assert jobs(run(tmp_path, config, "--dry-run")) == set()
+def test_a_reworded_error_reruns_nothing(with_folds, sources):
+    file = sources / "scripts/bencox/prepare/split.py"
+    assert "Use fewer folds." in file.read_text()
+    file.write_text(file.read_text().replace("Use fewer folds.", "Ask for fewer."))
+    assert planned(*with_folds) == set()
+
+
+def edit_a_value(folder):
     table = simulated_table()
     table.loc[5, "G5"] += 1
-    table.to_csv(tmp_path / "patients.csv", index=False)
-    assert jobs(run(tmp_path, config, "--dry-run")) == COHORT
+    table.to_csv(folder / "patients.csv", index=False)
+
+
+def test_an_edited_input_file(copy):
+    assert planned(*copy) == set()
+    (copy[0] / "patients.csv").touch()
+    assert planned(*copy) == set()
+    edit_a_value(copy[0])
+    assert planned(*copy) == COHORT
+
+
+@pytest.fixture
+def without_chains(copy):
+    """As `merge` leaves a fit whose chains are large."""
+    work = copy[0] / "results/mine/work/holdout/ben/all"
+    shutil.rmtree(work / "design")
+    for chain in (1, 2):
+        (work / f"chain{chain}.pickle").unlink()
+    return copy
+
+
+def test_deleted_chains_are_not_missed(without_chains):
+    folder, config = without_chains
+    assert planned(folder, config) == set()
+    assert planned(folder, changed(config, "analyses.mine.sampler.keep", 100)) == fitting("ben")
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "models.ben.lambda1",
+        "analyses.mine.filter.top",
+        "analyses.mine.split.test_fraction",
+        "analyses.mine.seed",
+        "analyses.mine.sampler.seed",
+        "analyses.mine.sampler.warmup",
+        "analyses.mine.sampler.chains",
+        "cohorts.mine.transform",
+    ],
+)
+def test_a_change_is_noticed_without_the_chains(without_chains, key):
+    (folder, config), (value, expected) = without_chains, CASES[key]
+    assert planned(folder, changed(config, key, value)) == expected | DESIGN
+
+
+def test_a_cohort_that_an_earlier_run_read_again_is_noticed_without_the_chains(without_chains):
+    edit_a_value(without_chains[0])
+    run(*without_chains, "data")
+    assert planned(*without_chains) == SPLIT - {"describe"}
+
+
+def test_stan_code_is_noticed_without_the_chains(without_chains, sources):
+    (sources / "stan/kernel/tiles.hpp").write_text("edited")
+    assert planned(*without_chains) == DESIGN | {"compile_model"}
 
 
 def test_named_targets_build_their_part(small, tmp_path):
     folder, config = small
     shutil.copy(folder / "patients.csv", tmp_path)
-    assert jobs(run(tmp_path, config, "--dry-run", "data")) == {
-        "cohort",
-        "split",
-        "filter_genes",
-        "cohort_tables",
-        "data",
-    }
-    assert not jobs(run(tmp_path, config, "--dry-run", "models")) & {"predict:ben", "report"}
-    assert not jobs(run(tmp_path, config, "--dry-run", "figures")) & {"bootstrap:1", "report"}
+    assert planned(tmp_path, config, "data") == {"cohort", "describe", "data"}
+    assert not planned(tmp_path, config, "models") & {"predict:ben", "report"}
+    assert not planned(tmp_path, config, "tables") & {"figures_of_mine", "report"}
+    assert not planned(tmp_path, config, "figures") & {"publish:ben", "report"}

@@ -1,6 +1,7 @@
 """A saved model is validated and recalibrated in an analysis, from its file alone."""
 
-import contextlib
+import html
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,15 +9,12 @@ import pytest
 
 import bencox
 from bencox.cli.check import check
-from bencox.cohort.cohort import load_cohort
-from bencox.files import read_tsv
-from bencox.model.file import load_model, save_model
+from bencox.files import read_tsv, stored
+from bencox.model.file import save_model
 from bencox.prepare.split import fold_numbers
-from bencox.report.assemble import read_tables
-from bencox.report.findings import findings
-from bencox.report.methods import methods
-from bencox.settings.plan import Plan
-from helpers import COVARIATES, fit, jobs, run, simulated_table, table_cohort
+from helpers import COVARIATES, fit, simulated_table, table_cohort
+from report_helpers import check_report
+from workflow_helpers import planned, run
 
 pytestmark = pytest.mark.xdist_group("saved_models")
 OLD = {"method": "saved", "file": "old.bencox", "standardise": "cohort"}
@@ -47,8 +45,7 @@ def folder(tmp_path_factory):
     (folder / "first.csv").unlink()
     new = simulated_table(seed=1).drop(columns="G4")
     new.assign(months=new["months"] / 3).to_csv(folder / "new.csv", index=False)
-    tables = [f"results/mine/tables/{name}.tsv" for name in ("performance", "saved_models")]
-    run(folder, CONFIG, "--scheduler=greedy", "models", *tables)
+    run(folder, CONFIG)
     return folder
 
 
@@ -77,11 +74,9 @@ def test_the_model_gives_what_predict_does_and_recalibration_corrects_it(folder)
 def test_no_patient_is_predicted_by_a_recalibration_that_saw_them(folder):
     """Each fold's risks are worked out again, from a file that holds only the other folds."""
     new = pd.read_csv(folder / "new.csv", dtype=str)
-    reported = pd.read_parquet(
-        folder / "results/mine/work/holdout/updated/predictions.test.parquet"
-    )
-    folds = fold_numbers(reported["status"].to_numpy(bool), 5, seed=1)
-    reported = reported.set_index("patient_id")["risk"]
+    (reported,) = stored(folder / "results/mine/work/predictions/updated.pickle").parts
+    folds = fold_numbers(reported["status"].astype(bool), 5, seed=1)
+    reported = pd.Series(reported["risk"], reported["patient_id"])
     for fold in range(1, 6):
         held_out = reported.index[folds == fold]
         left_out = new["patient_id"].isin(held_out)
@@ -94,17 +89,13 @@ def test_no_patient_is_predicted_by_a_recalibration_that_saw_them(folder):
 
 
 def test_the_sentences_and_check_say_where_the_model_came_from(folder, capsys):
-    with contextlib.chdir(folder):
-        resolved = Plan(CONFIG)["mine"].resolved()
     results = folder / "results/mine"
-    tables = read_tables(list(results.glob("tables/*.tsv")), names={})
-    tables["coefficients"] = pd.DataFrame(columns=["model", "kind"])
-    answer, others = findings(resolved, tables)
-    assert "without refitting" in answer[0] and "too low here" in answer[0]
-    assert "did not see" in answer[1] and others[0].startswith("The slope of the “Updated” model")
-    models = [load_model(results / f"work/holdout/{name}/model.bencox") for name in resolved.models]
-    counts = load_cohort(folder / "resources/cohorts/mine.parquet").record["counts"] | {"test": 150}
-    text = " ".join(methods(resolved, counts, "events", models, pd.DataFrame(), pd.DataFrame(), []))
+    check_report(results)
+    page = html.unescape((results / "report.html").read_text())
+    answer = page.partition('class="answer"')[2].partition("</div>")[0]
+    assert re.search("without refitting.*too low here.*did not see", answer, re.DOTALL)
+    assert "The slope of the “Updated” model" in page
+    text = re.search(r"<h2 [^>]*>\d Methods<(.*?)<h2", page, re.DOTALL)[1]
     assert "read from the file old.bencox" in text and "dealt into 5 folds" in text
     assert not any(claim in text for claim in ("fitted to", "is a Cox model", "Genes were"))
     check(["mine"], [str(folder / "test.yaml")], str(folder))
@@ -117,8 +108,8 @@ def test_a_changed_file_reruns_its_jobs(folder):
     before = file.read_bytes()
     try:
         save_model(bencox.load_model(folder / "results/mine/models/updated.bencox"), file)
-        found = jobs(run(folder, CONFIG, "--dry-run", "--scheduler=greedy"))
+        found = planned(folder, CONFIG)
     finally:
         file.write_bytes(before)
-    assert {"fit:old", "predict:old", "predict:updated"} <= found
-    assert not {"cohort", "split"} & found
+    assert {"fit:old", "predict:old", "folds:recalibration:updated:1", "predict:updated"} <= found
+    assert not {"cohort", "describe"} & found

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bencox.files import read_tsv
-from helpers import run, small_analysis
+from workflow_helpers import run, small_analysis
 
 
 @pytest.mark.xdist_group("simulation")
