@@ -6,6 +6,7 @@ real run: the plan, the scripts, the logs, and the files that the jobs hand to e
 
 import runpy
 import subprocess
+import sys
 import warnings
 
 from snakemake.cli import main
@@ -13,11 +14,14 @@ from snakemake.script import PythonScript
 
 
 def execute_script(_, file, edit=False):
+    path = sys.path.copy()  # every script appends the whole of it to itself
     try:
         with warnings.catch_warnings():
             runpy.run_path(file, run_name="__main__")
     except SystemExit as failure:
         raise subprocess.CalledProcessError(failure.code, file) from None
+    finally:
+        sys.path[:] = path
 
 
 if __name__ == "__main__":

@@ -79,8 +79,8 @@ def test_a_skipped_fold_and_one_test_event_are_reported_as_such(tmp_path):
             }
         },
     }
-    reported = "could not be fitted in the fold north, which its means leave out: no training"
-    assert f"Model c {reported}" in run(tmp_path, merged(config, changes))
+    reported = "could not be fitted in the fold north, which its figures leave out: no training"
+    assert f"Warning: [mine] The “C” model (c) {reported}" in run(tmp_path, merged(config, changes))
     page, tables = (
         (tmp_path / "results/mine/report.html").read_text(),
         tmp_path / "results/mine/tables",

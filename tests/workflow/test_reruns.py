@@ -198,7 +198,9 @@ def sources(tmp_path, monkeypatch):
     {
         "scripts/bencox/figures/style.py": FIGURES,
         "scripts/bencox/evaluation/calibration.py": BOOTSTRAP,
-        "scripts/bencox/sampling/diagnostics.py": MERGE | BEN_FOLDS,
+        # Every fit, design and fold imports the one `fit`, and with it all the code that fits.
+        "scripts/bencox/sampling/diagnostics.py": SPLIT - {"describe"} | FOLDS,
+        "scripts/bencox/pipeline/steps/merge.py": MERGE,
         "scripts/bencox/cli/commands.py": set(),
         "workflow/report/report.html": REPORT,
         "stan/kernel/tiles.hpp": CHAINS | BEN_FOLDS | {"compile_model"},
