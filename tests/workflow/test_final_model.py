@@ -117,8 +117,13 @@ def test_external_cohorts_are_still_evaluated_but_not_on_the_training_patients(f
     results = tmp_path / "results/mine"
     scored = read_tsv(results / "tables/predictions.tsv").query("dataset == 'partly'")
     external = set(scored["patient_id"])
-    # A new patient whose outcome matches by chance is left out too.
-    assert external <= {f"E{row}" for row in range(60, 150)} and len(external) >= 80
+    # A new patient whose time matches a training patient's by chance may be left out too.
+    days_apart = 30.4375 * np.subtract.outer(
+        new["months"].values, simulated_table()["months"].values
+    )
+    unmatched = 60 + np.flatnonzero(np.abs(days_apart).min(axis=1) > 1)
+    assert len(unmatched) > 45
+    assert {f"E{row}" for row in unmatched} <= external <= {f"E{row}" for row in range(60, 150)}
     performance = read_tsv(results / "tables/performance.tsv").dropna(subset="estimate")
     assert set(performance["dataset"]) == {"partly"}
     assert (results / "figures/partly/calibration.pdf").exists()

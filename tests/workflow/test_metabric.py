@@ -13,8 +13,8 @@ import bencox
 from bencox.evaluation.accuracy import observed_expected
 from bencox.evaluation.applied import Applied
 from bencox.evaluation.apply import apply_model
+from bencox.evaluation.bootstrap import resample
 from bencox.evaluation.folds import fit_folds
-from bencox.evaluation.metrics import resample
 from bencox.evaluation.observation import follow_up
 from bencox.files import checksum, read_json, read_tsv, stored
 from bencox.fitting.fit import fit

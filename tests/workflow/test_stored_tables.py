@@ -67,7 +67,7 @@ def test_a_table_is_as_it_was_stored(folder, name):
 
 
 def test_no_table_is_overlooked_and_the_report_is_whole(folder):
-    assert set(tables_in(folder, "mine")) == {f"{name}.tsv" for name in {*NAMES, *NOT_STORED}}
+    assert {file.stem for file in folder.glob("results/mine/tables/*")} == {*NAMES, *NOT_STORED}
     check_report(folder / "results/mine")
 
 
