@@ -34,7 +34,7 @@ def assert_counted(kept, whole):
     counts, lost = kept.record["counts"], len(whole) - len(kept)
     assert (counts["patients_in_training"], counts["patients"]) == (lost, len(kept))
     assert counts["events"] == kept.outcome.event.sum()
-    assert f"{lost} of its {len(whole)} patients match training" in kept.record["warnings"][-1]
+    assert f"{lost} of its {len(whole)} patients match patients" in kept.record["warnings"][-1]
     assert "patients_in_training" not in whole.record["counts"]
 
 
@@ -47,6 +47,18 @@ def test_copies_under_new_ids_are_left_out(cohort_of):
     assert set(kept.patients.ids) == set(STRANGERS["patient_id"]) - set(twins)
     assert not why and len(twins) < 12
     assert_counted(kept, other)
+
+
+def test_copies_that_cannot_be_told_from_strangers_rule_the_cohort_out(cohort_of):
+    """With times in whole weeks, many strangers have a training patient's outcome."""
+    training, strangers = (
+        table.assign(months=np.ceil(table["months"] * 30.4375 / 7) * 7 / 30.4375)
+        for table in (TRAINING, STRANGERS[:40])
+    )
+    assert len(strangers.merge(training[["months", "status"]].drop_duplicates())) > 4
+    copies = training.assign(patient_id=[f"C{row}" for row in range(150)])
+    kept, why = without_training_patients(cohort_of(strangers, copies), cohort_of(training))
+    assert len(kept) == 190 and why.endswith("so it is not external")
 
 
 def test_the_same_patients_after_a_longer_follow_up_are_left_out(cohort_of):
@@ -87,7 +99,9 @@ def test_a_cohort_of_training_patients_stays_whole_and_gets_no_metrics(cohort_of
     TRAINING.to_csv(tmp_path / "training.csv", index=False)
     model, train = fit(table_cohort(tmp_path / "training.csv"), {"method": "cox"})
     kept, why = without_training_patients(other, train)
-    assert len(kept) == 150 and why.startswith("150 of its 150 patients match training patients")
+    assert len(kept) == 150 and why.startswith(
+        "150 of its 150 patients match patients of the training"
+    )
     applied = Applied(model, model.fit_settings)
     applied.add(model, kept, PredictionSettings(dataset="other"), why)
     assert len(applied.parts) == 1 and not prediction_table({"m": applied}).validation()

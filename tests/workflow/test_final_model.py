@@ -128,6 +128,6 @@ def test_external_cohorts_are_still_evaluated_but_not_on_the_training_patients(f
     assert set(performance["dataset"]) == {"partly"}
     assert (results / "figures/partly/calibration.pdf").exists()
     for text in (output, (results / "report.html").read_text()):
-        assert f"{150 - len(external)} of its 150 patients match training patients" in text
-        assert "60 of its 60 patients match training patients" in text
+        assert f"{150 - len(external)} of its 150 patients match patients of the training" in text
+        assert "60 of its 60 patients match patients of the training" in text
     check_report(results)

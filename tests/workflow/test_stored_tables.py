@@ -44,6 +44,8 @@ def folder(tmp_path_factory):
 
 def comparable(table, name):
     table = table.drop(columns=CHANGED.get(name, []))
+    if "metric" in table:  # that version's GND test rejected too often
+        table = table[~table["metric"].str.startswith("gnd")]
     if name == "risk_groups":
         for column in table.filter(regex=CHANGED_OUT_OF_FOLD):
             table[column] = table[column].astype(object).where(table["dataset"] != "out_of_fold")

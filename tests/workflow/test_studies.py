@@ -11,6 +11,7 @@ from workflow_helpers import run, small_analysis
 def test_the_simulation_study(tmp_path, binary):
     cohorts = {"calibration": 3, "coverage": 2, "contraction": 1, "comparison": 1, "grouping": 1}
     cohorts |= {"wide_calibration": 2, "block_calibration": 1, "horseshoe_calibration": 1}
+    cohorts |= {"levels": 1}
     run(tmp_path, {"simulation_study": {"shards": 1, "cohorts": cohorts}}, "simulation_study")
     tables = {name: read_tsv(tmp_path / f"results/simulation_study/{name}.tsv") for name in cohorts}
     assert (tables["calibration"]["cohorts"] == 3).all()

@@ -200,7 +200,7 @@ def _check_analysis(
             )
     training = training_part(cohort, labels)
     for name in analysis.external if analysis.new_models else ():
-        kept, reason = without_training_patients(cohorts[name], training)
+        kept, reason = without_training_patients(cohorts[name], cohort)
         notes = kept.record["warnings"][len(cohorts[name].record["warnings"]) :]
         warnings += [f"{name}: {note}" for note in ([f"{reason}."] if reason else notes)]
     for model in analysis.saved:

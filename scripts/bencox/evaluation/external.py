@@ -13,12 +13,14 @@ from bencox.labels import name_key
 from bencox.model.fitted import Model
 from bencox.model.given_score import score_item
 from bencox.model.new_patients import Aligned
-from bencox.model.overlap import BEYOND_CHANCE, days_match, on_the_same_day
+from bencox.model.overlap import BEYOND_CHANCE, days_match, on_the_same_day, steps_of_the_grid
 from bencox.prepare.covariates import covariate_numbers
 from bencox.settings.resolved import PredictionSettings
 from bencox.survival.outcome import Outcome
 
-MOST_TIED = 0.05
+# Leaving out strangers for their outcomes would bias the rest, so few may be lost with the copies:
+MOST_TIED = 0.05  # at one time, such as the end of both studies
+MOST_BY_CHANCE = 0.1  # in all
 # Of the patients who share an id. If fewer share their time too, they do so by chance.
 LEAST_AGREEING = 0.2
 
@@ -41,38 +43,41 @@ def _matched_by_id(train: Cohort, other: Cohort) -> Array:
     return same & (same.sum() >= LEAST_AGREEING * shared.sum())
 
 
-def _matched_by_outcome(train: Outcome, other: Outcome) -> Array:
-    """Nobody, unless far more of their times match than chance allows."""
-    mask = np.zeros(len(other), bool)
-    if any(
-        days_match(*own)
-        for own in ((train.time, other.time), (train.time[train.event], other.time[other.event]))
-    ):
-        for event in (False, True):
-            mask |= (other.event == event) & on_the_same_day(
-                other.time, train.time[train.event == event]
-            )
-    return mask
+def _same_outcome(train: Outcome, other: Outcome, later: float = 0) -> Array:
+    died, censored = (
+        on_the_same_day(other.time + later, train.time[own]) for own in (train.event, ~train.event)
+    )
+    return np.where(other.event, died, censored)
+
+
+def _matched_by_outcome(train: Outcome, other: Outcome) -> tuple[Array, bool]:
+    """Nobody, unless far more of their times match than chance allows; and whether a match tells
+    a copy from a stranger. Moved times show how often a stranger matches."""
+    pairs = (train.time, other.time), (train.time[train.event], other.time[other.event])
+    if not any(days_match(*own) for own in pairs):
+        return np.zeros(len(other), bool), True
+    same = _same_outcome(train, other)
+    tied = np.unique(other.time[same], return_counts=True)[1].max(initial=0) / len(other)
+    steps = steps_of_the_grid(np.r_[train.time, other.time], 0.02)
+    by_chance = np.mean([_same_outcome(train, other, step).mean() for step in steps])
+    return same, tied <= MOST_TIED and by_chance <= MOST_BY_CHANCE
 
 
 def without_training_patients(other: Cohort, train: Cohort) -> tuple[Cohort, str]:
-    """An external cohort, less those who trained the models, who are counted in its record. If it
+    """An external cohort, less those of the training cohort, who are counted in its record. If it
     cannot do without them, it stays whole, with the reason that it is no validation."""
     seen = _matched_by_id(train, other)
     rest = np.flatnonzero(~seen)
-    seen[rest] = by_outcome = _matched_by_outcome(train.outcome, other.outcome.take(rest))
+    seen[rest], told_apart = _matched_by_outcome(train.outcome, other.outcome.take(rest))
     if not seen.any():
         return other, ""
-    kept, who = other.take(np.flatnonzero(~seen)), f"{seen.sum():,} of its {len(other):,} patients"
-    # Many share the time at which a study ends. Without them all, the rest would be the deaths.
-    most_tied = np.unique(other.outcome.time[rest[by_outcome]], return_counts=True)[1].max(
-        initial=0
+    kept = other.take(np.flatnonzero(~seen))
+    found = (
+        f"{seen.sum():,} of its {len(other):,} patients match patients of the training cohort, by"
+        " their ids or outcomes"
     )
-    if len(kept) < FEWEST_PATIENTS or not kept.outcome.events or most_tied > MOST_TIED * len(other):
-        return (
-            other,
-            f"{who} match training patients, by their ids or outcomes, so it is not external",
-        )
+    if len(kept) < FEWEST_PATIENTS or not kept.outcome.events or not told_apart:
+        return other, f"{found}, so it is not external"
     counts = {
         key: n for key, n in other.record["counts"].items() if key not in ("patients", "events")
     }
@@ -81,7 +86,7 @@ def without_training_patients(other: Cohort, train: Cohort) -> tuple[Cohort, str
         "patients": len(kept),
         "events": kept.outcome.events,
     }
-    note = f"{who} match training patients, by their ids or outcomes, and are left out."
+    note = f"{found}, and are left out."
     record = other.record.copy()
     record.update({"counts": counts, "warnings": [*record["warnings"], note]})
     return replace(kept, record=record), ""

@@ -87,8 +87,8 @@ def _about_the_cohort(
 ) -> Iterator[str]:
     if evidence := origin["overlap"]:
         yield (
-            f"this cohort seems to hold patients that it was trained on: {evidence}. If so, these"
-            " figures are optimistic, and no validation"
+            f"this cohort seems to hold patients that it was trained on: {evidence}. If so, it"
+            " cannot be validated here: leave them out with the cohort's `include`"
         )
     if absent := origin["absent"]:
         noun = "gene" if set(original.blocks) == {EXPRESSION} else "feature"

@@ -18,7 +18,7 @@ BY_CHANCE = 1e-6  # a match of exact days that is likelier than this is no evide
 GAPS_TRIED = 3
 
 
-def _steps_of_the_grid(time: Array, least: float) -> list[float]:
+def steps_of_the_grid(time: Array, least: float) -> list[float]:
     """The commonest gaps between the times, such as a month, in both directions."""
     gaps = np.diff(np.unique(time))
     gaps = gaps[gaps > least]
@@ -30,7 +30,7 @@ def _steps_of_the_grid(time: Array, least: float) -> list[float]:
 def _fingerprint_matches(fingerprint: Fingerprint, outcome: Outcome) -> bool:
     by_chance = [
         agreement(fingerprint, Outcome(outcome.time + step, outcome.event))
-        for step in _steps_of_the_grid(outcome.time, 0.9)
+        for step in steps_of_the_grid(outcome.time, 0.9)
     ]
     return bool(by_chance) and agreement(fingerprint, outcome) > max(0, *by_chance) + BEYOND_CHANCE
 
@@ -47,7 +47,7 @@ def days_match(trained: Array, here: Array) -> bool:
     def matches(step: float) -> int:
         return int(on_the_same_day(fewer + step, more).sum())
 
-    most = max(map(matches, _steps_of_the_grid(np.r_[fewer, more], 0.02)), default=len(fewer))
+    most = max(map(matches, steps_of_the_grid(np.r_[fewer, more], 0.02)), default=len(fewer))
     chance = (most + 2) / (len(fewer) + 4)
     return bool(matches(0) and bdtrc(matches(0) - 1, len(fewer), chance) < BY_CHANCE)
 

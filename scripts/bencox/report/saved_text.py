@@ -27,9 +27,12 @@ def _verdict(ratio: Any) -> str:
 def saved_answer(resolved: Resolved, tables: Tables, best: Evidence) -> Iterator[str]:
     """How each saved model predicts in this cohort."""
     labels, years = resolved.labels, resolved.horizons().horizon_years
+    seen = list(tables["saved_models"].dropna(subset="overlap")["model"]) if resolved.saved else []
     for name, saved in resolved.saved.items():
         evidence = best.about(resolved.leading_cause, name)
         c_index, ratio = (evidence.estimate(name, own) for own in ("c_index", "observed_expected"))
+        if name in seen and (c_index is None or math.isnan(c_index["estimate"])):
+            continue
         how, who = "applied without refitting", ""
         if saved.recalibrated:
             how = f"with its {UPDATED[saved.recalibrate]} recalibrated"
@@ -40,10 +43,10 @@ def saved_answer(resolved: Resolved, tables: Tables, best: Evidence) -> Iterator
             f" {estimate_in_words(ratio)}{who}{_verdict(ratio)}",
             labels,
         )
-    if resolved.saved and len(seen := tables["saved_models"].dropna(subset="overlap")):
+    if seen:
         yield (
             "This may be no validation: the cohort seems to hold training patients of"
-            f" {joined(list(map(labels.the_model, seen['model'])))}."
+            f" {joined(list(map(labels.the_model, seen)))}."
         )
 
 

@@ -15,7 +15,6 @@ from bencox.pipeline.training import split_and_filter
 from bencox.prepare.covariates import under_either_name
 from bencox.prepare.gene_filter import Filtered
 from bencox.prepare.level_labels import level_label_warnings
-from bencox.prepare.split import training_part
 from bencox.report import cohort_tables as tables
 from bencox.settings.resolved import DataSettings
 
@@ -31,7 +30,7 @@ def main(job: Job) -> None:
     cohort, sets, filtered = split_and_filter(job, settings.filter)
     external = dict(zip(settings.external, map(stored, job.input.external), strict=True))
     for name, other in external.items() if settings.trains else ():
-        external[name] = without_training_patients(other, training_part(cohort, sets))[0]
+        external[name] = without_training_patients(other, cohort)[0]
     labels, clinical = settings.labels, cohort.patients.clinical
     # The job that applies a model explains a column that is not there.
     declared = under_either_name(settings.covariates, clinical)

@@ -7,7 +7,7 @@ from bencox.evaluation.external import without_training_patients
 from bencox.files import each_stored, store, stored
 from bencox.pipeline.job import Job, warn
 from bencox.pipeline.reported import Reported
-from bencox.prepare.split import part_of, training_part
+from bencox.prepare.split import part_of
 from bencox.settings.resolved import FitSettings, PredictionSettings
 
 
@@ -26,7 +26,7 @@ def main(job: Job) -> None:
         years = asked.within(cohort.record["supported_years"], other.record["supported_years"])
         reason = ""
         if job.params.trains:
-            other, reason = without_training_patients(other, training_part(cohort, reported.split))
+            other, reason = without_training_patients(other, cohort)
         applied.add(model, other, asked.only(PredictionSettings, **years.plain()), reason)
     folds = (
         own for file in job.input.folds for own in each_stored(file) if own.model == model.name
