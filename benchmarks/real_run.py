@@ -1,4 +1,4 @@
-"""Compare methods on real cohorts: ./run benchmark-cohorts. See docs/real-cohorts.md."""
+"""Compare methods on real cohorts: ./run benchmark-cohorts. See docs/evidence.md."""
 
 import argparse
 import itertools

@@ -1,6 +1,6 @@
 """The share of held-out patients in each of five risk groups that were cut in training.
 
-python benchmarks/risk_group_sizes.py --tcga FOLDER. See docs/risk-groups.md.
+python benchmarks/risk_group_sizes.py --tcga FOLDER. See docs/evidence.md.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Measure bencox and its peers side by side: ./run benchmark. See docs/speed.md."""
+"""Measure bencox and its peers side by side: ./run benchmark. See docs/evidence.md."""
 
 import argparse
 import shutil

@@ -1,6 +1,6 @@
 """How often a planted gene set is found, and a null one is, in simulated cohorts.
 
-./run benchmark-gene-sets prints the table in docs/interpretation.md.
+./run benchmark-gene-sets prints the table in docs/evidence.md.
 """
 
 from typing import Literal, NamedTuple

@@ -1,6 +1,6 @@
 """Bias and coverage of each way with missing covariates, on simulated cohorts.
 
-python -m studies.missing_values prints the table in docs/missing-values.md.
+python -m studies.missing_values prints the table in docs/evidence.md.
 """
 
 from collections.abc import Iterator, Sequence

@@ -144,6 +144,16 @@ def test_models_are_compared_on_the_same_patients_and_one_without_predictors_is_
     )
 
 
+def test_models_that_order_these_patients_alike_may_still_differ_in_others(cohort):
+    twin = folds_of(cohort, 2 * SCORES[0], FOLDS[0], model="twin")
+    both = {name: twin[name] + own for name, own in two_repeats(cohort)[0].items()}
+    gain = subgroups(cohort, [both], "er")[1].query("metric == 'c_index'")
+    pairs = (TABLE.groupby("er")["event"].agg(["size", "sum"]).prod(axis=1) / 2 / 3).to_numpy()
+    np.testing.assert_allclose(
+        gain[["lower", "difference", "upper"]], np.outer(3 / pairs, [-1, 0, 1])
+    )
+
+
 def test_small_levels_are_undefined_and_everyone_left_out_is_counted(tmp_path):
     arm = ARM.mask(ID < 10, "=rare")
     cohort = cohort_of(tmp_path, arm=arm)

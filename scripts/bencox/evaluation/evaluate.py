@@ -91,6 +91,12 @@ def _row(
         note = f"it rests on {counted(count, what)}, and an interval needs {FEWEST_FOR_AN_INTERVAL}"
     if replicates is not None:
         row |= _spread(patients, metric, estimate, replicates, 0 if is_difference else 0.5)
+    if is_difference and metric.aspect == "ranking" and "lower" in row and count:
+        # If two models order these patients alike, so does every resample. The rule of three
+        # bounds the share of other pairs on which they may yet differ.
+        pairs = count * len(counting[0][0]) / 2 / len(np.unique(parts[0].columns.get("fold", 0)))
+        row["lower"] = np.minimum(row["lower"], estimate - 3 / pairs)  # type: ignore[call-overload]
+        row["upper"] = np.maximum(row["upper"], estimate + 3 / pairs)  # type: ignore[call-overload]
     if count < FEWEST_FOR_AN_INTERVAL:
         row |= dict.fromkeys(("se", "lower", "upper"), np.nan)
     reach = np.ptp(metric.limits)

@@ -1,4 +1,4 @@
-"""Put patients into the risk groups that a model has stored. See docs/risk-groups.md."""
+"""Put patients into the risk groups that a model has stored. See docs/results.md."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -8,7 +8,7 @@ of their score is the sum of x_j * beta_j. Across patients,
 
 Both are log hazard ratios per SD of activity, and linear in beta. So the prior centres them on zero
 for a set of any size and correlation, whereas a set's SD is positive in every draw, even if its
-genes do nothing. docs/interpretation.md says what they cannot tell.
+genes do nothing. docs/results.md says what they cannot tell.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
 """Multiple imputation of the training patients' covariates, and the rule that it leaves for others.
 
-See docs/missing-values.md. Importing this costs a second, for scikit-learn.
+See docs/method.md. Importing this costs a second, for scikit-learn.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,7 @@
 """How a patient who was not trained on gets a missing covariate: from their other covariates.
 
 The rule never sees an outcome or a feature. It is a few regression weights, which the model file
-holds. See docs/missing-values.md.
+holds. See docs/method.md.
 """
 
 from collections.abc import Mapping, Sequence
