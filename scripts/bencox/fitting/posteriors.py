@@ -89,12 +89,7 @@ def sample(
                 watchers = [partial(bar, number) for number in numbers]
             elif progress:
                 watchers = [ChainProgress(f"{progress}, chain {number}") for number in numbers]
-            own = sampler
-            if held_out and not own.adapt_delta and problem.large:
-                own = own.only(
-                    PosteriorSettings, adapt_delta=problem.prior.effort.adapt_delta_for_scores
-                )
-            run = partial(run_chain, problem, own, stream_label(cause, index))
+            run = partial(run_chain, problem, sampler, stream_label(cause, index))
             with ThreadPoolExecutor(workers) as threads:
                 chains = list(threads.map(run, numbers, [1] * len(numbers), watchers))
             yield problem, chains, watchers

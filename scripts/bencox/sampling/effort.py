@@ -9,8 +9,6 @@ class Effort(NamedTuple):
     thin: int
     adapt_delta: float
     first_step: float = 0.1
-    # For a large fold. Longer steps cost its coefficients some precision, and its effect SD none.
-    adapt_delta_for_scores: float | None = None
 
 
 def sampling_effort(genes: int, events: int) -> Effort:

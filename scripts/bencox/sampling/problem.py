@@ -27,11 +27,6 @@ class Problem:
     matrix: Path
 
     @property
-    def large(self) -> bool:
-        """Whether its matrix is too large for the processor's cache."""
-        return reads_once(int(str(self.data["patients"])), len(self.terms))
-
-    @property
     def covariates(self) -> int:
         return len(self.terms) - self.prior.features
 

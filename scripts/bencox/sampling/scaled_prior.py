@@ -70,7 +70,7 @@ class ScaledPrior:
     def effort(self) -> Effort:
         if self._sparse:  # the likelihood is steep in the score of a large effect
             return Effort(thin=2, adapt_delta=0.95, first_step=0.05)
-        return Effort(thin=1, adapt_delta=0.85, first_step=0.4, adapt_delta_for_scores=0.7)
+        return Effort(thin=1, adapt_delta=0.85, first_step=0.4)
 
     @property
     def advice(self) -> str | None:
