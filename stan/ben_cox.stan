@@ -17,6 +17,7 @@ data {
   array[3] int<lower=1> tiling; // panels, columns per panel, rows per block
   int<lower=0, upper=1> fused; // whether to take the single pass over X
   int<lower=1> threads;
+  int<lower=0> patient_columns; // of the file's last two matrices; see native/patient_space.hpp
   // Each patient's event, the events closed at their row, and whether they start a stratum. With
   // delayed entry or Efron's ties also the first event that they are at risk for, the first that
   // they no longer are, and the events closed that take Efron's weights.
@@ -56,7 +57,7 @@ data {
   real<lower=0> covariate_prior_sd;
 }
 transformed data {
-  array[6] int layout = append_array(tiling, {fused, threads, directions});
+  array[7] int layout = append_array(tiling, {fused, threads, directions, patient_columns});
   matrix[covariates, directions] drift = to_matrix(covariate_drift, covariates, directions);
 }
 parameters {

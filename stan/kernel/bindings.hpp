@@ -30,14 +30,14 @@ inline Eigen::VectorXf padded(const Eigen::VectorXd& values, int size) {
 
 inline Eigen::VectorXd times_directions(const Design& design, const Eigen::VectorXd& scores) {
   Eigen::VectorXf weights(design.padded_directions());
-  project(design, padded(scores, design.columns()).data(), weights.data());
+  directions_of(design).multiply(padded(scores, design.columns()).data(), weights.data());
   return weights.head(design.direction_count).cast<double>();
 }
 
 inline Eigen::VectorXd times_transpose(const Design& design, const Eigen::VectorXd& weights,
                                        int genes) {
   Eigen::VectorXf scores = Eigen::VectorXf::Zero(design.columns());
-  add_directions(design, padded(weights, design.padded_directions()).data(), scores.data());
+  directions_of(design).add(padded(weights, design.padded_directions()).data(), scores.data());
   return scores.head(genes).cast<double>();
 }
 

@@ -42,6 +42,7 @@ struct Design {
         fused(layout[3]),
         threads(std::min(layout[4], panels)),
         direction_count(layout[5]),
+        patient_columns(layout[6]),
         event(risk_sets[0]),
         events_closed(risk_sets[1]),
         starts_stratum(risk_sets[2]) {
@@ -56,12 +57,14 @@ struct Design {
       }
     }
     if (fused && !plain()) throw std::runtime_error("only the plain likelihood has a fused pass");
-    const std::size_t cells = offset(panels, 0);  // the file runs (exact, units, rounded, directions)
-    exact = map_file({path.begin(), path.end()},
-                     6 * cells + 4 * std::size_t(columns()) * (1 + padded_directions()));
+    // The file runs (exact, units, rounded, directions, by_patient).
+    const std::size_t cells = offset(panels, 0), of_directions = std::size_t(columns()) * padded_directions();
+    const std::size_t of_patients = 2 * std::size_t(padded_rows()) * patient_columns;
+    exact = map_file({path.begin(), path.end()}, 6 * cells + 4 * (columns() + of_directions + of_patients));
     units = exact + cells;
     rounded = reinterpret_cast<const std::int16_t*>(units + columns());
     directions = reinterpret_cast<const float*>(rounded + cells);
+    by_patient = directions + of_directions;
   }
 
   bool plain() const { return first_event.empty(); }
@@ -76,13 +79,13 @@ struct Design {
 
   const int rows, panels, width, block_rows;
   const bool fused;
-  const int threads, direction_count;
+  const int threads, direction_count, patient_columns;
   const std::vector<int> event, events_closed, starts_stratum;
   std::vector<int> first_event, end_event, event_rows;  // see intervals.hpp
   std::vector<std::pair<int, int>> ties;  // for Efron's weights: the first event, and how many
   const float *exact, *units;  // a rounded cell, as tiles.hpp unpacks it, is in its column's units
   const std::int16_t* rounded;
-  const float* directions;  // see directions.hpp
+  const float *directions, *by_patient;  // see directions.hpp, and native/patient_space.hpp
 };
 
 }  // namespace bencox

@@ -6,22 +6,31 @@
 
 namespace bencox {
 
-// weights = V scores
-inline void project(const Design& design, const float* scores, float* weights) {
-  vectorised([&](auto width) {
-    multiply_tile<typename decltype(width)::Lanes>(design.directions, design.padded_directions(),
-                                                   design.columns(), scores, weights);
-  });
-}
+// A matrix, row by row, padded to whole groups of rows and runs of columns.
+template <typename Cell>
+struct Tile {
+  const Cell* cells;
+  int rows, width;
 
-// scores += V' weights
-inline void add_directions(const Design& design, const float* weights, float* scores) {
-  vectorised([&](auto width) {
-    for (int first = 0; first < design.padded_directions(); first += kRowGroup)
-      add_rows<typename decltype(width)::Lanes>(
-          design.directions + std::size_t(first) * design.columns(), design.columns(),
-          weights + first, scores);
-  });
+  // by_row = M by_column
+  void multiply(const float* by_column, float* by_row) const {
+    vectorised([&](auto vector) {
+      multiply_tile<typename decltype(vector)::Lanes>(cells, rows, width, by_column, by_row);
+    });
+  }
+
+  // by_column += M' by_row
+  void add(const float* by_row, float* by_column) const {
+    vectorised([&](auto vector) {
+      for (int first = 0; first < rows; first += kRowGroup)
+        add_rows<typename decltype(vector)::Lanes>(cells + std::size_t(first) * width, width,
+                                                   by_row + first, by_column);
+    });
+  }
+};
+
+inline Tile<float> directions_of(const Design& design) {
+  return {design.directions, design.padded_directions(), design.columns()};
 }
 
 }  // namespace bencox

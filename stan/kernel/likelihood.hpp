@@ -26,20 +26,22 @@ class Likelihood {
 
   // Uses up beta, and leaves the gradient in by_beta.
   double evaluate(bool rounded) {
+    const bool rounded_gradient = rounded || (rounded_forces && !design.fused);
     if (rounded) times_units(beta);
     float* const mean = by_beta + design.columns();
     const double value =
         design.fused
             ? run_team(FusedPass{design, rounded, beta, by_beta, mean}, design.threads)
-            : run_team(ThreeParts{design, rounded, beta, by_beta, partial_eta_.data()},
+            : run_team(ThreeParts{design, rounded, rounded_gradient, beta, by_beta, partial_eta_.data()},
                        design.threads);
-    if (rounded) times_units(by_beta);
+    if (rounded_gradient) times_units(by_beta);
     return value;
   }
 
   const Design design;
   float *beta, *by_beta;
   long gradients = 0;
+  bool rounded_forces = false;  // also beside an exact value; any force gives the same posterior
 
  private:
   void times_units(float* values) const {

@@ -8,9 +8,15 @@
 
 namespace bencox {
 
+[[gnu::always_inline]] inline double residuals_of(const Design& design, const float* eta,
+                                                  float* residuals) {
+  return design.plain() ? breslow_residuals(design, eta, residuals)
+                        : interval_residuals(design, eta, residuals);
+}
+
 struct ThreeParts {
   const Design& design;
-  bool rounded;
+  bool rounded, rounded_gradient;
   const float* beta;
   float* gradient;
   float* partial_eta;  // panels x padded rows
@@ -29,16 +35,18 @@ struct ThreeParts {
     for (int panel = 0; panel < design.panels; ++panel)
       for (int i = 0; i < rows; ++i) eta[i] += partial_eta[panel * rows + i];
 
-    const double value = design.plain() ? breslow_residuals(design, eta.data(), residuals.data())
-                                        : interval_residuals(design, eta.data(), residuals.data());
+    const double value = residuals_of(design, eta.data(), residuals.data());
 
     // Backwards, since the last rows that were read are the likeliest to be in cache.
-    for (int panel = end - 1; panel >= begin; --panel) {
-      std::fill_n(gradient + panel * width, width, 0.f);
-      for (int first = rows - kRowGroup; first >= 0; first -= kRowGroup)
-        add_rows<Lanes>(x + design.offset(panel, first), width, &residuals[first],
-                        gradient + panel * width);
-    }
+    const auto add_up = [&](const auto* cells) __attribute__((always_inline)) {
+      for (int panel = end - 1; panel >= begin; --panel) {
+        std::fill_n(gradient + panel * width, width, 0.f);
+        for (int first = rows - kRowGroup; first >= 0; first -= kRowGroup)
+          add_rows<Lanes>(cells + design.offset(panel, first), width, &residuals[first],
+                          gradient + panel * width);
+      }
+    };
+    rounded_gradient ? add_up(design.rounded) : add_up(x);
     return value;
   }
 };

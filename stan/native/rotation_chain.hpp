@@ -5,18 +5,17 @@
 // remains, however many genes there are. A quarter turn gives an independent draw.
 //
 // A trajectory's inner forces come from the 16-bit copy of X. Those at its two ends, and the
-// energies that decide whether it is accepted, come from the exact one.
+// energies that decide whether it is accepted, come from the exact one. With far more genes than
+// patients, all forces are rounded ones, and the effect SD jumps as patient_space.hpp proposes.
 #pragma once
 
-#include <boost/random/normal_distribution.hpp>
-#include <random>
+#include <optional>
 #include <stan/mcmc/stepsize_adaptation.hpp>
 
-#include "scaled_posterior.hpp"
+#include "patient_space.hpp"
 
 namespace bencox {
 
-constexpr double kShortestTurn = 1.3, kLongestTurn = 2.1;  // in radians
 constexpr double kLongestStep = 0.9, kShortStepShare = 0.2;
 constexpr double kDivergentAbove = 1000;  // in energy, as for Stan's NUTS
 
@@ -30,6 +29,7 @@ class RotationChain {
         most_steps_(1 << int(data.number("max_treedepth"))) {
     std::seed_seq seeds{int(data.number("seed")), int(data.number("chain"))};
     rng_.seed(seeds);
+    if (posterior_.design().patient_columns) patient_space_.emplace(data, posterior_);
     const int few = adapted_ + posterior_.directions;
     centre_ = Eigen::ArrayXd::Zero(few), sd_ = Eigen::ArrayXd::Ones(few);
     centre_.head(adapted_) = data.vector("centre").head(adapted_);
@@ -37,7 +37,7 @@ class RotationChain {
 
     const Eigen::VectorXd start = data.vector("position");
     Coordinates& at = state_.position;
-    at.bulk = Eigen::VectorXf::Zero(posterior_.columns());
+    at.bulk = Eigen::VectorXf::Zero(posterior_.design().columns());
     at.few.resize(few);
     momentum_ = state_.gradient = at;
     at.bulk.head(posterior_.genes) = start.tail(posterior_.genes).cast<float>();
@@ -87,14 +87,14 @@ class RotationChain {
  private:
   struct State {
     Coordinates position, gradient;
+    double log_likelihood = 0;
     double log_density = 0;  // with the bulk's prior; only at the ends of a trajectory
     Eigen::VectorXf draw;
   };
 
-  double uniform(double low, double high) { return low + (high - low) * (rng_() >> 11) * 0x1p-53; }
-
   void evaluate(State& state, bool rounded) {
-    state.log_density = posterior_.evaluate(state.position, rounded, state.gradient, state.draw);
+    const Density found = posterior_.evaluate(state.position, rounded, state.gradient, state.draw);
+    state.log_likelihood = found.log_likelihood, state.log_density = found.log_posterior;
     if (!rounded) state.log_density -= state.position.bulk_squares() / 2;
   }
 
@@ -117,27 +117,19 @@ class RotationChain {
   }
 
   void refresh_momentum() {
-    boost::random::normal_distribution<float> normal;
-    for (int j = 0; j < posterior_.genes; ++j) momentum_.bulk[j] = normal(rng_);
+    for (int j = 0; j < posterior_.genes; ++j) momentum_.bulk[j] = rng_.normal();
     momentum_.bulk_along = posterior_.along(momentum_.bulk);
-    for (int k = 0; k < adapted_; ++k) momentum_.few[k] = normal(rng_);
+    for (int k = 0; k < adapted_; ++k) momentum_.few[k] = rng_.normal();
     momentum_.few.tail(posterior_.directions) = momentum_.bulk_along;
+    if (patient_space_) momentum_.few[0] = 0;
   }
 
   double energy(const State& state) const {
     return (momentum_.bulk_squares() + momentum_.few.squaredNorm()) / 2 - state.log_density;
   }
 
-  // A kick by the force that the rotation leaves out, and then the rotation. That is three shears,
-  // which keep volume exactly even with their factors rounded.
   void kick_and_rotate(State& state, double kick, double angle) {
-    const float push = kick, slide = std::tan(angle / 2), pull = std::sin(angle);
-    const auto move = [=](auto& position, auto& momentum, const auto& force) {
-      momentum += push * force;
-      position += slide * momentum;
-      momentum -= pull * position;
-      position += slide * momentum;
-    };
+    const auto move = kick_and_rotation(kick, angle);
     vectorised([&](auto) {
       float *position = state.position.bulk.data(), *momentum = momentum_.bulk.data();
       const float* force = state.gradient.bulk.data();
@@ -149,15 +141,41 @@ class RotationChain {
     Eigen::VectorXd standard = (state.position.few.array() - centre_) / sd_;
     const Eigen::VectorXd force = sd_ * state.gradient.few.array() + standard.array();
     move(standard, momentum_.few, force);
-    state.position.few = centre_ + sd_ * standard.array();
+    // An effect SD that moves by jumps is held here, which allows longer steps.
+    const int moving = standard.size() - patient_space_.has_value();
+    if (patient_space_) momentum_.few[0] = 0;
+    state.position.few.tail(moving) = (centre_ + sd_ * standard.array()).tail(moving);
+  }
+
+  // The stand-in has the same prior, so only its error in the likelihood can refuse its proposal.
+  bool jump() {
+    const auto proposed =
+        patient_space_->propose(posterior_.point_of(state_.position), centre_[0], sd_[0], rng_);
+    try {
+      posterior_.move_to(proposed.point, (proposal_ = state_).position);
+      evaluate(proposal_, false);
+    } catch (const std::domain_error&) {
+      return false;
+    }
+    const bool taken = rng_.accepts(proposal_.log_likelihood - state_.log_likelihood - proposed.gain);
+    if (taken) std::swap(state_, proposal_);
+    return taken;
+  }
+
+  // At large effect SDs the likelihood is steeper, and a chain with one step size sticks there.
+  // A step may depend on the effect SD only if the trajectory leaves that alone.
+  double next_angle() {
+    if (!patient_space_)
+      return step_size_ * (rng_.uniform(0, 1) < kShortStepShare ? 0.5 : rng_.uniform(0.8, 1.2));
+    const double usual = posterior_.hyper(0, centre_[0], 0).effect_sd, now = state_.draw[0];
+    return std::min(step_size_ * std::sqrt(usual / now), kLongestStep) * rng_.uniform(0.8, 1.2);
   }
 
   void transition(Statistics& statistics) {
     report_iteration(++iteration_);
-    // At large effect SDs the likelihood is steeper, and a chain with one step size sticks there.
-    const double angle = step_size_ * (uniform(0, 1) < kShortStepShare ? 0.5 : uniform(0.8, 1.2));
-    const int steps = std::clamp<double>(std::round(uniform(kShortestTurn, kLongestTurn) / angle),
-                                         1, most_steps_);
+    if (patient_space_) statistics.jumps += jump();
+    const double angle = next_angle();
+    const int steps = std::clamp<double>(rng_.steps_of(angle), 1, most_steps_);
     refresh_momentum();
     const double before = energy(state_);
     double after = INFINITY;
@@ -171,7 +189,7 @@ class RotationChain {
       if (const double reached = energy(proposal_); !std::isnan(reached)) after = reached;
     } catch (const std::domain_error&) {  // the trajectory flew off, and is refused
     }
-    const bool taken = std::log(uniform(0, 1)) < before - after;
+    const bool taken = rng_.accepts(before - after);
     if (taken) std::swap(state_, proposal_);
 
     statistics.lp = state_.log_density;
@@ -186,10 +204,11 @@ class RotationChain {
 
   const Data& data_;
   ScaledPosterior posterior_;
+  std::optional<PatientSpace> patient_space_;
   const int adapted_;  // the hyperparameters and the covariates
   double step_size_;
   const int most_steps_;
-  std::mt19937_64 rng_;
+  Random rng_;
   Eigen::ArrayXd centre_, sd_;
   State state_, proposal_;
   Coordinates momentum_;

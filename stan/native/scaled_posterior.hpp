@@ -5,7 +5,7 @@
 #include "../kernel/coefficients.hpp"
 #include "../kernel/directions.hpp"
 #include "../kernel/likelihood.hpp"
-#include "data.hpp"
+#include "following.hpp"
 #include "hyperparameters.hpp"
 
 namespace bencox {
@@ -30,6 +30,16 @@ struct Coordinates {
   }
 };
 
+// A position without the directions: the hyperparameters' and the genes' scores, and the covariates.
+struct Point {
+  Eigen::VectorXd hyperparameters, gamma;
+  Eigen::VectorXf scores;
+};
+
+struct Density {
+  double log_likelihood = 0, log_posterior = 0;
+};
+
 class ScaledPosterior {
  public:
   explicit ScaledPosterior(const Data& data)
@@ -42,21 +52,22 @@ class ScaledPosterior {
                           data.vector("quantile_grid").data())),
         likelihood_(design_of(data)),
         mean_effect_sd_(data.number("hyperprior_scale")),
-        covariate_precision_(std::pow(data.number("covariate_prior_sd"), -2)),
         units_(data.vector("block_units")),
         log_least_share_(data.vector("log_least_share")),
         block_of_direction_(data.vector("direction_block").cast<int>().array() - 1),
-        curvature_(data.vector("direction_curvature")),
-        slope_(data.vector("direction_slope")),
-        centre_(data.vector("covariate_centre")),
-        whitening_(data.vector("covariate_whitening").reshaped(covariates, covariates)),
-        drift_(data.vector("covariate_drift").reshaped(covariates, directions)) {}
+        following_(data, "") {}
 
-  int columns() const { return likelihood_.design.columns(); }
+  const Design& design() const { return likelihood_.design; }
+
+  void use_rounded_forces() { likelihood_.rounded_forces = true; }
+
+  BlockHyperparameters hyper(int block, double sd_score, double share_score) const {
+    return {sd_score, share_score, mean_effect_sd_, log_least_share_[block]};
+  }
 
   Eigen::VectorXd along(const Eigen::VectorXf& bulk) const {
     Eigen::VectorXf weights(likelihood_.design.padded_directions());
-    project(likelihood_.design, bulk.data(), weights.data());
+    directions_of(design()).multiply(bulk.data(), weights.data());
     return weights.head(directions).cast<double>();
   }
 
@@ -65,29 +76,39 @@ class ScaledPosterior {
     Eigen::VectorXf weights = Eigen::VectorXf::Zero(likelihood_.design.padded_directions());
     weights.head(directions) = (leading - at.bulk_along).cast<float>();
     scores = at.bulk;
-    add_directions(likelihood_.design, weights.data(), scores.data());
+    directions_of(design()).add(weights.data(), scores.data());
   }
 
-  // The log density and its gradient, both without the bulk's standard normal prior.
-  // With the exact X, `draw` gets the hyperparameters and the coefficients.
-  double evaluate(const Coordinates& at, bool rounded, Coordinates& gradient, Eigen::VectorXf& draw) {
-    std::vector<BlockHyperparameters> hyper;
-    for (std::size_t b = 0; b < blocks_.size(); ++b)
-      hyper.emplace_back(at.few[2 * b], at.few[2 * b + 1], mean_effect_sd_, log_least_share_[b]);
-    const Eigen::ArrayXd effect_sd =
-        block_of_direction_.unaryExpr([&](int block) { return hyper[block].effect_sd; });
-    const Eigen::ArrayXd standard = at.few.tail(directions);
-    const Eigen::ArrayXd variance = (1 + effect_sd * effect_sd * curvature_).inverse();
-    const Eigen::ArrayXd spread = variance.sqrt();
-    const Eigen::ArrayXd leading = spread * standard + effect_sd * slope_ * variance;
-    const Eigen::VectorXd gamma = centre_ + whitening_ * at.few.segment(hyperparameters, covariates) +
-                                  drift_ * (effect_sd * leading).matrix();
+  Point point_of(const Coordinates& at) {
+    following_.forward(effect_sds(hypers(at.few)), at.few);
+    Point point{at.few.head(hyperparameters), following_.gamma};
+    fill_in(at, following_.scores, point.scores);
+    return point;
+  }
 
-    fill_in(at, leading, scores_);
+  void move_to(const Point& point, Coordinates& at) {
+    at.bulk = point.scores, at.bulk_along = along(point.scores);
+    at.few.head(hyperparameters) = point.hyperparameters;
+    following_.locate(effect_sds(hypers(at.few)), at.bulk_along, point.gamma, at.few);
+  }
+
+  // The first block's coefficients, over their prior SD.
+  Eigen::VectorXf quantiles(const Point& point) {
+    Eigen::VectorXf found = Eigen::VectorXf::Zero(point.scores.size());
+    blocks_[0].forward(point.scores.data(), 1, hypers(point.hyperparameters)[0].shape, found.data());
+    return found;
+  }
+
+  // The density and its gradient, both without the bulk's standard normal prior.
+  // With the exact X, `draw` gets the hyperparameters and the coefficients.
+  Density evaluate(const Coordinates& at, bool rounded, Coordinates& gradient, Eigen::VectorXf& draw) {
+    const std::vector<BlockHyperparameters> hyper = hypers(at.few);
+    following_.forward(effect_sds(hyper), at.few);
+    fill_in(at, following_.scores, scores_);
     for (std::size_t b = 0; b < blocks_.size(); ++b)
       blocks_[b].forward(scores_.data(), hyper[b].effect_sd * units_[b], hyper[b].shape,
                          likelihood_.beta);
-    Eigen::VectorXf::Map(likelihood_.beta + genes, covariates) = gamma.cast<float>();
+    Eigen::VectorXf::Map(likelihood_.beta + genes, covariates) = following_.gamma.cast<float>();
     if (!rounded) {
       draw.resize(hyperparameters + genes + covariates);
       for (std::size_t b = 0; b < blocks_.size(); ++b)
@@ -103,26 +124,15 @@ class ScaledPosterior {
           slopes.by_shape * hyper[b].shape_per_score;
     }
     gradient.bulk_along = along(gradient.bulk);
-    const Eigen::VectorXd by_gamma =
-        Eigen::VectorXf::Map(likelihood_.by_beta + genes, covariates).cast<double>() -
-        covariate_precision_ * gamma;
-    const Eigen::ArrayXd by_drift = drift_.transpose() * by_gamma;
-    const Eigen::ArrayXd by_leading = gradient.bulk_along.array() - leading + effect_sd * by_drift;
-    const Eigen::ArrayXd log_spread_slope = -effect_sd * curvature_ * variance;
-    const Eigen::ArrayXd leading_slope = spread * standard * log_spread_slope +
-                                         slope_ * variance * (1 + 2 * effect_sd * log_spread_slope);
-    const Eigen::ArrayXd by_effect_sd =
-        by_drift * leading + by_leading * leading_slope + log_spread_slope;
+    const Eigen::ArrayXd by_effect_sd = following_.backward(
+        gradient.bulk_along,
+        Eigen::VectorXf::Map(likelihood_.by_beta + genes, covariates).cast<double>(), gradient.few);
     for (int k = 0; k < directions; ++k) {
       const int block = block_of_direction_[k];
       gradient.few[2 * block] += by_effect_sd[k] * hyper[block].sd_per_score;
     }
     gradient.few.head(hyperparameters) -= at.few.head(hyperparameters);
-    gradient.few.segment(hyperparameters, covariates) = whitening_.transpose() * by_gamma;
-    gradient.few.tail(directions) = by_leading * spread;
-    return fit + spread.log().sum() -
-           (leading.square().sum() + at.few.head(hyperparameters).squaredNorm() +
-            covariate_precision_ * gamma.squaredNorm()) / 2;
+    return {fit, fit + following_.log_prior() - at.few.head(hyperparameters).squaredNorm() / 2};
   }
 
   const int genes, covariates, directions, hyperparameters;
@@ -130,20 +140,29 @@ class ScaledPosterior {
  private:
   static Design design_of(const Data& data) {
     std::vector<int> layout = data.vals_i("tiling");
-    for (const char* name : {"fused", "threads", "directions"}) layout.push_back(data.number(name));
+    for (const char* name : {"fused", "threads", "directions", "patient_columns"})
+      layout.push_back(data.number(name));
     return Design(data.vals_i("design_path"), layout,
                   data.rows("risk_sets", data.number("risk_set_rows")));
+  }
+
+  std::vector<BlockHyperparameters> hypers(const Eigen::VectorXd& few) const {
+    std::vector<BlockHyperparameters> found;
+    for (std::size_t b = 0; b < blocks_.size(); ++b) found.push_back(hyper(b, few[2 * b], few[2 * b + 1]));
+    return found;
+  }
+
+  Eigen::ArrayXd effect_sds(const std::vector<BlockHyperparameters>& hyper) const {
+    return block_of_direction_.unaryExpr([&](int block) { return hyper[block].effect_sd; });
   }
 
   const std::vector<double> spline_;
   std::vector<Coefficients> blocks_;
   Likelihood likelihood_;
-  const double mean_effect_sd_, covariate_precision_;
+  const double mean_effect_sd_;
   const Eigen::ArrayXd units_, log_least_share_;
   const Eigen::ArrayXi block_of_direction_;
-  const Eigen::ArrayXd curvature_, slope_;
-  const Eigen::VectorXd centre_;
-  const Eigen::MatrixXd whitening_, drift_;
+  Following following_;
   Eigen::VectorXf scores_;
 };
 

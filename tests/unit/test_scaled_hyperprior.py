@@ -83,6 +83,24 @@ def test_the_engines_agree_on_a_wide_cohort_with_covariates(tmp_path):
     assert native.statistics["refusals"].mean() < 0.25
 
 
+def test_jumps_in_the_patients_space_keep_the_posterior(tmp_path, monkeypatch):
+    """CmdStan makes none. So few genes make the stand-in poor, and leave much to put right."""
+    monkeypatch.setattr("bencox.sampling.design_file.CACHED_CELLS", 0)
+    design = correlated_design(45, 900, 2)
+    entry = design.outcome.time * np.random.default_rng(1).uniform(0, 0.6, 45)
+    design = replace(design, outcome=replace(design.outcome, entry=entry))
+    problem = Fast(tmp_path, design, hyperprior="scaled").problem
+    native, cmdstan = (sample(problem, draws=3000, engine=own) for own in ("native", "cmdstan"))
+    assert 0.5 < native.statistics["jumps"].mean() < 0.99
+    both = [quantities(native), quantities(cmdstan)]
+    for own in both:
+        own[..., 2:-2] /= own[..., :1]
+    # The patients' scores lie in the very directions that a jump moves.
+    scores = [own.beta[..., :900] @ design.features.T for own in (native, cmdstan)]
+    assert_same_posterior(*both)
+    assert_same_posterior(*(own[..., :20] for own in scores))
+
+
 def test_the_stan_gradient_is_that_of_its_density(tmp_path):
     fast = Fast(tmp_path, correlated_design(40, 50, 2), hyperprior="scaled")
     point = np.random.default_rng(2).standard_normal(54)

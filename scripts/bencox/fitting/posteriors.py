@@ -89,7 +89,11 @@ def sample(
                 watchers = [partial(bar, number) for number in numbers]
             elif progress:
                 watchers = [ChainProgress(f"{progress}, chain {number}") for number in numbers]
-            run = partial(run_chain, problem, sampler, stream_label(cause, index))
+            first = sampler
+            if held_out and problem.jumps and sampler.engine == "native" and not sampler.draws:
+                # Half the draws mostly pass a fold's gate here, and those that do not are continued.
+                first = sampler.model_copy(update={"draws": sampler.lengths(method).draws // 2})
+            run = partial(run_chain, problem, first, stream_label(cause, index))
             with ThreadPoolExecutor(workers) as threads:
                 chains = list(threads.map(run, numbers, [1] * len(numbers), watchers))
             yield problem, chains, watchers

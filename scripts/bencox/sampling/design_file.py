@@ -34,9 +34,15 @@ def _rounded(panel: Array) -> tuple[Array, Array]:
     return step / 2**16, right << 16 | left
 
 
-def write_matrix(design: Design, directions: Array, path: Path) -> None:
-    """Write the predictors, sorted into risk sets and cut into padded panels, and then the
-    leading directions (directions x features)."""
+def patient_columns(by_patient: tuple[Array, ...]) -> int:
+    return 32 * math.ceil(max((own.shape[1] for own in by_patient), default=0) / 32)
+
+
+def write_matrix(
+    design: Design, directions: Array, by_patient: tuple[Array, ...], path: Path
+) -> None:
+    """Write the predictors, sorted into risk sets and cut into padded panels, then the leading
+    directions (directions x features), and then any matrices that have a row for each patient."""
     order = design.risk_sets.order
     x = np.hstack([design.features, design.covariates], dtype=np.float32)
     panels, width, block_rows = tiling(x.shape[1])
@@ -52,3 +58,6 @@ def write_matrix(design: Design, directions: Array, path: Path) -> None:
                 part.tofile(file)
         padding = [(0, -len(directions) % 8), (0, panels * width - directions.shape[1])]
         np.pad(directions.astype(np.float32), padding).tofile(file)
+        for own in by_patient:
+            padding = [(0, -len(own) % block_rows), (0, patient_columns(by_patient) - own.shape[1])]
+            np.pad(own[order].astype(np.float32), padding).tofile(file)

@@ -22,7 +22,21 @@ from bencox.survival.penalised import PenalisedCox
 LEAST_INFORMATION, STANDS_OUT = 0.5, 4
 MOST_DIRECTIONS, BULK_DIRECTIONS = 124, 4
 MOST_REFITS, CLOSE_ENOUGH = 4, 0.1
+# A jump's error in the log likelihood has a variance of about a fifth of the crowding: events x
+# effect SD^2 x patients / features. At this limit, two jumps in five are still accepted.
+MOST_CROWDING, FEATURES_PER_PATIENT = 15, 20
 SD_SCORES = np.linspace(-4, 8, 481)  # the effect SD's normal score under its hyperprior
+
+
+@dataclass(frozen=True)
+class PatientSpace:
+    """Every direction that the data speak of, for stan/native/patient_space.hpp."""
+
+    weights: Array  # patients x directions: a direction is this sum of the patients' features
+    loadings: Array  # patients x (directions, covariates): the linear predictor's slopes
+    curvature: Array
+    slope: Array
+    covariate_drift: Array
 
 
 @dataclass(frozen=True)
@@ -37,6 +51,7 @@ class Directions:
     covariate_drift: Array  # covariates x directions: its change with theta
     covariate_covariance: Array  # given theta
     sd_scores: list[tuple[float, float]]  # by block: the approximate posterior's mean and SD
+    patient_space: PatientSpace | None
 
 
 def effect_sd_at(score: Array | float, mean_effect_sd: float) -> Array:
@@ -95,19 +110,37 @@ class _BlockFit:
         self.curvature, self.vectors = values[::-1].clip(0), vectors[:, ::-1]
         self.slope = (self.curvature + self.effect_sd**-2) * (mode[self.columns] @ self.vectors)
         self.sd_score = _sd_score_posterior(self.curvature, self.slope, mean_effect_sd)
+        self.large_sd = effect_sd_at(sum(self.sd_score), mean_effect_sd)
         fitted_at = self.effect_sd
         self.effect_sd = float(effect_sd_at(self.sd_score[0], mean_effect_sd))
         return bool(abs(np.log(self.effect_sd / fitted_at)) < CLOSE_ENOUGH)
 
-    def combinations(self, mean_effect_sd: float) -> Array:
+    def combinations(self) -> Array:
         # Steps must suit the largest effect SDs that a chain visits.
-        large_sd = effect_sd_at(sum(self.sd_score), mean_effect_sd)
-        information, least = large_sd**2 * self.curvature, LEAST_INFORMATION
+        information, least = self.large_sd**2 * self.curvature, LEAST_INFORMATION
         if reads_once(*self.axes.features.shape):
             # Out of the cache, a direction costs as much as four patients. One that hardly stands
             # out from the rest does not repay that.
             least = max(least, STANDS_OUT * float(np.median(information)))
         return _combinations(information, self.slope, least)
+
+    def patient_space(self, design: Design, drift: Array) -> PatientSpace | None:
+        """Only where a pass over the features is dear, and most jumps would be accepted."""
+        patients, features = design.features.shape
+        crowding = design.outcome.events * self.large_sd**2 * patients / features
+        wide = features >= FEATURES_PER_PATIENT * patients and reads_once(patients, features)
+        # Between two near copies of a patient lies a direction too short for single precision.
+        kept = self.curvature > 1e-3 * self.curvature.mean()
+        if not wide or crowding > MOST_CROWDING or not kept.any():
+            return None
+        vectors, rotated = self.vectors[:, kept], self.axes.rotated
+        return PatientSpace(
+            weights=rotated / self.axes.lengths**2 @ vectors,
+            loadings=np.hstack([self.unit * rotated @ vectors, design.covariates]),
+            curvature=self.curvature[kept],
+            slope=self.slope[kept],
+            covariate_drift=drift @ vectors,
+        )
 
 
 def leading_directions(
@@ -135,11 +168,12 @@ def leading_directions(
         if all(settled):
             break
     mixes = [
-        np.zeros((0, len(block.slope))) if name in sparse else block.combinations(mean_effect_sd)
+        np.zeros((0, len(block.slope))) if name in sparse else block.combinations()
         for name, block in zip(design.blocks, blocks, strict=True)
     ]
     pairs = list(zip(mixes, blocks, strict=True))
     on_axes = block_diag(*(mix @ block.vectors.T for mix, block in pairs))
+    one_dense_block = len(blocks) == 1 and len(mixes[0])
     return Directions(
         vectors=block_diag(
             *(block.axes.to_features(mix @ block.vectors.T) for mix, block in pairs)
@@ -151,4 +185,5 @@ def leading_directions(
         covariate_drift=drift @ on_axes.T,
         covariate_covariance=covariance,
         sd_scores=[block.sd_score for block in blocks],
+        patient_space=blocks[0].patient_space(design, drift) if one_dense_block else None,
     )

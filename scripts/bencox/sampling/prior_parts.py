@@ -22,6 +22,7 @@ class Coordinates:
     directions: Array  # directions x features
     centre: list[float]  # roughly, of each sampled hyperparameter
     variance: list[float]
+    by_patient: tuple[Array, ...] = ()  # a PatientSpace's weights and loadings
 
 
 @dataclass(frozen=True)

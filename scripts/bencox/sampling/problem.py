@@ -10,7 +10,7 @@ from bencox.arrays import Array
 from bencox.files import PathLike, atomic_write
 from bencox.prepare.design import Design
 from bencox.sampling.build import quantile_table
-from bencox.sampling.design_file import reads_once, tiling, write_matrix
+from bencox.sampling.design_file import patient_columns, reads_once, tiling, write_matrix
 from bencox.sampling.prior_parts import StanData
 from bencox.sampling.priors import Prior, prior_of, tables_needed
 from bencox.settings.models import Ben
@@ -29,6 +29,11 @@ class Problem:
     @property
     def covariates(self) -> int:
         return len(self.terms) - self.prior.features
+
+    @property
+    def jumps(self) -> bool:
+        """Whether the native engine moves the effect SD in the patients' space."""
+        return bool(self.data["patient_columns"])
 
     def stan_data(self, threads: int = 1) -> StanData:
         """Pointing at the matrix where it now lies, with no more threads than can run."""
@@ -64,15 +69,17 @@ def make_problem(design: Design, terms: list[str], method: Ben, matrix: PathLike
     }
     coordinates = prior.coordinates(design, used)
     with atomic_write(matrix) as partial:
-        write_matrix(design, coordinates.directions, partial)
+        write_matrix(design, coordinates.directions, coordinates.by_patient, partial)
     rows = _kernel_rows(risk_sets)
+    fused = risk_sets.plain and reads_once(len(design.outcome), len(terms))
     data: StanData = {
         "patients": len(design.outcome),
         "genes": design.feature_count,
         "covariates": design.covariates.shape[1],
         "rounded": 0,
         "tiling": tiling(len(terms)),
-        "fused": int(risk_sets.plain and reads_once(len(design.outcome), len(terms))),
+        "fused": int(fused and not coordinates.by_patient),  # whose forces need two passes
+        "patient_columns": patient_columns(coordinates.by_patient),
         "risk_set_rows": len(rows),
         "risk_sets": np.array(rows, dtype=int).tolist(),
     }

@@ -9,12 +9,13 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.inputs.expression import term_name
 from bencox.prepare.design import Design
-from bencox.sampling.directions import block_units, leading_directions
+from bencox.sampling.directions import Directions, PatientSpace, block_units, leading_directions
 from bencox.sampling.effort import Effort
 from bencox.sampling.prior_parts import (
     COVARIATE_PRIOR_SD,
     Coordinates,
     GraphNode,
+    StanData,
     Tables,
     coefficient_nodes,
     shared_data,
@@ -36,6 +37,16 @@ def summarise_effect_sds(
         block: np.quantile(draws[name], [0.5, 0.025, 0.975]).tolist()
         for block in blocks
         if (name := term_name(block, EFFECT_SD)) in draws
+    }
+
+
+def _following(found: Directions | PatientSpace, prefix: str = "") -> StanData:
+    """What stan/native/following.hpp reads."""
+    return {
+        f"{prefix}directions": len(found.slope),
+        f"{prefix}direction_curvature": found.curvature.tolist(),
+        f"{prefix}direction_slope": found.slope.tolist(),
+        f"{prefix}covariate_drift": found.covariate_drift.ravel("F").tolist(),
     }
 
 
@@ -112,15 +123,15 @@ class ScaledPrior:
                 np.log(FEWEST_LARGE_EFFECTS / features) if name in self._sparse else 0
                 for name, features in self.blocks.items()
             ],
-            "directions": len(found.vectors),
             "direction_block": (found.block + 1).tolist(),
-            "direction_curvature": found.curvature.tolist(),
-            "direction_slope": found.slope.tolist(),
-            "covariate_drift": found.covariate_drift.ravel("F").tolist(),
+            **_following(found),
         }
         centre = [value for mean, _ in found.sd_scores for value in (mean, 0)]
         variance = [value for _, sd in found.sd_scores for value in (sd**2, 1)]
-        return Coordinates(data, found.vectors, centre, variance)
+        if not (space := found.patient_space):
+            return Coordinates(data, found.vectors, centre, variance)
+        data |= _following(space, "patient_")
+        return Coordinates(data, found.vectors, centre, variance, (space.weights, space.loadings))
 
     def starting_values(self, random: np.random.Generator, chain: int) -> list[float]:
         """In SDs from their centres. Odd chains start with a high share, and even ones low."""
