@@ -91,8 +91,8 @@ def sample(
                 watchers = [ChainProgress(f"{progress}, chain {number}") for number in numbers]
             first = sampler
             if held_out and problem.jumps and sampler.engine == "native" and not sampler.draws:
-                # Half the draws mostly pass a fold's gate here, and those that do not are continued.
-                first = sampler.model_copy(update={"draws": sampler.lengths(method).draws // 2})
+                # Fewer draws mostly pass a fold's gate here, and a fold that fails is continued.
+                first = sampler.model_copy(update={"draws": 2 * sampler.lengths(method).draws // 3})
             run = partial(run_chain, problem, first, stream_label(cause, index))
             with ThreadPoolExecutor(workers) as threads:
                 chains = list(threads.map(run, numbers, [1] * len(numbers), watchers))

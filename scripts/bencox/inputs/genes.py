@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from bencox.labels import is_missing, name_key
@@ -73,6 +73,11 @@ def could_be_among(wanted: Sequence[Gene] | None) -> Callable[[Gene], bool]:
 
 def match_genes(wanted: Sequence[Gene], found: Sequence[Gene]) -> list[int | None]:
     """Where each wanted gene first is."""
+    return list(_matched(tuple(wanted), tuple(found)))
+
+
+@lru_cache(8)  # a fit asks the same many times, and a transcriptome's answer takes a while
+def _matched(wanted: tuple[Gene, ...], found: tuple[Gene, ...]) -> list[int | None]:
     ours, theirs = list(map(_keys, wanted)), list(map(_keys, found))
     positions: list[int | None] = [None] * len(wanted)
     for kind in range(len(_Keys._fields)):

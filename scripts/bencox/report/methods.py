@@ -150,9 +150,10 @@ def _sampler(engine: str, scaled: bool, chains: pd.DataFrame) -> str:
         return f"CmdStan's No-U-Turn sampler{preconditioned}"
     refused = f"{chains['refusals'].sum():,} of {(chains['draws'] * chains['thin']).sum():,} moves"
     if scaled:
+        jumps = counted(count := chains["jumps"].sum(), "Metropolis jump")
         return (
             f"split Hamiltonian Monte Carlo{preconditioned}, whose Metropolis step refused"
-            f" {refused}"
+            f" {refused}" + (f", and moved the effect SD by {jumps}" if count else "")
         )
     return (
         "Stan's No-U-Turn sampler on a 16-bit copy of the predictors. A Metropolis step on the"
