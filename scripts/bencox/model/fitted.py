@@ -109,6 +109,7 @@ class Component:
 
 def linear_predictors(x: Array, draws: Array) -> Array:
     # Double precision, so that patients with equal predictors stay tied.
+    x = x.astype(float, copy=False)
     return np.hstack([x @ draws[rows].T.astype(float) for rows in chunks(*draws.shape)])
 
 

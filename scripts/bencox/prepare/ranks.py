@@ -35,12 +35,12 @@ def _broken_lines(points: Array, knots: Array, heights: Array) -> Array:
     """np.interp for every column at once: the first height, plus each segment's part climbed."""
     found = np.empty(points.shape, np.float32)
     for genes in chunks(points.shape[1], len(points), 50_000):
-        own, starts = points[:, genes], knots[genes].T
-        widths, rises = np.diff(starts, axis=0), np.diff(heights[genes].T, axis=0)
+        own, starts = np.ascontiguousarray(points[:, genes]), knots[genes].T.copy()
+        widths, rises = np.diff(starts, axis=0), np.diff(heights[genes].T.copy(), axis=0)
         slopes = rises / np.where(widths > 0, widths, np.inf)
         total = heights[genes, 0] + 0 * own
         for start, width, slope in zip(starts, widths, slopes, strict=False):
-            total += slope * np.clip(own - start, 0, width)
+            total += slope * np.minimum(np.maximum(own - start, 0), width)
         found[:, genes] = total
     return found
 
