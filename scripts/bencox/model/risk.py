@@ -97,6 +97,12 @@ def _hazard(eta: Array, log_baseline: Array) -> Array:
     return np.exp(log_hazard.clip(*LOG_HAZARD_RANGE, out=log_hazard), out=log_hazard)
 
 
+def _risk_of(hazard: Array) -> Array:
+    """1 - exp(-hazard). As exact as expm1, which is three times slower without AVX-512."""
+    half = np.tanh(hazard / 2)
+    return 2 * half / (1 + half)
+
+
 def _log_difference(later: Array, earlier: Array) -> Array:
     """log(exp(later) - exp(earlier)) in single precision, and -inf where they are equal."""
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -122,7 +128,7 @@ class _SingleCause:
 
     def risks(self, etas: Sequence[Array]) -> Iterator[tuple[int, list[Array]]]:
         for position, log_hazards in enumerate(zip(*self.by_period, strict=True)):
-            yield position, [-np.expm1(-reduce(np.add, map(_hazard, etas[0], log_hazards)))]
+            yield position, [_risk_of(reduce(np.add, map(_hazard, etas[0], log_hazards)))]
 
 
 def step_ends(baselines: Sequence[AnyBaseline], most: int | None) -> Array:
@@ -177,7 +183,7 @@ class _CompetingCauses:
         if not hazards:
             return incidence
         total = sum(hazards.values())
-        leaving = np.maximum(1 - sum(incidence), 0) * -np.expm1(-total)
+        leaving = np.maximum(1 - sum(incidence), 0) * _risk_of(total)
         return [
             so_far + leaving * (hazards[cause] / total) if cause in hazards else so_far
             for cause, so_far in enumerate(incidence)
