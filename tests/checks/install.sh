@@ -72,7 +72,9 @@ for cpu, emulator in emulators.items():
     emulated.write_text(f'#!/bin/sh\nexec {emulator} {binary} "$@"\n')
     emulated.chmod(0o755)
     chain.compile_engine = lambda _: emulated.resolve()
-    draws = chain.run_chain(problem, ChainSettings(warmup=20, draws=20), "all", 1)
+    # A shorter warm-up leaves the step to chance. A wrong gradient would make it tiny.
+    draws = chain.run_chain(problem, ChainSettings(warmup=150, draws=20), "all", 1)
+    assert draws["step_size"].min() > 0.05, cpu
     assert draws["acceptance_rate"].mean() > 0.5 and not draws["refusals"].any(), cpu
 PYTHON
 }

@@ -15,7 +15,7 @@ from bencox.figures.text import lay_out, wrapped
 from bencox.files import PathLike, atomic_write
 
 Drawings = Iterator[tuple[str, Figure]]  # each with its name
-ONE_COLUMN, TWO_COLUMNS = 3.6, 7.2  # inches
+TWO_COLUMNS = 7.2  # inches
 # Okabe and Ito's palette, less its yellow.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 BLUE, ORANGE, GREY = COLOURS[0], COLOURS[1], "#777777"
