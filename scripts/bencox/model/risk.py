@@ -97,7 +97,7 @@ def _hazard(eta: Array, log_baseline: Array) -> Array:
     return np.exp(log_hazard.clip(*LOG_HAZARD_RANGE, out=log_hazard), out=log_hazard)
 
 
-def _risk_of(hazard: Array) -> Array:
+def _risk_of(hazard: Array | float) -> Array:
     """1 - exp(-hazard). As exact as expm1, which is three times slower without AVX-512."""
     half = np.tanh(hazard / 2)
     return 2 * half / (1 + half)
