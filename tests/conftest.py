@@ -5,6 +5,11 @@ from bencox.sampling.build import compile_engine
 from helpers import simulated_table
 
 
+def pytest_collection_modifyitems(items):
+    """The slow ones first, so that both workers end together."""
+    items.sort(key=lambda item: item.path.parent.name != "workflow")
+
+
 @pytest.fixture(scope="session")
 def binary():
     """Compiled before any workflow starts, so that no test's output depends on the cache."""
