@@ -23,6 +23,13 @@ def chunks(count: int, cells_each: int, budget: int = CELLS_AT_ONCE) -> Iterator
         yield slice(start, min(start + step, count))
 
 
+def rows_by_label(labels: Array | None) -> dict[str, Array]:
+    """In sorted order, so that the order of the rows decides nothing."""
+    if labels is None:
+        return {}
+    return {label: np.flatnonzero(labels == label) for label in np.unique(labels).tolist()}
+
+
 def stream(seed: int, *labels: object) -> np.random.Generator:
     """The random stream of one task, independent of every other task's."""
     digest = hashlib.sha256(repr([int(seed), *map(str, labels)]).encode()).digest()

@@ -1,9 +1,7 @@
 """BEN-Cox as a scikit-learn estimator, with scikit-survival's conventions."""
 
 import os
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -16,8 +14,7 @@ from sksurv.base import SurvivalAnalysisMixin
 from sksurv.functions import StepFunction
 from sksurv.metrics import concordance_index_censored
 
-from bencox.arrays import DAYS_PER_YEAR, Array
-from bencox.cohort.cohort import Cohort
+from bencox.arrays import Array
 from bencox.cohort.frames import (
     clinical_columns,
     cohort_of_frame,
@@ -30,30 +27,31 @@ from bencox.cohort.frames import (
     named_frame,
     observed,
     patients_of_frame,
+    study_labels,
 )
-from bencox.cohort.times import DAYS_PER, in_unit, risk_times
-from bencox.errors import BencoxError, BencoxWarning, ConfigError, InputError, counted, listing
+from bencox.cohort.times import DAYS_PER, risk_times
+from bencox.errors import InputError, listing
+from bencox.estimator_inputs import (
+    NewPatients,
+    as_input_errors,
+    complete_cases,
+    new_patients,
+    period_years,
+    warn,
+)
 from bencox.files import PathLike
 from bencox.fitting.fit import fit
-from bencox.inputs.columns import Columns
 from bencox.inputs.expression import term_name
 from bencox.inputs.frames import DataFrame, cell_text
-from bencox.inputs.numbers import LARGEST
-from bencox.inputs.patients import Patients
 from bencox.model.file import save_model
-from bencox.model.fitted import Model
-from bencox.model.new_patients import align
 from bencox.model.old_formats import mend_unpickled
 from bencox.model.patient_checks import (
-    block_warnings,
-    name_flagged,
-    number_findings,
     time_warnings,
     warnings_column,
 )
 from bencox.model.risk import predict_risks
 from bencox.model.risk_groups import assign_risk_groups
-from bencox.prepare.split import make_split
+from bencox.prepare.study_checks import check_studies_apart, study_covariate_warnings
 from bencox.sampling.draws import inference_data
 from bencox.settings.analyses import (
     AnalysisSettings,
@@ -64,17 +62,16 @@ from bencox.settings.analyses import (
     SamplerSettings,
 )
 from bencox.settings.base import Settings
-from bencox.settings.cohorts import ALL, EXPRESSION, CovariateSettings
+from bencox.settings.cohorts import ALL, EXPRESSION
 from bencox.settings.config import Config
 from bencox.settings.faults import validated
-from bencox.settings.models import MOST_PERIODS, BenModel, PredictorChoice
+from bencox.settings.models import BenModel, PredictorChoice
 from bencox.settings.plan import Analysis
-from bencox.settings.resolved import EVERYONE, SplitPlan
+from bencox.settings.resolved import EVERYONE
 from bencox.survival.concordance import concordance
 
 Features: TypeAlias = DataFrame | Array
 Section = TypeVar("Section", bound=Settings)
-RARE_SHARE = 0.2  # of the patients
 
 
 class _ModelOfColumns(BenModel):
@@ -89,66 +86,14 @@ class _ModelOfColumns(BenModel):
         return {ALL: self}
 
 
-def _warn(notes: Iterable[str]) -> None:
-    for note in notes:
-        warnings.warn(note, BencoxWarning, stacklevel=3)
+def _scores(own: NewPatients) -> Array:
+    return predict_risks(own.model, own.patients, np.zeros(0), np.zeros(0))[ALL].score
 
 
-@contextmanager
-def _as_input_errors() -> Iterator[None]:
-    """scikit-learn expects a ValueError. A config's keys are the estimator's arguments."""
-    try:
-        yield
-    except ConfigError as error:
-        place = [] if error.path[:1] == ["analyses"] else error.path
-        where = f"BenCox, {'.'.join(place)}" if place else "BenCox"
-        raise InputError(f"{where}: {error.problem}") from None
-    except BencoxError as error:
-        raise InputError(str(error)) from None
-
-
-def _period_years(periods: ArrayLike | None, days_per_unit: float | None) -> list[float]:
-    given = in_unit([] if periods is None else periods, days_per_unit, "periods")
-    if len(given) >= MOST_PERIODS or not (np.diff(given, prepend=0.0) > 0).all():
-        raise InputError(
-            f"BenCox: periods must list up to {MOST_PERIODS - 1} positive times at which a period"
-            f" ends, in the unit of y and in ascending order, not {periods!r}."
-        )
-    days = given * (days_per_unit or 1)
-    years = days / DAYS_PER_YEAR
-    # An event at the very end of a period must not be rounded into the next.
-    return np.where(years * DAYS_PER_YEAR < days, np.nextafter(years, np.inf), years).tolist()
-
-
-def _complete_cases(cohort: Cohort, plan: SplitPlan) -> Cohort:
-    labels = make_split(cohort, plan)
-    if left_out := int((labels != "train").sum()):
-        cohort.record["warnings"].append(
-            f"{counted(left_out, 'patient')} left out, for a missing covariate."
-        )
-    return cohort.take(np.flatnonzero(labels == "train"))
-
-
-def _with_rare_values(
-    model: Model, clinical: Columns, categories: Mapping[str, set[str]], in_fold: bool
-) -> dict[str, CovariateSettings]:
-    """The covariates, declared so as to admit what a fold's training patients lacked by chance: a
-    rare level, or a rare third value. One that many patients have is another coding.
-
-    Outside a fold a new level may be a misspelling, unless it was among training's `categories`.
-    """
-    declared, most = {}, RARE_SHARE * len(clinical.rows)
-    for item in model.covariates:
-        own, cells = item.declared, np.array(clinical.text(item.declared.column))
-        unseen = cells[item.codes(clinical) == -2].tolist() if item.levels else []
-        expected = in_fold or set(unseen) <= categories.get(own.column, set())
-        if expected and 0 < len(unseen) <= most:
-            levels = listing(dict.fromkeys(unseen))
-            _warn([f"X: no training patient has {levels} as {item.name}, so it counts as missing."])
-            declared[item.name] = own.model_copy(update={"missing": (own.missing or []) + unseen})
-        elif in_fold and item.two_valued and len(number_findings(item, clinical)[0]) <= most:
-            declared[item.name] = own.model_copy(update={"range": (-LARGEST, LARGEST)})
-    return declared
+def _in_order(groups: Sequence[NewPatients], values: Callable[[NewPatients], Array]) -> Array:
+    """Each study's values, in the order of X's rows."""
+    order = np.argsort(np.concatenate([own.rows for own in groups]))
+    return np.concatenate(list(map(values, groups)))[order]
 
 
 class BenCox(SurvivalAnalysisMixin, BaseEstimator):
@@ -204,6 +149,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         periods, these are the effects common to all; `summary` has each period's own.
     effect_sd_ : DataFrame
         For each block, its number of features, and the median and 95% interval of its effect SD.
+        With several studies, the row "expression by study" is the heterogeneity.
     converged_ : bool
         Whether the fit passed the gate.
     diagnostics_ : DataFrame
@@ -216,9 +162,10 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         The training patients' times, at which the predicted functions are evaluated.
     """
 
-    # With scikit-learn's metadata routing on, cross-validation passes `entry` to both.
-    __metadata_request__fit: ClassVar = {"entry": True}
-    __metadata_request__score: ClassVar = {"entry": True}
+    # With scikit-learn's metadata routing on, cross-validation passes these on.
+    __metadata_request__fit: ClassVar = {"entry": True, "study": True}
+    __metadata_request__score: ClassVar = {"entry": True, "study": True}
+    __metadata_request__predict: ClassVar = {"study": True}
 
     def __init__(
         self,
@@ -308,7 +255,9 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         own = {key: given[key] for key in kind.model_fields if key in given}
         return validated(kind, own | fixed)
 
-    def _analysis(self, frame: pd.DataFrame, days_per_unit: float | None) -> Analysis:
+    def _analysis(
+        self, frame: pd.DataFrame, days_per_unit: float | None, of_studies: bool
+    ) -> Analysis:
         """The arguments as a config of one cohort and one model, so that its rules apply."""
         covariates, strata = declare_covariates(frame, self.covariates, self.strata)
         cohort = declare_cohort(frame, self.blocks, covariates | strata)
@@ -322,7 +271,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
             covariates=list(covariates),
             strata=list(strata),
             interactions=declare_interactions(frame, self.interactions, covariates | strata),
-            periods=_period_years(self.periods, days_per_unit),
+            periods=period_years(self.periods, days_per_unit),
         )
         seed, name = self.random_state, "ben_auto" if model.hyperprior == "scaled" else "ben"
         if not isinstance(seed, int | np.integer):
@@ -332,7 +281,9 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
             cohort="X",
             models=[name],
             seed=int(seed),
-            filter=self._section(FilterSettings),
+            filter=self._section(
+                FilterSettings, **({"missing": self.missing or "impute"} if of_studies else {})
+            ),
             sampler=self._section(SamplerSettings),
             evaluation=self._section(Evaluation),
             figures=self._section(FigureSettings),
@@ -342,12 +293,18 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         )
         return Analysis("BenCox", config)
 
-    def fit(self, X: Features, y: Array, entry: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Features, y: Array, entry: ArrayLike | None = None, study: ArrayLike | None = None
+    ) -> Self:
         """Sample the posterior.
 
         X has shape (n_samples, n_features). y is scikit-survival's structured array of shape
         (n_samples,): whether the event happened, then the time in `time_unit`. With delayed
         entry, `entry` has shape (n_samples,): the time after which each patient is at risk.
+
+        With a `study` label for each patient, the model is hierarchical. Each study is scaled
+        within itself, and NaN marks the genes that it lacks. Give `study` to `predict` and its
+        relatives too: a label that training did not see is scaled within its rows there.
         """
         if self.time_unit not in (None, *DAYS_PER):
             raise InputError(
@@ -355,14 +312,17 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
             )
         days_per_unit = DAYS_PER[self.time_unit] if self.time_unit else None
         workers = self.n_jobs if self.n_jobs and self.n_jobs > 0 else len(os.sched_getaffinity(0))
-        with _as_input_errors():
+        with as_input_errors():
             frame = named_frame(X)
-            analysis = self._analysis(frame, days_per_unit)
+            analysis = self._analysis(frame, days_per_unit, study is not None)
             (name,), blocks = analysis.models, analysis.cohort.blocks
             settings = analysis.fit_settings(name, EVERYONE)
-            cohort = cohort_of_frame(frame, y, settings.components[0], days_per_unit, blocks, entry)
+            component, labels = settings.components[0], study_labels(study, frame.index)
+            cohort = cohort_of_frame(frame, y, component, days_per_unit, blocks, entry, labels)
+            check_studies_apart(dict(cohort.studies()))
+            cohort.record["warnings"] += study_covariate_warnings(cohort, analysis.covariates)
             if self.missing_covariates == "complete":
-                cohort = _complete_cases(cohort, analysis.split_plan(EVERYONE))
+                cohort = complete_cases(cohort, analysis.split_plan(EVERYONE))
             fitted = fit(name, cohort, settings, workers=workers, show_progress=self.verbose)
 
         # Nothing is kept before here, so that a refused refit leaves the last fit as it was.
@@ -380,11 +340,11 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         # This sets n_features_in_ and feature_names_in_.
         validate_data(self, frame if has_names(X) else X, skip_check_array=True)
         self.unique_times_ = np.unique(events_and_times(y, days_per_unit)[1])
-        _warn(cohort.record["warnings"] + cohort.record["named_patients"])
-        _warn(fitted.warnings + posterior.verdict.warnings)
+        warn(cohort.record["warnings"] + cohort.record["named_patients"])
+        warn(fitted.warnings + posterior.verdict.warnings)
         if not self.converged_:
             problems = "; ".join(posterior.verdict.problems).replace("sampler.", "")
-            _warn([f"BenCox did not converge, so its results may be wrong: {problems}."])
+            warn([f"BenCox did not converge, so its results may be wrong: {problems}."])
         return self
 
     @property
@@ -409,7 +369,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         check_is_fitted(self)
         part = self.model_.components[0]
         rows = [
-            (block, part.predictors.fitted_blocks[block], *quantiles)
+            (block, part.shrunk_blocks[block], *quantiles)
             for block, quantiles in part.details.get("effect_sd", {}).items()
         ]
         columns = ["block", "features", "effect_sd", "lower", "upper"]
@@ -443,80 +403,95 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
             raise InputError(f"X lacks the columns {listing(lacking)}, which it had in training.")
         return frame[self._columns]
 
-    def _patients(self, X: Features, in_fold: bool = False) -> tuple[Patients, list[list[str]]]:
-        """The patients, checked as `bencox predict` checks them, and what looks wrong with each."""
+    def _patients(
+        self, X: Features, study: ArrayLike | None, in_fold: bool = False
+    ) -> list[NewPatients]:
         check_is_fitted(self)
-        model, lenient = self.model_, in_fold or self.standardise == "model"
-        with _as_input_errors():
+        with as_input_errors():
             standardise = self._section(External, cohort="X", horizon_years=None).standardise
-            component = model.fit_settings.components[0]
-            given = patients_of_frame(self._training_columns(X), component, self._blocks)
-            declared = _with_rare_values(model, given.clinical, self._categories, lenient)
-            aligned = align(model, given, standardise, False, declared)
-        patients, flags = aligned.patients, aligned.patient_warnings
-        _warn(name_flagged(patients.ids, flags, "X") + block_warnings(model, patients)[1])
-        _warn(aligned.warnings)
-        return patients, flags
+            frame, component = self._training_columns(X), self.model_.fit_settings.components[0]
+            given, labels = (
+                patients_of_frame(frame, component, self._blocks),
+                study_labels(study, frame.index),
+            )
+            return list(
+                new_patients(self.model_, given, labels, standardise, self._categories, in_fold)
+            )
 
-    def predict(self, X: Features) -> Array:
+    def predict(self, X: Features, study: ArrayLike | None = None) -> Array:
         """Risk scores of shape (n_samples,): posterior mean log hazard ratios against the average
-        training patient. Higher is worse. With strata, they compare only within a stratum."""
-        patients, _ = self._patients(X)
-        return predict_risks(self.model_, patients, np.zeros(0), np.zeros(0))[ALL].score
+        training patient. Higher is worse. They compare only within a stratum, and a study."""
+        return _in_order(self._patients(X, study), _scores)
 
-    def predict_risk_group(self, X: Features) -> Array:
+    def predict_risk_group(self, X: Features, study: ArrayLike | None = None) -> Array:
         """Groups of shape (n_samples,), from 1 for the lowest risk, by the cut-points that `fit`
         stored in `model_.risk_groups`. A patient who can be given none gets 0."""
-        patients, _ = self._patients(X)
-        return assign_risk_groups(self.model_, patients)[ALL]
+        groups = self._patients(X, study)
+        return _in_order(groups, lambda own: assign_risk_groups(own.model, own.patients)[ALL])
 
-    def score(self, X: Features, y: Array, entry: ArrayLike | None = None) -> float:
-        """Harrell's C of `predict`. With `entry`, a patient is compared with an event only if they
-        had entered before it."""
-        patients, _ = self._patients(X, in_fold=True)
-        scores = predict_risks(self.model_, patients, np.zeros(0), np.zeros(0))[ALL].score
+    def score(
+        self, X: Features, y: Array, entry: ArrayLike | None = None, study: ArrayLike | None = None
+    ) -> float:
+        """Harrell's C of `predict`, from pairs of patients of one study. With `entry`, a patient is
+        compared with an event only if they had entered before it."""
+        groups = self._patients(X, study, in_fold=True)
+        scores = _in_order(groups, _scores)
         if entry is None and self._delayed_entry:
-            _warn(
+            warn(
                 [
                     "The model was fitted with delayed entry, but score got no `entry`, and takes"
                     " these patients as observed from the origin. Pass it; in cross-validation,"
                     " with sklearn.set_config(enable_metadata_routing=True)."
                 ]
             )
-        with _as_input_errors():
-            if entry is None:
+        with as_input_errors():
+            if entry is None and len(groups) == 1:
                 return concordance_index_censored(*events_and_times(y, 1), scores)[0]
             seen = observed(named_frame(X), y, entry, self._known_unit)
-        _warn(seen.warnings)
-        outcome, scores = seen.outcome, scores[seen.rows]
-        return float(concordance(outcome.time, outcome.event, scores, entry=outcome.entry)[0])
+        warn(seen.warnings)
+        own, within = (
+            seen.outcome,
+            _in_order(groups, lambda own: np.full(len(own.rows), own.rows[0])),
+        )
+        found = concordance(
+            own.time, own.event, scores[seen.rows], stratum=within[seen.rows], entry=own.entry
+        )
+        return float(found[0])
 
-    def predict_risk(self, X: Features, times: ArrayLike) -> pd.DataFrame:
+    def predict_risk(
+        self, X: Features, times: ArrayLike, study: ArrayLike | None = None
+    ) -> pd.DataFrame:
         """The probability of the event by each of `times`, in `time_unit`, with its 95% interval.
 
         Returns n_samples x n_times rows, under X's index, with the columns time, risk_score, risk,
         risk_lower, risk_upper and warnings. A risk that the training data cannot give is NaN.
         """
-        patients, flags = self._patients(X)
-        with _as_input_errors():
+        groups, tables = self._patients(X, study), []
+        with as_input_errors():
             at = risk_times(times, self._known_unit, "times")
         days = at * self._days_per_unit
-        _warn(time_warnings(self.model_, patients.clinical, days)[1])
-        risks = predict_risks(self.model_, patients, days, days)[ALL]
-        columns = {
-            "time": np.tile(at, len(flags)),
-            **risks.as_columns(),
-            "warnings": warnings_column(self.model_, patients, flags, days),
-        }
-        return pd.DataFrame(columns, index=named_frame(X).index.repeat(len(at)))
+        for rows, model, patients, flags in groups:
+            warn(time_warnings(model, patients.clinical, days)[1])
+            columns = {
+                "time": np.tile(at, len(flags)),
+                **predict_risks(model, patients, days, days)[ALL].as_columns(),
+                "warnings": warnings_column(model, patients, flags, days),
+            }
+            tables.append(pd.DataFrame(columns, index=rows.repeat(len(at))))
+        table = pd.concat(tables).sort_index(kind="stable")
+        return table.set_axis(named_frame(X).index.repeat(len(at)))
 
-    def _risk_curves(self, X: Features) -> Array:
+    def _risk_curves(self, X: Features, study: ArrayLike | None) -> Array:
         """At `unique_times_`."""
-        (patients, _), days = self._patients(X), self.unique_times_ * self._days_per_unit
-        risks = predict_risks(self.model_, patients, days, days[:0])[ALL].mean
-        if np.isnan(risks).any():
-            _warn(time_warnings(self.model_, patients.clinical, days[-1:])[1])
-        return risks
+
+        def curves(own: NewPatients) -> Array:
+            days = self.unique_times_ * self._days_per_unit
+            risks = predict_risks(own.model, own.patients, days, days[:0])[ALL].mean
+            if np.isnan(risks).any():
+                warn(time_warnings(own.model, own.patients.clinical, days[-1:])[1])
+            return risks
+
+        return _in_order(self._patients(X, study), curves)
 
     def _as_functions(self, values: Array, return_array: bool) -> Array:
         if return_array:
@@ -525,19 +500,23 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         functions[:] = [StepFunction(self.unique_times_, row) for row in values]
         return functions
 
-    def predict_survival_function(self, X: Features, return_array: bool = False) -> Array:
+    def predict_survival_function(
+        self, X: Features, return_array: bool = False, study: ArrayLike | None = None
+    ) -> Array:
         """Posterior mean survival: StepFunctions of time in `time_unit`, of shape (n_samples,), or
         with `return_array` their values, of shape (n_samples, n_unique_times)."""
-        return self._as_functions(1 - self._risk_curves(X), return_array)
+        return self._as_functions(1 - self._risk_curves(X, study), return_array)
 
-    def predict_cumulative_hazard_function(self, X: Features, return_array: bool = False) -> Array:
+    def predict_cumulative_hazard_function(
+        self, X: Features, return_array: bool = False, study: ArrayLike | None = None
+    ) -> Array:
         """Minus the log of `predict_survival_function`, in the same shapes."""
-        survival = np.maximum(1 - self._risk_curves(X), np.finfo(float).tiny)
+        survival = np.maximum(1 - self._risk_curves(X, study), np.finfo(float).tiny)
         return self._as_functions(-np.log(survival), return_array)
 
     def save(self, path: PathLike) -> None:
         """Write the .bencox file that `bencox predict` and `bencox.load_model` read."""
         check_is_fitted(self)
         if not self._unit_given:
-            _warn(["No time_unit was given, so the saved model takes y's times for days."])
+            warn(["No time_unit was given, so the saved model takes y's times for days."])
         save_model(self.model_, path)

@@ -151,6 +151,16 @@ def cohort_inputs(name):
     return [*filter(None, [downloaded_archive(name)]), *by_content(*own_files(name))]
 
 
+def names_of_cohorts(pooled):
+    """A pattern of those that are of several studies, or else of the others."""
+    names = [name for name, own in plan.config.cohorts.items() if bool(own.studies) == pooled]
+    return "|".join(names) or "(?!)"
+
+
+def study_files(name):
+    return [f"resources/cohorts/{study}.pickle" for study in plan.config.cohorts[name].studies]
+
+
 def version_of_cohort(name):
     stored = Path(f"resources/cohorts/{name}.pickle")
     return cohort_version(cohort_source(name)[0], own_files(name), stored, plan.columns_used(name))
@@ -164,14 +174,17 @@ def untracked_columns(wildcards, input):
 
 def input_checksums(analysis):
     """Of the user's files as they are now, which may differ from those that were read."""
-    files = [file for name in analysis.cohort_names for file in own_files(name)]
-    files += [own.path for own in analysis.saved.values()]
+    names = [*(analysis.cohort.studies or [analysis.settings.cohort]), *analysis.external]
+    files = [file for name in names for file in own_files(name)]
+    files += [*(own.path for own in analysis.saved.values()), *analysis.weight_files.values()]
     return checksums_of(*files, analysis.split_plan(HOLDOUT).file, analysis.gene_set_file)
 
 
 def saved_checksum(analysis, model):
-    """A saved model's file is no input. If it is another analysis's result, Snakemake would take
-    charge of it, and might fit it again."""
+    """Of a model's own file, which is no input. If it is another analysis's result, Snakemake
+    would take charge of it, and might fit it again."""
+    if file := analysis.weight_files.get(model):
+        return file_checksum(file)
     return model in analysis.saved and file_checksum(analysis.saved[model].path)
 
 

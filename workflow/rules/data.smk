@@ -29,6 +29,8 @@ rule cohort:
         record="resources/cohorts/{cohort}.json",
     log:
         "logs/cohorts/{cohort}.log",
+    wildcard_constraints:
+        cohort=names_of_cohorts(pooled=False),
     conda:
         ENVIRONMENT
     resources:
@@ -40,6 +42,29 @@ rule cohort:
         columns=untracked_columns,
         version=of_cohort(version_of_cohort),
         step=step("cohort"),
+    script:
+        SCRIPT
+
+
+rule pool:
+    """Join several studies into one cohort."""
+    input:
+        of_cohort(study_files),
+    output:
+        cohort="resources/cohorts/{cohort}.pickle",
+        record="resources/cohorts/{cohort}.json",
+    log:
+        "logs/cohorts/{cohort}.log",
+    wildcard_constraints:
+        cohort=names_of_cohorts(pooled=True),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=lambda wildcards, input, attempt: attempt * int(1000 + 10 * input.size_mb),
+        runtime=lambda wildcards, attempt: attempt * 10,
+    params:
+        settings=of_cohort(lambda name: plan.pool_settings(name).plain()),
+        step=step("pool"),
     script:
         SCRIPT
 

@@ -280,6 +280,11 @@ $defs:
         - {minLength: 1, type: string}
         - {type: 'null'}
         default: null
+      studies:
+        default: []
+        description: Other cohorts, each on its own scale
+        items: {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
+        type: array
       like:
         anyOf:
         - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
@@ -1144,7 +1149,13 @@ $defs:
         description: A model to start from
       scaling: {const: standard, default: standard, type: string}
       method: {const: score, default: score, type: string}
-      column: {minLength: 1, type: string}
+      column: {default: '', description: Of the score; or give `weights`, minLength: 1, type: string}
+      weights:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: A file of genes and their weights
       cause:
         anyOf:
         - {pattern: '^[A-Za-z0-9][A-Za-z0-9_-]*$', type: string}
@@ -1165,7 +1176,6 @@ $defs:
         default: efron
         enum: [breslow, efron]
         type: string
-    required: [column]
     type: object
   Signature:
     additionalProperties: false

@@ -17,6 +17,7 @@ from bencox.cohort.read import read_cohort
 from bencox.cohort.sources import download_of, source_of
 from bencox.errors import BencoxError, CannotFit, counted, joined, listing
 from bencox.evaluation.external import without_training_patients
+from bencox.fitting.published import find_signature
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
 from bencox.inputs.gene_sets import read_gene_sets
@@ -30,7 +31,10 @@ from bencox.prepare.covariates import (
 )
 from bencox.prepare.gene_filter import filter_genes, unfiltered
 from bencox.prepare.level_labels import level_label_warnings
+from bencox.prepare.pooling import pool_studies
+from bencox.prepare.scaling import measured_features
 from bencox.prepare.split import INCOMPLETE, fold_plans, make_split, training_part
+from bencox.prepare.study_checks import group_scale_warnings, study_covariate_warnings
 from bencox.prepare.training_sets import median_will_do
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
 from bencox.report.cohort_tables import cohort_table, median_follow_up_years
@@ -39,6 +43,7 @@ from bencox.report.display import cell
 from bencox.settings.cohorts import EXPRESSION, CohortSettings
 from bencox.settings.config import merged
 from bencox.settings.files import check_config_file, with_line
+from bencox.settings.models import Published
 from bencox.settings.plan import Analysis, Plan
 from bencox.settings.resolved import HOLDOUT
 
@@ -49,8 +54,11 @@ MISSING_RULES = {
 }
 
 
-def _read(plan: Plan, name: str) -> Cohort:
+def _read(plan: Plan, name: str, cohorts: Mapping[str, Cohort]) -> Cohort:
     settings, downloaded = plan.config.cohorts[name], None
+    if settings.studies:
+        studies = {study: cohorts[study] for study in settings.studies}
+        return pool_studies(name, studies, plan.pool_settings(name))
     if download := download_of(settings):
         downloaded = f"resources/downloads/{download.name}.tar.gz"
         if not Path(downloaded).exists():
@@ -64,6 +72,12 @@ def _read(plan: Plan, name: str) -> Cohort:
 def _facts(cohort: Cohort, settings: CohortSettings) -> Iterator[str]:
     outcome, block = cohort.outcome, cohort.patients.expression
     median, counts = median_follow_up_years(outcome), cohort.record["counts"]
+    if settings.studies:
+        yield f"{len(cohort):,} patients, with {cohort.record['counted']}."
+        for name, study in cohort.studies():
+            measured = measured_features(study.patients.expression.values).sum()
+            yield f"{name} has {measured:,} of their {counted(len(block.genes), 'gene')}."
+        return
     if settings.include:
         yield f"Eligible: {'; '.join(settings.criteria_in_words)}."
     yield (
@@ -156,7 +170,7 @@ def _validation(analysis: Analysis, cohort: Cohort) -> Iterator[str]:
             with contextlib.suppress(CannotFit):  # that costs a run only the fold
                 make_split(cohort, plan)
         if scheme == "leave_group_out":
-            yield f"Groups left out in turn: {listing(plans)}."
+            yield f"{'Studies' if analysis.cohort.studies else 'Groups'} left out in turn: {listing(plans)}."
         else:
             repeats = counted(validation.repeats, "repeat")
             yield f"Cross-validation: {validation.folds} folds, {repeats}."
@@ -214,6 +228,14 @@ def _check_analysis(
     )
     has_criteria = bool(analysis.cohort.include)
     warnings += level_label_warnings(patients.clinical, printed, analysis.labels, has_criteria)
+    warnings += study_covariate_warnings(cohort, analysis.covariates)
+    warnings += group_scale_warnings(cohort, settings.cross_validation.group)
+    for model, file in analysis.weight_files.items():
+        found = find_signature(Published(weights=file), unfiltered(patients).blocks[EXPRESSION])
+        lines.append(
+            f"Model {model}: {len(found.weights):,} of its {found.details['listed']:,} genes found."
+        )
+        warnings += [f"Model {model}: {note}." for note in found.details["warnings"]]
     lines += _validation(analysis, cohort)
     if analysis.gene_set_file:
         sets = read_gene_sets(analysis.gene_set_file, patients.features(analysis.gene_set_blocks))
@@ -259,9 +281,9 @@ def check(names: Sequence[str], config_files: Sequence[str], directory: str) -> 
         with contextlib.chdir(directory):
             plan, cohorts = Plan(changes), dict[str, Cohort]()
             for analysis in map(plan.__getitem__, names or plan.config.run):
-                for name in (analysis.settings.cohort, *analysis.external):
+                for name in (*analysis.cohort.studies, *analysis.cohort_names):
                     if name not in cohorts:
-                        cohorts[name] = cohort = _read(plan, name)
+                        cohorts[name] = cohort = _read(plan, name, cohorts)
                         notes = cohort.record["warnings"] + cohort.record["named_patients"]
                         facts = list(_facts(cohort, plan.config.cohorts[name]))
                         _show(f"Cohort {name}", facts, notes)

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from bencox.cli.outputs import check_outputs, warn
+from bencox.cli.predict import add_scale_arguments
 from bencox.errors import BencoxError
 
 ENDINGS = {"bencox": ".bencox", "csv": ".csv", "r": ".R", "html": ".html"}
@@ -23,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", help="the file to write (default: MODEL.format3.bencox, .csv, .R or .html)"
     )
+    add_scale_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -33,12 +35,26 @@ def run(options: argparse.Namespace) -> None:
     from bencox.files import write_text
     from bencox.model.file import load_model, save_model
     from bencox.model.fitted import FORMAT
+    from bencox.model.reading import ReadingOptions
+    from bencox.model.scoring import GIVE_A_SCALE, chosen_model
 
     form = options.to
     ending = f".format{FORMAT}.bencox" if form == "bencox" else ENDINGS[form]
-    model = load_model(options.model)
+    if not options.reference and (options.transform or options.allow_missing_genes):
+        raise BencoxError(
+            "--transform and --allow-missing-genes are about --reference FILE. Add it."
+        )
+    reading, model = ReadingOptions(transform=options.transform), load_model(options.model)
+    model = chosen_model(
+        model, options.study, options.reference, reading, options.allow_missing_genes
+    )
+    if form == "html" and model.needs_a_scale:
+        raise BencoxError(
+            f"model {model.name} is of several studies, and a calculator's one patient brings no"
+            f" scale. {GIVE_A_SCALE}"
+        )
     output = options.output or str(Path(options.model).with_suffix(ending))
-    check_outputs([options.model], [output])
+    check_outputs([options.model, options.reference], [output])
     if form != "bencox" and Path(output).suffix.lower() in (".bencox", ".xlsx", ".tsv"):
         raise BencoxError(f"{output} would not hold what its name says. End it in {ending}.")
     if form == "bencox":

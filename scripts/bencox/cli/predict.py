@@ -19,6 +19,23 @@ PLOT_POINTS = 101
 WORKBOOK_ROWS = 1_048_575  # below the header
 
 
+def add_scale_arguments(parser: argparse.ArgumentParser) -> None:
+    """Those that `bencox export` has too."""
+    add = parser.add_argument
+    add(
+        "--reference",
+        metavar="FILE",
+        help="take the genes' scale from these patients of the same platform; no outcomes needed",
+    )
+    add("--study", metavar="NAME", help="use a training study's own scaling, effects and baseline")
+    add("--transform", choices=["none", "log2", "log_cpm"], help="default: as in training")
+    add(
+        "--allow-missing-genes",
+        action="store_true",
+        help="hold missing genes, features or blocks at their training means",
+    )
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="a .bencox file")
@@ -45,19 +62,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=FILE",
         help="a block, such as mutations, that is in a file of its own; repeat it for each",
     )
+    add_scale_arguments(parser)
     add("--id", help="the column of patient ids")
-    add(
-        "--allow-missing-genes",
-        action="store_true",
-        help="hold missing genes, features or blocks at their training means",
-    )
     add(
         "--standardise",
         "--standardize",
         choices=["cohort", "model"],
         help="z-score within these patients, or as in training",
     )
-    add("--transform", choices=["none", "log2", "log_cpm"], help="default: as in training")
     add("--orientation", choices=["genes_in_rows", "patients_in_rows"])
     add(
         "--decimal",
@@ -108,7 +120,13 @@ def run(options: argparse.Namespace) -> None:
     from bencox.model.scoring import load_patients, risk_table
 
     options.blocks = _block_files(options.block)
-    inputs = [options.model, options.file, options.clinical, *options.blocks.values()]
+    inputs = [
+        options.model,
+        options.file,
+        options.clinical,
+        options.reference,
+        *options.blocks.values(),
+    ]
     check_outputs(inputs, [options.output, options.plot, options.explain])
     if options.top is not None and not options.explain:
         raise BencoxError("--top says how many features --explain lists. Add --explain FILE.")
@@ -118,6 +136,8 @@ def run(options: argparse.Namespace) -> None:
         "clinical",
         "blocks",
         "id",
+        "study",
+        "reference",
         "standardise",
         "allow_missing_genes",
         "transform",

@@ -1,7 +1,8 @@
 """The one cohort type."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict  # the one that pydantic can check
@@ -50,6 +51,7 @@ class CohortRecord(TypedDict):
     columns_kept: list[str] | None  # of a table that has too many to keep them all
     checksums: dict[str, str]
     supported_years: float  # the longest round time at which a model can be judged
+    studies: NotRequired[dict[str, "CohortRecord"]]  # in a cohort of studies: each one's own
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,14 @@ class Cohort:
 
     def take(self, rows: Sequence[int] | Array) -> "Cohort":
         return replace(self, patients=self.patients.take(rows), outcome=self.outcome.take(rows))
+
+    def studies(self) -> Iterator[tuple[str, "Cohort"]]:
+        """Each as an ordinary cohort. There are none unless the cohort is of several."""
+        rows = self.patients.expression.studies
+        for name, record in self.record.get("studies", {}).items():
+            if name in rows:
+                patients = self.patients.take(rows[name]).of_studies(None)
+                yield name, Cohort(patients, self.outcome.take(rows[name]), record)
 
     def in_fixed_order(self) -> "Cohort":
         """Sorted by the patients' data, and not by their ids. A sampler's draws depend on the

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 from sksurv.util import check_y_survival
 
-from bencox.arrays import Array
+from bencox.arrays import Array, rows_by_label
 from bencox.cohort.blocks import block_reading
 from bencox.cohort.cautions import losses, require_enough
-from bencox.cohort.cohort import Cohort, cohort_in_memory
+from bencox.cohort.cohort import FEWEST_PATIENTS, Cohort, cohort_in_memory
 from bencox.cohort.observation import ever_at_risk, with_events_at_zero
 from bencox.cohort.times import DAYS_PER, in_unit
 from bencox.cohort.training import check_training
@@ -211,14 +211,49 @@ def patients_of_frame(
     return Patients(found, _as_text(frame[clinical]))
 
 
-def _entry_times(entry: ArrayLike, index: pd.Index, days_per_unit: float | None) -> Array:
-    """As numbers, one for each row of X, whose `index` this is."""
-    own = entry.index if isinstance(entry, pd.Series) else index
+def _check_order(values: ArrayLike, index: pd.Index, name: str) -> None:
+    own = values.index if isinstance(values, pd.Series) else index
     if not own.equals(index) and set(own) == set(index):
         raise InputError(
-            "entry has X's index in another order. Pass entry.loc[X.index], or an array in the"
+            f"{name} has X's index in another order. Pass {name}.loc[X.index], or an array in the"
             " order of X's rows."
         )
+
+
+def study_labels(study: ArrayLike | None, index: pd.Index) -> Array | None:
+    """As text, one for each row of X, whose `index` this is. One label may stand for them all."""
+    if study is None:
+        return None
+    _check_order(study, index, "study")
+    given = np.asarray(study, object)
+    if given.ndim and given.shape != (len(index),):
+        raise InputError(f"study must hold one label for each of the {len(index):,} patients.")
+    labels = np.array(list(map(cell_text, np.broadcast_to(given, len(index)))))
+    if len(missing := np.flatnonzero(labels == "")):
+        raise InputError(
+            f"study is missing at position {missing[0]}. Add it, or drop that patient."
+        )
+    return labels
+
+
+def _of_studies(cohort: Cohort, labels: Array) -> Cohort:
+    records = {}
+    for name, rows in rows_by_label(labels).items():
+        outcome = cohort.outcome.take(rows)
+        if len(rows) < FEWEST_PATIENTS or not outcome.events:
+            raise InputError(
+                f"the study '{name}' has {counted(len(rows), 'patient')} and"
+                f" {counted(outcome.events, 'event')}. A study needs {FEWEST_PATIENTS} patients and"
+                " an event, so drop its rows."
+            )
+        records[name] = cohort.record
+    record = cohort.record | {"studies": records}
+    return Cohort(cohort.patients.of_studies(labels), cohort.outcome, record)
+
+
+def _entry_times(entry: ArrayLike, index: pd.Index, days_per_unit: float | None) -> Array:
+    """As numbers, one for each row of X, whose `index` this is."""
+    _check_order(entry, index, "entry")
     if len(values := in_unit(entry, days_per_unit, "entry")) != len(index):
         raise InputError(
             f"entry must hold one time for each of the {len(index):,} patients, and has"
@@ -281,6 +316,7 @@ def cohort_of_frame(
     days_per_unit: float | None,
     blocks: Mapping[str, BlockSettings] | None = None,
     entry: ArrayLike | None = None,
+    study: Array | None = None,
 ) -> Cohort:
     seen = observed(frame, y, entry, days_per_unit)
     require_enough(len(seen.rows), seen.left_out, "X")
@@ -293,4 +329,4 @@ def cohort_of_frame(
         cohort.record["reading"]["blocks"] = {
             name: block_reading(own) for name, own in blocks.items()
         }
-    return cohort
+    return cohort if study is None else _of_studies(cohort, study[seen.rows])

@@ -56,7 +56,7 @@ class Applied:
                 raise BencoxError(f"model {fold.model}, without {fold.name}: {fold.why_skipped}")
             if fold.scheme != RECALIBRATION:  # only a signature's folds say more than their scores
                 fitted = fold.fitted and fold.sizes and replace(fold.fitted, training=None)
-                self.folds.append(replace(fold, fitted=fitted or None, scored=None))
+                self.folds.append(replace(fold, fitted=fitted or None, scored={}))
         if folds and folds[0].scheme == RECALIBRATION:
             seen = {own.about["cause"]: own for own in self.parts if own.about["dataset"] == TEST}
             others = [own for own in self.parts if own.about["dataset"] != TEST]

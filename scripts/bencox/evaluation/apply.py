@@ -24,6 +24,7 @@ from bencox.model.new_patients import align, held_out_warnings
 from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings
 from bencox.model.risk import LinearPredictors, predict_risks
 from bencox.model.risk_groups import NOT_STORED, assign_risk_groups
+from bencox.model.studies import for_new_study, for_platform
 from bencox.settings.analyses import Horizons
 from bencox.settings.cohorts import ALL
 from bencox.settings.resolved import PredictionSettings
@@ -62,10 +63,20 @@ def _uninformed(model: Model, patients: Patients) -> Array:
     return np.all(lacking, axis=0) if lacking else np.zeros(len(patients.ids), bool)
 
 
+def _for_external(
+    model: Model, patients: Patients, settings: PredictionSettings
+) -> tuple[Model, PredictionSettings]:
+    """A model of several studies has no scale of its own, so by default it takes the cohort's."""
+    if not model.studies or settings.standardise == "model":
+        return for_new_study(model), settings
+    return for_platform(model, patients), settings.only(PredictionSettings, standardise=None)
+
+
 def score(model: Model, cohort: Cohort, settings: PredictionSettings) -> Scored:
     record, where = PredictionRecord(warnings=[], named_patients=[]), "The held-out set"
     patients, outcome = cohort.patients, cohort.outcome
     if settings.external:
+        model, settings = _for_external(model, patients, settings)
         aligned = align(model, patients, settings.standardise, True, settings.covariates)
         patients, flags, where = aligned.patients, aligned.patient_warnings, settings.dataset
         record["warnings"] = [f"{where}: {note}" for note in cohort.record["warnings"]]
@@ -89,6 +100,7 @@ def score(model: Model, cohort: Cohort, settings: PredictionSettings) -> Scored:
     events = {ALL: outcome.event}
     if settings.causes:
         events |= events_by_cause(cohort.patients.clinical, outcome.event, settings.causes)
+    strata = {part.cause: part.predictors.stratum(patients.clinical) for part in model.components}
     optional = {"entry_days": outcome.entry, "given_score": given_score(model, patients.clinical)}
     columns = {
         cause: {
@@ -97,6 +109,7 @@ def score(model: Model, cohort: Cohort, settings: PredictionSettings) -> Scored:
             "status": np.where(events[cause], EVENT, COMPETING * outcome.event),
             "uninformed": _uninformed(model, patients),
             **_block_scores(model, cause, patients),
+            **({"stratum": strata[cause]} if cause in strata else {}),
             **{name: values for name, values in optional.items() if values is not None},
         }
         for cause in model.causes

@@ -7,7 +7,6 @@ import numpy as np
 
 from bencox.arrays import Array, chunks, stream
 from bencox.evaluation.patient_sets import Figure, PatientSet, Place
-from bencox.settings.resolved import OUT_OF_FOLD
 
 # Replicates are computed in fixed blocks, so that sharding cannot change a sum's order.
 BLOCK = 100
@@ -42,7 +41,7 @@ def bootstrap_shard(
     """This shard's blocks of replicates. A single fold gets none."""
     found = {}
     for patients in (own for own in sets if not own.place.fold):
-        out_of_fold, size = patients.place.dataset == OUT_OF_FOLD, len(patients.ids)
+        out_of_fold, size = patients.dependent, len(patients.ids)
         total = replicates_out_of_fold(replicates) if out_of_fold else replicates
         for start in range((shard - 1) * BLOCK, total, shards * BLOCK):
             for part in chunks(BLOCK, size, 500_000):

@@ -1,11 +1,18 @@
 """Whether predicted risks match observed ones at a horizon."""
 
+import contextlib
+
 import numpy as np
 from scipy.special import chdtrc, expit, logit
 
 from bencox.arrays import Array
+from bencox.errors import CannotFit
+from bencox.evaluation.predictions import Predictions
 from bencox.splines import restricted_cubic, spline_knots
+from bencox.survival.cox import fit_cox
 from bencox.survival.followup import EVENT, FollowUp, anyone_event_free, kaplan_meier, ratio
+from bencox.survival.outcome import Outcome
+from bencox.survival.risk_sets import RiskSets
 
 GROUPS, FEWEST_EVENTS_PER_GROUP = 10, 5
 
@@ -43,6 +50,19 @@ def recalibration(followup: FollowUp, risk: Array, day: float) -> tuple[Array, A
     """The intercept and slope of the outcome on logit(risk), fitted jointly."""
     fitted = weighted_logistic(log_odds(risk)[:, None], *followup.at_horizon(day))
     return fitted[:, 0], fitted[:, 1]
+
+
+def score_slope(part: Predictions) -> Array:
+    """The Cox coefficient of the risk score, within the model's strata and any folds, and its
+    standard error. NaN if it has no finite estimate."""
+    outcome = Outcome(part["time_days"], part["status"] == EVENT, part.entry)
+    stratum = part["stratum"] * len(outcome) + part.columns.get("fold", 0)
+    if (sd := part["risk_score"].std()) > 1e-9:
+        with contextlib.suppress(CannotFit):
+            x = (part["risk_score"] - part["risk_score"].mean())[:, None] / sd
+            (slope,), ((variance,),) = fit_cox(x, RiskSets(outcome, stratum, "efron"))
+            return np.array([slope, np.sqrt(variance)]) / sd
+    return np.full(2, np.nan)
 
 
 def smooth_calibration(followup: FollowUp, risk: Array, day: float, at: Array) -> Array:

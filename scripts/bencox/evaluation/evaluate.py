@@ -16,21 +16,21 @@ from bencox.evaluation.undefined import (
     effective_event_count,
     why_undefined,
 )
-from bencox.settings.resolved import OUT_OF_FOLD
 from bencox.survival.followup import EVENT
 
 Row = dict[str, object]
 HALFWAY_Z = 3
 # `reference` is empty for a model's own figure. Otherwise the estimate is model minus reference.
+# `plain_se` takes the patients for independent, and is given however few the events are.
 COLUMNS = [
     *Place._fields,
     *("model", "reference", "cause", "metric", "years", "patients", "events", "outcomes_used"),
-    *("folds", "converged", "estimate", "boot_mean", "se", "lower", "upper"),
+    *("folds", "converged", "estimate", "boot_mean", "se", "plain_se", "lower", "upper"),
     *("undefined_replicates", "note"),
 ]
 
 
-def _variance_factor(most: float, z: float) -> float:
+def dependence_factor(most: float, z: float) -> float:
     """The folds' dependence adds most to a ranking that is all noise, and less the further that
     lies from chance: `z` plain standard errors. See docs/method.md."""
     return 1 + (most - 1) / (1 + (z / HALFWAY_Z) ** 2)
@@ -46,16 +46,23 @@ def _spread(
         return row
     plain = defined.std(ddof=1)
     z = (estimate - chance) / plain if metric.aspect == "ranking" and plain else 0
-    widening = np.sqrt(_variance_factor(patients.variance_factor, z))
+    widening = np.sqrt(dependence_factor(patients.variance_factor, z))
     se = widening * plain
     if metric.error:
         limits = estimate + widening * np.nanquantile(replicates[1], 0.95) * np.array([-1, 1])
-    elif patients.place.dataset == OUT_OF_FOLD:
+    elif patients.dependent:
         limits = estimate + Z_95 * se * np.array([-1, 1])
     else:
         limits = np.quantile(defined, [0.025, 0.975])
-    row |= {"boot_mean": defined.mean(), "se": se}
+    row |= {"boot_mean": defined.mean(), "se": se, "plain_se": plain}
     return row if metric.why_no_interval else row | {"lower": limits[0], "upper": limits[1]}
+
+
+def _wald(patients: PatientSet, metric: Metric, estimate: float, error: float) -> Row:
+    centre, plain = metric.scale.apply(np.array(estimate), np.array(error))
+    widening = np.sqrt(patients.variance_factor)
+    lower, upper = metric.scale.inverse(centre + Z_95 * widening * plain * np.array([-1, 1]))
+    return {"se": widening * error, "plain_se": error, "lower": lower, "upper": upper}
 
 
 def _row(
@@ -64,6 +71,7 @@ def _row(
     estimate: float,
     replicates: Array | None,
     is_difference: bool = False,
+    error: float = np.nan,
 ) -> Row:
     metric, place = METRICS[figure.metric], patients.place
     row: Row = {"model": figure.key[0], "cause": figure.key[1], "metric": figure.metric}
@@ -91,6 +99,8 @@ def _row(
         note = f"it rests on {counted(count, what)}, and an interval needs {FEWEST_FOR_AN_INTERVAL}"
     if replicates is not None:
         row |= _spread(patients, metric, estimate, replicates, 0 if is_difference else 0.5)
+    elif metric.wald:
+        row |= _wald(patients, metric, estimate, error)
     if is_difference and metric.aspect == "ranking" and "lower" in row and count:
         # If two models order these patients alike, so does every resample. The rule of three
         # bounds the share of other pairs on which they may yet differ.
@@ -107,9 +117,11 @@ def _row(
 
 
 def _rows(patients: PatientSet, replicates: dict[Figure, Array]) -> Iterator[Row]:
-    estimates = {figure: float(own[0, 0]) for figure, own in patients.measure().items()}
+    measured = patients.measure()
+    estimates = {figure: float(own[0, 0]) for figure, own in measured.items()}
     for figure in patients.figures:
-        row = _row(patients, figure, estimates[figure], replicates.get(figure))
+        error = float(measured[figure][-1, 0])
+        row = _row(patients, figure, estimates[figure], replicates.get(figure), error=error)
         if (unscored := patients.size - row["patients"]) > 0:  # type: ignore[operator]
             left_out = f"left out, with no out-of-fold prediction: {counted(unscored, 'patient')}"
             row["note"] = "; ".join(filter(None, [str(row["note"]), left_out]))

@@ -1,7 +1,7 @@
 """Cross-validation: each fold's whole pipeline, through the one `fit`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,10 +12,18 @@ from bencox.evaluation.prediction_table import pool_folds
 from bencox.evaluation.predictions import Predictions
 from bencox.evaluation.signature_sizes import SizePath, size_path
 from bencox.fitting.fit import Fit, fit
+from bencox.model.fitted import Model
+from bencox.model.studies import for_new_study, for_patients_of, for_study
 from bencox.prepare.split import fold_plans, make_split, part_of
 from bencox.settings.analyses import Horizons
 from bencox.settings.models import Signature
-from bencox.settings.resolved import OUT_OF_FOLD, FitSettings, FoldSettings, SplitPlan
+from bencox.settings.resolved import (
+    OUT_OF_FOLD,
+    FitSettings,
+    FoldSettings,
+    PredictionSettings,
+    SplitPlan,
+)
 
 
 @dataclass(frozen=True)
@@ -29,19 +37,31 @@ class Fold:
     model: str
     why_skipped: str = ""  # if its training patients cannot give the model
     fitted: Fit | None = None
-    scored: Scored | None = None
+    scored: dict[str, Scored] = field(default_factory=dict)  # by study, or else under ""
     sizes: SizePath | None = None  # of a signature
 
     def predictions(self, settings: FitSettings, years: Horizons) -> list[Predictions]:
         """`settings` say how the risk groups are cut."""
         if not (self.fitted and self.scored):
             return []
-        parts, _ = predictions_at(replace(self.fitted, settings=settings).model, self.scored, years)
-        return self.labelled(parts)
+        model, found = replace(self.fitted, settings=settings).model, []
+        for study, scored in self.scored.items():
+            own = for_study(model, study) if study in (model.studies or ()) else model
+            parts, _ = predictions_at(own, scored, years)
+            found += labelled_as(parts, study=study) if study else parts
+        return self.labelled(found)
 
     def labelled(self, parts: list[Predictions]) -> list[Predictions]:
         place = {"scheme": self.scheme, "repeat": self.repeat, "folds": [self.name]}
         return labelled_as(parts, dataset=OUT_OF_FOLD, **place)
+
+
+def _scored(model: Model, test: Cohort, settings: PredictionSettings) -> dict[str, Scored]:
+    by_study = {
+        name: score(for_patients_of(model, name, own.patients), own, settings)
+        for name, own in test.studies()
+    }
+    return by_study or {"": score(model, test, settings)}
 
 
 def _fit_fold(
@@ -70,10 +90,13 @@ def _fit_fold(
             fold = fold if full else skipped
             yield skipped
             continue
-        scored, sizes = score(fitted.ungrouped, test, settings.scoring), None
-        if full and isinstance(own.method, Signature):
+        scored, sizes = _scored(fitted.ungrouped, test, settings.scoring), None
+        # Of several studies, the sizes are compared only on those that are left out.
+        if full and isinstance(own.method, Signature) and not (full.studies and plan.folds):
             sizes = size_path(full, train, test, own.method.max_genes, settings.ibs_years)
         full, fitted = full or fitted.ungrouped, fitted.without_draws()
+        if plan.column:  # nobody here is of a training study
+            fitted = replace(fitted, ungrouped=for_new_study(fitted.ungrouped))
         yield replace(fold, model=name, fitted=fitted, scored=scored, sizes=sizes)
 
 

@@ -10,9 +10,12 @@ import numpy as np
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.evaluation import accuracy, calibration
 from bencox.evaluation.predictions import Predictions
+from bencox.evaluation.scales import IDENTITY, LOG, LOGIT, Scale
 from bencox.settings.cohorts import ALL
 from bencox.survival import concordance
 from bencox.survival.followup import EVENT, FollowUp
+
+SCORE_SLOPE = "score_slope"
 
 
 class Sample:
@@ -32,6 +35,16 @@ class Sample:
     @cached_property
     def calibration_index(self) -> tuple[Array, Array]:
         return calibration.calibration_index(self.followup, self.risk, self.day)
+
+    @cached_property
+    def score_slope(self) -> Array:
+        return calibration.score_slope(self.predictions)[:, None]
+
+    @cached_property
+    def hazard_ratio_per_sd(self) -> Array:
+        """With its standard error."""
+        slope, error = self.score_slope * self.predictions["risk_score"].std(ddof=1)
+        return np.array([np.exp(slope), np.exp(slope) * error])
 
     @cached_property
     def gnd(self) -> Array:
@@ -54,17 +67,28 @@ class Metric:
     needs_spread: bool = False  # it is undefined if all patients have the same risk
     is_test: bool = False  # it is not resampled, and holds only for a model that is given
     error: Callable[[Sample], Array] | None = None  # a bound on it, if percentiles will not do
+    wald: bool = False  # it is a Cox model's of the risk score, and `error` its standard error
+    scale: Scale = IDENTITY  # on which studies are combined
+    by_chance: float | None = None  # on that scale
     why_no_interval: str = ""
     why_not_with_entry: str = ""
     for_the_paper: bool = False  # only the report of the paper's own analysis prints it
     reading_aid: str = ""
 
+    @property
+    def resampled(self) -> bool:
+        return not (self.is_test or self.wald)
+
     def applies_to(self, part: Predictions) -> bool:
+        if self.wald:  # all causes together have no score
+            return "stratum" in part.columns
         right_cause = self.of_one_cause or part.about["cause"] == ALL
         return right_cause and not (self.is_test and part.out_of_fold)
 
     def lacks(self, part: Predictions) -> Array:
         """A mask of the patients for whom the model does not give what this metric reads."""
+        if self.wald:
+            return np.isnan(part["risk_score"])
         if self.reads == "curve":
             return np.isnan(part["curve"][:, -1])
         return np.isnan(part.ranking if self.reads == "ranking" else part["risk"])
@@ -73,7 +97,7 @@ class Metric:
         """The time that it refers to. C has none, unless it ranks by predicted risk."""
         if self.period != "follow-up":
             return part.about["ibs_years" if self.period == "ibs" else "horizon_years"]
-        if part.about["ranked_by"] == "risk_score":
+        if self.wald or part.about["ranked_by"] == "risk_score":
             return np.nan
         return float(part.grid[part.ranking_point] / DAYS_PER_YEAR)
 
@@ -104,6 +128,8 @@ METRICS = {
         reads="ranking",
         period="follow-up",
         limits=(0, 1),
+        scale=LOGIT,
+        by_chance=0,
         in_subgroups=True,
     ),
     "auc": Metric(
@@ -111,6 +137,8 @@ METRICS = {
         lambda s: concordance.auc(s.followup, s.predictions.ranking_by(s.risk), s.day, s.fold),
         "ranking",
         limits=(0, 1),
+        scale=LOGIT,
+        by_chance=0,
         in_subgroups=True,
     ),
     "ibs": Metric(
@@ -143,6 +171,7 @@ METRICS = {
         lambda s: accuracy.observed_expected(s.followup, s.risk, s.day),
         "calibration",
         limits=(0, np.inf),
+        scale=LOG,
         digits=2,
         in_subgroups=True,
     ),
@@ -207,4 +236,28 @@ METRICS = {
         2,
         reading_aid="A small p in the Greenwood–Nam–D'Agostino (GND) test shows miscalibration.",
     ),
+    "hazard_ratio_per_sd": Metric(
+        "Hazard ratio per SD of the score",
+        lambda s: s.hazard_ratio_per_sd[0],
+        "ranking",
+        period="follow-up",
+        limits=(0, np.inf),
+        digits=2,
+        error=lambda s: s.hazard_ratio_per_sd[1],
+        wald=True,
+        scale=LOG,
+        by_chance=0,
+    ),
+    SCORE_SLOPE: Metric(
+        "Calibration slope of the score",
+        lambda s: s.score_slope[0],
+        "ranking",
+        period="follow-up",
+        digits=2,
+        error=lambda s: s.score_slope[1],
+        wald=True,
+        by_chance=0,
+    ),
 }
+OF_ONE_COHORT = tuple(name for name, own in METRICS.items() if not own.wald)
+OF_EACH_STUDY = ("c_index", "hazard_ratio_per_sd", SCORE_SLOPE, "observed_expected", "auc", "ibs")

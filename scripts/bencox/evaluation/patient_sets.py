@@ -11,7 +11,7 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.cohort.cohort import Cohort
 from bencox.errors import counted, listing
-from bencox.evaluation.metrics import METRICS, Sample
+from bencox.evaluation.metrics import METRICS, OF_EACH_STUDY, OF_ONE_COHORT, Sample
 from bencox.evaluation.observation import follow_up
 from bencox.evaluation.prediction_table import (
     NO_LEVEL,
@@ -23,7 +23,7 @@ from bencox.evaluation.prediction_table import (
 from bencox.evaluation.predictions import OUT_OF_FOLD_VARIANCE, Predictions
 from bencox.evaluation.undefined import measure
 from bencox.settings.cohorts import CovariateSettings
-from bencox.settings.resolved import OUT_OF_FOLD
+from bencox.settings.resolved import OUT_OF_FOLD, TEST
 from bencox.survival.followup import FollowUp
 
 # A model that knows nothing of more patients than this is not compared with another on them.
@@ -37,6 +37,7 @@ class Place(NamedTuple):
     fold: str = ""
     subgroup: str = ""
     level: str = ""
+    study: str = ""
 
 
 class Figure(NamedTuple):
@@ -60,10 +61,15 @@ class PatientSet:
 
     place: Place
     models: Repeats
-    metrics: Sequence[str] = tuple(METRICS)
+    metrics: Sequence[str] = OF_ONE_COHORT
     variance_factor: float = 1
     size: int = 0  # of a subgroup, with the patients who have no prediction
     reference: Key | None = None  # by default, each model is compared with all those before it
+
+    @property
+    def dependent(self) -> bool:
+        """Whether these patients helped to predict each other."""
+        return self.variance_factor > 1
 
     @cached_property
     def ids(self) -> Array:
@@ -137,7 +143,7 @@ class PatientSet:
                 continue
             (ours, why), (theirs, why_else) = uninformed[later], uninformed[earlier]
             for name in self.metrics:
-                if (later, name) in figures and not METRICS[name].is_test:
+                if (later, name) in figures and METRICS[name].resampled:
                     pair = figures[later, name], figures[earlier, name]
                     shared = (self._mask(pair[0]) & self._mask(pair[1]) & ~ours & ~theirs).tobytes()
                     model, reference = (own._replace(counted=shared) for own in pair)
@@ -158,7 +164,7 @@ class PatientSet:
         wanted = sorted({*self.figures, *compared}, key=lambda own: (own.counted, own.key[::-1]))
         found, followups = {}, dict[tuple[str, bytes], FollowUp]()
         for ((_, cause), _), group in itertools.groupby(wanted, lambda own: (own.key, own.counted)):
-            figures = [own for own in group if counts is None or not METRICS[own.metric].is_test]
+            figures = [own for own in group if counts is None or METRICS[own.metric].resampled]
             samples = []
             for rows, part in self.parts(figures[0]) if figures else ():
                 if (whose := (cause, rows.tobytes())) not in followups:
@@ -180,6 +186,8 @@ def _subgroups(
 ) -> Iterator[PatientSet]:
     levels, lacking = level_members(cohort.patients.clinical, declared)
     metrics = [key for key, own in METRICS.items() if own.in_subgroups]
+    if cohort.patients.study is not None:  # only these compare patients within their own study
+        metrics = [key for key in metrics if METRICS[key].aspect == "ranking"]
     for level, members in (levels | {NO_LEVEL: lacking}).items():
         within: Repeats = {}
         for key, parts in repeats.items():
@@ -193,21 +201,37 @@ def _subgroups(
             yield PatientSet(place, within, metrics, factor, int(members.sum()))
 
 
+def _folds(table: PredictionTable, scheme: str, repeats: Repeats) -> Iterator[PatientSet]:
+    yield PatientSet(Place(OUT_OF_FOLD, scheme), repeats, variance_factor=OUT_OF_FOLD_VARIANCE)
+    for fold in table.folds[scheme]:
+        if parts := [own for own in table.in_folds(scheme) if own.about["folds"] == [fold]]:
+            yield PatientSet(Place(OUT_OF_FOLD, scheme, fold), _by_model(parts))
+
+
+def _studies(table: PredictionTable, scheme: str) -> Iterator[PatientSet]:
+    """A study that is left out whole had no part in its own model, like an external cohort."""
+    factor = 1 if scheme == "leave_group_out" else OUT_OF_FOLD_VARIANCE
+    for study, own in table.by_study(scheme).items():
+        place = Place(OUT_OF_FOLD, scheme, study=study)
+        yield PatientSet(place, own.repeats(scheme), OF_EACH_STUDY, factor)
+
+
 def patient_sets(
     table: PredictionTable,
     cohort: Cohort | None = None,
     subgroups: Mapping[str, CovariateSettings] | None = None,
 ) -> Iterator[PatientSet]:
-    """Each dataset, each scheme's folds together and apart, and each level of a subgroup."""
-    for dataset in dict.fromkeys(own.about["dataset"] for own in table.held_out()):
-        yield PatientSet(Place(dataset), _by_model(table.held_out(dataset)))
-    for position, (scheme, folds) in enumerate(table.folds.items()):
+    """Each dataset, each scheme's folds together and apart, and each level of a subgroup. Studies
+    are only ever judged apart; and so, too, are several external cohorts, for their summary."""
+    datasets = list(dict.fromkeys(own.about["dataset"] for own in table.held_out()))
+    for dataset in datasets:
+        yield PatientSet(Place(dataset), models := _by_model(table.held_out(dataset)))
+        if dataset != TEST and len(set(datasets) - {TEST}) > 1:
+            yield PatientSet(Place(dataset, study=dataset), models, OF_EACH_STUDY)
+    for position, scheme in enumerate(table.folds):
         if not (repeats := table.repeats(scheme)):
             continue
-        yield PatientSet(Place(OUT_OF_FOLD, scheme), repeats, variance_factor=OUT_OF_FOLD_VARIANCE)
-        for fold in folds:
-            if parts := [own for own in table.in_folds(scheme) if own.about["folds"] == [fold]]:
-                yield PatientSet(Place(OUT_OF_FOLD, scheme, fold), _by_model(parts))
+        yield from _studies(table, scheme) if table.studies else _folds(table, scheme, repeats)
         if cohort and subgroups and not position:
             for name, declared in subgroups.items():
                 yield from _subgroups(repeats, scheme, cohort, name, declared)

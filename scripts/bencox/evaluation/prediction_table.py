@@ -47,6 +47,8 @@ def pool_folds(parts: Sequence[Predictions]) -> list[Predictions]:
             about["converged"] = False
         if "folds" in about:
             about["folds"] = [name for part in own for name in part.about["folds"]]
+        if len({part.about.get("study") for part in own}) > 1:
+            del about["study"]
         if "cuts" in about:
             about["cuts"] = [cuts for part in own for cuts in part.about["cuts"]]
         pooled.append(Predictions(about, columns))
@@ -92,6 +94,24 @@ class PredictionTable:
             found[key] = [pool_folds(own)[0] for own in by_repeat.values()]
         return found
 
+    def by_study(self, scheme: str | None = None) -> dict[str, "PredictionTable"]:
+        """Empty unless the cohort is of several. They come in the order of the config."""
+        parts = self.in_folds(scheme)
+        each = {k: [own for own in parts if own.about.get("study") == k] for k in self.studies}
+        return {name: PredictionTable(own, self.folds) for name, own in each.items() if own}
+
+    def left_out_studies(self) -> list[Predictions]:
+        """Each as a dataset of its own, which is what an external cohort would be."""
+        parts = (own for own in self.in_folds() if "study" in own.about)
+        return [
+            Predictions(own.about | {"dataset": own.about["study"]}, own.columns) for own in parts
+        ]
+
+    @property
+    def studies(self) -> list[str]:
+        of_studies = any("study" in own.about for own in self.parts)
+        return self.folds["leave_group_out"] if of_studies else []
+
     def validation(self, dataset: str | None = None) -> list[Predictions]:
         """Those that may be set against what happened. Out of fold, they are the first repeat's,
         which holds each patient once."""
@@ -125,6 +145,7 @@ def prediction_rows(parts: Sequence[Predictions], blocks: Sequence[str] = ()) ->
             **part.key,
             "repeat": about.get("repeat"),
             "fold": about.get("folds", [""])[0],
+            **({"study": about["study"]} if "study" in about else {}),
             "patient_id": part["patient_id"],
             "years": about["horizon_years"],
             "entry_days": part.columns.get("entry_days", 0.0),

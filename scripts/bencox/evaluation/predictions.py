@@ -30,6 +30,7 @@ class About(TypedDict):
     scheme: NotRequired[str]
     repeat: NotRequired[int]
     folds: NotRequired[list[str]]
+    study: NotRequired[str]  # in a cohort of studies, a part is of one
 
 
 class PredictionRecord(TypedDict):
@@ -42,7 +43,7 @@ class PredictionRecord(TypedDict):
 class Predictions:
     """The columns are patient_id, time_days, status, risk_score, each block's part of it, risk,
     its limits, curve, warnings, risk_group and uninformed, which marks those of whom the model knew
-    nothing; and where they apply, entry_days, given_score and fold, a position in `folds`."""
+    nothing; and where they apply, stratum, entry_days, given_score and fold, a position in `folds`."""
 
     about: About
     columns: dict[str, Array]

@@ -164,13 +164,8 @@ def _scored_out_of_fold(train: Design, score: Array, fold: Array) -> tuple[Desig
     """Each fold is a stratum, since its scores come from a fit of their own."""
     rows = np.flatnonzero(~np.isnan(score))
     folds, number = np.unique(fold[rows], return_inverse=True)
-    design = replace(
-        train,
-        features=train.features[rows, :0],
-        covariates=train.covariates[rows],
-        outcome=train.outcome.take(rows),
-        stratum=train.stratum[rows] * len(folds) + number,
-    )
+    design = replace(train, features=train.features[:, :0]).take(rows)
+    design = replace(design, stratum=design.stratum * len(folds) + number)
     return design, score[rows]
 
 

@@ -92,13 +92,15 @@ def _outcomes(own: Predictions) -> tuple[Row, list[str]]:
 
 
 def _cut_points(part: Predictions, model: Model, number: int) -> Row:
-    """The saved model's. Out of fold, also the range of the upper one over the folds' models."""
+    """The saved model's. Out of fold, also the range of the upper one over the folds' models.
+    A study that was left out has those that it was grouped by."""
     rule = model.risk_groups[part.about["cause"]]
     row: Row = {"cut_on": rule.of, "cut_years": rule.years}
     if model.grouped_by:
         row["cut_on"] = f"{rule.of}_before_recalibration"
-    if len(rule.cuts) + 1 == group_count(part):
-        row["cut_lower"], row["cut_upper"] = [np.nan, *rule.cuts, np.nan][number - 1 : number + 1]
+    cuts = part.about["cuts"][0] if "study" in part.about else rule.cuts
+    if len(cuts) + 1 == group_count(part):
+        row["cut_lower"], row["cut_upper"] = [np.nan, *cuts, np.nan][number - 1 : number + 1]
     of_folds = [cuts[number - 1] for cuts in part.about["cuts"] if len(cuts) >= number]
     if part.out_of_fold and of_folds:
         row |= {"fold_cut_min": min(of_folds), "fold_cut_max": max(of_folds)}

@@ -60,7 +60,11 @@ def size_path(
 ) -> SizePath:
     """For the figure alone: the signature's own size never depends on it."""
     years = Evaluation(ibs_years=ibs_years).within(train.record["supported_years"]).ibs_years
-    parts = full.components
+    parts = [
+        replace(part, predictors=part.predictors.with_studies_of(test.patients))
+        for part in full.components
+    ]
+    full = replace(full, components=parts)
     if full.proportional:  # its ranking takes only the posterior mean
         parts = [replace(part, draws=part.mean[None]) for part in parts]
     settings = zip(parts, full.fit_settings.components, strict=True)

@@ -82,7 +82,9 @@ def _fit_slopes(
     cohort, count = cohort.take(rows), len(levels)
     slopes = [Gene(f"the gene score in {level}") for level in levels]
     values = (z[:, None] * indicators[rows]).astype(np.float32)
-    block = Block(origin="the gene score", ids=cohort.patients.ids, genes=slopes, values=values)
+    block = Block(
+        "the gene score", cohort.patients.ids, slopes, values, study=cohort.patients.study
+    )
     sets = TrainingSets(
         replace(cohort, patients=Patients.of_expression(block, cohort.patients.clinical)),
         {EXPRESSION: Scaling(slopes, np.zeros(count), np.ones(count))},

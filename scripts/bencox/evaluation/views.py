@@ -16,7 +16,7 @@ def _split(results: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def performance_tables(results: pd.DataFrame) -> Tables:
-    own, differences = _split(results[results["scheme"] == ""])
+    own, differences = _split(results[(results["scheme"] == "") & (results["study"] == "")])
     order = {model: position for position, model in enumerate(own["model"].unique())}
     own, differences = (
         rows.sort_values(by, key=lambda names: names.map(order), kind="stable")

@@ -29,6 +29,7 @@ from bencox.model.limits import (
 from bencox.model.new_blocks import feature_table
 from bencox.model.old_formats import migrated
 from bencox.model.risk import MOST_STEPS_OF_A_POSTERIOR, MOST_STEPS_OF_AN_ESTIMATE, step_ends
+from bencox.model.studies import for_new_study
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.imputation_rule import Rule
 from bencox.settings.cohorts import ALL
@@ -160,6 +161,7 @@ class Description(TypedDict):
     id: str  # the heading of the training file's ids
     transform: str  # of the expression block, before scaling: none, log2 or log_cpm
     counted_genes: int  # for log_cpm, how many made up a sample's total
+    standardise: str | None  # what that option is, unless it is given
     takes_missing_genes: bool  # whether scattered gaps need no --allow-missing-genes
     is_score: bool  # the only variable is an existing score, which may not be missing
     variables: list[Variable]
@@ -305,6 +307,15 @@ def cautions(model: Model) -> list[str]:
             f" {counted(origin['training_patients'], 'patient')}, with its {changed} estimated"
             f" again on {origin['patients']:,}. The patients and events counted here are those."
         )
+    if model.needs_a_scale:
+        ranked = any(
+            own.ranks for part in model.components for own in part.predictors.blocks.values()
+        )
+        notes.append(
+            f"Model {model.name} is of several studies, and takes each continuous feature as its"
+            f" {'rank-normal score' if ranked else 'z-score'} within the patient's own study. To"
+            " score one patient from values as measured, export it with --reference or --study."
+        )
     if model.converged is False:
         notes.insert(
             0, f"Model {model.name} did not converge, so its risks and intervals may be wrong."
@@ -336,7 +347,7 @@ def rewriting_note(loaded: Model, rewritten: Model) -> list[str]:
 
 def describe(loaded: Model) -> Description:
     """A model of an older format is first rewritten, as by `--to bencox`."""
-    model = migrated(loaded)
+    model = migrated(for_new_study(loaded))
     training = model.training
     return Description(
         name=model.name,
@@ -353,6 +364,7 @@ def describe(loaded: Model) -> Description:
         id=training["id"],
         transform=training["transform"],
         counted_genes=training.get("reading", {}).get("counted_genes", 0),
+        standardise="cohort" if loaded.needs_a_scale else None,
         takes_missing_genes=model.settings.get("filter", {}).get("missing") == "impute",
         is_score=model.settings.get("method") == "score",
         variables=list(map(_variable, model.covariates)),

@@ -28,6 +28,7 @@ from bencox.model.fitted import Model
 from bencox.model.old_formats import migrated
 from bencox.model.risk import predict_risks
 from bencox.model.risk_groups import assign_risk_groups
+from bencox.model.studies import for_new_study
 from bencox.model.support import supported
 
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel misreads UTF-8
@@ -167,8 +168,8 @@ def _csv(parts: list[Table]) -> str:
 
 
 def equation(loaded: Model) -> Equation:
-    model = migrated(loaded)
-    notes = cautions(model) + rewriting_note(loaded, model)
+    model = migrated(for_new_study(loaded))
+    notes = cautions(loaded) + rewriting_note(loaded, model)
     point, invented = plug_in(model), invented_patients(model)
     described, example = describe(point), _example(model, invented)
     found = distances(model, point, invented)

@@ -115,7 +115,10 @@ def _note(model: Model, labels: Labels) -> Iterator[str]:
     if "mutation" in model.blocks.values():
         yield "A mutation is 1, and wild type 0."
     if any(own.ranks for part in parts for own in part.blocks.values()):
-        yield "rank() is the normal score of a value's rank among the training patients."
+        whom = "in the patient's own study" if model.studies else "among the training patients"
+        yield f"rank() is the normal score of a value's rank {whom}."
+    elif model.studies:
+        yield "A continuous feature stands for its z-score in the patient's own study."
     if any(item.levels for item in model.covariates):
         yield "A condition in square brackets is 1 if it holds, and otherwise 0."
     for item in (item for item in model.covariates if item.knots):

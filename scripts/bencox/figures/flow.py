@@ -81,7 +81,9 @@ def _uses(counts: Counts, validation: Resampling, labels: Labels) -> Iterator[Bo
         yield ["Cross-validation", f"{everyone}, in {validation.folds} folds{repeats}"]
     if folds := validation.recalibration_folds:
         yield ["Recalibration", f"{everyone}; judged in {folds} folds, each left out in turn"]
-    if validation.group:
+    if studies := counts.get("studies"):
+        yield ["Validation", f"Each of the {studies:.0f} studies is left out in turn"]
+    elif validation.group:
         yield ["Groups left out in turn", f"By {labels.column(validation.group, False)}"]
 
 

@@ -91,21 +91,23 @@ def _about_groups(part: Predictions, labels: Labels) -> list[str]:
     return lines
 
 
-def risk_groups(part: Predictions, labels: Labels) -> Figure:
-    """Kaplan-Meier curves or, for a competing cause, its cumulative incidence."""
+def group_colour(row: int, count: int) -> str:
+    return RISK_COLOURS[row * (max(count, 5) - 1) // max(count - 1, 1)]
+
+
+def draw_groups(
+    axes: Axes, part: Predictions
+) -> tuple[dict[str, Predictions], list[Line2D], float]:
+    """Returns the groups by name, their keys for a legend, and the day when the curves start."""
     groups = {"All patients": part}
     if not why_no_groups(part):
         groups = {
             group_name(number, group_count(part)): part.take(np.flatnonzero(part.groups == number))
             for number in range(1, group_count(part) + 1)
         }
-    count, start = len(groups), _common_start(list(groups.values()))
-    figure, (axes, table) = panels(
-        2, 1, 5.6, 3.3 + 0.15 * count, height_ratios=[3, 0.17 * (count + 0.5)], sharex=True
-    )
-    handles = []
+    start, handles = _common_start(list(groups.values())), []
     for row, (name, own) in enumerate(groups.items()):
-        colour = RISK_COLOURS[row * (max(count, 5) - 1) // max(count - 1, 1)]
+        colour = group_colour(row, len(groups))
         if not len(own["status"]):
             name += ": no patients"
         elif _own_start(own) > start or (start > 0 and own["time_days"].max() <= start):
@@ -113,7 +115,16 @@ def risk_groups(part: Predictions, labels: Labels) -> Figure:
         else:
             _draw_curve(axes, own, start, colour)
         handles.append(Line2D([], [], color=colour, label=name))
+    return groups, handles, start
 
+
+def risk_groups(part: Predictions, labels: Labels) -> Figure:
+    """Kaplan-Meier curves or, for a competing cause, its cumulative incidence."""
+    count = 1 if why_no_groups(part) else group_count(part)
+    figure, (axes, table) = panels(
+        2, 1, 5.6, 3.3 + 0.15 * count, height_ratios=[3, 0.17 * (count + 0.5)], sharex=True
+    )
+    groups, handles, start = draw_groups(axes, part)
     longest = part["time_days"].max() / DAYS_PER_YEAR
     ticks = np.array(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, longest))
     ticks = ticks[ticks <= longest]

@@ -10,12 +10,18 @@ from bencox.model.fitted import Details
 from bencox.prepare.design import Design
 from bencox.settings.models import Criterion
 from bencox.survival.cox import fit_cox
+from bencox.survival.penalised import elastic_net_path
 
 PATH_LENGTH = 30
 
 
 def _path(design: Design, x: Array, rows: Array, penalties: Array, l1_ratio: float) -> Array:
     """Coefficients (terms x penalties). The path ends early where the fit saturates."""
+    if design.study is not None:  # scikit-survival has no baseline per study
+        risk_sets = design.take(np.flatnonzero(rows)).risk_sets
+        return elastic_net_path(
+            x[rows], risk_sets, design.penalised, penalties * rows.mean(), l1_ratio
+        )
     from sksurv.linear_model import CoxnetSurvivalAnalysis
     from sksurv.util import Surv
 

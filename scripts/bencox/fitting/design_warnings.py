@@ -35,7 +35,9 @@ def design_warnings(design: Design) -> list[str]:
         )
     still_to_enter = np.array(
         [
-            (outcome.entry[design.stratum == stratum] >= time).sum() if size < FEWEST_AT_RISK else 0
+            (outcome.entry[design.baseline == stratum] >= time).sum()
+            if size < FEWEST_AT_RISK
+            else 0
             for stratum, time, size in zip(
                 risk_sets.stratum[risk_sets.closing], times, at_risk, strict=True
             )

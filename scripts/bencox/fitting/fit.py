@@ -14,15 +14,18 @@ from bencox.fitting.components import component_from_draws
 from bencox.fitting.cut_points import TrainingScores, cut_risk_groups
 from bencox.fitting.estimates import fit_point_estimate
 from bencox.fitting.posteriors import sample
+from bencox.fitting.published import find_signature, fit_published
 from bencox.fitting.saved import saved_model
 from bencox.fitting.signature import fit_signature
+from bencox.fitting.study_effects import hierarchical_component
 from bencox.inputs.columns import Columns
 from bencox.inputs.patients import Patients
 from bencox.model.fingerprint import fingerprint_of
-from bencox.model.fitted import Component, Model, training_of
+from bencox.model.fitted import Component, Model, Study, training_of
 from bencox.model.new_blocks import usual_profiles
 from bencox.prepare.covariates import level_warnings
 from bencox.prepare.gene_filter import Filtered, filter_genes
+from bencox.prepare.hierarchy import is_hierarchical
 from bencox.prepare.predictors import with_scaling
 from bencox.prepare.scaling import Scaling
 from bencox.prepare.training_sets import TrainingSets
@@ -31,7 +34,8 @@ from bencox.sampling.diagnostics import Posterior
 from bencox.sampling.draws import Draws
 from bencox.sampling.scaled_prior import summarise_effect_sds
 from bencox.settings.analyses import FilterSettings, PosteriorSettings
-from bencox.settings.models import Ben, Saved, Signature
+from bencox.settings.cohorts import EXPRESSION
+from bencox.settings.models import Ben, Published, Saved, Signature
 from bencox.settings.resolved import FitSettings
 
 
@@ -57,10 +61,10 @@ class Fit:
         if not self.training:
             return self.ungrouped
         groups = cut_risk_groups(self.ungrouped, self.training, self.settings)
-        return replace(self.ungrouped, risk_groups=groups, settings=self.settings.plain())
+        return replace(self.ungrouped, risk_groups=groups, settings=self.settings.recorded())
 
-    def without_draws(self) -> "Fit":
-        return replace(self, ungrouped=self.ungrouped.without_draws(), posteriors={})
+    def without_draws(self, in_studies: bool = True) -> "Fit":
+        return replace(self, ungrouped=self.ungrouped.without_draws(in_studies), posteriors={})
 
 
 @contextmanager
@@ -86,15 +90,21 @@ def _value_warnings(model: Model, train: Cohort) -> list[str]:
 
 
 def _bayesian_components(
-    sets: Mapping[str, TrainingSets], sampled: Sequence[Sampled], keep: int
+    sets: Mapping[str, TrainingSets],
+    sampled: Sequence[Sampled],
+    method: Ben,
+    sampler: PosteriorSettings,
 ) -> list[Component]:
     # Competing causes are combined draw by draw, so each keeps as many.
-    keep, parts = min(keep, *(len(own.draws.coefficients) for own in sampled)), []
+    keep, parts = min(sampler.keep, *(len(own.draws.coefficients) for own in sampled)), []
     for (cause, own), (draws, _) in zip(sets.items(), sampled, strict=True):
-        part = component_from_draws(
-            cause, own.predictors(), own, draws.coefficients, keep, draws.imputation
-        )
-        if effect_sds := summarise_effect_sds(draws.hyperparameters, part.predictors.fitted_blocks):
+        if own.of_studies and is_hierarchical(own[0], method):
+            part = hierarchical_component(cause, own, draws, keep, sampler.seed or 0)
+        else:
+            part = component_from_draws(
+                cause, own.predictors(), own, draws.coefficients, keep, draws.imputation
+            )
+        if effect_sds := summarise_effect_sds(draws.hyperparameters, part.shrunk_blocks):
             part.details["effect_sd"] = effect_sds
         parts.append(part)
     return parts
@@ -125,9 +135,21 @@ def _finished(
 ) -> Fit:
     parts = [_with_level_warnings(part, train.patients.clinical) for part in parts]
     has_posterior = len(parts[0].draws) > 1
-    model = Model(name, parts, has_posterior, converged, training_of(train), settings.plain())
-    usual, fingerprint = usual_profiles(model, train.patients), fingerprint_of(train.outcome)
-    model = replace(model, usual=usual, fingerprint=fingerprint)
+    model = Model(name, parts, has_posterior, converged, training_of(train), settings.recorded())
+
+    def about(components: list[Component], cohort: Cohort) -> Study:
+        usual = usual_profiles(replace(model, components=components), cohort.patients)
+        return Study(training_of(cohort), usual, fingerprint_of(cohort.outcome))
+
+    studies = {
+        study: about([(part.studies or {})[study] for part in parts], own)
+        for study, own in train.studies()
+    }
+    model = (
+        replace(model, studies=studies)
+        if studies
+        else replace(model, **about(parts, train)._asdict())
+    )
     return Fit(model, settings, TrainingScores.of(model, train, settings))
 
 
@@ -166,7 +188,11 @@ def fit(
         everyone = np.ones(len(train), bool)
         filtered = filter_genes(train.patients, everyone, settings.filter or FilterSettings())
         notes = filtered.warnings
-    sets = training_sets(train, filtered.blocks if filtered else {}, settings)
+    blocks = filtered.blocks if filtered else {}
+    if isinstance(method, Published):
+        found = find_signature(method, blocks[EXPRESSION])
+        blocks = {EXPRESSION: found.scaling}
+    sets = training_sets(train, blocks, settings)
     if isinstance(method, Ben):
         sampler = settings.sampler or PosteriorSettings()
         if not sampled:
@@ -175,8 +201,10 @@ def fit(
                 for cause, own in sets.items()
             }
             sampled = [Sampled(own.draws, own.verdict.converged) for own in posteriors.values()]
-        parts = _bayesian_components(sets, sampled, sampler.keep)
+        parts = _bayesian_components(sets, sampled, method, sampler)
         converged = all(own.converged for own in sampled)
+    elif isinstance(method, Published):
+        parts = [fit_published(cause, own, found) for cause, own in sets.items()]
     else:
         parts = [
             fit_point_estimate(cause, own.predictors(), own, method, settings.seed or 0)

@@ -48,6 +48,10 @@ def posterior_of(
     """Each imputation is judged alone, and extended until it converges. Then they are pooled."""
     shares: list[Posterior] = []
     for problem, chains, progress in started:
+        if held_out is not None and (deviations := len(problem.terms) - held_out.shape[1]):
+            # Of several studies, the shared score is judged.
+            at = held_out.shape[1] - problem.covariates
+            held_out = np.insert(held_out, [at] * deviations, 0, axis=1)
         label, draws = stream_label(cause, len(shares)), sampler.lengths(problem.prior.settings)[1]
         posterior = converge(chains, problem, sampler, label, progress, workers, held_out)
         shares.append(share_of(posterior, draws, imputations))
@@ -58,7 +62,7 @@ def posterior_of(
 def _held_out_design(sets: TrainingSets, patients: Patients) -> Array:
     """Rows x fitted terms, whose products with the coefficients are those patients' scores. With
     periods, a patient has a row for each."""
-    predictors = sets.predictors()
+    predictors = sets.predictors().with_studies_of(patients)
     x = predictors.matrix(patients)
     if layout := predictors.period_layout:
         periods = 1 + np.eye(layout.count) - 1 / layout.count  # the common effect, and its own

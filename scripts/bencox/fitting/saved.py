@@ -22,10 +22,10 @@ from bencox.model.new_patients import align
 from bencox.model.origin import Origin, Update
 from bencox.model.overlap import why_alike
 from bencox.model.patient_checks import failed_features
+from bencox.model.studies import for_new_study
 from bencox.model.transfer import transferred
 from bencox.prepare.covariates import Covariate
-from bencox.prepare.ranks import PATIENTS_PER_KNOT
-from bencox.prepare.scaling import moments
+from bencox.prepare.scaling import measured_features
 from bencox.settings.cohorts import ALL, EXPRESSION, CovariateSettings
 from bencox.settings.labels import Labels
 from bencox.settings.models import Saved
@@ -64,12 +64,10 @@ def _absent(model: Model, cohort: Cohort, rescaled: bool) -> tuple[list[str], fl
     for name in model.blocks:
         scaling, weight = feature_table(model, name)
         block = with_unlisted_genes(model, name, cohort.patients.blocks[name])
-        _, sd, missing = moments(values := scaling.columns_of(block))
-        absent = missing == len(cohort)
+        absent = np.isnan(values := scaling.columns_of(block)).all(axis=0)
         absent |= failed_features(values, block_limits(model, name, scaling))
         if rescaled and scaling.kind == "continuous":
-            # A constant has no z-score, and the mean and SD of a few values would reveal them.
-            absent = (sd == 0) | (len(cohort) - missing < PATIENTS_PER_KNOT)
+            absent = ~measured_features(values)
         if absent.all():
             what = "genes" if name == EXPRESSION else f"features of the block {name}"
             ours, theirs = (listing((g.name for g in own.genes), 3) for own in (scaling, block))
@@ -123,7 +121,10 @@ def _about_updates(updates: dict[str, Update]) -> Iterator[str]:
 def _bring(
     name: str, original: Model, cohort: Cohort, settings: FitSettings, saved: Saved
 ) -> Model:
-    rescaled = saved.standardise == "cohort"
+    overlap = why_alike(original, cohort.outcome) or ""
+    if original.studies:  # it has no scale of its own
+        saved = saved.model_copy(update={"standardise": saved.standardise or "cohort"})
+    original, rescaled = for_new_study(original), saved.standardise == "cohort"
     declared = _covariates(original, cohort, settings)
     absent, absent_weight = _absent(original, cohort, rescaled)
     align(original, cohort.patients, saved.standardise, True, declared)  # for its refusals
@@ -150,7 +151,7 @@ def _bring(
         features=sum(len(original.features(block)) for block in original.blocks),
         absent=absent,
         absent_weight=absent_weight,
-        overlap=why_alike(original, cohort.outcome) or "",
+        overlap=overlap,
         updates={},
         warnings=[],
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bencox.arrays import CELLS_AT_ONCE, Array, chunks
-from bencox.fitting.components import component_from_draws, component_from_estimate
+from bencox.fitting.components import component_from_draws, component_from_estimate, study_rows
 from bencox.model.fitted import Component, Details, linear_predictors
 from bencox.prepare.design import Design
 from bencox.settings.models import Signature
@@ -27,7 +27,7 @@ class _Search:
         # The search multiplies by them hundreds of times, so a small matrix is converted once.
         small = design.features.size <= CELLS_AT_ONCE
         self.genes = design.features.astype(float) if small else design.features
-        strata = design.stratum[:, None] == np.unique(design.stratum)
+        strata = design.baseline[:, None] == np.unique(design.baseline)
         self.fixed = np.linalg.qr(np.hstack([design.covariates, strata]))[0]
         self.target = self._free(design.feature_score(mean))
         self.squares = np.einsum("ij,ij->j", self.genes, self.genes, dtype=float) - (
@@ -90,12 +90,12 @@ def choose_gene_set(design: Design, mean: Array, max_genes: int, fidelity: float
     return search.improved(found)
 
 
-def project(design: Design, draws: Array, columns: list[int]) -> tuple[Design, Array]:
-    """The design on these genes, and each draw's least-squares image in it."""
+def projection(design: Design, columns: list[int]) -> tuple[Design, Array]:
+    """The design on these genes, and the matrix that gives a draw's least-squares image in it."""
     small = design.with_features(columns)
-    strata = design.stratum[:, None] == np.unique(design.stratum)
-    projection = np.linalg.pinv(np.hstack([small.predictors, strata]))[: -strata.shape[1]]
-    return small, linear_predictors(projection @ design.predictors, draws).T
+    strata = design.baseline[:, None] == np.unique(design.baseline)
+    inverse = np.linalg.pinv(np.hstack([small.predictors, strata]))[: -strata.shape[1]]
+    return small, inverse @ design.predictors
 
 
 def project_component(full: Component, design: Design, genes: GeneSet) -> Component:
@@ -103,11 +103,22 @@ def project_component(full: Component, design: Design, genes: GeneSet) -> Compon
     starts = [own.start for own in full.predictors.block_terms.values()]
     columns = sorted(genes.columns, key=lambda column: bisect.bisect(starts, column))
     predictors, details = full.predictors.with_features(columns), Details(fidelity=genes.fidelity)
-    small, (mean,) = project(design, full.mean[None], columns)
+    small, matrix = projection(design, columns)
+    mean = matrix @ full.mean
     if len(full.draws) == 1:
         return component_from_estimate(full.cause, predictors, [small], mean, details)
-    _, draws = project(design, full.draws, columns)
-    part = component_from_draws(full.cause, predictors, [small], draws, len(draws))
+
+    def own_effects(study: str) -> tuple[Array, Array]:
+        """In the genes that it lacks, it has the shared ones."""
+        studies, measured = full.studies or {}, full.predictors.of_study(study).measured
+        own_mean, own = full.mean.copy(), full.draws[study_rows(len(full.draws), len(studies))]
+        own_mean[measured], own[:, measured] = studies[study].mean, studies[study].draws
+        return matrix @ own_mean, linear_predictors(matrix, own).T.astype(np.float32)
+
+    draws = linear_predictors(matrix, full.draws).T
+    part = component_from_draws(
+        full.cause, predictors, [small], draws, len(draws), own_effects=own_effects
+    )
     return replace(part, mean=mean, details=details)
 
 

@@ -23,7 +23,7 @@ class Tuning:
         self.design, self.criterion, self._everyone = design, criterion, design.risk_sets
         self.held_out = [numbers == fold for fold in range(1, TUNING_FOLDS + 1)]
         self.risk_sets = [  # of each fold's training patients
-            RiskSets(design.outcome.take(~fold), design.stratum[~fold], design.ties)
+            RiskSets(design.outcome.take(~fold), design.baseline[~fold], design.ties)
             for fold in self.held_out
         ]
         self.scores: dict[str, list[float]] = {"penalty": [], "c_index": [], "deviance": []}
@@ -32,7 +32,7 @@ class Tuning:
         """The mean over the folds where it is defined. Pairs are compared within a stratum."""
         values = []
         for fold, eta in zip(self.held_out, etas, strict=True):
-            own, stratum = self.design.outcome.take(fold), self.design.stratum[fold]
+            own, stratum = self.design.outcome.take(fold), self.design.baseline[fold]
             found = concordance(own.time, own.event, eta[fold], stratum=stratum, entry=own.entry)
             values.append(found[0])
         defined = [value for value in values if not np.isnan(value)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bencox.arrays import Array
+from bencox.arrays import Array, rows_by_label
 from bencox.inputs.genes import Gene, match_genes
 from bencox.labels import name_key
 from bencox.settings.cohorts import EXPRESSION, BlockKind
@@ -37,6 +37,12 @@ class Block:
     gaps_allowed: bool = False  # NaN is how the estimator's user asks for the training mean
     rows_not_counted: int = 0  # silent, or in no gene
     notes: list[str] = field(default_factory=list)  # warnings about how it was read
+    study: Array | None = None  # each sample's, in a cohort of studies; each has its own scale
+
+    @property
+    def studies(self) -> dict[str, Array]:
+        """Each one's rows. Empty unless the cohort is of several."""
+        return rows_by_label(self.study)
 
     @property
     def lacking(self) -> Array:
@@ -46,7 +52,8 @@ class Block:
     def take(self, rows: Sequence[int] | Array) -> "Block":
         if list(rows) == list(range(len(self.ids))):  # a transcriptome is too large to copy idly
             return self
-        return replace(self, ids=[self.ids[i] for i in rows], values=self.values[rows])
+        study = None if self.study is None else self.study[rows]
+        return replace(self, ids=[self.ids[i] for i in rows], values=self.values[rows], study=study)
 
     def without(self, columns: Sequence[int], reason: str) -> "Block":
         if not (dropped := set(columns)):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
@@ -31,6 +31,15 @@ class Patients:
     @property
     def ids(self) -> list[str]:
         return self.expression.ids
+
+    @property
+    def study(self) -> Array | None:
+        return self.expression.study
+
+    def of_studies(self, study: Array | None) -> "Patients":
+        """With each patient's study or, given None, as one study."""
+        blocks = {name: replace(own, study=study) for name, own in self.blocks.items()}
+        return replace(self, blocks=blocks)
 
     def features(self, blocks: Iterable[str]) -> list[Gene]:
         return [gene for name in blocks for gene in self.blocks[name].genes]

@@ -13,9 +13,10 @@ from bencox.errors import BencoxError
 from bencox.files import PathLike, atomic_write
 from bencox.model.baseline import AnyBaseline, Baseline, StepBaseline
 from bencox.model.file_checks import check_document, check_model
-from bencox.model.fitted import FORMAT, Component, Model, RiskGroups
+from bencox.model.fitted import FORMAT, Component, Model, RiskGroups, Study
 from bencox.model.label_file import read_labels, write_labels
 from bencox.model.old_formats import migrated, read_format_1_baselines
+from bencox.model.studies import for_study
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.interactions import Interaction
 from bencox.prepare.predictors import Predictors
@@ -29,6 +30,7 @@ MODEL_KEYS = ("name", "converged", "training", "settings")
 BASELINE_ARRAYS = ("time", "log_hazard", "tilt")
 FORMAT_2_ARRAYS = ("time", "log_hazard", "piece", "deviation")
 GROUPED_BY = "grouped_by"  # the key, and the folder, of a model within the model
+STUDIES = "studies"  # likewise, of each study's own model; their folders are numbered
 
 
 def _describe_covariate(item: Covariate) -> Document:
@@ -71,6 +73,8 @@ def _describe_model(model: Model) -> Document:
         "origin": model.origin,
         "usual": model.usual,
         "fingerprint": model.fingerprint,
+        "platform": model.platform,
+        STUDIES: {name: _describe_model(for_study(model, name)) for name in model.studies or ()},
     }
 
 
@@ -79,8 +83,8 @@ def _arrays(model: Model, folder: str = "") -> dict[str, Array]:
     found: dict[str, Array] = {}
     for index, part in enumerate(model.components):
         arrays = {"mean": part.mean, "draws": part.draws}
-        if part.period_draws is not None:
-            arrays["period_draws"] = part.period_draws
+        optional = {"period_draws": part.period_draws, "heterogeneity": part.heterogeneity}
+        arrays |= {name: own for name, own in optional.items() if own is not None}
         for block, scaling in part.predictors.blocks.items():
             if scaling.ranks:
                 arrays |= {f"{block}/rank_{key}": own for key, own in vars(scaling.ranks).items()}
@@ -90,6 +94,8 @@ def _arrays(model: Model, folder: str = "") -> dict[str, Array]:
             for name in BASELINE_ARRAYS
         }
         found |= {f"{folder}{index}/{name}.npy": array for name, array in arrays.items()}
+    for number, name in enumerate(model.studies or ()):
+        found |= _arrays(for_study(model, name), f"{STUDIES}/{number}/")
     return found | (_arrays(model.grouped_by, f"{GROUPED_BY}/") if model.grouped_by else {})
 
 
@@ -126,9 +132,12 @@ def _read_component(
     def array(name: str) -> Array:
         return _read_array(archive, f"{folder}{index}/{name}.npy")
 
+    def has(name: str) -> bool:
+        return f"{folder}{index}/{name}.npy" in archive.namelist()
+
     def scaling(block: str, own: StoredScaling) -> Scaling:
         ranks = None
-        if f"{folder}{index}/{block}/rank_values.npy" in archive.namelist():
+        if has(f"{block}/rank_values"):
             ranks = RankMap(array(f"{block}/rank_values"), array(f"{block}/rank_scores"))
         return replace(Scaling.from_json(own), ranks=ranks)
 
@@ -171,6 +180,7 @@ def _read_component(
         stored["details"],
         older,
         array("period_draws") if predictors.period_layout else None,
+        heterogeneity=array("heterogeneity") if has("heterogeneity") else None,
     )
 
 
@@ -186,8 +196,22 @@ def _read_model(archive: zipfile.ZipFile, document: Document, folder: str = "") 
         origin=document.get("origin"),
         usual=document.get("usual", {}),
         fingerprint=document.get("fingerprint", {}),
+        platform=document.get("platform"),
         **{key: document[key] for key in MODEL_KEYS},
     )
+    studies = {
+        name: _read_model(archive, own, f"{STUDIES}/{number}/")
+        for number, (name, own) in enumerate(({} if folder else document.get(STUDIES, {})).items())
+    }
+    if studies:
+        parts = [
+            replace(part, studies={name: own.components[k] for name, own in studies.items()})
+            for k, part in enumerate(model.components)
+        ]
+        records = {
+            name: Study(own.training, own.usual, own.fingerprint) for name, own in studies.items()
+        }
+        model = replace(model, components=parts, studies=records)
     check_model(model)
     return model
 

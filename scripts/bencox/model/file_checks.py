@@ -14,7 +14,7 @@ from typing_extensions import TypedDict  # the one that pydantic can check
 
 from bencox.arrays import Array
 from bencox.model.baseline import AnyBaseline, Baseline
-from bencox.model.fitted import Component, Details, Model, RiskGroups, Training
+from bencox.model.fitted import Component, Details, Model, Platform, RiskGroups, Training
 from bencox.model.origin import Origin
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.imputation_rule import Rule
@@ -62,6 +62,8 @@ class _Document(TypedDict):
     origin: NotRequired[Origin | None]
     usual: NotRequired[dict[str, UsualProfile]]
     fingerprint: NotRequired[dict[Literal["events", "censored"], str]]
+    platform: NotRequired[Platform | None]
+    studies: NotRequired[dict[str, dict[str, Any]]]  # each is checked as a model of its own
 
 
 _DOCUMENT = TypeAdapter(_Document)
@@ -146,8 +148,10 @@ def _check_component(part: Component, draws: int) -> None:
     _require(
         len({len(part.summary[key]) for key in ("term", "kind", *part.summary)}) == 1, "summary"
     )
+    if part.heterogeneity is not None:
+        _numbers(part.heterogeneity, (draws, len(predictors.blocks)), "heterogeneity")
     strata = math.prod(len(item.levels) for item in predictors.strata)
-    _require(part.baselines and max(part.baselines) < strata, "strata")
+    _require(max(part.baselines, default=0) < strata, "strata")
     for own in (
         *part.baselines.values(),
         *(part.format_1.with_noise.values() if part.format_1 else ()),
@@ -159,6 +163,8 @@ def check_model(model: Model) -> None:
     draws, causes = len(model.components[0].draws), [part.cause for part in model.components]
     _require(draws and model.follow_up_days > 0 and model.training["patients"] > 0, "training")
     _require(causes == [own.cause for own in model.fit_settings.components], "settings")
+    # One study of several may have had no event of some cause.
+    _require(any(part.baselines for part in model.components), "strata")
     for part in model.components:
         _check_component(part, draws)
     for cause, own in model.risk_groups.items():

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NamedTuple, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict  # the one that pydantic can check
 
 from bencox.arrays import DAYS_PER_YEAR, Array, chunks
 from bencox.cohort.cohort import Cohort, Reading
+from bencox.errors import listing
 from bencox.inputs.columns import Columns
 from bencox.inputs.genes import Gene
 from bencox.model.baseline import AnyBaseline, Breslow, StepBaseline
@@ -20,8 +21,9 @@ from bencox.prepare.usual_ranges import UsualProfile
 from bencox.settings.analyses import Evaluation
 from bencox.settings.cohorts import ALL, EXPRESSION, BlockKind
 from bencox.settings.labels import Labels
+from bencox.settings.models import BY_STUDY
 from bencox.settings.resolved import FitSettings
-from bencox.survival.round_times import follow_up_bound, round_years_within
+from bencox.survival.round_times import follow_up_bound, round_years_within, second_longest
 
 FORMAT = 3  # of the model files that are written
 Summary = dict[str, list[Any]]  # the columns of tables/coefficients.tsv
@@ -35,6 +37,8 @@ class Details(TypedDict, total=False):
     effect_sd: dict[str, list[float]]  # by block: the median, and the 95% interval
     imputations: int  # how many were pooled; absent if no training patient had a gap
     fidelity: float  # of a signature
+    listed: int  # the genes of a published signature
+    listed_weight: float  # the share of its weight that the cohort has
     warnings: list[str]
 
 
@@ -51,11 +55,30 @@ class Training(TypedDict):
     reading: NotRequired[Reading]
 
 
+class Study(NamedTuple):
+    """The fields of a model that each of its training studies has for itself."""
+
+    training: Training
+    usual: dict[str, UsualProfile]
+    fingerprint: Fingerprint
+
+
+class Platform(TypedDict):
+    """The patients from whom a model has taken another platform's scale."""
+
+    patients: int
+    features: int  # that the model had before
+    absent: list[str]  # those that the platform lacks, and the model has lost
+    absent_weight: float
+
+
 def training_of(cohort: Cohort) -> Training:
+    studies = cohort.patients.expression.studies.values() or [slice(None)]
+    follow_up = second_longest([follow_up_bound(cohort.outcome.time[rows]) for rows in studies])
     return Training(
         patients=len(cohort),
         events=cohort.outcome.events,
-        follow_up_years=follow_up_bound(cohort.outcome.time) / DAYS_PER_YEAR,
+        follow_up_years=follow_up / DAYS_PER_YEAR,
         event=cohort.record["event"],
         status=cohort.record["status"],
         transform=cohort.record["transform"],
@@ -86,6 +109,26 @@ class Component:
     format_1: Format1Baselines | None = None
     # Periods x draws x terms. `mean` and `draws` then hold the mean over the periods.
     period_draws: Array | None = None
+    # Of several studies: each one's own component. This one has the shared effects, and a new
+    # study's baselines; `heterogeneity` (draws x blocks) is the SD of a study's deviation in one
+    # coefficient. See model/studies.py.
+    studies: "dict[str, Component] | None" = None
+    heterogeneity: Array | None = None
+
+    def without_draws(self, in_studies: bool = True) -> "Component":
+        studies = self.studies
+        if studies and in_studies:
+            studies = {name: own.without_draws() for name, own in studies.items()}
+        by_period = None if self.period_draws is None else self.period_draws[..., :0].copy()
+        return replace(
+            self, draws=self.draws[:, :0].copy(), period_draws=by_period, studies=studies
+        )
+
+    @property
+    def shrunk_blocks(self) -> dict[str, int]:
+        """The size of each block that has a prior of its own, among them the deviations'."""
+        sizes = {} if self.heterogeneity is None else self.predictors.block_sizes
+        return self.predictors.fitted_blocks | {name + BY_STUDY: n for name, n in sizes.items()}
 
     @property
     def cut_days(self) -> Array:
@@ -141,19 +184,12 @@ class Model:
     # Formats 1 and 2 have neither: by continuous block, what is usual; and the training times'.
     usual: dict[str, UsualProfile] = field(default_factory=dict)
     fingerprint: Fingerprint = field(default_factory=dict)
+    studies: dict[str, Study] | None = None
+    platform: Platform | None = None
 
-    def without_draws(self) -> "Model":
+    def without_draws(self, in_studies: bool = True) -> "Model":
         """Without its coefficients' draws, it still turns `LinearPredictors` into risks."""
-        parts = [
-            replace(
-                part,
-                draws=part.draws[:, :0].copy(),
-                period_draws=None
-                if part.period_draws is None
-                else part.period_draws[..., :0].copy(),
-            )
-            for part in self.components
-        ]
+        parts = [part.without_draws(in_studies) for part in self.components]
         original = self.grouped_by and self.grouped_by.without_draws()
         return replace(self, components=parts, grouped_by=original)
 
@@ -189,7 +225,22 @@ class Model:
         """What its fit gave cause for."""
         notes = [note for part in self.components for note in part.details.get("warnings", [])]
         own = [f"Model {self.name}: {note}." for note in dict.fromkeys(notes)]
-        return own + (self.origin["warnings"] if self.origin else [])
+        return own + (self.origin["warnings"] if self.origin else []) + self.platform_warnings
+
+    @property
+    def platform_warnings(self) -> list[str]:
+        if not (self.platform and (absent := self.platform["absent"])):
+            return []
+        return [
+            f"Model {self.name}: this platform lacks {len(absent):,} of its"
+            f" {self.platform['features']:,} features, with {self.platform['absent_weight']:.0%} of"
+            f" its weight, which count as average: {listing(absent)}."
+        ]
+
+    @property
+    def needs_a_scale(self) -> bool:
+        """Each of several studies had its own, so a new patient's must come from somewhere."""
+        return bool(self.studies) and "continuous" in self.blocks.values()
 
     def strata_of(self, clinical: Columns) -> dict[tuple[int, ...], Array]:
         """The rows of the patients who share their stratum in every component."""

@@ -13,7 +13,8 @@ from bencox.arrays import Array
 from bencox.inputs.genes import match_genes
 from bencox.inputs.numbers import LARGEST
 from bencox.inputs.patients import Patients
-from bencox.model.fitted import FORMAT, Model
+from bencox.model.fitted import FORMAT, Model, Platform
+from bencox.model.origin import Origin
 from bencox.prepare import unusual_values
 from bencox.prepare.alterations import CODING_IN_WORDS, LARGEST_CALL
 from bencox.prepare.covariates import Covariate
@@ -103,10 +104,14 @@ def gap_weights(model: Model, block: str) -> Array:
 
 def why_no_intervals(model: Model) -> str:
     """Why a posterior gives them to nobody: the features that it omits carry some of the risk."""
-    origin, lost = model.origin, 0.0
+    origin, steps = model.origin, list[Origin | Platform](filter(None, [model.platform]))
     while origin:
-        lost += (origin["absent_weight"] + len(origin["absent"]) / max(origin["features"], 1)) / 2
+        steps.append(origin)
         origin = origin.get("earlier")
+    lost = (
+        sum(own["absent_weight"] + len(own["absent"]) / max(own["features"], 1) for own in steps)
+        / 2
+    )
     omits = model.settings.get("method") == "signature" or lost > MOST_MISSING
     return FOR_OMISSIONS if omits and model.has_posterior else ""
 

@@ -10,21 +10,58 @@ import pandas as pd
 
 from bencox.arrays import DAYS_PER_YEAR
 from bencox.cohort.times import risk_times
-from bencox.errors import BencoxError, BencoxWarning, listing
+from bencox.errors import BencoxError, BencoxWarning, counted, listing
 from bencox.files import PathLike
 from bencox.inputs.expression import term_name
 from bencox.inputs.sample_ids import Tissue, tissue_of_id
 from bencox.model.file import load_model
 from bencox.model.fitted import Model
 from bencox.model.given_score import given_score
+from bencox.model.new_blocks import FEWEST_TO_STANDARDISE
 from bencox.model.new_patients import Aligned, align
 from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
 from bencox.model.reading import ReadingOptions, Source, read_new_patients
 from bencox.model.risk import predict_risks
 from bencox.model.risk_groups import assign_risk_groups, group_column
+from bencox.model.studies import for_new_study, for_platform, for_study
+from bencox.prepare.predictors import Predictors
 from bencox.settings.cohorts import Transform
 
 Years = float | Sequence[float] | None
+GIVE_A_SCALE = (
+    "Give --reference FILE, with patients who were measured on the same platform; or --study NAME,"
+    " if they belong to one of its training studies."
+)
+SCALED_WITHIN = (
+    "{} is taken for one new study, and scaled within itself. If its patients are a selection, or"
+    " come from several platforms, {}."
+)
+
+
+def chosen_model(
+    model: Model,
+    study: str | None,
+    reference: Source | None,
+    options: ReadingOptions,
+    allow_missing_genes: bool,
+) -> Model:
+    """As --study and --reference ask. The reference is read as the patients are, but needs only
+    the continuous features."""
+    model = model if study is None else for_study(model, study)
+    if reference is None:
+        return model
+    parts = [
+        replace(part, predictors=Predictors(blocks, [], []))
+        for part in model.components
+        if (blocks := {k: v for k, v in part.predictors.blocks.items() if v.kind == "continuous"})
+    ]
+    if not parts:
+        raise BencoxError(f"model {model.name} has no feature to scale. Leave out --reference.")
+    own = replace(options, clinical=None, blocks=None)
+    patients, _ = read_new_patients(replace(model, components=parts), reference, own)
+    moved = for_platform(model, patients, allow_missing_genes or bool(model.studies))
+    transform = options.transform or model.training["transform"]
+    return replace(moved, training=moved.training | {"transform": transform})
 
 
 def load_patients(
@@ -33,6 +70,8 @@ def load_patients(
     *,
     standardise: str | None = None,
     allow_missing_genes: bool = False,
+    study: str | None = None,
+    reference: Source | None = None,
     **reading: Any,
 ) -> tuple[Model, Aligned]:
     options = ReadingOptions(**reading)
@@ -45,7 +84,25 @@ def load_patients(
         if value is not None and value not in choices:
             raise BencoxError(f"{option} must be one of {listing(choices)}, not '{value}'.")
     model = model if isinstance(model, Model) else load_model(model)
+    if reference is not None and standardise == "cohort":
+        raise BencoxError(
+            "--reference and --standardise cohort each give a scale. Leave out one of them."
+        )
+    model = chosen_model(model, study, reference, options, allow_missing_genes)
     patients, notes = read_new_patients(model, data, options, allow_missing_genes)
+    if model.needs_a_scale and standardise != "model":
+        if not standardise and len(patients.ids) < FEWEST_TO_STANDARDISE:
+            raise BencoxError(
+                f"{patients.expression.origin} has {counted(len(patients.ids), 'patient')}, and model"
+                f" {model.name} takes its scale from {FEWEST_TO_STANDARDISE} or more. {GIVE_A_SCALE}"
+            )
+        notes += (
+            []
+            if standardise
+            else [SCALED_WITHIN.format(patients.expression.origin, "give a --reference")]
+        )
+        model, standardise = for_platform(model, patients), None
+    model = for_new_study(model)
     aligned = align(model, patients, standardise, allow_missing_genes)
     given_score(model, aligned.patients.clinical)  # refuses patients who lack it
     for sample, flags in zip(patients.ids, aligned.patient_warnings, strict=True):
@@ -71,8 +128,8 @@ def predict(
     has none, so the column is then missing values.
 
     The options are `bencox predict`'s: clinical, blocks (a dict of a block's name to its file or
-    data frame), id, standardise, allow_missing_genes, transform, orientation, decimal and sheet.
-    Raises BencoxError and warns with BencoxWarning. See docs/predict.md.
+    data frame), id, study, reference, standardise, allow_missing_genes, transform, orientation,
+    decimal and sheet. Raises BencoxError and warns with BencoxWarning. See docs/predict.md.
     """
     return risk_table(*load_patients(model, data, **options), years)
 
@@ -85,6 +142,7 @@ def reading_notes(model: Model, aligned: Aligned) -> list[str]:
         *aligned.warnings,
         *name_flagged(patients.ids, aligned.patient_warnings, patients.expression.origin),
     ]
+    notes += model.platform_warnings
     if model.converged is False:
         notes.append(
             f"Model {model.name} did not converge, so its risks and intervals may be wrong."

@@ -53,7 +53,7 @@ def _summary_without(summary: Summary, absent: Collection[str]) -> Summary:
     return {key: [cells[row] for row in rows] for key, cells in summary.items()}
 
 
-def _without_features(part: Component, absent: Collection[str]) -> Component:
+def without_features(part: Component, absent: Collection[str]) -> Component:
     """A feature at its training mean adds nothing to a score, so it can be left out."""
     present = np.array([term not in absent for term in part.predictors.feature_terms], bool)
     predictors = part.predictors.with_features(np.flatnonzero(present).tolist())
@@ -96,7 +96,7 @@ def transferred(
     are patients to take the scale of, standardising as they would be within their cohort."""
     parts = []
     for original in model.components:
-        part = _without_features(original, absent)
+        part = without_features(original, absent)
         predictors = _reading_columns(part.predictors, declared)
         if scale_of:
             blocks = {

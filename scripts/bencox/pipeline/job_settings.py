@@ -39,6 +39,7 @@ def data(analysis: Analysis) -> DataSettings:
         trains=bool(analysis.new_models),
         causes=analysis.causes,
         has_criteria=bool(analysis.cohort.include),
+        group=analysis.settings.cross_validation.group,
         gene_sets=analysis.gene_set_file,
         gene_set_blocks=analysis.gene_set_blocks if analysis.gene_set_file else [],
         labels=_labels_of_terms(analysis),

@@ -6,6 +6,7 @@ from bencox.arrays import Array
 from bencox.evaluation.signature_sizes import SizePath
 from bencox.fitting.components import kept_rows, with_draws
 from bencox.fitting.fit import Fit
+from bencox.fitting.study_effects import shared_draws
 from bencox.model.fitted import Model
 from bencox.sampling.draws import load_draws
 from bencox.settings.resolved import FitSettings
@@ -27,5 +28,7 @@ class Reported:
         parts = list(model.components)
         for k, draws in enumerate(map(load_draws, self.draws_files)):
             rows = kept_rows(len(draws.coefficients), len(parts[k].draws), draws.imputation)
-            parts[k] = with_draws(parts[k], draws.coefficients[rows])
+            parts[k] = with_draws(
+                parts[k], shared_draws(parts[k].predictors, draws.coefficients[rows])
+            )
         return replace(model, components=parts)

@@ -9,6 +9,7 @@ from pathlib import Path
 from bencox.cohort.sources import source_of
 from bencox.sampling.effort import sampling_effort
 from bencox.settings.analyses import DEFAULT_LENGTHS
+from bencox.settings.config import Config
 from bencox.settings.models import Ben
 from bencox.settings.plan import Analysis
 
@@ -34,7 +35,8 @@ class Size:
         if not Path(summary).exists():
             return Size()
         counts = json.loads(Path(summary).read_text(encoding="utf-8"))["counts"]
-        return Size(counts["patients"], counts["genes_raw"], counts["events"])
+        deviations = min(counts["patients"], counts.get("studies", 0) * counts["genes_raw"])
+        return Size(counts["patients"], counts["genes_raw"] + deviations, counts["events"])
 
     @property
     def cells(self) -> int:
@@ -43,24 +45,27 @@ class Size:
 
 def _fold_count(analysis: Analysis, scheme: str) -> int:
     plan = analysis.split_plan(scheme)
-    return plan.folds * plan.repeats or USUAL_GROUPS
+    return plan.folds * plan.repeats or len(analysis.cohort.studies) or USUAL_GROUPS
 
 
-def _megabytes(analysis: Analysis) -> float:
+def _megabytes(name: str, config: Config) -> float:
     """Of the cohort's values, as text."""
-    cohort = analysis.cohort
+    cohort = config.cohorts[name]
+    if cohort.studies:  # their deviations add up to a column for each patient
+        return sum(1 + _megabytes(study, config) for study in cohort.studies)
     if cohort.gene_list or cohort.cbioportal:
         return PANEL_MB if cohort.gene_list else TRANSCRIPTOME_MB
-    return (
-        sum(Path(file).stat().st_size for file in source_of(analysis.settings.cohort, cohort)[1])
-        / 1e6
-    )
+    return sum(Path(file).stat().st_size for file in source_of(name, cohort)[1]) / 1e6
 
 
 def fold_shards(analysis: Analysis, model: str, scheme: str) -> int:
     """A small cohort's folds are one job, and a transcriptome's spread over a cluster."""
     plan, folds = analysis.model_plan(model), _fold_count(analysis, scheme)
-    seconds = (0.2 + 0.4 * _megabytes(analysis)) * folds * len(plan.components)
+    seconds = (
+        (0.2 + 0.4 * _megabytes(analysis.settings.cohort, analysis.config))
+        * folds
+        * len(plan.components)
+    )
     if analysis.settings.missing_covariates == "multiple":
         seconds *= plan.imputations_under(analysis.settings) or 1
     if isinstance(plan.method, Ben):
@@ -68,7 +73,9 @@ def fold_shards(analysis: Analysis, model: str, scheme: str) -> int:
     else:
         seconds *= 0.3 if plan.method.tuned else 0
     wanted = analysis.settings.cross_validation.shards or round(seconds / SECONDS_WORTH_A_JOB)
-    return max(1, min(wanted, folds if scheme != "leave_group_out" else wanted))
+    return max(
+        1, min(wanted, folds if scheme != "leave_group_out" or analysis.cohort.studies else wanted)
+    )
 
 
 def bootstrap_shards(analysis: Analysis) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bencox.arrays import Array
+from bencox.arrays import Array, rows_by_label
 from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.models import Ties
 from bencox.survival.outcome import Outcome
@@ -22,6 +22,18 @@ class Design:
     block_sizes: dict[str, int] | None = None  # by default, every feature is a gene
     ties: Ties = "breslow"
     patient: Array | None = None  # with periods, a patient has a row in each: whose it is
+    study: Array | None = None  # each row's, if there are several
+
+    @property
+    def studies(self) -> dict[str, Array]:
+        return rows_by_label(self.study)
+
+    @property
+    def baseline(self) -> Array:
+        """Which baseline hazard each row has: its stratum's, within its study."""
+        if self.study is None:
+            return self.stratum
+        return self.stratum * len(self.study) + np.unique(self.study, return_inverse=True)[1]
 
     @property
     def blocks(self) -> dict[str, slice]:
@@ -47,13 +59,18 @@ class Design:
 
     @property
     def risk_sets(self) -> RiskSets:
-        return RiskSets(self.outcome, self.stratum, self.ties)
+        return RiskSets(self.outcome, self.baseline, self.ties)
 
     def feature_score(self, coefficients: Array) -> Array:
         """The features' part of each patient's linear predictor."""
         return (self.features @ coefficients[self.penalised].astype(self.features.dtype)).astype(
             float
         )
+
+    def take(self, rows: Array) -> "Design":
+        by_row = ("features", "covariates", "stratum", "patient", "study")
+        taken = {key: own[rows] for key in by_row if (own := getattr(self, key)) is not None}
+        return replace(self, outcome=self.outcome.take(rows), **taken)
 
     def with_features(self, columns: list[int]) -> "Design":
         """`columns` must be grouped by block."""

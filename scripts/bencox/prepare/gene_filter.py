@@ -1,6 +1,7 @@
 """Which genes, and which features of the other blocks, enter the models."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from bencox.errors import CannotFit, counted, listing
 from bencox.inputs.expression import Block
 from bencox.inputs.patients import Patients
 from bencox.prepare.alterations import FEWEST_TO_AVERAGE, coding_of, count_calls, shareable_centres
-from bencox.prepare.scaling import Scaling, has_block, moments
+from bencox.prepare.ranks import PATIENTS_PER_KNOT
+from bencox.prepare.scaling import Scaling, has_block, measured_features, moments
 from bencox.settings.analyses import FilterSettings
 from bencox.settings.cohorts import EXPRESSION
 
@@ -57,9 +59,20 @@ def _most_variable(spread: Array, usable: Array, quantile: float, top: int | Non
     return kept
 
 
-def _filter_continuous(
-    name: str, block: Block, train: Array, settings: FilterSettings
-) -> _FilteredBlock:
+class _Screened(NamedTuple):
+    scaling: Scaling  # of every feature
+    spread: Array  # what the variance filter ranks by
+    standardised: bool  # whether the values look like z-scores, whose variance says nothing
+    incomplete: Array
+    silent: Array
+    constant: Array
+
+    @property
+    def usable(self) -> Array:
+        return np.asarray(~self.incomplete & ~self.silent & ~self.constant)
+
+
+def _screen(name: str, block: Block, train: Array, settings: FilterSettings) -> _Screened:
     mean, sd, missing = moments(block.values[train])
     spread = sd
     if settings.patients == "all":
@@ -72,8 +85,55 @@ def _filter_continuous(
         silent = ~incomplete & (share < settings.expressed_in)
     constant = ~incomplete & ~silent & (sd <= 1e-7 * np.abs(mean))
     usable = ~incomplete & ~constant & ~silent
-    standardised, quantile = _are_z_scores(mean[usable], sd[usable]), settings.variance_quantile
-    if quantile is None:
+    standardised = _are_z_scores(mean[usable], sd[usable])
+    return _Screened(
+        Scaling(block.genes, mean, sd), spread, standardised, incomplete, silent, constant
+    )
+
+
+def _screen_studies(name: str, block: Block, train: Array, settings: FilterSettings) -> _Screened:
+    """A feature is usable if it is so in any study, and counts as the average in the others. Its
+    spread is its mean rank by variance, since the studies' units differ."""
+    count, each, by_study, ranks = len(block.genes), [], {}, []
+    lacking = block.lacking
+    for study, everyone in block.studies.items():
+        rows = everyone[~lacking[everyone]]
+        each.append(own := _screen(name, block.take(rows), train[rows], settings))
+        values = block.values[rows[train[rows]]]
+        usable = own.usable & measured_features(values, min(len(values), PATIENTS_PER_KNOT))
+        mean, sd = np.where(usable, [own.scaling.mean, own.scaling.sd], np.nan)
+        by_study[study] = Scaling(block.genes, mean, sd)
+        ranks.append(rank := np.zeros(count))
+        below = np.searchsorted(np.sort(own.spread[usable]), own.spread[usable])
+        rank[usable] = 0.5 if own.standardised else (below + 0.5) / max(usable.sum(), 1)
+    studies = np.count_nonzero(ranks, axis=0)
+    incomplete = (studies == 0) & np.any([own.incomplete for own in each], axis=0)
+    silent = (studies == 0) & ~incomplete & np.any([own.silent for own in each], axis=0)
+    return _Screened(
+        Scaling(block.genes, np.zeros(count), np.ones(count), by_study=by_study),
+        np.sum(ranks, axis=0) / np.maximum(studies, 1),
+        all(own.standardised for own in each),
+        incomplete,
+        silent,
+        (studies == 0) & ~incomplete & ~silent,
+    )
+
+
+def _gaps(block: Block, scaling: Scaling) -> Array:
+    """Each feature's missing values, apart from those of the studies that lack it altogether."""
+    if not scaling.by_study:
+        return np.asarray(np.isnan(block.values).sum(axis=0))
+    each = ((block.take(rows), scaling.by_study[name]) for name, rows in block.studies.items())
+    return np.sum([_gaps(part, own) * ~np.isnan(own.mean) for part, own in each], axis=0)
+
+
+def _filter_continuous(
+    name: str, block: Block, train: Array, settings: FilterSettings
+) -> _FilteredBlock:
+    found = (_screen_studies if block.studies else _screen)(name, block, train, settings)
+    scaling, spread, standardised, incomplete, silent, constant = found
+    usable = found.usable
+    if (quantile := settings.variance_quantile) is None:
         quantile = 0 if standardised or usable.sum() < FEWEST_TO_FILTER else USUAL_QUANTILE
     kept = _most_variable(spread, usable, quantile, settings.top)
 
@@ -89,10 +149,9 @@ def _filter_continuous(
         for key, words in (("missing_values", "incomplete"), ("constant", "constant in training"))
         if left_out[key]
     ]
-    if imputed := int(np.isnan(block.values).sum(axis=0)[kept].sum()):
-        warnings.append(
-            f"{imputed:,} missing {name} values are replaced by their {noun}'s training mean."
-        )
+    if imputed := int(_gaps(block, scaling)[kept].sum()):
+        mean = "mean in their study" if block.studies else "training mean"
+        warnings.append(f"{imputed:,} missing {name} values are replaced by their {noun}'s {mean}.")
     if left_out["low_variance"] and standardised:
         warnings.append(
             f"The {name} values are already standardised, so the variance filter drops {noun}s "
@@ -101,8 +160,7 @@ def _filter_continuous(
     elif left_out["low_variance"] and usable.sum() < FEWEST_TO_FILTER and not settings.top:
         names = left_out["low_variance"]
         warnings.append(f"{subject} left out for low variance ({len(names):,}): {listing(names)}.")
-    scaling = Scaling(block.genes, mean, sd).take(np.flatnonzero(kept))
-    return _FilteredBlock(scaling, left_out, warnings, imputed)
+    return _FilteredBlock(scaling.take(np.flatnonzero(kept)), left_out, warnings, imputed)
 
 
 def _filter_alterations(name: str, block: Block, train: Array) -> _FilteredBlock:
@@ -160,7 +218,7 @@ def filter_genes(patients: Patients, train: Array, settings: FilterSettings) -> 
     """Filter every block, each on the patients who have it. `train` is a mask of the patients."""
     found, warnings = {}, []
     for name, block in patients.blocks.items():
-        rows = np.flatnonzero(has_block(patients, name))
+        rows = np.flatnonzero(has_block(patients, name) | bool(block.studies))
         if block.kind == "continuous":
             own = _filter_continuous(name, block.take(rows), train[rows], settings)
         else:

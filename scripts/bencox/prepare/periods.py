@@ -117,4 +117,5 @@ class Periods:
             self.fitted_blocks,
             design.ties,
             patient,
+            None if design.study is None else design.study[patient],
         )

@@ -108,6 +108,22 @@ class Predictors:
         }
         return replace(self, blocks={name: own for name, own in blocks.items() if own.genes})
 
+    def of_study(self, study: str) -> "Predictors":
+        """With that study's scaling."""
+        blocks = {name: (own.by_study or {}).get(study, own) for name, own in self.blocks.items()}
+        return replace(self, blocks=blocks)
+
+    def with_studies_of(self, patients: Patients) -> "Predictors":
+        """Able to scale these patients too, if they are of a study that training did not see."""
+        blocks = {k: own.with_studies_of(patients.blocks[k]) for k, own in self.blocks.items()}
+        return replace(self, blocks=blocks)
+
+    @property
+    def measured(self) -> Array:
+        """A mask of the terms: all but the features that a study lacks."""
+        features = [~np.isnan(own.mean) for own in self.blocks.values()]
+        return np.concatenate([*features, np.ones(len(self.covariate_terms), bool)])
+
     def stratum(self, clinical: Columns) -> Array:
         """Each patient's stratum: the levels of `strata`, read as the digits of one number."""
         number = np.zeros(len(clinical.rows), int)
@@ -154,6 +170,7 @@ class Predictors:
             self.stratum(clinical),
             self.block_sizes,
             component.ties,
+            study=cohort.patients.study,
         )
 
     def training_design(self, cohort: Cohort, component: ComponentSettings) -> Design:

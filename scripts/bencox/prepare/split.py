@@ -31,17 +31,21 @@ def holdout(event: Array, test_fraction: float, seed: int) -> Array:
     return test
 
 
-def fold_numbers(event: Array, folds: int, seed: int, repeat: int = 1) -> Array:
-    """Each patient's fold, from 1. Events are dealt out first, so every fold gets its share."""
+def fold_numbers(
+    event: Array, folds: int, seed: int, repeat: int = 1, study: Array | None = None
+) -> Array:
+    """Each patient's fold, from 1. Events are dealt out first, study by study, so every fold gets
+    its share."""
     shuffled = stream(seed, "folds", repeat).permutation(len(event))
+    keys = [~event[shuffled], *([] if study is None else [study[shuffled]])]
     numbers = np.empty(len(event), int)
-    numbers[shuffled[np.argsort(~event[shuffled], kind="stable")]] = (
-        np.arange(len(event)) % folds + 1
-    )
+    numbers[shuffled[np.lexsort(keys)]] = np.arange(len(event)) % folds + 1
     return numbers
 
 
 def group_labels(cohort: Cohort, column: str) -> list[str]:
+    if studies := cohort.record.get("studies"):
+        return list(studies)
     clinical = cohort.patients.clinical
     spelling = {
         label_key(cell): cell for cell in reversed(clinical.text(column)) if not is_missing(cell)
@@ -95,6 +99,8 @@ def _in_group(cohort: Cohort, column: str, number: int, complete: Array) -> Arra
     """A mask of the complete cases. Groups are numbered in the whole cohort."""
     clinical, group = cohort.patients.clinical, group_labels(cohort, column)[number - 1]
     members = np.array([label_key(cell) == label_key(group) for cell in clinical.text(column)])
+    if cohort.patients.study is not None:
+        members = cohort.patients.study == group
     if not members[complete].any():
         raise BencoxError(
             f"{clinical.origin}, column '{column}': everyone in the group '{group}' lacks a"
@@ -114,7 +120,8 @@ def _held_out(cohort: Cohort, plan: SplitPlan, complete: Array) -> Array:
             raise BencoxError(
                 f"{len(event)} patients cannot make {plan.folds} folds. Use fewer folds."
             )
-        return fold_numbers(event, plan.folds, plan.seed, plan.repeat) == plan.fold
+        study = None if cohort.patients.study is None else cohort.patients.study[complete]
+        return fold_numbers(event, plan.folds, plan.seed, plan.repeat, study) == plan.fold
     if plan.column:
         return _in_group(cohort, plan.column, plan.group, complete)
     return np.zeros(len(event), bool)

@@ -45,6 +45,7 @@ class TrainingSets:
         few = median_will_do(gaps, len(train), component.impute_above)
         self._imputations = imputations if gaps and not few else None
         self._only_design = None if self._imputations and any(gaps) else design
+        self.of_studies = design.study is not None
         self._drawn: dict[int, dict[str, Array]] = {}
 
     def __len__(self) -> int:

@@ -1,6 +1,7 @@
 """Single values so far from the other patients' that they are probably mistakes."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +56,10 @@ def distances_from_the_rest(values: Array) -> Array:
 
 def _in_block(name: str, block: Block, scaling: Scaling) -> Iterator[UnusualValue]:
     if scaling.kind != "continuous":  # an alteration is far from the rest by its nature
+        return
+    if block.studies:  # each has a scale of its own
+        for rows in block.studies.values():
+            yield from _in_block(name, replace(block.take(rows), study=None), scaling)
         return
     values = scaling.columns_of(block)
     for columns in chunks(values.shape[1], len(values)):

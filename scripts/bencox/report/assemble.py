@@ -22,7 +22,18 @@ from bencox.report.tripod import tripod_chapter, tripod_table
 from bencox.settings.cohorts import ALL
 from bencox.settings.resolved import Resolved
 
-TEXT_COLUMNS = ("fold", "gene", "feature", "block", "subgroup", "treatment", "level", "gene_set")
+TEXT_COLUMNS = (
+    "fold",
+    "gene",
+    "feature",
+    "block",
+    "subgroup",
+    "treatment",
+    "level",
+    "gene_set",
+    "study",
+    "dataset",
+)
 OF_EACH_PATIENT = ("out_of_fold", "predictions", "split")  # long, and of no use to a report
 
 

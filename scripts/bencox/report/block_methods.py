@@ -6,9 +6,9 @@ from pathlib import PurePath
 import pandas as pd
 
 from bencox.errors import counted, joined
+from bencox.export.formula import TRANSFORMS
 from bencox.prepare.gene_filter import USUAL_QUANTILE
 from bencox.report.blocks import fitted_blocks
-from bencox.settings.analyses import FilterSettings
 from bencox.settings.cohorts import ALL, EXPRESSION, BlockSettings
 from bencox.settings.resolved import Resolved
 
@@ -19,8 +19,9 @@ CONTENTS = {
 }
 
 
-def _continuous_steps(settings: FilterSettings, dropped: float) -> list[str]:
+def _continuous_steps(resolved: Resolved, dropped: float) -> list[str]:
     """`dropped` is how many features went for their low variance."""
+    settings = resolved.settings.filter
     steps = ["dropped if constant or incomplete"]
     if settings.missing != "drop":
         steps = ["dropped if constant, imputed by their training mean where missing"]
@@ -28,24 +29,31 @@ def _continuous_steps(settings: FilterSettings, dropped: float) -> list[str]:
     # Under a `top`, the default quantile decides nothing that the limit does not.
     if quantile and dropped and (settings.variance_quantile or not settings.top):
         among = "all" if settings.patients == "all" else "the training"
-        steps.append(f"dropped if below the {quantile:g} quantile of variance in {among} patients")
+        spread = (
+            "their mean rank by variance" if resolved.studies else f"variance in {among} patients"
+        )
+        steps.append(f"dropped if below the {quantile:g} quantile of {spread}")
     if settings.top:
         steps.append(f"limited to the {settings.top} most variable")
-    return [*steps, "standardised by their training means and SDs"]
+    scale = "within each study" if resolved.studies else "by their training means and SDs"
+    return [*steps, f"standardised {scale}"]
 
 
 def _genes(resolved: Resolved, counts: Mapping[str, float]) -> str:
     settings, steps = resolved.settings.filter, []
     if (transform := resolved.cohorts[resolved.settings.cohort].transform) != "none":
-        steps.append(
-            f"transformed as log2({'x' if transform == 'log2' else 'counts per million'} + 1)"
-        )
+        steps.append(f"transformed as {TRANSFORMS[transform]}")
+    for study in resolved.studies:
+        if (transform := resolved.cohorts[study].transform) != "none":
+            steps.append(
+                f"transformed as {TRANSFORMS[transform]} in {resolved.labels.cohort(study, False)}"
+            )
     if settings.expressed_above is not None and settings.expressed_in:
         steps.append(
             f"dropped unless at least {settings.expressed_above:g} in {settings.expressed_in:.0%}"
             " of the patients"
         )
-    steps += _continuous_steps(settings, counts["genes_low_variance"])
+    steps += _continuous_steps(resolved, counts["genes_low_variance"])
     return (
         f"Genes were {joined(steps)}; {counts['genes_kept']:,.0f} of"
         f" {counts['genes_raw']:,.0f} remained."
@@ -87,19 +95,18 @@ def describe_blocks(
         yield _genes(resolved, counts)
     for name in (name for name in declared if name in used):
         block = declared[name]
+        source = "the studies that had it" if resolved.studies else _source(block)
         if block.kind == "continuous":
-            steps = _continuous_steps(
-                resolved.settings.filter, counts[f"{name}:features_low_variance"]
-            )
+            steps = _continuous_steps(resolved, counts[f"{name}:features_low_variance"])
         else:
             altered = features.loc[features["block"] == name, "patients_altered"]
             steps = _alteration_steps(block, are_calls=bool(altered.notna().any()))
         yield (
-            f"The block “{labels.block(name)}” held {CONTENTS[block.kind]} from {_source(block)}."
+            f"The block “{labels.block(name)}” held {CONTENTS[block.kind]} from {source}."
             f" Its features were {joined(steps)}; {counts[f'{name}:features_kept']:,.0f} of"
             f" {counts[f'{name}:features_raw']:,.0f} remained."
         )
-        if block.sequenced == ALL:
+        if block.sequenced == ALL and not resolved.studies:
             yield "Every patient counted as sequenced, so one without a row there was wild type."
     lacking = {name: counts[f"{name}:patients_lacking"] for name in declared if name in used}
     found = [f"{n:,.0f} without {labels.block(name, False)}" for name, n in lacking.items() if n]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bencox.errors import joined
 from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.labels import Labels
-from bencox.settings.models import Ben, Method, Saved
+from bencox.settings.models import Ben, Method, Published, Saved
 from bencox.settings.resolved import ModelPlan, Resolved
 
 
@@ -96,7 +96,7 @@ def block_pairs(models: Mapping[str, ModelPlan]) -> list[Pair]:
 
     # An existing score is a rival, and no base that a block is added to.
     # A saved model differs from any other in its training patients too.
-    ours = [name for name, own in models.items() if not isinstance(own.method, Saved)]
+    ours = [name for name, own in models.items() if not isinstance(own.method, Saved | Published)]
     fitted = [name for name in ours if models[name].method.develops]
     pairs = [Pair(a, b, _added_blocks(models[a], models[b])) for a in ours for b in fitted]
     first: dict[tuple[str, frozenset[str]], Pair] = {}

@@ -116,4 +116,7 @@ def cautions(resolved: Resolved, tables: Tables) -> Iterator[str]:
     for scheme in SCHEMES:
         if scheme in tables:
             yield from _failed_folds(tables[f"{scheme}_folds"], resolved.labels)
+    if resolved.studies:
+        each = tables["studies"].query("validation != 'external'")
+        yield from _failed_folds(each.rename(columns={"study": "fold"}), resolved.labels)
     yield from _changing_hazards(tables["proportional_hazards"], resolved.labels)

@@ -151,7 +151,7 @@ def _characteristics(
         entry = _quartiles(outcome.entry / DAYS_PER_YEAR, 3)
         yield _plain("Entry, years, median (quartiles)"), entry
     for name, block in cohort.patients.blocks.items():
-        if cohort.record["counts"].get(f"{name}:patients_lacking"):
+        if name != EXPRESSION and block.lacking.any():
             lacking = block.lacking[rows].sum()
             row = _Row(f"Lacking the block {name}", f"No data on {labels.block(name, False)}")
             yield row, f"{lacking:,} ({lacking / rows.sum():.1%})"
@@ -183,13 +183,16 @@ def characteristics_table(
     if (sets == INCOMPLETE).any():
         complete = np.flatnonzero(sets != INCOMPLETE)
         cohort, sets = cohort.take(complete), sets[complete]
-    groups = {"all": np.ones(len(sets), bool)}
+    groups = {} if cohort.patients.study is not None else {"all": np.ones(len(sets), bool)}
     if (sets == "test").any() and (sets == "train").any():
         groups |= {"train": sets == "train", "test": sets == "test"}
     columns = {
         name: dict(_characteristics(cohort, rows, covariates, spellings, labels))
         for name, rows in groups.items()
     }
+    for name, study in cohort.studies():
+        own = _characteristics(study, np.ones(len(study), bool), covariates, spellings, labels)
+        columns[f"study: {name}"] = dict(own)
     for name, (other, declared) in external.items():
         everyone = np.ones(len(other), bool)
         own = _characteristics(other, everyone, declared, spellings, labels)

@@ -16,6 +16,12 @@ def describe_patients(resolved: Resolved, counts: Mapping[str, float]) -> Iterat
     cohort = resolved.cohorts[settings.cohort]
     if criteria := eligible_in_words(cohort, resolved.labels):
         yield f"Patients were eligible if {joined(criteria)}."
+    for name in resolved.studies:
+        study, own = resolved.labels.cohort(name, False), resolved.cohorts[name]
+        if criteria := eligible_in_words(own, resolved.labels):
+            yield f"In {study}, patients were eligible if {joined(criteria)}."
+        if (years := own.outcome.censor_years) and not cohort.outcome.censor_years:
+            yield f"In {study}, follow-up was censored at {years:g} years."
     if incomplete := counts.get("patients_incomplete"):
         lacked = "a covariate or score" if settings.missing_covariates == "complete" else "a score"
         yield f"We left out {counted(incomplete, 'other patient')} for lacking {lacked}."

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from bencox.evaluation.study_tables import LEFT_OUT
 from bencox.report.display import with_causes
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
@@ -77,8 +78,19 @@ def on_dataset(tables: Tables, dataset: str, where: str) -> Evidence:
     return Evidence(means, comparisons, where)
 
 
+def on_studies(tables: Tables, validation: str) -> Evidence:
+    means, comparisons = (
+        tables[name][tables[name]["validation"] == validation]
+        for name in ("meta_analysis", "meta_analysis_comparisons")
+    )
+    whom = comparisons["note"].astype(str).str.extract("(this leaves out [^;]*)")[0]
+    return Evidence(means, comparisons.assign(note=whom), "over the studies left out")
+
+
 def best_evidence(resolved: Resolved, tables: Tables) -> Evidence:
     """Cross-validation if there is one and only some patients are tested, which is noisier."""
+    if resolved.studies:
+        return on_studies(tables, LEFT_OUT)
     scheme = next((name for name in SCHEMES if name in tables), None)
     if not scheme or resolved.settings.split.tests_everyone:
         return on_dataset(tables, TEST, ON_TEST)

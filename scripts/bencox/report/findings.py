@@ -22,9 +22,10 @@ from bencox.report.evidence import (
 )
 from bencox.report.risk_group_text import risk_group_findings
 from bencox.report.saved_text import saved_answer, saved_findings
+from bencox.report.study_text import study_findings
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
-from bencox.settings.models import Ridge, Score, Signature
+from bencox.settings.models import BY_STUDY, Published, Ridge, Score, Signature
 from bencox.settings.resolved import TEST, ModelPlan, Resolved
 from bencox.settings.wording import capitalised
 
@@ -136,12 +137,14 @@ def _added_value(resolved: Resolved, best: Evidence) -> Iterator[str]:
 def _against_scores(resolved: Resolved, best: Evidence) -> Iterator[str]:
     featured, labels = resolved.featured, resolved.labels
     for name, plan in resolved.models.items():
-        if not isinstance(plan.method, Score) or name == featured:
+        if not isinstance(plan.method, Score | Published) or name == featured:
             continue
         evidence = best.about(plan.method.cause or ALL, featured, name)
         gain = evidence.difference(featured, name, "c_index")
         model = labels.the_model(featured)
-        score = f"the existing score {labels.column(plan.method.column, False)}"
+        score = labels.the_model(name)
+        if isinstance(plan.method, Score):
+            score = f"the existing score {labels.column(plan.method.column, False)}"
         if reason := _why_no_verdict(gain, evidence.where):
             text = f"How {model} compares with {score} is not known: {reason}"
             yield evidence.sentence(text, labels)
@@ -190,7 +193,10 @@ def _effect_sds(blocks: pd.DataFrame, model: ModelPlan, resolved: Resolved) -> I
         cause = "" if row["cause"] == ALL else f" of {labels.cause(row['cause'], False)}"
         block = labels.block(row["block"], False)
         effect = f"the effect of {block}"
-        if row["block"] not in model.used_blocks:  # the periods' deviations from a common effect
+        if row["block"].endswith(BY_STUDY):
+            whose = labels.block(row["block"].removesuffix(BY_STUDY), False)
+            effect = f"the heterogeneity (a study's departure from the shared effect of {whose})"
+        elif row["block"] not in model.used_blocks:  # the periods' deviations from a common effect
             effect = f"the departure from the common effect ({block})"
         elif only_genes(resolved):
             effect = "the genes' joint effect"
@@ -295,11 +301,13 @@ def _about_models(resolved: Resolved, tables: Tables, best: Evidence) -> Iterato
 
 
 def findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[str]]:
-    """The answer, and the other findings. The answer opens with what the genes or blocks add or,
-    if no two models can say that, with how well the featured model predicts."""
+    """The answer, and the other findings. The answer opens with what to expect in a new study, if
+    there are several; then with what the genes or blocks add or, if no two models can say that,
+    with how well the featured model predicts."""
     best = best_evidence(resolved, tables)
-    answer = [*_added_value(resolved, best), *_against_scores(resolved, best)]
-    performance = list(_performance(resolved, tables))
+    answer, of_studies = study_findings(resolved, tables)
+    answer += [*_added_value(resolved, best), *_against_scores(resolved, best)]
+    performance = [*of_studies, *_performance(resolved, tables)]
     others = [*_treatment(resolved, tables), *_about_models(resolved, tables, best)]
     if not block_pairs(resolved.models):
         answer += performance
@@ -307,6 +315,7 @@ def findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[str]]:
         others += [] if resolved.all_saved else [_no_pair(resolved)]
     answer += saved_answer(resolved, tables, best)
     others += saved_findings(resolved, tables, best)
-    if (of_cause := best.about(resolved.leading_cause, resolved.featured)).cause != ALL:
+    of_cause = best.about(resolved.leading_cause, resolved.featured)
+    if of_cause.cause != ALL and not resolved.studies:
         answer.append(_at_the_horizon(resolved, of_cause))
     return answer, [*performance, *risk_group_findings(resolved, tables), *others]

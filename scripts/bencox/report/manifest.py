@@ -19,6 +19,7 @@ from bencox.settings.resolved import OUT_OF_FOLD
 
 # These need no model, and have a job of their own.
 DATA_TABLES = ("cohort", "features", "split", "characteristics", "unusual_values")
+ONE = "one cohort. Studies are judged apart: see tables/studies.tsv and figures/studies.png"
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,14 @@ class Outputs:
 
 
 def _scheme(name: str, key: str) -> Outputs:
-    tables, needs = f"{name} {name}_comparisons {name}_folds", f"`cross_validation.{key}`"
-    return Outputs("resampling", tables, name, lambda own: name in own.schemes, needs)
+    tables, needs = f"{name} {name}_comparisons {name}_folds", f"`cross_validation.{key}`, in {ONE}"
+    return Outputs(
+        "resampling",
+        tables,
+        name,
+        lambda own: name in own.schemes and not own.cohort.studies,
+        needs,
+    )
 
 
 def _other_datasets(analysis: Analysis) -> list[str]:
@@ -52,7 +59,26 @@ def _other_datasets(analysis: Analysis) -> list[str]:
 OF_PREDICTIONS = "risk_groups calibration accuracy decision"
 MANIFEST = [
     Outputs("patients", figures="flow"),
+    Outputs(
+        "coverage",
+        "coverage",
+        when=lambda own: own.cohort.studies or own.weight_files,
+        needs="a cohort of `studies`, or a model with `weights`",
+    ),
     Outputs("saved_models", "saved_models", when=lambda own: own.saved, needs="`method: saved`"),
+    Outputs(
+        "studies",
+        "studies study_comparisons meta_analysis meta_analysis_comparisons",
+        "studies",
+        lambda own: own.cohort.studies or len(own.external) > 1,
+        "a cohort of `studies`, or several `external` ones",
+    ),
+    Outputs(
+        "studies",
+        figures="study_risk_groups study_calibration",
+        when=lambda own: own.cohort.studies,
+        needs="a cohort of `studies`",
+    ),
     _scheme("cross_validation", "folds"),
     _scheme("leave_group_out", "group"),
     Outputs("resampling", "out_of_fold", when=lambda own: own.schemes, needs="`cross_validation`"),
@@ -62,7 +88,8 @@ MANIFEST = [
         when=lambda own: own.datasets,
         needs="a split.test_fraction above 0, or `external`; tables/cross_validation.tsv does not",
     ),
-    Outputs("predictions", "risk_groups", OF_PREDICTIONS),
+    Outputs("predictions", "risk_groups"),
+    Outputs("predictions", "", OF_PREDICTIONS, lambda own: not own.cohort.studies, ONE),
     Outputs("predictions", figures=OF_PREDICTIONS, folders=_other_datasets),
     Outputs("recalibration", "recalibration", when=lambda own: own.saved, needs="`method: saved`"),
     Outputs(

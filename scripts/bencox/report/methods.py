@@ -20,6 +20,13 @@ from bencox.report.design_methods import (
     describe_ties,
 )
 from bencox.report.saved_text import describe_judging, describe_saved
+from bencox.report.study_text import (
+    describe_leaving_out,
+    describe_meta_analysis,
+    describe_pooling,
+    describe_published,
+    describe_studies,
+)
 from bencox.sampling.gate import GATE_IN_WORDS
 from bencox.sampling.prior_parts import COVARIATE_PRIOR_SD
 from bencox.sampling.priors import prior_of
@@ -30,6 +37,7 @@ from bencox.settings.models import (
     Ben,
     Cox,
     Method,
+    Published,
     Score,
     Signature,
 )
@@ -44,7 +52,10 @@ def _predictors(part: Component, labels: Labels) -> str:
             ranks = " as rank-normal scores" if scaling.ranks else ""
             terms.append(labels.block(name, False) + ranks)
         elif scaling.ranks:
-            terms.append("the genes' rank-normal scores (learned from the training patients)")
+            where = (
+                "within each study" if scaling.by_study else "learned from the training patients"
+            )
+            terms.append(f"the genes' rank-normal scores ({where})")
         else:
             terms.append("the genes")
     terms += [
@@ -103,6 +114,8 @@ def describe_model(model: Model, labels: Labels) -> str:
         return _signature(model, method, labels)
     if isinstance(method, Score):
         return describe_score(model.name, method, labels)
+    if isinstance(method, Published):
+        return describe_published(model, method, labels)
     parts = model.components
     kind = _kind(
         method,
@@ -122,6 +135,7 @@ def _data(
 ) -> Iterator[str]:
     cohort = resolved.labels.cohort(resolved.settings.cohort)
     yield f"We analysed {counts['patients']:,.0f} patients of the cohort “{cohort}” ({events})."
+    yield from describe_studies(resolved)
     if counts["samples_extra_per_patient"] or counts["samples_normal"]:
         yield "Each had one sample: a primary tumour where there was one, and never normal tissue."
     yield from describe_patients(resolved, counts)
@@ -218,6 +232,7 @@ def _fitting(resolved: Resolved, models: Sequence[Model]) -> Iterator[str]:
             "Cause-specific hazards were combined, draw by draw, into cumulative incidences."
             f" Events of unknown cause {rule}."
         )
+    yield from describe_pooling(models, labels)
     yield describe_ties(models, labels)
     if ours:
         yield (
@@ -226,7 +241,9 @@ def _fitting(resolved: Resolved, models: Sequence[Model]) -> Iterator[str]:
         )
 
 
-def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) -> Iterator[str]:
+def _judging_one_cohort(
+    resolved: Resolved, resampled: Sequence[str], has_test: bool
+) -> Iterator[str]:
     settings, labels = resolved.settings, resolved.labels
     years, validation = resolved.horizons(), settings.cross_validation
     noun = "gene" if only_genes(resolved) else "feature"
@@ -276,13 +293,23 @@ def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) ->
             " out-of-fold variances were doubled; those of C and the AUC by less, 1 + 1/(1 + z²/9),"
             " where they lay z standard errors from chance."
         )
+
+
+def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) -> Iterator[str]:
+    settings, labels = resolved.settings, resolved.labels
+    noun = "gene" if only_genes(resolved) else "feature"
+    if resolved.studies:
+        yield from describe_leaving_out(resolved)
+    else:
+        yield from _judging_one_cohort(resolved, resampled, has_test)
+    yield from describe_meta_analysis(resolved)
     yield from describe_judging(resolved)
     yield from describe_further_analyses(resolved)
     scaled = "genes" if only_genes(resolved) else "any continuous features"
     for entry in settings.external:
         scale = (
             "within that cohort"
-            if entry.standardise == "cohort"
+            if (entry.standardise or (resolved.studies and "cohort")) == "cohort"
             else "by the training means and SDs"
         )
         own = resolved.horizons(entry.cohort)

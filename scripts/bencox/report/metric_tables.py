@@ -117,9 +117,10 @@ def featured_first(comparisons: pd.DataFrame, featured: str) -> pd.DataFrame:
         model=comparisons["reference"],
         reference=comparisons["model"],
         difference=0 - comparisons["difference"],
-        lower=0 - comparisons["upper"],
-        upper=0 - comparisons["lower"],
     )
+    for lower in (name for name in ("lower", "prediction_lower") if name in comparisons):
+        upper = lower.replace("lower", "upper")
+        turned[lower], turned[upper] = 0 - comparisons[upper], 0 - comparisons[lower]
     return comparisons.mask(comparisons["reference"] == featured, turned, axis=0)
 
 

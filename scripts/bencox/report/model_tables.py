@@ -35,7 +35,7 @@ def coefficient_table(models: Sequence[Model], labels: Labels) -> pd.DataFrame:
 def block_table(models: Sequence[Model]) -> pd.DataFrame:
     """The posterior of each block's effect SD, for the models that have one."""
     rows = [
-        (model.name, part.cause, block, part.predictors.fitted_blocks[block], *quantiles)
+        (model.name, part.cause, block, part.shrunk_blocks[block], *quantiles)
         for model in models
         for part in model.components
         for block, quantiles in part.details.get("effect_sd", {}).items()

@@ -32,6 +32,7 @@ class Provenance(Resolved):
 def _files_named(resolved: Resolved) -> Iterator[str | None]:
     yield from (resolved.settings.split.file, resolved.settings.gene_sets)
     yield from (own.file for own in resolved.saved.values())
+    yield from (own.weights for own in resolved.published.values())
     for cohort in resolved.cohorts.values():
         yield from (cohort.table, cohort.expression, cohort.gene_list)
         yield cohort.cbioportal.archive if cohort.cbioportal else None

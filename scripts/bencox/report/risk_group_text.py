@@ -83,7 +83,9 @@ def risk_group_methods(resolved: Resolved, models: Sequence[Model]) -> str:
     validation = resolved.settings.cross_validation
     if resolved.saved:
         sentences.append("A saved model kept the groups in its file, also when recalibrated.")
-    if (validation.folds or validation.group) and not resolved.all_saved:
+    if resolved.studies:
+        sentences.append("A study that was left out was grouped by the model of the others.")
+    elif (validation.folds or validation.group) and not resolved.all_saved:
         repeat = " in the first repeat" if validation.folds and validation.repeats > 1 else ""
         sentences.append(
             f"Out of fold, each patient had the group and the risk given by their own fold's model"

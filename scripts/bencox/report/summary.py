@@ -16,6 +16,8 @@ def _scope(context: Context) -> str:
     counts, labels = context.counts, context.labels
     cohort = labels.cohort(context.resolved.settings.cohort)
     facts = [counted(counts["patients"], "patient"), counted(counts["events"], "event")]
+    if studies := context.resolved.studies:
+        facts.insert(0, f"{len(studies)} studies")
     if genes := counts.get("genes_kept"):
         facts.append(f"{cell(genes)} genes")
     for block in used_blocks(context.resolved):

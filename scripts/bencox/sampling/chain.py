@@ -108,7 +108,7 @@ def run_chain(
         "continuations": 0,
     }
     return {
-        "beta": output.beta,
+        "beta": problem.coefficients(output.beta),
         "hyperparameters": output.hyperparameters,
         **dict(zip(STATISTICS, output.statistics.T, strict=True)),
         **{name: np.array(value) for name, value in facts.items()},

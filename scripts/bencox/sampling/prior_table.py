@@ -72,7 +72,12 @@ def _spline_coefficients(values: Array) -> Array:
 @cache
 def tabulate(prior: str) -> Array:
     """The spline (scores x shapes) of quantile / (|score| + pivot)^2, which stays bounded."""
-    tail = {"mixture": _mixture_tail, "exact": _exact_tail, "horseshoe": _horseshoe_tail}[prior]
+    tail = {
+        "mixture": _mixture_tail,
+        "exact": _exact_tail,
+        "horseshoe": _horseshoe_tail,
+        "normal": lambda size, _: _tail_of_normals(size, np.log([2]), np.ones(1)),  # of any shape
+    }[prior]
     position = np.arange(SCORE_CELLS + 1) * SCORE_STEP
     scores = SCORE_PIVOT * position / (1 - position)
     wanted = np.log(2) + log_ndtr(-scores[1:])

@@ -10,7 +10,7 @@ from bencox.errors import CannotFit
 from bencox.sampling.paper_prior import PaperPrior
 from bencox.sampling.scaled_prior import ScaledPrior
 from bencox.settings.cohorts import EXPRESSION
-from bencox.settings.models import Ben, PriorName
+from bencox.settings.models import Ben
 
 Prior = PaperPrior | ScaledPrior
 # How figures and tables label each hyperparameter that some prior has.
@@ -25,9 +25,9 @@ def symbol_of(parameter: str) -> str | None:
     return f"{SYMBOLS[name]}, {block}" if block else SYMBOLS[name]
 
 
-def tables_needed(settings: Ben, blocks: list[str]) -> list[PriorName]:
+def tables_needed(settings: Ben, blocks: list[str]) -> list[str]:
     """A model without features still hands the Stan program one table."""
-    names: set[PriorName] = {settings.prior_of(block) for block in blocks} or {"mixture"}
+    names: set[str] = {settings.prior_of(block) for block in blocks} or {"mixture"}
     return sorted(names)
 
 

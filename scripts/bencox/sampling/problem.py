@@ -1,7 +1,7 @@
 """One posterior, as the files that every chain of either engine reads."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +9,12 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.files import PathLike, atomic_write
 from bencox.prepare.design import Design
+from bencox.prepare.hierarchy import Coexpression, StudyDeviations, is_hierarchical
 from bencox.sampling.build import quantile_table
 from bencox.sampling.design_file import patient_columns, reads_once, tiling, write_matrix
 from bencox.sampling.prior_parts import StanData
 from bencox.sampling.priors import Prior, prior_of, tables_needed
+from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.models import Ben
 from bencox.survival.risk_sets import RiskSets
 
@@ -25,6 +27,11 @@ class Problem:
     centre: list[float]  # roughly, of each sampled hyperparameter
     variance: list[float]
     matrix: Path
+    coexpression: Coexpression | None = None  # of several studies
+
+    def coefficients(self, sampled: Array) -> Array:
+        """From what an engine sampled, as draws x terms."""
+        return self.coexpression.applied_to(sampled) if self.coexpression else sampled
 
     @property
     def covariates(self) -> int:
@@ -62,6 +69,13 @@ def _kernel_rows(risk_sets: RiskSets) -> list[Array]:
 
 def make_problem(design: Design, terms: list[str], method: Ben, matrix: PathLike) -> Problem:
     """Write the predictors to `matrix`."""
+    coexpression = None
+    if is_hierarchical(design, method):
+        deviations, features = StudyDeviations(design), design.feature_count
+        design, terms = deviations.design(), terms[:features] + deviations.terms + terms[features:]
+        if EXPRESSION in design.blocks and method.prior_of(EXPRESSION) != "horseshoe":
+            coexpression = Coexpression.of(design.features, design.blocks[EXPRESSION])
+            design = replace(design, features=coexpression.applied_to(design.features))
     sizes = {name: own.stop - own.start for name, own in design.blocks.items()}
     risk_sets, prior = design.risk_sets, prior_of(method, sizes, design.outcome.events)
     used: dict[str, Array] = {
@@ -90,4 +104,5 @@ def make_problem(design: Design, terms: list[str], method: Ben, matrix: PathLike
         coordinates.centre,
         coordinates.variance,
         Path(matrix),
+        coexpression,
     )

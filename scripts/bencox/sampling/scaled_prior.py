@@ -22,7 +22,7 @@ from bencox.sampling.prior_parts import (
 )
 from bencox.sampling.prior_table import with_unit_variance
 from bencox.settings.cohorts import EXPRESSION
-from bencox.settings.models import Ben
+from bencox.settings.models import BY_STUDY, Ben
 
 EFFECT_SD, LASSO_SHARE, LARGE_EFFECTS = "effect_sd", "lasso_share", "large_effects"
 FEWEST_LARGE_EFFECTS = 0.5  # that a horseshoe expects; below 1, so that one feature is a block too
@@ -102,7 +102,7 @@ class ScaledPrior:
             named[term_name(block, EFFECT_SD)] = generated[..., 2 * k]
             if block in self._sparse:
                 named[term_name(block, LARGE_EFFECTS)] = features * generated[..., 2 * k + 1]
-            else:
+            elif not block.endswith(BY_STUDY):  # whose prior is normal, and has no shape
                 named[term_name(block, LASSO_SHARE)] = generated[..., 2 * k + 1]
         return named
 

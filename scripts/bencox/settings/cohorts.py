@@ -14,6 +14,7 @@ from bencox.settings.base import (
     Label,
     Labelled,
     Name,
+    Names,
     Number,
     OneOrMany,
     Printed,
@@ -25,7 +26,8 @@ from bencox.settings.base import (
 
 ALL = "all"  # the cause that stands for any event
 EXPRESSION = "expression"  # the name of the block of genes
-SOURCES = ("cbioportal", "table", "builtin")
+NO_GENES = "none"  # the `genes` of a cohort of studies, none of which has any
+SOURCES = ("cbioportal", "table", "builtin", "studies")
 BLOCK_SOURCES = ("profile", "file", "columns")
 TimeUnit = Literal["days", "weeks", "months", "years"]
 BlockKind = Literal["mutation", "copy_number", "continuous"]
@@ -322,6 +324,7 @@ class CohortSettings(Labelled):
     cbioportal: Portal | None = None
     builtin: Literal["gse7390"] | None = None
     table: Text | None = None
+    studies: Names = Field([], description="Other cohorts, each on its own scale")
     like: Name | None = None
     expression: Text | None = None
     sheet: Text | None = None
@@ -339,6 +342,8 @@ class CohortSettings(Labelled):
 
     @property
     def has_expression(self) -> bool:
+        if self.studies:
+            return self.genes != NO_GENES
         return not (self.table and not self.expression and self.genes == "all")
 
     @property
@@ -392,7 +397,7 @@ class CohortSettings(Labelled):
                 f"a block cannot be named {EXPRESSION}, which is the cohort's `genes`. Rename it"
             )
         for name, block in self.blocks.items():
-            if block.profile and not self.cbioportal:
+            if block.profile and not (self.cbioportal or self.studies):
                 raise ValueError(
                     f"the block '{name}' has a `profile`, which only goes with `cbioportal`. Give"
                     " it a `file` or `columns`"

@@ -114,6 +114,8 @@ def _chosen_components(
 def score_covariate(score: Score, cohort: CohortSettings) -> dict[str, CovariateSettings]:
     """The score as a number, untransformed. If the cohort declares it as a covariate, it has that
     one's name and codes for missing."""
+    if score.weights:  # it is computed from the genes
+        return {}
     declared = cohort.declared_covariates
     names = [
         key for key, item in declared.items() if name_key(item.column) == name_key(score.column)
@@ -128,10 +130,13 @@ def score_covariate(score: Score, cohort: CohortSettings) -> dict[str, Covariate
 def _score_components(name: str, score: Score, cohort: CohortSettings) -> list[ComponentSettings]:
     """The other causes get a baseline hazard alone, which the cause's risk needs."""
     covariates, causes = score_covariate(score, cohort), cohort.outcome.causes
+    genes = bool(score.weights)
+    if genes and not cohort.has_expression:
+        raise ConfigError(f"models.{name}.weights", "it needs genes, and the cohort declares none.")
     if name_key(score.column) in map(name_key, cohort.outcome.columns):
         raise ConfigError(f"models.{name}.column", "that is the outcome itself. Name a score.")
     if score.cause in (None, ALL):
-        return [ComponentSettings(genes=False, covariates=covariates, ties=score.ties)]
+        return [ComponentSettings(genes=genes, covariates=covariates, ties=score.ties)]
     if not causes or score.cause not in causes.values:
         raise ConfigError(
             f"models.{name}.cause",
@@ -141,7 +146,7 @@ def _score_components(name: str, score: Score, cohort: CohortSettings) -> list[C
     return [
         ComponentSettings(
             cause=cause,
-            genes=False,
+            genes=genes and cause == score.cause,
             covariates=covariates if cause == score.cause else {},
             causes=causes,
             ties=score.ties,

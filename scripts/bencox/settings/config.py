@@ -16,6 +16,7 @@ from bencox.settings.cohorts import CohortSettings
 from bencox.settings.faults import first_fault, suggestion
 from bencox.settings.inherited_labels import cohort_to_amend, config_to_amend
 from bencox.settings.models import ModelSettings
+from bencox.settings.studies import pooled_settings
 
 Raw = dict[str, Any]  # as YAML gives it, before it is checked
 Named = TypeVar("Named")
@@ -135,7 +136,13 @@ def load_config(changes: Mapping[str, Any]) -> Config:
             name: merged(defaults, own) if isinstance(own, dict) else own
             for name, own in raw["analyses"].items()
         }
+    # A cohort of studies follows from the others, once those are checked.
+    entries = raw["cohorts"] if isinstance(raw["cohorts"], dict) else {}
+    pooled = [name for name, own in entries.items() if isinstance(own, dict) and "studies" in own]
+    given = {name: entries.pop(name) for name in pooled}
     try:
-        return Config.model_validate(raw)
+        config = Config.model_validate(raw)
     except ValidationError as error:
         raise first_fault(error, Config) from None
+    found = {name: pooled_settings(name, own, config.cohorts) for name, own in given.items()}
+    return config.model_copy(update={"cohorts": config.cohorts | found})

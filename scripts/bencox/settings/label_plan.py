@@ -13,7 +13,7 @@ def labels_of(settings: AnalysisSettings, config: Config, scores: Iterable[str])
     """`scores` are the columns that models of method score read."""
     cohort = config.cohorts[settings.cohort]
     causes = cohort.outcome.causes
-    cohorts = [settings.cohort, *(entry.cohort for entry in settings.external)]
+    cohorts = [settings.cohort, *cohort.studies, *(entry.cohort for entry in settings.external)]
     return Labels(
         models={name: config.models[name].label or "" for name in settings.models},
         covariates={name: own.label or "" for name, own in cohort.covariates.items()},

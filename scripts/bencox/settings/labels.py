@@ -68,9 +68,9 @@ class Labels(Settings):
         return _cased(_own(self.causes, name, defaults.get(name, "")), start)
 
     def block(self, name: str, start: bool = True) -> str:
-        """Also of the deviations that `periods` add, as in "expression by period"."""
-        if name.endswith(" by period"):
-            return f"{self.block(name.removesuffix(' by period'), start)} by period"
+        """Also of a block's deviations, as in "expression by period" or "by study"."""
+        if found := re.fullmatch(r"(.+)( by (?:period|study))", name):
+            return self.block(found[1], start) + found[2]
         default = "gene expression" if name == EXPRESSION else ""
         return _cased(_own(self.blocks, name, default), start)
 

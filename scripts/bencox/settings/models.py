@@ -25,6 +25,7 @@ PriorName = Literal["mixture", "exact", "horseshoe"]
 ScalingKind = Literal["standard", "robust"]
 Ties = Literal["breslow", "efron"]
 MOST_PERIODS, TUNING_FOLDS = 5, 5
+BY_STUDY = " by study"  # after a block's name: the studies' deviations from its shared effects
 # The half-Cauchy's scale is the paper's. The scaled hyperprior's is the mean of the effect SD.
 DEFAULT_HYPERPRIOR_SCALES = {"half_cauchy": 5.0, "scaled": 0.5}
 
@@ -73,10 +74,34 @@ class Score(Cox, ModelEntry):
     develops: ClassVar = False
     method: Literal["score"] = "score"  # type: ignore[assignment]
     scaling: Literal["standard"] = "standard"
-    column: Text
+    column: Text = Field("", description="Of the score; or give `weights`")
+    weights: Text | None = Field(None, description="A file of genes and their weights")
     cause: Name | None = None
     missing: OneOrMany[Label] | None = None
     ties: Ties = Field("efron", exclude=True)  # its components record them
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.column) == bool(self.weights):
+            raise ValueError(
+                "give the score's `column`, or else a file of genes and weights as `weights`"
+            )
+        if self.weights and self.missing:
+            raise ValueError("`missing` only goes with `column`")
+        return self
+
+
+class Published(Fitted):
+    """What `method: score` is with `weights`: a signature whose score is computed from genes."""
+
+    develops: ClassVar = False
+    method: Literal["published"] = "published"
+    weights: Text
+    cause: Name | None = None
+
+    @property
+    def path(self) -> Path:
+        return Path(self.weights).expanduser()
 
 
 class Ridge(Tuned):
@@ -135,7 +160,9 @@ class Ben(Fitted):
     lambda1: Positive | None = None
     lambda2: Positive | None = None
 
-    def prior_of(self, block: str) -> PriorName:
+    def prior_of(self, block: str) -> str:
+        if block.endswith(BY_STUDY):
+            return "normal"
         return self.prior.get(block, "mixture") if isinstance(self.prior, dict) else self.prior
 
     @property
@@ -194,7 +221,7 @@ class Saved(MethodTraits, ModelEntry):
 
 
 Method = Annotated[
-    Cox | Ridge | Lasso | ElasticNet | Ben | Signature | Score | Saved,
+    Cox | Ridge | Lasso | ElasticNet | Ben | Signature | Score | Published | Saved,
     Field(discriminator="method"),
 ]
 
@@ -311,6 +338,8 @@ ModelSettings = Annotated[
 
 def method_of(model: ModelSettings) -> Method:
     """The model without its predictors."""
+    if isinstance(model, Score) and model.weights:
+        return Published(weights=model.weights, cause=model.cause)
     for kind in (Score, Cox, Ridge, Lasso, ElasticNet, Ben):
         if isinstance(model, kind):
             return model.only(kind)  # type: ignore[return-value]

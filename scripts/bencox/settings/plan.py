@@ -12,7 +12,7 @@ from bencox.settings.config import Config, load_config, lookup
 from bencox.settings.files import existing
 from bencox.settings.label_plan import labels_of
 from bencox.settings.labels import Labels
-from bencox.settings.models import Ben, Cox, Method, Saved, Score, Signature, method_of
+from bencox.settings.models import Ben, Cox, Method, Published, Saved, Score, Signature, method_of
 from bencox.settings.plan_checks import check_saved, first_problem
 from bencox.settings.resolved import (
     EVERYONE,
@@ -22,11 +22,13 @@ from bencox.settings.resolved import (
     ComponentSettings,
     FitSettings,
     ModelPlan,
+    PoolSettings,
     PredictionSettings,
     Resolved,
     SplitPlan,
 )
 from bencox.settings.saved import NoSavedFile, needs_of
+from bencox.settings.studies import for_studies
 
 ONE_COUNT_PER_MILLION = 1  # as log2(x + 1)
 USUAL_FOLDS = 5
@@ -56,8 +58,11 @@ def _with_needed_folds(settings: AnalysisSettings, place: str) -> AnalysisSettin
 class Analysis:
     def __init__(self, name: str, config: Config) -> None:
         self.name, self.place, self.config = name, f"analyses.{name}", config
-        self.settings = settings = _with_needed_folds(config.analyses[name], self.place)
+        settings = config.analyses[name]
         self.cohort = lookup(config.cohorts, settings.cohort, "cohort", f"{self.place}.cohort")
+        if self.cohort.studies:
+            settings = for_studies(settings, self.place)
+        self.settings = settings = _with_needed_folds(settings, self.place)
         self.models = settings.models
         for model in self.models:
             lookup(config.models, model, "model", f"{self.place}.models")
@@ -73,6 +78,8 @@ class Analysis:
         self.gene_set_file = settings.gene_sets and existing(
             settings.gene_sets, f"{self.place}.gene_sets"
         )
+        for model, file in self.weight_files.items():
+            existing(file, f"models.{model}.weights")
         if problem := first_problem(self):
             raise ConfigError(self.place, f"{problem}.")
 
@@ -128,6 +135,14 @@ class Analysis:
         """The models that come from a file."""
         methods = {model: self.method(model) for model in self.models}
         return {model: own for model, own in methods.items() if isinstance(own, Saved)}
+
+    @property
+    def weight_files(self) -> dict[str, str]:
+        """Those of the published signatures."""
+        methods = {model: self.method(model) for model in self.models}
+        return {
+            model: str(own.path) for model, own in methods.items() if isinstance(own, Published)
+        }
 
     @property
     def new_models(self) -> list[str]:
@@ -200,7 +215,8 @@ class Analysis:
     @property
     def leading_cause(self) -> str:
         """The user's choice; else that of the first existing score for one cause; else any."""
-        scores = [own for own in map(self.method, self.models) if isinstance(own, Score)]
+        methods = map(self.method, self.models)
+        scores = [own for own in methods if isinstance(own, Score | Published)]
         return self.settings.leading_cause or next((own.cause for own in scores if own.cause), ALL)
 
     def models_of_cause(self, cause: str) -> list[str]:
@@ -231,10 +247,11 @@ class Analysis:
 
     @property
     def schemes(self) -> list[str]:
-        """The kinds of resampling that are switched on."""
+        """The kinds of resampling that are switched on. The first leads the report."""
         validation = self.settings.cross_validation
         switches = {"cross_validation": validation.folds, "leave_group_out": validation.group}
-        return [scheme for scheme, switch in switches.items() if switch]
+        found = [scheme for scheme, switch in switches.items() if switch]
+        return found[::-1] if self.cohort.studies else found
 
     @property
     def validated(self) -> list[str]:
@@ -282,7 +299,8 @@ class Analysis:
 
     def filter_settings(self, split: str) -> FilterSettings:
         own = self.settings.filter
-        if own.expressed_above is None and self.cohort.transform == "log_cpm":
+        sources = [self.config.cohorts[name] for name in self.cohort.studies] or [self.cohort]
+        if own.expressed_above is None and all(own.transform == "log_cpm" for own in sources):
             own = own.only(FilterSettings, expressed_above=ONE_COUNT_PER_MILLION)
         return own if split == HOLDOUT else own.only(FilterSettings, patients="train")
 
@@ -302,6 +320,8 @@ class Analysis:
             sampler = self.sampler_settings(model)
             seed = sampler.seed
         genes = self.filter_settings(split) if plan.uses_genes else None
+        if isinstance(plan.method, Published):  # its authors chose the genes
+            genes = FilterSettings(variance_quantile=0, missing="impute")
         return plan.only(
             FitSettings,
             seed=seed,
@@ -337,7 +357,9 @@ class Analysis:
         lengths = {sampler.lengths(method) for method in methods if isinstance(method, Ben)}
         if len(lengths) == 1:  # otherwise they are each model's own, in its file
             sampler = sampler.model_copy(update=lengths.pop()._asdict())
-        cohorts = {name: self.config.cohorts[name] for name in self.cohort_names}
+        cohorts = {
+            name: self.config.cohorts[name] for name in (*self.cohort_names, *self.cohort.studies)
+        }
         return Resolved(
             analysis=self.name,
             settings=self.settings.model_copy(
@@ -400,4 +422,26 @@ class Plan:
                     columns.add(causes.column)
                 if group := analysis.settings.cross_validation.group:
                     columns.add(group)
+        for name, pooled in self.config.cohorts.items():
+            if cohort in pooled.studies:
+                own = self.config.cohorts[cohort].declared_covariates
+                columns |= {
+                    own.get(k, item).column for k, item in self.pooled_columns(name).items()
+                }
+                if pooled.outcome.causes and causes:
+                    columns.add(causes.column)
         return sorted(columns)
+
+    def pooled_columns(self, cohort: str) -> dict[str, CovariateSettings]:
+        """What a cohort of studies takes from their clinical tables, beside their outcomes."""
+        scores: dict[str, CovariateSettings] = {}
+        for name, settings in self.config.analyses.items():
+            if settings.cohort == cohort:
+                with contextlib.suppress(ConfigError):
+                    scores |= self[name].scores
+        return scores | self.config.cohorts[cohort].declared_covariates
+
+    def pool_settings(self, cohort: str) -> PoolSettings:
+        own = self.config.cohorts[cohort]
+        studies = {name: self.config.cohorts[name] for name in own.studies}
+        return PoolSettings(cohort=own, studies=studies, columns=self.pooled_columns(cohort))

@@ -23,6 +23,12 @@ def check_saved(analysis: "Analysis") -> None:
             f" Remove {listing(fitted)}, or set the fraction to 0, to compare all the models by"
             " cross-validation.",
         )
+    if analysis.cohort.studies and analysis.saved:
+        raise ConfigError(
+            f"{analysis.place}.models",
+            f"a saved model ({listing(analysis.saved)}) is brought to one cohort. To validate it in"
+            " several studies, make one of them the `cohort`, and list the others under `external`.",
+        )
     for model, own in analysis.saved.items():
         if own.path.resolve().is_relative_to(Path("results", analysis.name).resolve()):
             raise ConfigError(
@@ -57,7 +63,10 @@ def first_problem(analysis: "Analysis") -> str | None:
     if OUT_OF_FOLD in analysis.external:
         return f"the name {OUT_OF_FOLD} belongs to the folds' results; rename that cohort"
     for name in analysis.external:
-        lookup(analysis.config.cohorts, name, "cohort", f"{analysis.place}.external")
+        if lookup(analysis.config.cohorts, name, "cohort", f"{analysis.place}.external").studies:
+            return f"{name} is a cohort of studies. List each of them under `external`"
+        if name in analysis.cohort.studies:
+            return f"{name} is one of its studies, and so is not external. Remove it from one list"
         if all(lacks := [analysis.undeclared(model, name) for model in analysis.models]):
             return (
                 f"the external cohort {name} supports none of its models. For {analysis.models[0]},"

@@ -16,7 +16,7 @@ from bencox.settings.analyses import (
 from bencox.settings.base import Settings
 from bencox.settings.cohorts import ALL, EXPRESSION, Causes, CohortSettings, CovariateSettings
 from bencox.settings.labels import Labels
-from bencox.settings.models import Method, Saved, Score, Signature, Ties
+from bencox.settings.models import Method, Published, Saved, Score, Signature, Ties
 
 HOLDOUT, EVERYONE, TEST = "holdout", "all", "test"
 OUT_OF_FOLD = "out_of_fold"  # as a dataset: one repeat's held-out folds, pooled
@@ -88,7 +88,7 @@ class ModelPlan(Settings):
     @property
     def has_gene_sets(self) -> bool:
         """No signature has, since each of its genes stands in for others that were dropped."""
-        return self.uses_genes and not isinstance(self.method, Signature)
+        return self.uses_genes and not isinstance(self.method, Signature | Published)
 
     def imputations_under(self, settings: AnalysisSettings) -> int | None:
         """How many completed data sets it is fitted to, if it needs any."""
@@ -119,6 +119,13 @@ class FitSettings(ModelPlan):
     risk_groups: int = FigureSettings.model_fields["risk_groups"].default
     horizon_years: float | None = None  # of the risk that the groups cut, if they cut one
 
+    def recorded(self) -> dict[str, Any]:
+        """For a model's file, which is shared, and so names no folder."""
+        method = self.method
+        return self.plain() | (
+            {"weights": method.path.name} if isinstance(method, Published) else {}
+        )
+
     @property
     def before_grouping(self) -> "FitSettings":
         """The risk groups are cut after a fit, which therefore does not depend on them."""
@@ -139,6 +146,14 @@ class PredictionSettings(Evaluation):
         return self.dataset != TEST
 
 
+class PoolSettings(Settings):
+    """How studies are joined into one cohort."""
+
+    cohort: CohortSettings
+    studies: dict[str, CohortSettings]
+    columns: dict[str, CovariateSettings]  # its covariates, and any scores that a model reads
+
+
 class DataSettings(Settings):
     """What the tables about an analysis's patients and features depend on."""
 
@@ -148,6 +163,7 @@ class DataSettings(Settings):
     trains: bool  # whether any model learns from these patients
     causes: Causes | None = None
     has_criteria: bool
+    group: str | None = None
     gene_sets: str | None = None
     gene_set_blocks: list[str]
     labels: Labels
@@ -193,6 +209,16 @@ class Resolved(Settings):
     @property
     def cohort(self) -> CohortSettings:
         return self.cohorts[self.settings.cohort]
+
+    @property
+    def studies(self) -> list[str]:
+        """Empty unless the cohort is of several."""
+        return self.cohort.studies
+
+    @property
+    def published(self) -> dict[str, Published]:
+        methods = {name: own.method for name, own in self.models.items()}
+        return {name: own for name, own in methods.items() if isinstance(own, Published)}
 
     @property
     def saved(self) -> dict[str, Saved]:

@@ -1,6 +1,7 @@
 """Round times, from a list that is the same for every cohort and so tells of no patient."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -50,6 +51,11 @@ def follow_up_bound(time: Array) -> float:
     if (time == longest).sum() >= FEWEST_POOLED:
         return longest
     return short_of_the_next_round_time(longest, 0.05 if len(time) >= FEWEST_POOLED else 0.5)
+
+
+def second_longest(follow_ups: Sequence[float]) -> float:
+    """How far an average of studies reaches: beyond this, one alone would stand for them all."""
+    return sorted(follow_ups)[-2:][0]
 
 
 def follow_up_in_words(days: float) -> str:

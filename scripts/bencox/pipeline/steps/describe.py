@@ -15,6 +15,7 @@ from bencox.pipeline.training import split_and_filter
 from bencox.prepare.covariates import under_either_name
 from bencox.prepare.gene_filter import Filtered
 from bencox.prepare.level_labels import level_label_warnings
+from bencox.prepare.study_checks import group_scale_warnings, study_covariate_warnings
 from bencox.report import cohort_tables as tables
 from bencox.settings.resolved import DataSettings
 
@@ -23,6 +24,7 @@ class Described(NamedTuple):
     split: Array
     filtered: Filtered
     external: dict[str, CohortRecord]
+    warnings: list[str]  # for the report
 
 
 def main(job: Job) -> None:
@@ -37,6 +39,11 @@ def main(job: Job) -> None:
     covariates = {name: item for name, item in declared.items() if clinical.has(item.column)}
     notes = list(filtered.warnings)
     notes += level_label_warnings(clinical, covariates, labels, settings.has_criteria)
+    of_pooling = [
+        *study_covariate_warnings(cohort, covariates),
+        *group_scale_warnings(cohort, settings.group),
+    ]
+    notes += of_pooling
     if settings.gene_sets:  # so that a fault in the file shows before any model is fitted
         features = cohort.patients.features(settings.gene_set_blocks)
         notes += read_gene_sets(settings.gene_sets, features).warnings
@@ -55,4 +62,4 @@ def main(job: Job) -> None:
     for name, table in results.items():
         write_tsv(table, job.output[name])
     records = {name: own.record for name, own in external.items()}
-    store(Described(sets, filtered, records), job.output.described)
+    store(Described(sets, filtered, records, filtered.warnings + of_pooling), job.output.described)

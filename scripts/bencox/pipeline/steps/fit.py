@@ -33,5 +33,6 @@ def main(job: Job) -> None:
         if origin["updates"]:  # it is judged as it will be saved
             fitted = replace(fitted, ungrouped=migrated(fitted.ungrouped))
     warn(job.wildcards.analysis, fitted.warnings)
-    fitted = fitted.without_draws() if sampled else fitted
+    # The studies' own draws stay, since draws.nc has them only in the sampler's coordinates.
+    fitted = fitted.without_draws(in_studies=False) if sampled else fitted
     store(Reported(fitted, labels, list(job.input.draws), sizes), job.output.fitted)

@@ -33,6 +33,8 @@ def main(job: Job) -> None:
     )
     for _, of_scheme in groupby(folds, lambda own: own.scheme):
         applied.add_folds(list(of_scheme), cohort, on_test)
+    if model.studies:
+        applied.model = applied.model.without_draws()
     for record in applied.records.values():
         warn(job.wildcards.analysis, record["warnings"] + record["named_patients"])
     store(applied, job.output.predictions)

@@ -18,7 +18,9 @@ def main(job: Job) -> None:
     }
     names = file_names(Provenance(**record), record["checksums"])
     provenance = Provenance(**without_folders(record, names))
-    warnings = cohorts[0]["warnings"] + stored(job.input.described).filtered.warnings
+    studies = cohorts[0].get("studies", {}).items()
+    warnings = [f"{name}: {note}" for name, own in studies for note in own["warnings"]]
+    warnings += cohorts[0]["warnings"] + stored(job.input.described).warnings
     for own in applied.values():
         warnings += [note for found in own.records.values() for note in found["warnings"]]
     warnings += [note for own in applied.values() for note in own.model.warnings]

@@ -23,7 +23,7 @@ from bencox.report.metric_tables import grid_frame
 from bencox.report.model_tables import block_table, coefficient_table, pam50_table
 from bencox.report.sources import Sources, Tables
 from bencox.settings.labels import TIMES, Labels
-from bencox.settings.models import Signature
+from bencox.settings.models import BY_STUDY, Signature
 
 BREAST_CANCER_STUDIES = ("brca_", "breast_")  # cBioPortal names a study by its cancer
 LARGEST_LOG_RATIO = 20
@@ -78,6 +78,8 @@ def _blocks(context: Context) -> Iterator[Part]:
     )
     if blocks["block"].str.endswith(" by period").any():
         note += " A row by period is for the departures from the common effect."
+    if blocks["block"].str.endswith(BY_STUDY).any():
+        note += " A row by study is the heterogeneity: a study's departure from the shared effect."
     title = "The genes' joint effect." if only_genes(context.resolved) else "Each block's effect."
     yield Table("blocks", title, labelled(table, context.labels), note)
     yield from context.figure("blocks", "Each block's effect SD.")
@@ -117,6 +119,8 @@ def section(context: Context) -> Iterator[Part]:
     note = ""
     if isinstance(context.resolved.models[featured].method, Signature):
         note = f"The intervals ignore that these {context.noun}s were chosen, so they are no tests."
+    if context.resolved.studies:
+        note += " These are the effects that the studies share, per SD within a study."
     title = f"Hazard ratios of {context.labels.the_model(featured)}."
     yield from context.figure("forest", title, 95, note)
     if not context.table("coefficients").empty:

@@ -37,7 +37,8 @@ def section(context: Context) -> Iterator[Part]:
         )
     yield Paragraph(gene_set_methods(context))
     title = f"The structure of {context.labels.the_model(resolved.featured)}."
-    if resolved.featured not in resolved.saved:  # the figure would show it as estimated here
+    # The figure would show a saved model as estimated here, and several studies as one.
+    if resolved.featured not in resolved.saved and not resolved.studies:
         yield from context.figure("model", title, 90)
     yield Section("evaluation_methods", "Evaluation")
     yield Paragraph(evaluation)

@@ -18,3 +18,8 @@ def section(context: Context) -> Iterator[Part]:
         " patient's risk at any time within the follow-up, and “bencox export” writes the equation"
         " as tables, as an R script or, for a short model, as a calculator."
     )
+    if context.resolved.studies:
+        yield Paragraph(
+            "The model has no one scale. Give “--study” for patients of a training study, or"
+            " “--reference” with a file of patients who were measured on the new platform."
+        )

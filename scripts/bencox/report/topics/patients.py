@@ -1,7 +1,9 @@
 """Who was analysed, and who and what was left out."""
 
+import math
 from collections.abc import Iterator, Mapping
 
+import numpy as np
 import pandas as pd
 
 from bencox.cohort.eligibility import INELIGIBLE
@@ -15,6 +17,7 @@ from bencox.settings.criteria_wording import ineligible_in_words
 from bencox.settings.labels import Labels
 
 SETS = {"label": "Characteristic", "all": "All", "train": "Training", "test": "Test"}
+MOST_COLUMNS = 6
 
 
 def _says_something(item: str, counts: Mapping[str, float]) -> bool:
@@ -50,7 +53,7 @@ def characteristics(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     shown = table.loc[~nobody | table["characteristic"].eq("Events"), ["label", *sets]]
     shown = shown.replace(r"^(\S+) \((\S+ to \S+)\)$", r"\1\n\2", regex=True)  # the quartiles
     return shown.rename(
-        columns=lambda name: SETS.get(name) or labels.cohort(name.removeprefix("external: "))
+        columns=lambda name: SETS.get(name) or labels.cohort(name.partition(": ")[2])
     )
 
 
@@ -59,7 +62,14 @@ def section(context: Context) -> Iterator[Part]:
     table = characteristics(context.tables["characteristics"], context.labels)
     beside_development = context.develops and table.shape[1] > 2
     key = "compared_characteristics" if beside_development else "characteristics"
-    yield Table(key, "Characteristics of the patients.", table)
+    parts = np.array_split(
+        np.arange(1, table.shape[1]), math.ceil((table.shape[1] - 1) / MOST_COLUMNS)
+    )
+    for number, columns in enumerate(parts):
+        title = "Characteristics of the patients" + (
+            ", by study" if context.resolved.studies else ""
+        )
+        yield Table(key, f"{title}{', continued' if number else ''}.", table.iloc[:, [0, *columns]])
     yield Table(
         "counts",
         f"Patients and {context.noun}s analysed and left out.",
@@ -73,4 +83,9 @@ def figures(context: Context) -> Drawings:
     validation = Resampling(own.folds, own.repeats, own.group, resolved.recalibration_folds)
     external = {name: record["counts"] for name, record in context.external.items()}
     criteria, cohort = ineligible_in_words(resolved.cohort, labels), resolved.settings.cohort
+    for study in resolved.studies:  # each has its own criteria
+        criteria |= {
+            own: f"Ineligible by {labels.column(own, False)}"
+            for own in resolved.cohorts[study].include
+        }
     yield "flow", flow_diagram(cohort, context.counts, criteria, validation, external, labels)

@@ -132,12 +132,13 @@ def shown(context: Context, dataset: str, where: str, brief: bool = False) -> It
 
 def tables(sources: Sources) -> Tables:
     table = sources.predictions
-    parts = table.validation(OUT_OF_FOLD) + table.validation()
+    parts = (table.left_out_studies() or table.validation(OUT_OF_FOLD)) + table.validation()
     return {"risk_groups": risk_group_table(parts, sources.models)}
 
 
 def figures(context: Context) -> Drawings:
-    datasets = [TEST] * context.has_test + [OUT_OF_FOLD] * bool(context.predictions.folds)
+    pooled = bool(context.predictions.folds) and not context.resolved.studies
+    datasets = [TEST] * context.has_test + [OUT_OF_FOLD] * pooled
     for dataset in (*datasets, *context.external):
         folder, labels = _folder(context, dataset), context.labels
         parts = {

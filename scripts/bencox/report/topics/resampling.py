@@ -26,13 +26,13 @@ def tables(sources: Sources) -> Tables:
     )
     blocks = list(dict.fromkeys(name for plan in plans for name in plan.used_blocks))
     found = {"out_of_fold": prediction_rows(parts, blocks).drop(columns="dataset")}
-    for scheme in table.folds:
+    for scheme in () if sources.resolved.studies else table.folds:
         found |= scheme_tables(sources.results, table, scheme)
     return found
 
 
 def figures(context: Context) -> Drawings:
-    for scheme in context.predictions.folds:
+    for scheme in context.predictions.folds.keys() & context.tables.keys():
         means, folds = context.tables[scheme], context.tables[f"{scheme}_folds"]
         yield scheme, fold_plot(means, folds, context.labels, context.leading_cause)
 

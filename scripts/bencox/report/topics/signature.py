@@ -25,12 +25,15 @@ from bencox.settings.cohorts import ALL
 from bencox.settings.models import Signature
 from bencox.settings.resolved import OUT_OF_FOLD, TEST, Resolved
 
-SCHEME = "cross_validation"
+
+def _scheme(applied: Applied) -> str:
+    return "leave_group_out" if applied.model.studies else "cross_validation"
 
 
 def _genes(applied: Applied) -> Iterator[tuple[object, ...]]:
     """Its own, and those that its folds chose."""
-    folds = [own.fitted.ungrouped for own in applied.folds if own.fitted and own.scheme == SCHEME]
+    scheme = _scheme(applied)
+    folds = [own.fitted.ungrouped for own in applied.folds if own.fitted and own.scheme == scheme]
     for k, part in enumerate(applied.model.components):
         genes = part.predictors.feature_terms
         ratios = dict(zip(genes, part.summary["hazard_ratio"], strict=False))
@@ -47,14 +50,15 @@ def _genes(applied: Applied) -> Iterator[tuple[object, ...]]:
 def _path(applied: Applied, resolved: Resolved) -> pd.DataFrame:
     """By size, C minus the full model's: in the test patients, and in cross-validation."""
     assert applied.sizes
-    folds = [(own, own.sizes) for own in applied.folds if own.sizes and own.scheme == SCHEME]
+    scheme = _scheme(applied)
+    folds = [(own, own.sizes) for own in applied.folds if own.sizes and own.scheme == scheme]
     in_folds = [part for fold, sizes in folds for part in fold.labelled(sizes.rankings)]
     on_test = {(own.about["model"], ALL): [own] for own in applied.sizes.rankings}
     candidates = [
         (Place(TEST), on_test, 1),
         (
-            Place(OUT_OF_FOLD, SCHEME),
-            PredictionTable(in_folds).repeats(SCHEME),
+            Place(OUT_OF_FOLD, scheme),
+            PredictionTable(in_folds).repeats(scheme),
             OUT_OF_FOLD_VARIANCE,
         ),
     ]
