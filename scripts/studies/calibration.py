@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bencox.arrays import Array, stream, stream_seed
+from bencox.fitting.fit import Fit
 from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene
 from bencox.settings.analyses import PosteriorSettings
@@ -47,6 +48,19 @@ HORSESHOE_MODELS = {
 BLOCK_MODELS = {"two_blocks": SCALED, "wrong": WIDE_MODELS["wrong"][0]}
 
 
+def rank_rows(fitted: Fit, hyperparameters: Array, quantities: dict[str, Array]) -> Rows:
+    """Each of the further `quantities` is its true value, and then its draws."""
+    draws = fitted.posteriors[ALL].draws.hyperparameters.items()
+    pairs = zip(hyperparameters, draws, strict=True)
+    quantities = {name: np.r_[true, chains[0]] for true, (name, chains) in pairs} | quantities
+    for quantity, values in quantities.items():
+        yield {
+            "quantity": quantity,
+            "rank": int((values[1:] < values[0]).sum()),
+            "divergent": divergent_share(fitted),
+        }
+
+
 def _ranks(
     random: np.random.Generator,
     x: Array,
@@ -70,19 +84,11 @@ def _ranks(
     draws = fitted.posteriors[ALL].draws
     risk_sets, betas = RiskSets(cohort.outcome), np.vstack([beta, draws.beta[0]])
     quantities = {
-        name: np.r_[true, chains[0]]
-        for true, (name, chains) in zip(hyperparameters, draws.hyperparameters.items(), strict=True)
-    } | {
         "first coefficient": betas[:, 0],
         "coefficients' norm": np.linalg.norm(betas, axis=1),
         "log likelihood": np.array([risk_sets.log_likelihood(x @ row)[0] for row in betas]),
     }
-    for quantity, values in quantities.items():
-        yield {
-            "quantity": quantity,
-            "rank": int((values[1:] < values[0]).sum()),
-            "divergent": divergent_share(fitted),
-        }
+    return rank_rows(fitted, hyperparameters, quantities)
 
 
 def calibration(seed: int, number: int) -> Rows:

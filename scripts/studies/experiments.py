@@ -20,6 +20,7 @@ from studies.calibration import (
     wide_calibration,
 )
 from studies.levels import levels
+from studies.several_studies import study_calibration, study_levels
 from studies.short_fits import SHORT_CHAINS, Rows, divergent_share, fit_simulated
 from studies.simulate import (
     as_cohort,
@@ -198,8 +199,10 @@ EXPERIMENTS = {
         wide_calibration,
         block_calibration,
         horseshoe_calibration,
+        study_calibration,
         coverage,
         levels,
+        study_levels,
         contraction,
         grouping,
         comparison,

@@ -30,6 +30,8 @@ CALIBRATION_TITLES = {
     "stuck": "Stuck sampler",
     "two_blocks": "Two blocks",
     "horseshoe": "Horseshoe",
+    "studies": "Studies",
+    "wide_studies": "Wide studies",
 }
 
 
@@ -227,20 +229,22 @@ def levels(rows: pd.DataFrame) -> Result:
     )
     shown = table.dropna(subset="held")
     names = list(shown["quantity"].unique())
-    figure, (axes,) = panels(1, 1, TWO_COLUMNS, 1 + 0.135 * len(names))
+    figure, (axes,) = panels(1, 1, TWO_COLUMNS, 1 + 0.0675 * len(shown))
     for k, (truth, own) in enumerate(shown.groupby("truth", sort=False)):
-        y = own["quantity"].map(names.index) + 0.3 * k - 0.15
+        y = own["quantity"].map(names.index) + 0.3 * k - 0.15 * (shown["truth"].nunique() - 1)
         axes.errorbar(
-            own["held"], y, xerr=2 * own["se"], fmt="os"[k], color=COLOURS[k], lw=0.7, label=truth
+            own["held"], y, xerr=2 * own["se"], fmt="os^"[k], color=COLOURS[k], lw=0.7, label=truth
         )
     axes.axvline(1 - LEVEL, **GUIDE)
     axes.set_yticks(range(len(names)), names, fontsize=6.5)
     axes.set(ylim=(len(names), -1), xlabel="Share that held, ± 2 SE")
-    figure.legend(loc="outside upper center", ncols=2, title="Simulated genes")
+    figure.legend(loc="outside upper center", ncols=3, title="Simulated genes")
     return table, figure
 
 
 SUMMARIES = {
     function.__name__: function
     for function in (calibration, coverage, levels, contraction, grouping, comparison)
-} | dict.fromkeys(("wide_calibration", "block_calibration", "horseshoe_calibration"), calibration)
+}
+SUMMARIES |= {f"{kind}_calibration": calibration for kind in ("wide", "block", "horseshoe", "study")}
+SUMMARIES["study_levels"] = levels

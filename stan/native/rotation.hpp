@@ -12,7 +12,10 @@ constexpr double kShortestTurn = 1.3, kLongestTurn = 2.1;  // in radians
 struct Random : std::mt19937_64 {
   float normal() { return boost::random::normal_distribution<float>()(*this); }
   double uniform(double low, double high) { return low + (high - low) * ((*this)() >> 11) * 0x1p-53; }
-  double steps_of(double angle) { return std::round(uniform(kShortestTurn, kLongestTurn) / angle); }
+  // Effect SDs that trade off against each other move slowly, and take several `turns`.
+  double steps_of(double angle, double turns = 1) {
+    return std::round(uniform(kShortestTurn, kLongestTurn * turns) / angle);
+  }
   bool accepts(double log_ratio) { return std::log(uniform(0, 1)) < log_ratio; }
 };
 

@@ -25,11 +25,12 @@ class RotationChain {
       : data_(data),
         posterior_(data),
         adapted_(posterior_.hyperparameters + posterior_.covariates),
+        held_(posterior_.design().patient_columns ? posterior_.hyperparameters : 0),
         step_size_(data.number("step_size")),
         most_steps_(1 << int(data.number("max_treedepth"))) {
     std::seed_seq seeds{int(data.number("seed")), int(data.number("chain"))};
     rng_.seed(seeds);
-    if (posterior_.design().patient_columns) patient_space_.emplace(data, posterior_);
+    if (held_) patient_space_.emplace(data, posterior_);
     const int few = adapted_ + posterior_.directions;
     centre_ = Eigen::ArrayXd::Zero(few), sd_ = Eigen::ArrayXd::Ones(few);
     centre_.head(adapted_) = data.vector("centre").head(adapted_);
@@ -121,7 +122,7 @@ class RotationChain {
     momentum_.bulk_along = posterior_.along(momentum_.bulk);
     for (int k = 0; k < adapted_; ++k) momentum_.few[k] = rng_.normal();
     momentum_.few.tail(posterior_.directions) = momentum_.bulk_along;
-    if (patient_space_) momentum_.few[0] = 0;
+    for (int k = 0; k < held_; k += 2) momentum_.few[k] = 0;
   }
 
   double energy(const State& state) const {
@@ -141,16 +142,16 @@ class RotationChain {
     Eigen::VectorXd standard = (state.position.few.array() - centre_) / sd_;
     const Eigen::VectorXd force = sd_ * state.gradient.few.array() + standard.array();
     move(standard, momentum_.few, force);
-    // An effect SD that moves by jumps is held here, which allows longer steps.
-    const int moving = standard.size() - patient_space_.has_value();
-    if (patient_space_) momentum_.few[0] = 0;
-    state.position.few.tail(moving) = (centre_ + sd_ * standard.array()).tail(moving);
+    // Effect SDs that move by jumps are held here, which allows longer steps.
+    Eigen::VectorXd moved = centre_ + sd_ * standard.array();
+    for (int k = 0; k < held_; k += 2) momentum_.few[k] = 0, moved[k] = state.position.few[k];
+    state.position.few = moved;
   }
 
   // The stand-in has the same prior, so only its error in the likelihood can refuse its proposal.
   bool jump() {
     const auto proposed =
-        patient_space_->propose(posterior_.point_of(state_.position), centre_[0], sd_[0], rng_);
+        patient_space_->propose(posterior_.point_of(state_.position), centre_, sd_, rng_);
     try {
       posterior_.move_to(proposed.point, (proposal_ = state_).position);
       evaluate(proposal_, false);
@@ -167,7 +168,11 @@ class RotationChain {
   double next_angle() {
     if (!patient_space_)
       return step_size_ * (rng_.uniform(0, 1) < kShortStepShare ? 0.5 : rng_.uniform(0.8, 1.2));
-    const double usual = posterior_.hyper(0, centre_[0], 0).effect_sd, now = state_.draw[0];
+    double usual = 0, now = 0;
+    for (int k = 0; k < held_; k += 2) {
+      usual = std::hypot(usual, posterior_.hyper(k / 2, centre_[k], 0).effect_sd);
+      now = std::hypot(now, state_.draw[k]);
+    }
     return std::min(step_size_ * std::sqrt(usual / now), kLongestStep) * rng_.uniform(0.8, 1.2);
   }
 
@@ -206,6 +211,7 @@ class RotationChain {
   ScaledPosterior posterior_;
   std::optional<PatientSpace> patient_space_;
   const int adapted_;  // the hyperparameters and the covariates
+  const int held_;     // every second coordinate before this is an effect SD that moves by jumps
   double step_size_;
   const int most_steps_;
   Random rng_;

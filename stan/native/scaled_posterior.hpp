@@ -59,6 +59,7 @@ class ScaledPosterior {
 
   const Design& design() const { return likelihood_.design; }
 
+  const Coefficients& block(int number) const { return blocks_[number]; }
   void use_rounded_forces() { likelihood_.rounded_forces = true; }
 
   BlockHyperparameters hyper(int block, double sd_score, double share_score) const {
@@ -92,10 +93,12 @@ class ScaledPosterior {
     following_.locate(effect_sds(hypers(at.few)), at.bulk_along, point.gamma, at.few);
   }
 
-  // The first block's coefficients, over their prior SD.
+  // The coefficients, over their prior SD.
   Eigen::VectorXf quantiles(const Point& point) {
     Eigen::VectorXf found = Eigen::VectorXf::Zero(point.scores.size());
-    blocks_[0].forward(point.scores.data(), 1, hypers(point.hyperparameters)[0].shape, found.data());
+    const std::vector<BlockHyperparameters> hyper = hypers(point.hyperparameters);
+    for (std::size_t b = 0; b < blocks_.size(); ++b)
+      blocks_[b].forward(point.scores.data(), 1, hyper[b].shape, found.data());
     return found;
   }
 

@@ -11,13 +11,15 @@ from workflow_helpers import run, small_analysis
 def test_the_simulation_study(tmp_path, binary):
     cohorts = {"calibration": 3, "coverage": 2, "contraction": 1, "comparison": 1, "grouping": 1}
     cohorts |= {"wide_calibration": 2, "block_calibration": 1, "horseshoe_calibration": 1}
-    cohorts |= {"levels": 1}
+    cohorts |= {"levels": 1, "study_calibration": 1, "study_levels": 1}
     run(tmp_path, {"simulation_study": {"shards": 1, "cohorts": cohorts}}, "simulation_study")
     tables = {name: read_tsv(tmp_path / f"results/simulation_study/{name}.tsv") for name in cohorts}
     assert (tables["calibration"]["cohorts"] == 3).all()
     assert len(tables["wide_calibration"]) == 15
     assert "mutations:effect_sd" in set(tables["block_calibration"]["quantity"])
     assert "large_effects" in set(tables["horseshoe_calibration"]["quantity"])
+    assert "expression by study:effect_sd" in set(tables["study_calibration"]["quantity"])
+    assert tables["study_levels"]["held"].mean() > 0.7
     assert tables["coverage"]["coverage"].mean() > 0.8
     assert (
         tables["contraction"]["distance"].iloc[-1] < tables["contraction"]["distance"].iloc[0] / 2

@@ -68,7 +68,7 @@ def study_forest(
         rows = {study: len(names) + 1 + k for k, study in enumerate(sizes.index)}
         names.append(title)
         names += [
-            f"{shortened(labels.cohort(study), 24)} ({events:,.0f}/{patients:,.0f})"
+            f"{shortened(labels.study(study), 24)} ({events:,.0f}/{patients:,.0f})"
             for study, events, patients in sizes.itertuples()
         ]
         names += ["Random-effects mean", "Predicted for a new study"]
@@ -96,7 +96,7 @@ def _panel_for_each(names: list[str], labels: Labels, **shared: bool) -> tuple[F
     for axes in grid[len(names) :]:
         axes.remove()
     for axes, name in zip(grid, names, strict=False):
-        axes.set_title(shortened(labels.cohort(name), 22))
+        axes.set_title(shortened(labels.study(name), 22))
         axes.tick_params(labelbottom=True)
     return figure, grid[: len(names)]
 

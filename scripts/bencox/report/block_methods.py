@@ -46,7 +46,7 @@ def _genes(resolved: Resolved, counts: Mapping[str, float]) -> str:
     for study in resolved.studies:
         if (transform := resolved.cohorts[study].transform) != "none":
             steps.append(
-                f"transformed as {TRANSFORMS[transform]} in {resolved.labels.cohort(study, False)}"
+                f"transformed as {TRANSFORMS[transform]} in {resolved.labels.study(study)}"
             )
     if settings.expressed_above is not None and settings.expressed_in:
         steps.append(

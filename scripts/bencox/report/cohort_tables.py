@@ -61,7 +61,8 @@ def cohort_table(
         items["events_unknown_cause"] = int(
             outcome.events - sum(mask.sum() for mask in known.values())
         )
-    items["median_follow_up_years"] = round(median_follow_up_years(outcome), 3)
+    if cohort.patients.study is None:  # each study's is among its characteristics
+        items["median_follow_up_years"] = round(median_follow_up_years(outcome), 3)
     items["patients_not_in_split"] = int((labels == "unused").sum())
     for part in ("train", "test"):
         if (members := labels == part).any():

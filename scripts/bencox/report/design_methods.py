@@ -17,7 +17,7 @@ def describe_patients(resolved: Resolved, counts: Mapping[str, float]) -> Iterat
     if criteria := eligible_in_words(cohort, resolved.labels):
         yield f"Patients were eligible if {joined(criteria)}."
     for name in resolved.studies:
-        study, own = resolved.labels.cohort(name, False), resolved.cohorts[name]
+        study, own = resolved.labels.study(name), resolved.cohorts[name]
         if criteria := eligible_in_words(own, resolved.labels):
             yield f"In {study}, patients were eligible if {joined(criteria)}."
         if (years := own.outcome.censor_years) and not cohort.outcome.censor_years:

@@ -103,7 +103,7 @@ def describe_published(model: Model, method: Published, labels: Labels) -> str:
 
 def describe_studies(resolved: Resolved) -> Iterator[str]:
     if resolved.studies:
-        names = [resolved.labels.cohort(name, False) for name in resolved.studies]
+        names = [resolved.labels.study(name) for name in resolved.studies]
         yield (
             f"They came from {len(names)} studies ({joined(names)}), among which we found no"
             " patient twice. Genes were matched by their ids and symbols, and one that a study"

@@ -16,6 +16,7 @@ from bencox.arrays import Array, chunks
 from bencox.prepare.axes import PrincipalAxes
 from bencox.prepare.design import Design
 from bencox.sampling.design_file import reads_once
+from bencox.settings.models import BY_STUDY
 from bencox.survival.penalised import PenalisedCox
 
 # A direction is worth its cost if the data's precision along it is this share of the prior's.
@@ -25,6 +26,7 @@ MOST_REFITS, CLOSE_ENOUGH = 4, 0.1
 # A jump's error in the log likelihood has a variance of about a fifth of the crowding: events x
 # effect SD^2 x patients / features. At this limit, two jumps in five are still accepted.
 MOST_CROWDING, FEATURES_PER_PATIENT = 15, 20
+FEATURES_PER_PATIENT_IN_STUDIES = 4
 SD_SCORES = np.linspace(-4, 8, 481)  # the effect SD's normal score under its hyperprior
 
 
@@ -34,6 +36,7 @@ class PatientSpace:
 
     weights: Array  # patients x directions: a direction is this sum of the patients' features
     loadings: Array  # patients x (directions, covariates): the linear predictor's slopes
+    block: Array
     curvature: Array
     slope: Array
     covariate_drift: Array
@@ -124,23 +127,30 @@ class _BlockFit:
             least = max(least, STANDS_OUT * float(np.median(information)))
         return _combinations(information, self.slope, least)
 
-    def patient_space(self, design: Design, drift: Array) -> PatientSpace | None:
-        """Only where a pass over the features is dear, and most jumps would be accepted."""
-        patients, features = design.features.shape
-        crowding = design.outcome.events * self.large_sd**2 * patients / features
-        wide = features >= FEATURES_PER_PATIENT * patients and reads_once(patients, features)
-        # Between two near copies of a patient lies a direction too short for single precision.
-        kept = self.curvature > 1e-3 * self.curvature.mean()
-        if not wide or crowding > MOST_CROWDING or not kept.any():
-            return None
-        vectors, rotated = self.vectors[:, kept], self.axes.rotated
-        return PatientSpace(
-            weights=rotated / self.axes.lengths**2 @ vectors,
-            loadings=np.hstack([self.unit * rotated @ vectors, design.covariates]),
-            curvature=self.curvature[kept],
-            slope=self.slope[kept],
-            covariate_drift=drift @ vectors,
-        )
+
+def _patient_space(blocks: list[_BlockFit], design: Design, drift: Array) -> PatientSpace | None:
+    """Only where a pass over the features is dear, and most jumps would be accepted. The first
+    block is the wide one. Any other is its studies' deviations."""
+    first = blocks[0]
+    patients, features = first.axes.features.shape
+    crowding = design.outcome.events * first.large_sd**2 * patients / features
+    wide = features >= FEATURES_PER_PATIENT * patients and reads_once(patients, features)
+    if len(blocks) > 1:  # two effect SDs that trade off take so many steps that it pays sooner
+        wide = features >= FEATURES_PER_PATIENT_IN_STUDIES * patients
+    # Between two near copies of a patient lies a direction too short for single precision.
+    kept = [(own, own.curvature > 1e-3 * own.curvature.mean()) for own in blocks]
+    if not wide or crowding > MOST_CROWDING or not all(mask.any() for _, mask in kept):
+        return None
+    pairs = [(own, own.vectors[:, mask]) for own, mask in kept]
+    loadings = [own.unit * own.axes.rotated @ vectors for own, vectors in pairs]
+    return PatientSpace(
+        weights=np.hstack([own.axes.rotated / own.axes.lengths**2 @ vectors for own, vectors in pairs]),
+        loadings=np.hstack([*loadings, design.covariates]),
+        block=np.repeat(np.arange(len(blocks)), [mask.sum() for _, mask in kept]),
+        curvature=np.concatenate([own.curvature[mask] for own, mask in kept]),
+        slope=np.concatenate([own.slope[mask] for own, mask in kept]),
+        covariate_drift=np.hstack([drift[:, own.columns] @ vectors for own, vectors in pairs]),
+    )
 
 
 def leading_directions(
@@ -173,7 +183,7 @@ def leading_directions(
     ]
     pairs = list(zip(mixes, blocks, strict=True))
     on_axes = block_diag(*(mix @ block.vectors.T for mix, block in pairs))
-    one_dense_block = len(blocks) == 1 and len(mixes[0])
+    one_dense_block = len(mixes[0]) and all(own.endswith(BY_STUDY) for own in list(design.blocks)[1:])
     return Directions(
         vectors=block_diag(
             *(block.axes.to_features(mix @ block.vectors.T) for mix, block in pairs)
@@ -185,5 +195,5 @@ def leading_directions(
         covariate_drift=drift @ on_axes.T,
         covariate_covariance=covariance,
         sd_scores=[block.sd_score for block in blocks],
-        patient_space=blocks[0].patient_space(design, drift) if one_dense_block else None,
+        patient_space=_patient_space(blocks, design, drift) if one_dense_block else None,
     )

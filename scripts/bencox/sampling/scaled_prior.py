@@ -26,6 +26,12 @@ from bencox.settings.models import BY_STUDY, Ben
 
 EFFECT_SD, LASSO_SHARE, LARGE_EFFECTS = "effect_sd", "lasso_share", "large_effects"
 FEWEST_LARGE_EFFECTS = 0.5  # that a horseshoe expects; below 1, so that one feature is a block too
+# A jump's trajectories, by the number of effect SDs. Two trade off against each other, which takes
+# longer trajectories of shorter steps. See stan/native/patient_space.hpp.
+JUMPS = {
+    1: {"patient_turns": 1, "patient_steps": [0.1, 0.5]},
+    2: {"patient_turns": 5, "patient_steps": [0.1, 0.3]},
+}
 WIDEST_HORSESHOE = 2000  # features; see docs/method.md
 
 
@@ -44,6 +50,7 @@ def _following(found: Directions | PatientSpace, prefix: str = "") -> StanData:
     """What stan/native/following.hpp reads."""
     return {
         f"{prefix}directions": len(found.slope),
+        f"{prefix}direction_block": (found.block + 1).tolist(),
         f"{prefix}direction_curvature": found.curvature.tolist(),
         f"{prefix}direction_slope": found.slope.tolist(),
         f"{prefix}covariate_drift": found.covariate_drift.ravel("F").tolist(),
@@ -123,14 +130,13 @@ class ScaledPrior:
                 np.log(FEWEST_LARGE_EFFECTS / features) if name in self._sparse else 0
                 for name, features in self.blocks.items()
             ],
-            "direction_block": (found.block + 1).tolist(),
             **_following(found),
         }
         centre = [value for mean, _ in found.sd_scores for value in (mean, 0)]
         variance = [value for _, sd in found.sd_scores for value in (sd**2, 1)]
         if not (space := found.patient_space):
             return Coordinates(data, found.vectors, centre, variance)
-        data |= _following(space, "patient_")
+        data |= _following(space, "patient_") | JUMPS[len(self.blocks)]
         return Coordinates(data, found.vectors, centre, variance, (space.weights, space.loadings))
 
     def starting_values(self, random: np.random.Generator, chain: int) -> list[float]:

@@ -40,8 +40,10 @@ class SimulatedCohorts(Settings):
     wide_calibration: Count = 200
     block_calibration: Count = 200
     horseshoe_calibration: Count = 200
+    study_calibration: Count = 200
     coverage: Count = 100
     levels: Count = 200
+    study_levels: Count = 100
     contraction: Count = 5
     comparison: Count = 20
     grouping: Count = 10

@@ -77,6 +77,10 @@ class Labels(Settings):
     def cohort(self, name: str, start: bool = True) -> str:
         return _cased(_own(self.cohorts, name), start)
 
+    def study(self, name: str) -> str:
+        """Without a label, as it is named, since that is mostly an accession or an author."""
+        return self.cohorts.get(name) or name
+
     def covariate_of(self, column: str) -> str:
         return self.columns.get(name_key(column), "")
 

@@ -49,7 +49,7 @@ def section(context: Context) -> Iterator[Part]:
         heading += "" if row["cause"] == ALL else f", {labels.cause(row['cause'], False)}"
         heading += f": {labels.block(row['block'], False)}" if table["block"].nunique() > 1 else ""
         text = f"{row['measured']:,} of {row['features']:,}\n{row['weight']:.0%} of the weight"
-        grid[labels.cohort(row["study"])][heading] = text
+        grid[labels.study(row["study"])][heading] = text
     yield Table(
         "coverage",
         f"Each model's {context.noun}s that each study measured.",

@@ -52,9 +52,9 @@ def characteristics(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
         table.loc[table["characteristic"] == "Event", own] = event
     shown = table.loc[~nobody | table["characteristic"].eq("Events"), ["label", *sets]]
     shown = shown.replace(r"^(\S+) \((\S+ to \S+)\)$", r"\1\n\2", regex=True)  # the quartiles
-    return shown.rename(
-        columns=lambda name: SETS.get(name) or labels.cohort(name.partition(": ")[2])
-    )
+    headings = {name: labels.cohort(name.removeprefix("external: ")) for name in sets}
+    headings |= {own: labels.study(own.removeprefix("study: ")) for own in sets if own.startswith("study: ")}
+    return shown.rename(columns=headings | SETS)
 
 
 def section(context: Context) -> Iterator[Part]:

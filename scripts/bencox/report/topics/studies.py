@@ -111,7 +111,7 @@ def _each_study(context: Context, validation: str, which: str) -> Iterator[Table
     own: Grid = defaultdict(dict)
     ranking: Grid = defaultdict(dict)
     for row in rows[rows["metric"].isin(FOREST)].to_dict("records"):
-        (metric, digits), study = _metric(row), labels.cohort(row["study"])
+        (metric, digits), study = _metric(row), labels.study(row["study"])
         text = with_interval(row["estimate"], row["lower"], row["upper"], digits)
         if row["model"] == model:
             own[study] |= {
@@ -123,7 +123,7 @@ def _each_study(context: Context, validation: str, which: str) -> Iterator[Table
             ranking[study][labels.model(row["model"])] = text
     shown = rows[rows["model"].eq(model) & rows["metric"].isin(FOREST)]
     places = [
-        f"{labels.cohort(row['study'])}, {_metric(row)[0]}" for row in shown.to_dict("records")
+        f"{labels.study(row['study'])}, {_metric(row)[0]}" for row in shown.to_dict("records")
     ]
     yield Table(
         "each_group",
