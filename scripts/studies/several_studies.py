@@ -50,7 +50,10 @@ TRUTHS = {"noise": (0, 0, 0.3), "alike": (0.6, 0, 0), "varied": (0.6, 0.35, 0.3)
 def as_studies(parts: list[Array], time: Array, event: Array) -> Cohort:
     """Each study's genes are put on a scale of its own."""
     measured = [(1 + number) * own + 3 * number for number, own in enumerate(parts)]
-    cohort, names = as_cohort(np.vstack(measured), time, event), [f"S{k}" for k in range(len(parts))]
+    cohort, names = (
+        as_cohort(np.vstack(measured), time, event),
+        [f"S{k}" for k in range(len(parts))],
+    )
     patients = cohort.patients.of_studies(study := np.repeat(names, list(map(len, parts))))
     clinical = replace(patients.clinical, header=[STUDY], rows=study[:, None].tolist())
     record = cohort.record | {"studies": dict.fromkeys(names, cohort.record)}
@@ -91,9 +94,13 @@ def study_calibration(seed: int, number: int) -> Rows:
         quantities = {
             "shared coefficient": shared[:, 0],
             "a study's coefficient": own[:, 0],
-            "its log likelihood": np.array([risk_sets.log_likelihood(parts[0] @ b)[0] for b in own]),
+            "its log likelihood": np.array(
+                [risk_sets.log_likelihood(parts[0] @ b)[0] for b in own]
+            ),
         }
-        yield from ({"model": name, **row} for row in rank_rows(fitted, hyperparameters, quantities))
+        yield from (
+            {"model": name, **row} for row in rank_rows(fitted, hyperparameters, quantities)
+        )
 
 
 def _simulate_study(
@@ -111,14 +118,20 @@ def _risks(model: Model, study: str, x: Array, number: int = 0, most: int = 200)
     """Of the first patients. The study of that `number` has its scale."""
     patients = as_cohort((1 + number) * x + 3 * number, *np.ones((2, len(x)))).patients
     own, day = for_patients_of(model, study, patients), np.array([YEARS * DAYS_PER_YEAR])
-    return predict_risks(own, patients.take(range(min(len(x), most))), day, day[: most < len(x)])[ALL]
+    return predict_risks(own, patients.take(range(min(len(x), most))), day, day[: most < len(x)])[
+        ALL
+    ]
 
 
-def _true_figures(model: Model, x: Array, eta: Array, random: np.random.Generator) -> dict[str, float]:
+def _true_figures(
+    model: Model, x: Array, eta: Array, random: np.random.Generator
+) -> dict[str, float]:
     """In a study so large that its figures are nearly the true ones."""
     time, event = simulate_outcome(random, eta)
     patients = as_cohort(x, time, event).patients
-    score = predict_risks(for_patients_of(model, "new", patients), patients, np.zeros(0), np.zeros(0))[ALL].score
+    score = predict_risks(
+        for_patients_of(model, "new", patients), patients, np.zeros(0), np.zeros(0)
+    )[ALL].score
     sd, found = score.std(), _risks(model, "new", x).mean[:, 0]
     per_sd = fit_cox(score[:, None] / sd, RiskSets(Outcome(time, event), ties="efron"))[0][0]
     return {
@@ -136,13 +149,19 @@ def _held(risks: Risks, eta: Array) -> float:
 
 def _left_out_in_turn(cohort: Cohort, settings: FitSettings, model: Model) -> pd.DataFrame:
     """meta_analysis.tsv, as the workflow makes it."""
-    scoring, applied = PredictionSettings(horizon_years=YEARS, ibs_years=YEARS), Applied(model, settings)
+    scoring, applied = (
+        PredictionSettings(horizon_years=YEARS, ibs_years=YEARS),
+        Applied(model, settings),
+    )
     folds = FoldSettings(
         scheme="leave_group_out", split=SplitPlan(column=STUDY), models={model.name: settings}
     )
     applied.add_folds(list(fit_folds(cohort, folds)), cohort, scoring)
     metrics = ("c_index", "hazard_ratio_per_sd", "score_slope", "observed_expected")
-    sets = [replace(own, metrics=metrics) for own in patient_sets(prediction_table({model.name: applied}))]
+    sets = [
+        replace(own, metrics=metrics)
+        for own in patient_sets(prediction_table({model.name: applied}))
+    ]
     results = evaluate(sets, joined_shards([bootstrap_shard(sets, 1, 200)]))
     return study_tables(results, [])["meta_analysis"].set_index("metric")
 
@@ -175,4 +194,10 @@ def study_levels(seed: int, number: int) -> Rows:
     """How often the 95% intervals of an analysis of six studies hold the truth."""
     for truth in TRUTHS:
         for quantity, held in _levels(seed, number, truth):
-            yield {"quantity": quantity, "kind": "interval", "truth": truth, "held": held, "found": np.nan}
+            yield {
+                "quantity": quantity,
+                "kind": "interval",
+                "truth": truth,
+                "held": held,
+                "found": np.nan,
+            }

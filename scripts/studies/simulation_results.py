@@ -246,5 +246,7 @@ SUMMARIES = {
     function.__name__: function
     for function in (calibration, coverage, levels, contraction, grouping, comparison)
 }
-SUMMARIES |= {f"{kind}_calibration": calibration for kind in ("wide", "block", "horseshoe", "study")}
+SUMMARIES |= {
+    f"{kind}_calibration": calibration for kind in ("wide", "block", "horseshoe", "study")
+}
 SUMMARIES["study_levels"] = levels

@@ -150,7 +150,7 @@ def test_signature_recovers_a_sparse_predictor_exactly():
     found = signature.choose_gene_set(design, beta, 30, 0.999)
     assert sorted(found.columns) == [3, 17, 29]
     np.testing.assert_allclose(
-        signature.project(design, beta[None], found.columns)[1][0],
+        signature.projection(design, found.columns)[1] @ beta,
         beta[[*found.columns, 40]],
         atol=1e-9,
     )

@@ -170,7 +170,8 @@ def _validation(analysis: Analysis, cohort: Cohort) -> Iterator[str]:
             with contextlib.suppress(CannotFit):  # that costs a run only the fold
                 make_split(cohort, plan)
         if scheme == "leave_group_out":
-            yield f"{'Studies' if analysis.cohort.studies else 'Groups'} left out in turn: {listing(plans)}."
+            groups = "Studies" if analysis.cohort.studies else "Groups"
+            yield f"{groups} left out in turn: {listing(plans)}."
         else:
             repeats = counted(validation.repeats, "repeat")
             yield f"Cross-validation: {validation.folds} folds, {repeats}."

@@ -43,7 +43,8 @@ class PredictionRecord(TypedDict):
 class Predictions:
     """The columns are patient_id, time_days, status, risk_score, each block's part of it, risk,
     its limits, curve, warnings, risk_group and uninformed, which marks those of whom the model knew
-    nothing; and where they apply, stratum, entry_days, given_score and fold, a position in `folds`."""
+    nothing; and where they apply, stratum, entry_days, given_score and fold, a position in
+    `folds`."""
 
     about: About
     columns: dict[str, Array]

@@ -72,7 +72,7 @@ def _summary(rows: pd.DataFrame) -> Row:
 
 def _summaries(each: pd.DataFrame) -> Iterator[Row]:
     for key, rows in each.groupby(KEY, sort=False):
-        yield dict(zip(KEY, key, strict=True)) | _summary(rows)  # type: ignore[arg-type]
+        yield dict(zip(KEY, key, strict=True)) | _summary(rows)
 
 
 def study_tables(results: pd.DataFrame, skipped: Sequence[SkippedFold]) -> dict[str, pd.DataFrame]:

@@ -14,7 +14,9 @@ LATE_FIRST_ENTRY = 0.05  # as a share of the median event time
 
 
 def design_warnings(design: Design) -> list[str]:
-    risk_sets, outcome, notes = design.risk_sets, design.outcome, []
+    risk_sets, outcome, notes = design.risk_sets, design.outcome, list[str]()
+    if not outcome.events:  # one study of several may lack a cause
+        return notes
     events, at_risk = risk_sets.counts, risk_sets.sums(np.ones(len(outcome)))
     tied = np.average((events - 1) / at_risk, weights=events)
     if design.ties == "breslow" and tied > HEAVY_TIES and len(design.penalised):

@@ -27,6 +27,12 @@ class Gene(NamedTuple):
         """Equal for the repeats of a gene within one file."""
         return _keys(self).ensembl or _keys(self).name
 
+    @property
+    def aliases(self) -> int:
+        """How many it has of a symbol, an Entrez id and an Ensembl id."""
+        keys = _keys(self)
+        return sum(map(bool, (keys.symbol, keys.entrez, keys.ensembl)))
+
 
 class _Keys(NamedTuple):
     """In the order in which they are tried, since symbols change most."""

@@ -121,7 +121,8 @@ def _onto_training_scale(
     if standardise != "model":
         raise BencoxError(
             f"{finding} Set `standardise` to cohort, to z-score each gene within these patients, "
-            "or to model, to use the training means and SDs all the same."
+            "or to model, to use the training means and SDs all the same. To score a few patients"
+            " of another platform, give --reference."
         )
     return values, [finding]
 

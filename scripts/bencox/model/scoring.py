@@ -93,8 +93,9 @@ def load_patients(
     if model.needs_a_scale and standardise != "model":
         if not standardise and len(patients.ids) < FEWEST_TO_STANDARDISE:
             raise BencoxError(
-                f"{patients.expression.origin} has {counted(len(patients.ids), 'patient')}, and model"
-                f" {model.name} takes its scale from {FEWEST_TO_STANDARDISE} or more. {GIVE_A_SCALE}"
+                f"{patients.expression.origin} has {counted(len(patients.ids), 'patient')}, and"
+                f" model {model.name} takes its scale from {FEWEST_TO_STANDARDISE} or more."
+                f" {GIVE_A_SCALE}"
             )
         notes += (
             []

@@ -27,15 +27,15 @@ from bencox.survival.outcome import Outcome
 Studies = Mapping[str, Cohort]
 
 
-def _all_features(blocks: Mapping[str, Block]) -> tuple[list[Gene], dict[str, list[int]]]:
+def all_features(blocks: Mapping[str, Block]) -> tuple[list[Gene], dict[str, list[int]]]:
     """Every feature once, and where each study's are among them. A study that gives both a symbol
     and an id links those that give only one, so such studies come first."""
 
-    def ids_given(name: str) -> int:
-        return -sum(bool(gene.entrez) + bool(gene.ensembl) for gene in blocks[name].genes)
+    def fewest_aliases_last(name: str) -> int:
+        return -max((gene.aliases for gene in blocks[name].genes), default=0)
 
     genes, places = list[Gene](), {}
-    for name in sorted(blocks, key=ids_given):
+    for name in sorted(blocks, key=fewest_aliases_last):
         own, found = blocks[name].genes, list[int]()
         for gene, at in zip(own, match_genes(own, genes), strict=True):
             if at is None:
@@ -65,7 +65,7 @@ def _block(name: str, studies: Studies, ids: list[str], origin: str) -> Block:
     first = next(iter(blocks.values()))
     if first.kind == "copy_number":
         _check_codings(name, blocks)
-    genes, places = _all_features(blocks)
+    genes, places = all_features(blocks)
     check_limit(origin, "expression values", len(ids) * len(genes))
     values = np.full((len(ids), len(genes)), np.nan, np.float32)
     study = np.repeat(list(studies), list(map(len, studies.values())))

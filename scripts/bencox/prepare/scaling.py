@@ -62,7 +62,9 @@ class Scaling:
                 name: self.by_study[name].made_robust(train.take(rows))
                 for name, rows in train.studies.items()
             }
-            ends = np.tile(np.float32([-1, 1]) * WIDEST_RANK_SCORE, (len(self.genes), 1))
+            ends = np.tile(
+                np.array([-WIDEST_RANK_SCORE, WIDEST_RANK_SCORE], np.float32), (len(self.genes), 1)
+            )
             return replace(self, ranks=RankMap(ends, ends), by_study=by_study)
         if (measured := ~np.isnan(self.mean)).all():
             return replace(self, ranks=learn_ranks(self.columns_of(train)))

@@ -50,7 +50,7 @@ def _in_a_new_study(evidence: Evidence, model: str, whom: str, labels: Labels) -
         return f"{name} ranks no patients: {mean}"
     mean += f" (95% interval {_span(row, '', 3)}; I² = {row['i_squared']:.0%})"
     if math.isnan(row["prediction_lower"]):
-        return f"It takes {FEWEST_TO_PREDICT} studies to predict how {name} will do in a new one; {mean}"
+        return f"It takes {FEWEST_TO_PREDICT} studies to predict {name} in a new one; {mean}"
     chance = (
         ", which includes chance"
         if row["prediction_lower"] <= 0.5 <= row["prediction_upper"]
@@ -96,8 +96,9 @@ def describe_published(model: Model, method: Published, labels: Labels) -> str:
     return (
         f"{labels.the_model(model.name, True)} is the published signature in {method.path.name}"
         f"{cause}: the sum of its weights times the genes' z-scores, over the"
-        f" {len(part.predictors.features):,} of its {part.details['listed']:,} genes that the cohort"
-        " has. A Cox model of that score alone, fitted in each training set, gives its risks."
+        f" {len(part.predictors.features):,} of its {part.details['listed']:,} genes that the"
+        " cohort has. A Cox model of that score alone, fitted in each training set, gives its"
+        " risks."
     )
 
 
@@ -122,12 +123,12 @@ def describe_pooling(models: Sequence[Model], labels: Labels) -> Iterator[str]:
     yield "Every model had a baseline hazard for each study."
     if hierarchical:
         yield (
-            f"In {joined(list(map(labels.the_model, hierarchical)))}, a study's feature effects were"
-            " shared ones plus a normal deviation of its own, whose SD on the log hazard (the"
-            " heterogeneity) had the same exponential prior as the shared effects'. Under an elastic"
-            " net, the shared gene effects were (I + cR)^½ times coefficients with that prior, where"
-            f" R is the genes' correlation and c gives R's term {COEXPRESSED_TO_OWN} times the"
-            " identity's share of the score's variance."
+            f"In {joined(list(map(labels.the_model, hierarchical)))}, a study's feature effects"
+            " were shared ones plus a normal deviation of its own, whose SD on the log hazard (the"
+            " heterogeneity) had the same exponential prior as the shared effects'. Under an"
+            " elastic net, the shared gene effects were (I + cR)^½ times coefficients with that"
+            f" prior, where R is the genes' correlation and c gives R's term {COEXPRESSED_TO_OWN}"
+            " times the identity's share of the score's variance."
         )
     yield (
         "A patient from elsewhere was given the shared effects, and a baseline hazard from a"
@@ -141,11 +142,11 @@ def describe_meta_analysis(resolved: Resolved) -> Iterator[str]:
         return
     yield (
         "In each study, the calibration slope is the Cox coefficient of the risk score over the"
-        " whole follow-up; it and the hazard ratio per SD have Wald intervals. Studies with at least"
-        f" {FEWEST_FOR_AN_INTERVAL} events were combined by random-effects meta-analysis (REML, with"
-        " Hartung and Knapp's adjustment where it widens the interval): C and the AUC as logits,"
-        " ratios as logarithms, and the rest as they are. Prediction intervals use Student's t on"
-        " two degrees of freedom fewer than there are studies."
+        " whole follow-up; it and the hazard ratio per SD have Wald intervals. Studies with at"
+        f" least {FEWEST_FOR_AN_INTERVAL} events were combined by random-effects meta-analysis"
+        " (REML, with Hartung and Knapp's adjustment where it widens the interval): C and the AUC"
+        " as logits, ratios as logarithms, and the rest as they are. Prediction intervals use"
+        " Student's t on two degrees of freedom fewer than there are studies."
     )
     if resolved.studies:
         yield (
@@ -160,10 +161,11 @@ def describe_leaving_out(resolved: Resolved) -> Iterator[str]:
     yield (
         "Each study was left out in turn, and the whole pipeline repeated on the others. The study"
         " was then scaled within itself, without its outcomes, and scored as one from elsewhere."
-        f" We report Harrell's C, the AUC and observed over expected risk at {years.horizon_years:g}"
-        f" years, and the integrated Brier score to {years.ibs_years:g} years, with intervals from"
-        f" {settings.bootstrap.replicates:,} paired bootstrap replicates within each study. C ranks"
-        " by risk score or, for a model with strata, periods or causes, by predicted risk."
+        " We report Harrell's C, the AUC and observed over expected risk at"
+        f" {years.horizon_years:g} years, and the integrated Brier score to {years.ibs_years:g}"
+        f" years, with intervals from {settings.bootstrap.replicates:,} paired bootstrap replicates"
+        " within each study. C ranks by risk score or, for a model with strata, periods or causes,"
+        " by predicted risk."
     )
     if folds := settings.cross_validation.folds:
         yield (

@@ -144,7 +144,9 @@ def _patient_space(blocks: list[_BlockFit], design: Design, drift: Array) -> Pat
     pairs = [(own, own.vectors[:, mask]) for own, mask in kept]
     loadings = [own.unit * own.axes.rotated @ vectors for own, vectors in pairs]
     return PatientSpace(
-        weights=np.hstack([own.axes.rotated / own.axes.lengths**2 @ vectors for own, vectors in pairs]),
+        weights=np.hstack(
+            [own.axes.rotated / own.axes.lengths**2 @ vectors for own, vectors in pairs]
+        ),
         loadings=np.hstack([*loadings, design.covariates]),
         block=np.repeat(np.arange(len(blocks)), [mask.sum() for _, mask in kept]),
         curvature=np.concatenate([own.curvature[mask] for own, mask in kept]),
@@ -183,7 +185,9 @@ def leading_directions(
     ]
     pairs = list(zip(mixes, blocks, strict=True))
     on_axes = block_diag(*(mix @ block.vectors.T for mix, block in pairs))
-    one_dense_block = len(mixes[0]) and all(own.endswith(BY_STUDY) for own in list(design.blocks)[1:])
+    one_dense_block = len(mixes[0]) and all(
+        own.endswith(BY_STUDY) for own in list(design.blocks)[1:]
+    )
     return Directions(
         vectors=block_diag(
             *(block.axes.to_features(mix @ block.vectors.T) for mix, block in pairs)

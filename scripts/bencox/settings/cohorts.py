@@ -377,6 +377,10 @@ class CohortSettings(Labelled):
             for name, item in self.covariates.items()
         }
 
+    @property
+    def spelt_out(self) -> "CohortSettings":
+        return self.only(CohortSettings, covariates=self.declared_covariates)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if len(sources := [key for key in SOURCES if getattr(self, key)]) != 1:

@@ -357,9 +357,7 @@ class Analysis:
         lengths = {sampler.lengths(method) for method in methods if isinstance(method, Ben)}
         if len(lengths) == 1:  # otherwise they are each model's own, in its file
             sampler = sampler.model_copy(update=lengths.pop()._asdict())
-        cohorts = {
-            name: self.config.cohorts[name] for name in (*self.cohort_names, *self.cohort.studies)
-        }
+        cohorts = (*self.cohort_names, *self.cohort.studies)
         return Resolved(
             analysis=self.name,
             settings=self.settings.model_copy(
@@ -371,10 +369,7 @@ class Analysis:
                 "sampler": self.seed("sampler"),
                 "bootstrap": self.seed("bootstrap"),
             },
-            cohorts={
-                name: own.only(CohortSettings, covariates=own.declared_covariates)
-                for name, own in cohorts.items()
-            },
+            cohorts={name: self.config.cohorts[name].spelt_out for name in cohorts},
             models={model: self.model_plan(model) for model in self.models},
             featured=self.featured,
             leading_cause=self.leading_cause,
@@ -443,5 +438,5 @@ class Plan:
 
     def pool_settings(self, cohort: str) -> PoolSettings:
         own = self.config.cohorts[cohort]
-        studies = {name: self.config.cohorts[name] for name in own.studies}
+        studies = {name: self.config.cohorts[name].spelt_out for name in own.studies}
         return PoolSettings(cohort=own, studies=studies, columns=self.pooled_columns(cohort))

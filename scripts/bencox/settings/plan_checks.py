@@ -27,7 +27,8 @@ def check_saved(analysis: "Analysis") -> None:
         raise ConfigError(
             f"{analysis.place}.models",
             f"a saved model ({listing(analysis.saved)}) is brought to one cohort. To validate it in"
-            " several studies, make one of them the `cohort`, and list the others under `external`.",
+            " several studies, make one of them the `cohort`, and list the others under"
+            " `external`.",
         )
     for model, own in analysis.saved.items():
         if own.path.resolve().is_relative_to(Path("results", analysis.name).resolve()):

@@ -8,7 +8,7 @@ from pydantic import Field
 from bencox.errors import ConfigError, listing
 from bencox.labels import name_key
 from bencox.settings.analyses import AnalysisSettings
-from bencox.settings.base import Labelled, Name, Names
+from bencox.settings.base import Labelled, Name, Names, Settings
 from bencox.settings.cohorts import (
     NO_GENES,
     BlockSettings,
@@ -101,7 +101,7 @@ def _outcome(entry: _Entry, studies: Mapping[str, CohortSettings], place: str) -
         _disagreement(place, "`causes.unknown`", {name: own.unknown for name, own in told.items()})
         values = {name: [name] for name in first.causes.values}
         causes = first.causes.only(Causes, column=CAUSE, values=values)
-    changes = {
+    changes: dict[str, Any] = {
         "label": entry.outcome.label or _common(own.label for own in each.values()),
         "causes": causes,
         "entry": next((own.entry for own in each.values() if own.entry), None),
@@ -143,6 +143,10 @@ def pooled_settings(
     )
 
 
+def _unless_set(section: Settings, key: str, value: object) -> Settings:
+    return section if key in section.model_fields_set else section.model_copy(update={key: value})
+
+
 def for_studies(settings: AnalysisSettings, place: str) -> AnalysisSettings:
     """With the defaults that suit a cohort of studies, where the config leaves them open."""
     split, validation = settings.split, settings.cross_validation
@@ -158,15 +162,10 @@ def for_studies(settings: AnalysisSettings, place: str) -> AnalysisSettings:
             f"{place}.cross_validation.group",
             "in a cohort of studies, the studies are the groups that are left out. Remove the key.",
         )
-    usual = {"filter": {"missing": "impute"}, "figures": {"risk_groups": RISK_GROUPS_IN_A_STUDY}}
     changes = {
-        key: (own := getattr(settings, key)).model_copy(
-            update={
-                name: value for name, value in values.items() if name not in own.model_fields_set
-            }  # type: ignore[attr-defined]
-        )
-        for key, values in usual.items()
+        "filter": _unless_set(settings.filter, "missing", "impute"),
+        "figures": _unless_set(settings.figures, "risk_groups", RISK_GROUPS_IN_A_STUDY),
+        "split": split.model_copy(update={"test_fraction": 0.0}),
+        "cross_validation": validation.model_copy(update={"group": STUDY}),
     }
-    changes["split"] = split.model_copy(update={"test_fraction": 0.0})
-    changes["cross_validation"] = validation.model_copy(update={"group": STUDY})
     return settings.model_copy(update=changes)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bencox.model.fitted import Component
+from bencox.prepare.scaling import moments
 from bencox.report.context import Context
 from bencox.report.document import Part, Table
 from bencox.report.metric_tables import grid_frame
@@ -21,7 +22,9 @@ def _coverage(part: Component, study: str, sources: Sources) -> Iterator[tuple[o
     for name, scaling in part.predictors.of_study(study).blocks.items():
         block, measured = sources.cohort.patients.blocks[name], ~np.isnan(scaling.mean)
         if scaling.kind != "continuous" and block.studies:  # these share one scaling
-            measured = ~np.isnan(scaling.columns_of(block.take(block.studies[study]))).all(axis=0)
+            measured = moments(scaling.columns_of(own := block.take(block.studies[study])))[
+                2
+            ] < len(own.ids)
         weights = np.abs(part.mean[part.predictors.block_terms[name]])
         share = weights @ measured / weights.sum() if weights.any() else measured.mean()
         listed = part.details.get("listed", len(measured))

@@ -53,7 +53,9 @@ def characteristics(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     shown = table.loc[~nobody | table["characteristic"].eq("Events"), ["label", *sets]]
     shown = shown.replace(r"^(\S+) \((\S+ to \S+)\)$", r"\1\n\2", regex=True)  # the quartiles
     headings = {name: labels.cohort(name.removeprefix("external: ")) for name in sets}
-    headings |= {own: labels.study(own.removeprefix("study: ")) for own in sets if own.startswith("study: ")}
+    headings |= {
+        own: labels.study(own.removeprefix("study: ")) for own in sets if own.startswith("study: ")
+    }
     return shown.rename(columns=headings | SETS)
 
 
