@@ -34,9 +34,8 @@ def _sorted(design: Design) -> dict[str, Array]:
 
 def _write_for_r(design: Design, folder: Path) -> None:
     np.ascontiguousarray(design.features, np.float32).tofile(folder / "x.f32")
-    pd.DataFrame({"time": design.outcome.time, "event": design.outcome.event.astype(int)}).to_csv(
-        folder / "outcome.csv"
-    )
+    outcome = {"time": design.outcome.time, "event": design.outcome.event.astype(int)}
+    pd.DataFrame(outcome | {"baseline": design.baseline}).to_csv(folder / "outcome.csv")
 
 
 def _run_chains(

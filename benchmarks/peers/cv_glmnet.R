@@ -6,6 +6,7 @@ x <- readBin(file.path(folder, "x.f32"), "numeric", file.size(file.path(folder, 
 x <- matrix(x, nrow(outcome), byrow = TRUE)
 y <- survival::Surv(outcome$time, outcome$event)
 suppressMessages(library(glmnet))
+if (length(unique(outcome$baseline)) > 1) y <- stratifySurv(y, outcome$baseline)
 alpha <- as.numeric(commandArgs(TRUE)[2])
 # Below a tenth of its largest penalty, the lasso saturates on wide data and takes a minute.
 smallest <- if (nrow(x) > ncol(x)) 1e-4 else if (alpha == 1) 0.1 else 0.01

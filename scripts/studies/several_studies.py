@@ -42,7 +42,7 @@ from studies.simulate import (
 
 # The studies' sizes, and the genes. The wide studies are sampled with jumps.
 CALIBRATED_DESIGNS = {"studies": ((25, 40, 90), 60), "wide_studies": ((20, 30, 50), 600)}
-SIZES, GENES, YEARS, NEW_STUDIES, NEW_PATIENTS = (50, 70, 90, 110, 150, 200), 30, 5, 10, 2000
+SIZES, GENES, YEARS, NEW_STUDIES, NEW_PATIENTS = (50, 70, 90, 110, 150, 200), 30, 5, 20, 2000
 # The SD on the log hazard of the shared effects, of a study's deviation, and of its baseline.
 TRUTHS = {"noise": (0, 0, 0.3), "alike": (0.6, 0, 0), "varied": (0.6, 0.35, 0.3)}
 
@@ -184,7 +184,7 @@ def _levels(seed: int, number: int, truth: str) -> Iterator[tuple[str, float]]:
         inside = values.between(row["prediction_lower"], row["prediction_upper"])
         yield f"{metric}: a new study's", float(inside.mean())
         yield f"{metric}: the mean", float(row["lower"] <= values.median() <= row["upper"])
-    held = [_held(_risks(model, "new", x), eta) for x, eta in new]
+    held = [_held(_risks(model, "new", x), eta) for x, eta in new[::2]]
     yield "risk: a new study's patient", float(np.mean(held))
     x, eta, _ = _simulate_study(random, shared, truth, NEW_PATIENTS, owns[2])
     yield "risk: a training study's patient", _held(_risks(model, "S2", x, 2), eta)

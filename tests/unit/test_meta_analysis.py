@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from scipy.special import expit, logit
+from scipy.stats import norm
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
@@ -23,8 +24,21 @@ def test_the_summary_is_metafors(case):
     found = random_effects(np.array(case["y"]), np.array(case["se"]))
     assert found.estimate == pytest.approx(case["estimate"], abs=1e-6)
     assert found.interval() == pytest.approx(case["interval"], abs=1e-5)
-    assert found.prediction_interval() == pytest.approx(case["prediction"], abs=1e-5)
+    usual = found._replace(least_variance=0).prediction_interval()
+    assert usual == pytest.approx(case["prediction"], abs=1e-5)
+    assert np.ptp(found.prediction_interval()) >= np.ptp(usual)
     assert [found.tau, found.i_squared] == pytest.approx([case["tau"], case["i_squared"]], abs=1e-5)
+
+
+def test_the_prediction_interval_covers_where_the_usual_one_does_not():
+    """Ten studies of unequal size, with an I-squared of about a quarter."""
+    random, errors, tau = np.random.default_rng(1), np.geomspace(0.7, 1.5, 10), 0.55
+    found = [random_effects(random.normal(0, np.hypot(errors, tau)), errors) for _ in range(300)]
+
+    def coverage(summaries):
+        return np.mean([np.ptp(norm(0, tau).cdf(own.prediction_interval())) for own in summaries])
+
+    assert coverage(own._replace(least_variance=0) for own in found) < 0.92 < 0.95 < coverage(found)
 
 
 def external_tables(sizes):

@@ -1,5 +1,7 @@
 """Models of several studies: their fit, their file, and whom they predict for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,18 +12,29 @@ from sksurv.util import Surv
 import bencox
 from bencox.cli.commands import main
 from bencox.errors import BencoxError, BencoxWarning
+from bencox.evaluation.folds import fit_folds
 from bencox.fitting.average_baseline import average_baseline
 from bencox.model.baseline import Baseline
 from bencox.model.file import save_model
 from bencox.model.studies import for_new_study, for_study
+from bencox.pipeline import job_settings
 from bencox.prepare.design import Design
 from bencox.prepare.hierarchy import StudyDeviations
+from bencox.settings.plan import Plan
 from bencox.survival.outcome import Outcome
 from bencox.survival.penalised import elastic_net_path
 from bencox.survival.risk_sets import RiskSets
 from helpers import CAUSES, COVARIATES, fit, table_cohort
 from stan_helpers import Fast, assert_same_posterior, sample
-from study_helpers import GENES, fit_studies, stacked, study_table, study_tables, write_studies
+from study_helpers import (
+    GENES,
+    fit_studies,
+    pooled,
+    stacked,
+    study_table,
+    study_tables,
+    write_studies,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::bencox.errors.BencoxWarning")
 SHORT = {"sampler": {"chains": 2, "draws": 400, "continuations": 0}}
@@ -116,6 +129,20 @@ def test_a_comparator_is_a_cox_model_with_a_baseline_per_study(tmp_path):
         ].sum(0)
 
     assert sum(map(gradient, tables.values())) == pytest.approx(0, abs=1e-3)
+
+
+def test_a_study_that_is_left_out_is_scored_without_its_outcomes(tmp_path):
+    cohorts = write_studies(tmp_path)
+    analysis = {"cohort": "mine", "models": ["fair_ridge"]}
+    plan = Plan({"cohorts": cohorts, "analyses": {"mine": analysis}})["mine"]
+    settings, cohort = job_settings.folds(plan, "fair_ridge", "leave_group_out"), pooled(cohorts)
+    order, north = np.arange(len(cohort)), cohort.patients.study == "north"
+    order[north] = order[north][::-1]
+    scores = [
+        [fold.scored[fold.name].patients.means[0] for fold in fit_folds(own, settings)]
+        for own in (cohort, replace(cohort, outcome=cohort.outcome.take(order)))
+    ]
+    assert list(map(np.allclose, *scores)) == [True, False, False]
 
 
 def test_the_lasso_with_studies_is_scikit_survivals_where_there_is_one():

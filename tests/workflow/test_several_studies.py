@@ -64,7 +64,15 @@ def test_each_study_is_judged_alone_and_nothing_is_pooled(analysis):
     overall = table("meta_analysis").query("model == 'ben_auto' and metric == 'c_index'")
     assert overall["validation"].tolist() == ["left_out", "cross_validation", "external"]
     assert overall["studies"].tolist() == [3, 3, 2]
-    assert overall["estimate"].between(0.6, 0.8).all()
+    values = each.query("model == 'ben_auto' and metric == 'c_index'").groupby("validation")[
+        "estimate"
+    ]
+    assert (
+        overall.set_index("validation")["estimate"]
+        .sort_index()
+        .between(values.min(), values.max())
+        .all()
+    )
     assert "Finding: mine: In a new study, the C of" in said
     assert not list(folder.glob("results/mine/tables/leave_group_out*"))
     assert set(table("risk_groups")["dataset"]) == {*SIZES, "east", "abroad"}

@@ -17,6 +17,7 @@ class Summary(NamedTuple):
     tau: float  # the SD of the studies' true values
     i_squared: float  # the share of the estimates' variance that is not chance
     studies: int
+    least_variance: float  # between studies: the standard error of tau^2, where that is zero
 
     def interval(self, variance_factor: float = 1) -> Array:
         """For the mean."""
@@ -24,10 +25,14 @@ class Summary(NamedTuple):
         return np.asarray(self.estimate + half * np.array([-1, 1]))
 
     def prediction_interval(self, variance_factor: float = 1) -> Array:
-        """For a new study's true value (Higgins and others, 2009). NaN from two studies."""
+        """For a new study's true value (Higgins and others, 2009). NaN from two studies.
+
+        An estimate of tau^2 is often zero by chance, which takes the usual interval's coverage down
+        to 85%. So it counts for no less than its own standard error.
+        """
         if self.studies < FEWEST_TO_PREDICT:
             return np.full(2, np.nan)
-        sd = np.sqrt(self.tau**2 + variance_factor * self.se**2)
+        sd = np.sqrt(max(self.tau**2, self.least_variance) + variance_factor * self.se**2)
         return np.asarray(self.estimate + stdtrit(self.studies - 2, 0.975) * sd * np.array([-1, 1]))
 
 
@@ -57,4 +62,5 @@ def random_effects(estimates: Array, errors: Array) -> Summary:
     plain = 1 / variances
     typical = (count - 1) * plain.sum() / (plain.sum() ** 2 - plain @ plain)
     error = float(np.sqrt(factor / weights.sum()))
-    return Summary(mean, error, np.sqrt(between), between / (between + typical), count)
+    least = typical * np.sqrt(2 / (count - 1))
+    return Summary(mean, error, np.sqrt(between), between / (between + typical), count, least)

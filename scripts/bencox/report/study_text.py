@@ -146,7 +146,8 @@ def describe_meta_analysis(resolved: Resolved) -> Iterator[str]:
         f" least {FEWEST_FOR_AN_INTERVAL} events were combined by random-effects meta-analysis"
         " (REML, with Hartung and Knapp's adjustment where it widens the interval): C and the AUC"
         " as logits, ratios as logarithms, and the rest as they are. Prediction intervals use"
-        " Student's t on two degrees of freedom fewer than there are studies."
+        " Student's t on two degrees of freedom fewer than there are studies, and a between-study"
+        " variance of no less than its own standard error at zero."
     )
     if resolved.studies:
         yield (

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from bencox.errors import ConfigError, joined, listing
 from bencox.settings.analyses import AnalysisSettings, FilterSettings, PosteriorSettings
-from bencox.settings.cohorts import ALL, Causes, CohortSettings, CovariateSettings
+from bencox.settings.cohorts import ALL, Causes, CovariateSettings
 from bencox.settings.components import components_of, predictors_of, score_covariate
 from bencox.settings.config import Config, load_config, lookup
 from bencox.settings.files import existing
