@@ -74,11 +74,11 @@ def hierarchical(data: Studies, train: Array, test: Array) -> Array:
 
 
 def _single(x: Array, data: Studies, train: Array, test: Array, by_study: bool) -> Array:
-    frame = pd.DataFrame(x[:, x[train].any(axis=0)]).add_prefix("gene")
-    model = ben_auto(scaling="standard", standardise="model", strata=["study"] * by_study or None)
-    if by_study:  # a score does not depend on its stratum
-        frame["study"] = np.where(train, data.study, data.study[train][0])
-    return model.fit(frame[train], data.y[train]).predict(frame[test])
+    """The genes are scaled already, so the coefficients apply to them as they are."""
+    genes = pd.DataFrame(x[:, x[train].any(axis=0)]).add_prefix("gene")
+    frame = genes.assign(study=data.study) if by_study else genes
+    model = ben_auto(scaling="standard", strata=["study"] if by_study else None)
+    return (genes[test] @ model.fit(frame[train], data.y[train]).coef_).to_numpy()
 
 
 def pooled(data: Studies, train: Array, test: Array) -> Array:

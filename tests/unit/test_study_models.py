@@ -13,13 +13,16 @@ import bencox
 from bencox.cli.commands import main
 from bencox.errors import BencoxError, BencoxWarning
 from bencox.evaluation.folds import fit_folds
+from bencox.evaluation.proportional_hazards import check_component
 from bencox.fitting.average_baseline import average_baseline
 from bencox.model.baseline import Baseline
 from bencox.model.file import save_model
+from bencox.model.fitted import Component
 from bencox.model.studies import for_new_study, for_study
 from bencox.pipeline import job_settings
 from bencox.prepare.design import Design
 from bencox.prepare.hierarchy import StudyDeviations
+from bencox.prepare.predictors import Predictors
 from bencox.settings.plan import Plan
 from bencox.survival.outcome import Outcome
 from bencox.survival.penalised import elastic_net_path
@@ -143,6 +146,18 @@ def test_a_study_that_is_left_out_is_scored_without_its_outcomes(tmp_path):
         for own in (cohort, replace(cohort, outcome=cohort.outcome.take(order)))
     ]
     assert list(map(np.allclose, *scores)) == [True, False, False]
+
+
+def test_studies_whose_slopes_differ_do_not_pass_for_hazards_that_change():
+    """The study whose events come later has no effect."""
+    random, study = np.random.default_rng(1), np.repeat(["early", "late"], 300)
+    x = random.normal(size=(600, 1)).astype(np.float32)
+    time = random.exponential(np.where(study == "early", np.exp(-x[:, 0]), 30))
+    design = Design(x, x[:, :0], Outcome(time, np.ones(600, bool)), np.zeros(600, int), study=study)
+    part = Component("all", Predictors({}, [], []), np.ones(1), np.ones((1, 1)), {}, {}, {})
+    ignoring = replace(design, stratum=design.baseline, study=None)
+    p_values = [check_component(part, own, own)[0]["p_value"].iloc[0] for own in (ignoring, design)]
+    assert p_values[0] < 1e-6 < 0.01 < p_values[1]
 
 
 def test_the_lasso_with_studies_is_scikit_survivals_where_there_is_one():

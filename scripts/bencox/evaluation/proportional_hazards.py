@@ -169,6 +169,17 @@ def _scored_out_of_fold(train: Design, score: Array, fold: Array) -> tuple[Desig
     return design, score[rows]
 
 
+def _slopes_by_study(design: Design, score: Array) -> list[Array]:
+    """Each study's departure from the mean slope. Without these, a weaker score in a study whose
+    events come later would pass for a score that fades."""
+    event, columns = design.outcome.event, []
+    for name, rows in design.studies.items():
+        if event[rows].sum() >= FEWEST_FOR_AN_INTERVAL and np.ptp(score[rows]):
+            members = design.study == name
+            columns.append(score * (members - members[event].mean()))
+    return columns[1:]
+
+
 def _check_score(
     part: Component, train: Design, test: Design | None, out_of_fold: tuple[Array, Array] | None
 ) -> tuple[pd.DataFrame, pd.DataFrame] | None:
@@ -184,9 +195,10 @@ def _check_score(
         return _untested([name], "it can be tested only in patients whom the fit has not seen", "")
     if not (len(score) and score.std() > 0):
         return None
+    score = score / score.std()
     varying = design.covariates[:, np.ptp(design.covariates, axis=0) > 0]
     x, variable = (
-        np.column_stack([score / score.std(), varying]),
+        np.column_stack([score, *_slopes_by_study(design, score), varying]),
         Variable(name, [0], {name: np.ones(1)}),
     )
     return _check(x, design, [variable], part.predictors.periods, patients)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bencox.arrays import Array
+from bencox.inputs.limits import check_limit
 from bencox.prepare.axes import PrincipalAxes
 from bencox.prepare.design import Design
 from bencox.prepare.periods import BY_PERIOD
@@ -90,6 +91,8 @@ class StudyDeviations:
                 self._own[block, study] = own, whose
                 self._places[block, study] = slice(start, start := start + own.columns.shape[1])
         self.count = start
+        cells = len(patient) * (design.feature_count + start)
+        check_limit("The model with the studies' deviations", "expression values", cells)
 
     @property
     def terms(self) -> list[str]:

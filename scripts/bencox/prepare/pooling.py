@@ -148,15 +148,18 @@ def pool_studies(name: str, studies: Studies, settings: PoolSettings) -> Cohort:
     patients = Patients(blocks, _clinical(studies, settings, origin))
     outcome = _outcome([study.outcome for study in studies.values()])
     records = {key: study.record for key, study in studies.items()}
+    # New patients are read as the studies were, as far as those agree.
+    transforms = {own["transform"] for own in records.values()}
+    readings = [own["reading"].get("blocks", {}) for own in reversed(records.values())]
     event = ", ".join(map(str, declared.outcome.event))
     record = CohortRecord(
         counts=_counts(studies, patients),
         counted=f"{outcome.events:,} events in {len(studies)} studies",
         event=event,
         status=declared.outcome.status,
-        transform="none",
+        transform=transforms.pop() if len(transforms) == 1 else "none",
         id=next(iter(records.values()))["id"],
-        reading={},
+        reading={"blocks": {key: own for found in readings for key, own in found.items()}},
         warnings=notes,
         named_patients=[],
         columns_kept=None,

@@ -102,10 +102,12 @@ def _in_group(cohort: Cohort, column: str, number: int, complete: Array) -> Arra
     if cohort.patients.study is not None:
         members = cohort.patients.study == group
     if not members[complete].any():
+        fix = "List the other groups under the cohort's `include`"
+        fix = fix if cohort.patients.study is None else "Take it off the list of `studies`"
         raise BencoxError(
             f"{clinical.origin}, column '{column}': everyone in the group '{group}' lacks a"
-            " covariate or score, so there is nobody to test on. List the other groups under the"
-            " cohort's `include`, or impute covariates with `missing_covariates: multiple`."
+            f" covariate or score, so there is nobody to test on. {fix}, or impute covariates"
+            " with `missing_covariates: multiple`."
         )
     return members[complete]
 

@@ -35,7 +35,8 @@ def check_studies_apart(studies: Mapping[str, Cohort]) -> list[str]:
                 f" {len(other):,} in {smaller} match one in {larger}, by their ids or outcomes"
                 f" ({listing((ids[row] for row in np.flatnonzero(seen)), 3)}). They would count"
                 f" twice, and be tested on after training. Take {smaller} off the list of"
-                " studies, or leave those patients out of one study, as with its `include`."
+                " studies, or leave those patients out of one study, as with its `include`. If they"
+                " are other people under the same ids, change the ids."
             )
         if alike := set(map(name_key, one.patients.ids)) & set(map(name_key, ids)):
             notes.append(

@@ -19,8 +19,8 @@ def main(job: Job) -> None:
     names = file_names(Provenance(**record), record["checksums"])
     provenance = Provenance(**without_folders(record, names))
     studies = cohorts[0].get("studies", {}).items()
-    warnings = [f"{name}: {note}" for name, own in studies for note in own["warnings"]]
-    warnings += cohorts[0]["warnings"] + stored(job.input.described).warnings
+    of_studies = [f"{name}: {note}" for name, own in studies for note in own["warnings"]]
+    warnings = of_studies + cohorts[0]["warnings"] + stored(job.input.described).warnings
     for own in applied.values():
         warnings += [note for found in own.records.values() for note in found["warnings"]]
     warnings += [note for own in applied.values() for note in own.model.warnings]
@@ -29,5 +29,6 @@ def main(job: Job) -> None:
     write_tsv(report.tripod, job.output.tripod)
     write_docx(report.document, job.output.word)
     write_text(page_of(report.document), job.output.page)
-    warn(provenance.analysis, report.warnings)
+    # Each study's own job has given its warnings.
+    warn(provenance.analysis, (note for note in report.warnings if note not in of_studies))
     print(f"Finding: {provenance.analysis}: {report.answer}")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import yaml
 
 from bencox.figures.graph import model_graph
-from bencox.figures.style import Drawings
+from bencox.figures.style import Drawings, nothing_to_show
 from bencox.report.context import Context
 from bencox.report.document import Listing, Paragraph, Part, Section
 from bencox.report.evidence import best_evidence
@@ -66,4 +66,7 @@ def settings_chapter(provenance: Provenance) -> Iterator[Part]:
 
 
 def figures(context: Context) -> Drawings:
+    if context.resolved.studies:
+        yield "model", nothing_to_show("A model of several studies is described in the methods.")
+        return
     yield "model", model_graph(context.resolved.models[context.resolved.featured], context.labels)
