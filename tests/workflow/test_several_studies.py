@@ -22,6 +22,7 @@ def analysis(tmp_path_factory, binary):
         study_table(name, 50, seed, 7, -30).to_csv(folder / f"{name}.csv", index=False)
         cohorts[name] = table_cohort(f"{name}.csv")
     (folder / "weights.csv").write_text(f"gene,weight\n{GENES[0]},1\nG5,0.25\nABSENT,0.75\n")
+    (folder / "sets.gmt").write_text("\t".join(["first", "", *GENES[3:9]]))
     config = {
         "run": ["mine"],
         "cohorts": cohorts,
@@ -37,6 +38,7 @@ def analysis(tmp_path_factory, binary):
                 "cross_validation": {"folds": 2},
                 "subgroups": ["er"],
                 "treatment": "er",
+                "gene_sets": "sets.gmt",
                 "sampler": {
                     "chains": 2,
                     "draws": 100,

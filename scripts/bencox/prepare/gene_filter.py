@@ -218,7 +218,9 @@ def filter_genes(patients: Patients, train: Array, settings: FilterSettings) -> 
     """Filter every block, each on the patients who have it. `train` is a mask of the patients."""
     found, warnings = {}, []
     for name, block in patients.blocks.items():
-        rows = np.flatnonzero(has_block(patients, name) | bool(block.studies))
+        # A study that lacks the whole block still needs a scaling that says so.
+        by_study = block.kind == "continuous" and block.study is not None
+        rows = np.flatnonzero(has_block(patients, name) | by_study)
         if block.kind == "continuous":
             own = _filter_continuous(name, block.take(rows), train[rows], settings)
         else:

@@ -16,7 +16,8 @@ def main(job: Job) -> None:
     fits = dict(zip(applied, job.input.fitted, strict=True))
 
     def with_draws(name: str) -> Model:
-        return stored(fits[name]).whole(applied[name].model)
+        reported = stored(fits[name])
+        return reported.whole(reported.fitted.ungrouped)
 
     sources = Sources(
         resolved=resolved_of(job),
