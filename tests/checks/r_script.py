@@ -13,9 +13,12 @@ import numpy as np
 
 import bencox
 import r_cases
+from bencox.cli.commands import main
 from bencox.export.r_script import r_script
+from bencox.model.file import save_model
 from export_models import GENES, NAMES, new_patients, stored, with_few_gaps
 from r_cases import CASES, Case, compare, from_python, largest_gap, read_risks, write_patients
+from study_helpers import fit_studies, study_table, study_tables, write_studies
 
 LOCALES = ("C", "C.UTF-8")
 
@@ -76,6 +79,25 @@ def check_saved_files(folder):
 
 def check_few_gaps(folder):
     run_case(folder, Case("format_1", lambda _: with_few_gaps(), r_cases.ALLOW))
+
+
+def check_studies(folder):
+    """For a new study, for another platform, and for a training study."""
+    model = fit_studies(write_studies(folder), {"like": "ben_auto"}).model
+    save_model(model, file := folder / "studies.bencox")
+    tables = {"new": study_table("new", 40, 7, 3, 50), "lab": study_table("lab", 35, 8, 3, 50)}
+    for name, table in (tables | {"north": study_tables()["north"]}).items():
+        table.to_csv(folder / f"{name}.csv", index=False)
+    for name, options in [
+        ("new", {}),
+        ("new", {"reference": folder / "lab.csv"}),
+        ("north", {"study": "north"}),
+    ]:
+        flags = [f"--{key}={value}" for key, value in options.items()]
+        script, path = folder / "studies.R", folder / f"{name}.csv"
+        assert main(["export", str(file), "--to", "r", "--output", str(script), *flags]) == 0
+        found = read_risks("\n".join(rscript(script, path, "--years", 2)))
+        largest_gap(found, bencox.predict(model, path, 2, **options))
 
 
 def check_command_line(folder):
@@ -140,7 +162,7 @@ def check(folder, store=False):
         (folder / f"{name}.R").write_text(script, encoding="ascii")
     answers, passed = {}, True
     others = [check_saved_files, check_command_line, check_sourced, check_counts, check_names]
-    others.append(check_few_gaps)
+    others += [check_few_gaps, check_studies]
     for name, task in [*CASES.items(), *((own.__name__, own) for own in others)]:
         try:
             if isinstance(task, Case):

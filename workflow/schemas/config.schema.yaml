@@ -1206,8 +1206,10 @@ $defs:
       wide_calibration: {default: 200, minimum: 1, type: integer}
       block_calibration: {default: 200, minimum: 1, type: integer}
       horseshoe_calibration: {default: 200, minimum: 1, type: integer}
+      study_calibration: {default: 200, minimum: 1, type: integer}
       coverage: {default: 100, minimum: 1, type: integer}
       levels: {default: 200, minimum: 1, type: integer}
+      study_levels: {default: 100, minimum: 1, type: integer}
       contraction: {default: 5, minimum: 1, type: integer}
       comparison: {default: 20, minimum: 1, type: integer}
       grouping: {default: 10, minimum: 1, type: integer}
@@ -1220,7 +1222,8 @@ $defs:
       cohorts:
         $ref: '#/$defs/SimulatedCohorts'
         default: {calibration: 200, wide_calibration: 200, block_calibration: 200, horseshoe_calibration: 200,
-          coverage: 100, levels: 200, contraction: 5, comparison: 20, grouping: 10}
+          study_calibration: 200, coverage: 100, levels: 200, study_levels: 100, contraction: 5, comparison: 20,
+          grouping: 10}
     type: object
   SplitSettings:
     additionalProperties: false
@@ -1338,6 +1341,7 @@ properties:
       seed: 1
       shards: 2
       cohorts: {block_calibration: 200, calibration: 200, comparison: 20, contraction: 5, coverage: 100,
-        grouping: 10, horseshoe_calibration: 200, levels: 200, wide_calibration: 200}
+        grouping: 10, horseshoe_calibration: 200, levels: 200, study_calibration: 200, study_levels: 100,
+        wide_calibration: 200}
 required: [run, cohorts, models, analyses, paper_audit]
 type: object

@@ -175,7 +175,7 @@ def _slopes_by_study(design: Design, score: Array) -> list[Array]:
     event, columns = design.outcome.event, []
     for name, rows in design.studies.items():
         if event[rows].sum() >= FEWEST_FOR_AN_INTERVAL and np.ptp(score[rows]):
-            members = design.study == name
+            members = np.asarray(design.study == name)
             columns.append(score * (members - members[event].mean()))
     return columns[1:]
 

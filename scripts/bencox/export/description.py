@@ -161,7 +161,7 @@ class Description(TypedDict):
     id: str  # the heading of the training file's ids
     transform: str  # of the expression block, before scaling: none, log2 or log_cpm
     counted_genes: int  # for log_cpm, how many made up a sample's total
-    standardise: str | None  # what that option is, unless it is given
+    needs_a_scale: bool  # as a model of several studies does, from the patients that it scores
     takes_missing_genes: bool  # whether scattered gaps need no --allow-missing-genes
     is_score: bool  # the only variable is an existing score, which may not be missing
     variables: list[Variable]
@@ -364,7 +364,7 @@ def describe(loaded: Model) -> Description:
         id=training["id"],
         transform=training["transform"],
         counted_genes=training.get("reading", {}).get("counted_genes", 0),
-        standardise="cohort" if loaded.needs_a_scale else None,
+        needs_a_scale=loaded.needs_a_scale,
         takes_missing_genes=model.settings.get("filter", {}).get("missing") == "impute",
         is_score=model.settings.get("method") == "score",
         variables=list(map(_variable, model.covariates)),

@@ -97,7 +97,7 @@ risk_table <- function(patients, years, model) {
 predictor <- function(model) {
   force(model)
   function(data, years = model$usual_years, id = NULL, allow_missing_genes = FALSE,
-           standardise = model$standardise, transform = NULL, decimal = NULL) {
+           standardise = if (model$needs_a_scale) "cohort", transform = NULL, decimal = NULL) {
     check_options(years, list(standardise = standardise, transform = transform, decimal = decimal))
     table <- table_of(data)
     if (!is.null(decimal)) table$decimal <- decimal
