@@ -35,8 +35,22 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in readme] == []
 
 
+def first_config(page):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
+
+
 def test_the_tutorials_config_is_valid():
-    text = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
-    config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
-    study = Plan(config)["study"].resolved()
+    study = Plan(first_config("tutorial.md"))["study"].resolved()
     assert (study.featured, study.settings.cross_validation.folds) == ("short", 5)
+
+
+def test_the_second_tutorials_config_is_valid(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    config = first_config("several-studies.md")
+    tables = [own["table"] for own in config["cohorts"].values() if "table" in own]
+    for file in (tmp_path / name for name in [*tables, config["models"]["chen"]["weights"]]):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    analysis = Plan(config)["pancreas"].resolved()
+    assert (analysis.featured, analysis.settings.cross_validation.group) == ("ben_auto", "study")
