@@ -205,7 +205,7 @@ def test_the_table_has_a_row_for_each_repeat_and_patient_but_none_from_a_skipped
         scored = apply.score(model, train.take(np.flatnonzero(k % 2 == ID % 2)), settings)
         place = "cross_validation", k, 1 + k // 2, name
         folds["unfit"].append(Fold(*place, "unfit", why_skipped="too few events"))
-        folds["m"].append(Fold(*place, "m", fitted=fitted, scored=scored))
+        folds["m"].append(Fold(*place, "m", fitted=fitted, scored={"": scored}))
     for name, own in folds.items():
         applied[name] = Applied(model, model.fit_settings)
         applied[name].add_folds(own, train, settings)

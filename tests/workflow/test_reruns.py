@@ -81,8 +81,10 @@ ANALYSIS_KEYS = {
     "cross_validation.repeats": (2, TABLES),
     "cross_validation.shards": (2, TABLES),
     "cross_validation.group": (
-        "site",
-        PREDICTIONS | {"folds:leave_group_out:ben:1", "folds:leave_group_out:clinical:1"},
+        "site",  # `describe` compares the groups' scales
+        PREDICTIONS
+        | DESCRIPTION
+        | {"folds:leave_group_out:ben:1", "folds:leave_group_out:clinical:1"},
     ),
     "figures.model": ("clinical", FIGURES),
     "figures.dpi": (80, FIGURES),

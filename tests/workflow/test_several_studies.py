@@ -50,12 +50,12 @@ def analysis(tmp_path_factory, binary):
             }
         },
     }
-    said = run(folder, config)
-    return folder, config, said, lambda name: read_tsv(folder / f"results/mine/tables/{name}.tsv")
+    run(folder, config)
+    return folder, config, lambda name: read_tsv(folder / f"results/mine/tables/{name}.tsv")
 
 
 def test_each_study_is_judged_alone_and_nothing_is_pooled(analysis):
-    folder, _, said, table = analysis
+    folder, _, table = analysis
     each, rows = table("studies"), table("out_of_fold")
     left_out = each.query("validation == 'left_out' and metric == 'c_index'")
     assert len(left_out) == len(MODELS) * len(SIZES)
@@ -75,21 +75,21 @@ def test_each_study_is_judged_alone_and_nothing_is_pooled(analysis):
         .between(values.min(), values.max())
         .all()
     )
-    assert "Finding: mine: In a new study, the C of" in said
+    assert "In a new study, the C of" in (folder / "results/mine/report.html").read_text("utf-8")
     assert not list(folder.glob("results/mine/tables/leave_group_out*"))
     assert set(table("risk_groups")["dataset"]) == {*SIZES, "east", "abroad"}
     assert [f"study: {name}" for name in SIZES] == list(table("characteristics"))[1:4]
 
 
 def test_coverage_counts_what_each_study_lacks(analysis):
-    coverage = analysis[3]("coverage").set_index(["model", "study"])
+    coverage = analysis[2]("coverage").set_index(["model", "study"])
     assert coverage.loc[("ben_auto", "south"), ["features", "measured"]].tolist() == [12, 11]
     assert coverage.loc["published", "weight"].tolist() == pytest.approx([0.625, 0.5, 0.625])
 
 
 @pytest.mark.filterwarnings("ignore::bencox.errors.BencoxWarning")
 def test_the_saved_models_predict_as_the_workflow_did(analysis):
-    folder, *_, table = analysis
+    folder, _, table = analysis
     for model in ("ben_auto", "short", "published"):
         file = folder / f"results/mine/models/{model}.bencox"
         expected = table("predictions").query("model == @model and dataset == 'east'")
@@ -101,7 +101,7 @@ def test_the_saved_models_predict_as_the_workflow_did(analysis):
 
 
 def test_new_weights_refit_only_their_own_model(analysis):
-    folder, config, *_ = analysis
+    folder, config, _ = analysis
     assert not planned(folder, config)
     (folder / "weights.csv").write_text(f"gene,weight\n{GENES[0]},1\n")
     fits = {job for job in planned(folder, config) if job.startswith(("fit", "folds", "chain"))}

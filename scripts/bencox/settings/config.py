@@ -140,7 +140,7 @@ def load_config(changes: Mapping[str, Any]) -> Config:
         }
     # A cohort of studies follows from the others, once those are checked.
     entries = raw["cohorts"] if isinstance(raw["cohorts"], dict) else {}
-    pooled = [name for name, own in entries.items() if isinstance(own, dict) and "studies" in own]
+    pooled = [name for name, own in entries.items() if isinstance(own, dict) and own.get("studies")]
     given = {name: entries.pop(name) for name in pooled}
     try:
         config = Config.model_validate(raw)
