@@ -223,6 +223,8 @@ def test_a_reference_lets_a_laboratory_score_one_patient(model, tmp_path, capsys
     assert main([*export, "bencox", "--output", str(tmp_path / "lab.bencox")]) == 0
     pd.testing.assert_frame_equal(bencox.predict(tmp_path / "lab.bencox", lab[5:6], 3), alone)
     assert main([*export, "html", "--output", str(tmp_path / "lab.html")]) == 0
+    page = (tmp_path / "lab.html").read_text("utf-8")
+    assert f"scale from {len(lab)} reference patients" in page and "as in training," not in page
     assert main(["export", str(file), "--to", "html"]) == of_studies
 
 
@@ -239,6 +241,12 @@ def test_a_platform_that_lacks_genes_says_so_and_gets_no_interval(model):
 def test_an_export_without_a_scale_says_what_it_takes(model, tmp_path, form):
     assert main(["export", str(model[1]), "--to", form, "--output", str(tmp_path / "out")]) == 0
     assert "rank-normal score" in (tmp_path / "out").read_text()
+
+
+def test_an_export_for_a_study_names_it(model, tmp_path):
+    export = ["export", str(model[1]), "--study", "SOUTH", "--to", "csv"]
+    assert main([*export, "--output", str(tmp_path / "out.csv")]) == 0
+    assert "the effects and the baseline of south" in (tmp_path / "out.csv").read_text()
 
 
 def test_strata_periods_causes_and_imputations_go_with_studies(tmp_path, binary):

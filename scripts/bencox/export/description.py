@@ -307,6 +307,16 @@ def cautions(model: Model) -> list[str]:
             f" {counted(origin['training_patients'], 'patient')}, with its {changed} estimated"
             f" again on {origin['patients']:,}. The patients and events counted here are those."
         )
+    if study := model.training.get("study"):
+        notes.append(
+            f"Model {model.name} was fitted to several studies, and here has the effects and the"
+            f" baseline of {study}. The patients and events counted here are that study's."
+        )
+    if model.platform:
+        notes.append(
+            f"Model {model.name} takes its scale from {model.platform['patients']:,} reference"
+            " patients, and so is only for values that are measured and normalised as theirs were."
+        )
     if model.needs_a_scale:
         ranked = any(
             own.ranks for part in model.components for own in part.predictors.blocks.values()
@@ -327,7 +337,7 @@ def summary(model: Description) -> str:
     """Whom it was fitted to."""
     return (
         f"{counted(model['patients'], 'patient')} with {counted(model['events'], 'event')}"
-        f" ({model['event']}), whose follow-up lasted {model['follow_up']} at the longest."
+        f" ({model['event']}), whose follow-up supports risks for {model['follow_up']}."
     )
 
 

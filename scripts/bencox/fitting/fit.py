@@ -145,6 +145,8 @@ def _finished(
         study: about([(part.studies or {})[study] for part in parts], own)
         for study, own in train.studies()
     }
+    for study, record in studies.items():
+        record.training["study"] = study
     model = (
         replace(model, studies=studies)
         if studies

@@ -53,6 +53,7 @@ class Training(TypedDict):
     transform: str
     id: str
     reading: NotRequired[Reading]
+    study: NotRequired[str]  # if these patients are one of several studies that trained it
 
 
 class Study(NamedTuple):

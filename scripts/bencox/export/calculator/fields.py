@@ -99,9 +99,10 @@ def _advice(model: Model, block: str, scaling: Scaling) -> str:
     if scaling.kind == "copy_number":
         coding = f"As {CODING_IN_WORDS[scaling.coding]}. " if scaling.coding else ""
         return f"{coding}An empty field counts as the training average."
+    source = "the reference patients" if model.platform else "training"
     return {
-        "none": "Measured and normalised as in training, whose means and SDs are shown.",
-        "log2": "Not logged: the page takes log2(value + 1), as in training.",
+        "none": f"Measured and normalised as in {source}, whose means and SDs are shown.",
+        "log2": f"Not logged: the page takes log2(value + 1), as in {source}.",
         "log_cpm": "Read counts, with the sample's total. Typical values are per million reads.",
     }[model.training["transform"] if block == EXPRESSION else "none"]
 
