@@ -137,16 +137,14 @@ def _finished(
     has_posterior = len(parts[0].draws) > 1
     model = Model(name, parts, has_posterior, converged, training_of(train), settings.recorded())
 
-    def about(components: list[Component], cohort: Cohort) -> Study:
+    def about(components: list[Component], cohort: Cohort, study: str = "") -> Study:
         usual = usual_profiles(replace(model, components=components), cohort.patients)
-        return Study(training_of(cohort), usual, fingerprint_of(cohort.outcome))
+        return Study(training_of(cohort, study), usual, fingerprint_of(cohort.outcome))
 
     studies = {
-        study: about([(part.studies or {})[study] for part in parts], own)
+        study: about([(part.studies or {})[study] for part in parts], own, study)
         for study, own in train.studies()
     }
-    for study, record in studies.items():
-        record.training["study"] = study
     model = (
         replace(model, studies=studies)
         if studies

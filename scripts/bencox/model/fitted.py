@@ -73,10 +73,10 @@ class Platform(TypedDict):
     absent_weight: float
 
 
-def training_of(cohort: Cohort) -> Training:
+def training_of(cohort: Cohort, study: str = "") -> Training:
     studies = cohort.patients.expression.studies.values() or [slice(None)]
     follow_up = second_longest([follow_up_bound(cohort.outcome.time[rows]) for rows in studies])
-    return Training(
+    training = Training(
         patients=len(cohort),
         events=cohort.outcome.events,
         follow_up_years=follow_up / DAYS_PER_YEAR,
@@ -86,6 +86,7 @@ def training_of(cohort: Cohort) -> Training:
         id=cohort.record["id"],
         reading=cohort.record["reading"],
     )
+    return training | {"study": study} if study else training
 
 
 @dataclass(frozen=True)

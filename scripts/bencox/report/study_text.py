@@ -15,6 +15,7 @@ from bencox.report.evidence import Evidence, Tables, on_studies
 from bencox.settings.labels import Labels
 from bencox.settings.models import Published
 from bencox.settings.resolved import Resolved
+from bencox.settings.wording import capitalised
 
 WHOM = {
     LEFT_OUT: "studies, each left out in turn",
@@ -28,13 +29,14 @@ def _span(row: Any, prefix: str, digits: int) -> str:
     return " to ".join(ends).replace("-", "−")
 
 
-def _summarised(row: Any, digits: int) -> str:
+def _summarised(row: Any, digits: int, predicted: bool = True) -> str:
     """As in "0.91 (0.70 to 1.12; in a new study, 0.52 to 1.30)"."""
     if row is None or math.isnan(row["estimate"]):
         return "undefined"
+    intervals = {"": ""} | ({"prediction_": "in a new study, "} if predicted else {})
     spans = [
         words + _span(row, prefix, digits)
-        for words, prefix in (("", ""), ("in a new study, ", "prediction_"))
+        for prefix, words in intervals.items()
         if not math.isnan(row[f"{prefix}lower"])
     ]
     estimate = f"{row['estimate']:.{digits}f}".replace("-", "−")
@@ -58,7 +60,7 @@ def _in_a_new_study(evidence: Evidence, model: str, whom: str, labels: Labels) -
     )
     return (
         f"In a new study, the C of {name} is expected to be {_span(row, 'prediction_', 3)} (95%"
-        f" prediction interval){chance}. {mean[0].upper()}{mean[1:]}"
+        f" prediction interval){chance}. {capitalised(mean)}"
     )
 
 
@@ -71,9 +73,9 @@ def study_findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[
         model, cause = leading_pair(pairs, resolved.featured, resolved.leading_cause)
         evidence = found.about(cause, model)
         if validation == OWN_PATIENTS:
-            mean = _summarised(evidence.estimate(model, "c_index"), 3).split(";")[0].rstrip(")")
+            mean = _summarised(evidence.estimate(model, "c_index"), 3, predicted=False)
             text = f"among the {whom}, {labels.the_model(model)} has a mean C of {mean}"
-            others.append(evidence.sentence(text + ")" * ("(" in mean), labels))
+            others.append(evidence.sentence(text, labels))
             continue
         answer.append(evidence.sentence(_in_a_new_study(evidence, model, whom, labels), labels))
         wording = {
