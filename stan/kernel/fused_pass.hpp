@@ -13,7 +13,7 @@ namespace bencox {
 struct FusedPass {
   const Design& design;
   bool rounded;
-  const float* beta;
+  const float *beta, *offset;
   float *gradient, *mean;
   // Two sets, so that a thread may start the next block while another still reads this one.
   alignas(64) float partial_eta[2][kMostPanels][kMostBlockRows];
@@ -34,6 +34,7 @@ struct FusedPass {
                              partial[panel]);
       if (team > 1) barrier.wait_for(long(block + 1) * team);
       float eta[kMostBlockRows] = {};
+      std::copy_n(offset + first, rows, eta);
       for (int panel = 0; panel < design.panels; ++panel)
         for (int i = 0; i < rows; ++i) eta[i] += partial[panel][i];
       scan.advance(design, first, std::min(rows, design.rows - first), eta, weights);

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <memory>
 
+#include "directions.hpp"
 #include "fused_pass.hpp"
 #include "three_parts.hpp"
 
@@ -13,6 +14,7 @@ class Likelihood {
  public:
   explicit Likelihood(Design mapped)
       : design(std::move(mapped)),
+        offset(design.padded_rows()),
         storage_(3 * design.columns() + 16),
         partial_eta_(design.panels * design.padded_rows()) {
     void* start = storage_.data();
@@ -31,14 +33,27 @@ class Likelihood {
     float* const mean = by_beta + design.columns();
     const double value =
         design.fused
-            ? run_team(FusedPass{design, rounded, beta, by_beta, mean}, design.threads)
-            : run_team(ThreeParts{design, rounded, rounded_gradient, beta, by_beta, partial_eta_.data()},
+            ? run_team(FusedPass{design, rounded, beta, offset.data(), by_beta, mean}, design.threads)
+            : run_team(ThreeParts{design, rounded, rounded_gradient, beta, offset.data(), by_beta,
+                                  partial_eta_.data()},
                        design.threads);
     if (rounded_gradient) times_units(by_beta);
     return value;
   }
 
+  // Without the gradient, and so in half the time.
+  double value() {
+    std::vector<float> eta = offset, part(eta.size());
+    for (int panel = 0; panel < design.panels; ++panel) {
+      const Tile<float> tile{design.exact + design.offset(panel, 0), int(eta.size()), design.width};
+      tile.multiply(beta + panel * design.width, part.data());
+      for (int i = 0; i < design.rows; ++i) eta[i] += part[i];
+    }
+    return vectorised([&](auto) { return residuals_of(design, eta.data(), part.data()); });
+  }
+
   const Design design;
+  std::vector<float> offset;  // in each row's linear predictor, beside X beta
   float *beta, *by_beta;
   long gradients = 0;
   bool rounded_forces = false;  // also beside an exact value; any force gives the same posterior

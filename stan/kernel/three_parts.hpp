@@ -17,7 +17,7 @@ namespace bencox {
 struct ThreeParts {
   const Design& design;
   bool rounded, rounded_gradient;
-  const float* beta;
+  const float *beta, *offset;
   float* gradient;
   float* partial_eta;  // panels x padded rows
   SpinBarrier barrier;
@@ -31,7 +31,7 @@ struct ThreeParts {
       multiply_tile<Lanes>(x + design.offset(panel, 0), rows, width, beta + panel * width,
                            partial_eta + panel * rows);
     if (team > 1) barrier.wait_for(team);
-    std::vector<float> eta(rows), residuals(rows);
+    std::vector<float> eta(offset, offset + rows), residuals(rows);
     for (int panel = 0; panel < design.panels; ++panel)
       for (int i = 0; i < rows; ++i) eta[i] += partial_eta[panel * rows + i];
 

@@ -38,6 +38,13 @@ template <typename Lanes>
   return {__builtin_convertvector(words << 16, Lanes), __builtin_convertvector(words, Lanes)};
 }
 
+// One rounded cell.
+inline float cell(const std::int16_t* row, int column) {
+  int word;
+  __builtin_memcpy(&word, row + column / 32 * 32 + column % 16 * 2, sizeof word);
+  return column % 32 < 16 ? int(unsigned(word) << 16) : word;
+}
+
 // Lane i of the result is the sum of the lanes of sum[i].
 template <typename Lanes>
 [[gnu::always_inline]] inline Floats8 lane_totals(const Lanes (&sum)[kRowGroup]) {

@@ -46,7 +46,7 @@ struct Statistics {
 // Where a chain stands, for it to be continued.
 struct ChainState {
   double step_size;
-  Eigen::VectorXd position, inv_metric, centre;
+  Eigen::VectorXd position, inv_metric, centre, large;
 };
 
 template <typename Value>

@@ -14,10 +14,19 @@ class Following {
         directions(data.number(prefix + "directions")),
         precision_(std::pow(data.number("covariate_prior_sd"), -2)),
         curvature_(data.vector(prefix + "direction_curvature")),
-        slope_(data.vector(prefix + "direction_slope")),
-        centre_(data.vector("covariate_centre")),
+        usual_slope_(data.vector(prefix + "direction_slope")),
+        usual_centre_(data.vector("covariate_centre")),
         whitening_(data.vector("covariate_whitening").reshaped(covariates, covariates)),
-        drift_(data.vector(prefix + "covariate_drift").reshaped(covariates, directions)) {}
+        drift_(data.vector(prefix + "covariate_drift").reshaped(covariates, directions)),
+        slope_(usual_slope_),
+        centre_(usual_centre_) {}
+
+  // Large effects move the covariates' centre and the directions' slopes. The shifts of the former
+  // come first, and those of these directions from number `first` of the rest.
+  void follow(const Eigen::VectorXd& shifts, int first) {
+    centre_ = usual_centre_ + shifts.head(covariates);
+    slope_ = usual_slope_ + shifts.segment(covariates + first, directions).array();
+  }
 
   // Sets `scores` and `gamma`, from each direction's effect SD and the last coordinates of `at`.
   void forward(const Eigen::ArrayXd& effect_sd, const Eigen::VectorXd& at) {
@@ -37,9 +46,13 @@ class Following {
         (scores - sd_ * slope_ * variance_) / spread_;
   }
 
+  double covariate_log_prior(const Eigen::VectorXd& gamma) const {
+    return -precision_ * gamma.squaredNorm() / 2;
+  }
+
   // Of the coordinates, so with the Jacobian.
   double log_prior() const {
-    return spread_.log().sum() - (scores.square().sum() + precision_ * gamma.squaredNorm()) / 2;
+    return spread_.log().sum() - scores.square().sum() / 2 + covariate_log_prior(gamma);
   }
 
   // From the likelihood's gradient to the posterior's, in the last places of `gradient`.
@@ -68,10 +81,11 @@ class Following {
   }
 
   const double precision_;
-  const Eigen::ArrayXd curvature_, slope_;
-  const Eigen::VectorXd centre_;
+  const Eigen::ArrayXd curvature_, usual_slope_;
+  const Eigen::VectorXd usual_centre_;
   const Eigen::MatrixXd whitening_, drift_;
-  Eigen::ArrayXd sd_, variance_, spread_, standard_;
+  Eigen::ArrayXd slope_, sd_, variance_, spread_, standard_;
+  Eigen::VectorXd centre_;
 };
 
 }  // namespace bencox

@@ -17,7 +17,7 @@ void run(bencox::Data& data, std::ostream& file) {
   chain.sample(file);
   const bencox::ChainState state = chain.state();
   bencox::write(file, &state.step_size);
-  for (const auto* part : {&state.position, &state.inv_metric, &state.centre})
+  for (const auto* part : {&state.position, &state.inv_metric, &state.centre, &state.large})
     bencox::write(file, part->data(), part->size());
 }
 

@@ -30,6 +30,8 @@ class PatientSpace {
     posterior.use_rounded_forces();
   }
 
+  void follow(const Eigen::VectorXd& shifts) { following_.follow(shifts, posterior_.directions); }
+
   struct Proposal {
     Point point;
     double gain;  // in the stand-in's log likelihood
@@ -105,6 +107,7 @@ class PatientSpace {
 
     Eigen::VectorXf eta(loadings_.rows), residuals = Eigen::VectorXf::Zero(loadings_.rows);
     loadings_.multiply(theta.data(), eta.data());
+    eta += Eigen::VectorXf::Map(posterior_.offset(), loadings_.rows);
     const double fit =
         vectorised([&](auto) { return residuals_of(design_, eta.data(), residuals.data()); });
     loadings_.add(residuals.data(), by_theta.data());

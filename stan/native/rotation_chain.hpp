@@ -7,11 +7,13 @@
 // A trajectory's inner forces come from the 16-bit copy of X. Those at its two ends, and the
 // energies that decide whether it is accepted, come from the exact one. With far more genes than
 // patients, all forces are rounded ones, and the effect SD jumps as patient_space.hpp proposes.
+// Large effects stand still in a trajectory, and move before each as large_effects.hpp proposes.
 #pragma once
 
 #include <optional>
 #include <stan/mcmc/stepsize_adaptation.hpp>
 
+#include "large_effects.hpp"
 #include "patient_space.hpp"
 
 namespace bencox {
@@ -31,6 +33,10 @@ class RotationChain {
     std::seed_seq seeds{int(data.number("seed")), int(data.number("chain"))};
     rng_.seed(seeds);
     if (held_) patient_space_.emplace(data, posterior_);
+    if (data.vector("large").size()) {
+      large_effects_.emplace(data, posterior_);
+      follow_large_effects();
+    }
     const int few = adapted_ + posterior_.directions;
     centre_ = Eigen::ArrayXd::Zero(few), sd_ = Eigen::ArrayXd::Ones(few);
     centre_.head(adapted_) = data.vector("centre").head(adapted_);
@@ -69,6 +75,8 @@ class RotationChain {
       Statistics statistics;
       for (int step = 0; step < thin; ++step) transition(statistics);
       write(file, &statistics);
+      const Eigen::VectorXf large = large_state().cast<float>();
+      write(file, large.data(), large.size());
       write(file, state_.draw.data(), state_.draw.size());
     }
   }
@@ -82,7 +90,7 @@ class RotationChain {
     };
     return {step_size_, joined(state_.position.few, scores.head(genes).cast<double>()),
             joined(sd_.square(), Eigen::VectorXd::Ones(genes)),
-            joined(centre_, Eigen::VectorXd::Zero(genes))};
+            joined(centre_, Eigen::VectorXd::Zero(genes)), large_state()};
   }
 
  private:
@@ -97,6 +105,24 @@ class RotationChain {
     const Density found = posterior_.evaluate(state.position, rounded, state.gradient, state.draw);
     state.log_likelihood = found.log_likelihood, state.log_density = found.log_posterior;
     if (!rounded) state.log_density -= state.position.bulk_squares() / 2;
+  }
+
+  Eigen::VectorXd large_state() const {
+    return large_effects_ ? large_effects_->state() : Eigen::VectorXd();
+  }
+
+  void follow_large_effects() {
+    const Eigen::VectorXd shifts = large_effects_->shifts();
+    posterior_.follow(shifts);
+    if (patient_space_) patient_space_->follow(shifts);
+  }
+
+  void move_large_effects() {
+    const auto reached = large_effects_->sweep(state_.position, state_.log_likelihood, rng_);
+    if (!reached) return;
+    follow_large_effects();
+    posterior_.move_to(*reached, state_.position);
+    evaluate(state_, false);
   }
 
   Eigen::ArrayXXd adapt_step_size(int iterations) {
@@ -178,6 +204,7 @@ class RotationChain {
 
   void transition(Statistics& statistics) {
     report_iteration(++iteration_);
+    if (large_effects_) move_large_effects();
     if (patient_space_) statistics.jumps += jump();
     const double angle = next_angle();
     const int steps = std::clamp<double>(rng_.steps_of(angle), 1, most_steps_);
@@ -210,6 +237,7 @@ class RotationChain {
   const Data& data_;
   ScaledPosterior posterior_;
   std::optional<PatientSpace> patient_space_;
+  std::optional<LargeEffects> large_effects_;
   const int adapted_;  // the hyperparameters and the covariates
   const int held_;     // every second coordinate before this is an effect SD that moves by jumps
   double step_size_;

@@ -47,12 +47,12 @@ class ScaledPosterior {
         covariates(data.number("covariates")),
         directions(data.number("directions")),
         hyperparameters(2 * data.number("blocks")),
+        units(data.vector("block_units")),
         spline_(data.vals_r("quantile_spline")),
         blocks_(blocks_of(data.rows("block_layout", 2), spline_.data(), data.number("score_knots"),
                           data.vector("quantile_grid").data())),
         likelihood_(design_of(data)),
         mean_effect_sd_(data.number("hyperprior_scale")),
-        units_(data.vector("block_units")),
         log_least_share_(data.vector("log_least_share")),
         block_of_direction_(data.vector("direction_block").cast<int>().array() - 1),
         following_(data, "") {}
@@ -64,6 +64,31 @@ class ScaledPosterior {
 
   BlockHyperparameters hyper(int block, double sd_score, double share_score) const {
     return {sd_score, share_score, mean_effect_sd_, log_least_share_[block]};
+  }
+
+  Eigen::ArrayXd block_sds(const Eigen::VectorXd& few) const {
+    Eigen::ArrayXd found(blocks_.size());
+    for (int b = 0; b < found.size(); ++b) found[b] = hyper(b, few[2 * b], 0).effect_sd;
+    return found;
+  }
+
+  // The large effects enter through these two.
+  float* offset() { return likelihood_.offset.data(); }
+  void follow(const Eigen::VectorXd& shifts) { following_.follow(shifts, 0); }
+
+  double log_likelihood(const Point& point) {
+    try {
+      set_coefficients(hypers(point.hyperparameters), point.scores, point.gamma);
+    } catch (const std::domain_error&) {  // a score so far out that the prior rules it out
+      return -INFINITY;
+    }
+    return likelihood_.value();
+  }
+
+  // In the log prior, between two points with the same hyperparameters.
+  double prior_gain(const Point& from, const Point& to) const {
+    return (from.scores - to.scores).dot(from.scores + to.scores) / 2 +
+           following_.covariate_log_prior(to.gamma) - following_.covariate_log_prior(from.gamma);
   }
 
   Eigen::VectorXd along(const Eigen::VectorXf& bulk) const {
@@ -108,10 +133,7 @@ class ScaledPosterior {
     const std::vector<BlockHyperparameters> hyper = hypers(at.few);
     following_.forward(effect_sds(hyper), at.few);
     fill_in(at, following_.scores, scores_);
-    for (std::size_t b = 0; b < blocks_.size(); ++b)
-      blocks_[b].forward(scores_.data(), hyper[b].effect_sd * units_[b], hyper[b].shape,
-                         likelihood_.beta);
-    Eigen::VectorXf::Map(likelihood_.beta + genes, covariates) = following_.gamma.cast<float>();
+    set_coefficients(hyper, scores_, following_.gamma);
     if (!rounded) {
       draw.resize(hyperparameters + genes + covariates);
       for (std::size_t b = 0; b < blocks_.size(); ++b)
@@ -123,7 +145,7 @@ class ScaledPosterior {
 
     for (std::size_t b = 0; b < blocks_.size(); ++b) {
       const auto slopes = blocks_[b].backward(likelihood_.by_beta, gradient.bulk.data());
-      gradient.few.segment(2 * b, 2) << slopes.by_scale * units_[b] * hyper[b].sd_per_score,
+      gradient.few.segment(2 * b, 2) << slopes.by_scale * units[b] * hyper[b].sd_per_score,
           slopes.by_shape * hyper[b].shape_per_score;
     }
     gradient.bulk_along = along(gradient.bulk);
@@ -139,6 +161,7 @@ class ScaledPosterior {
   }
 
   const int genes, covariates, directions, hyperparameters;
+  const Eigen::ArrayXd units;  // a coefficient's prior SD, per unit of its block's effect SD
 
  private:
   static Design design_of(const Data& data) {
@@ -147,6 +170,14 @@ class ScaledPosterior {
       layout.push_back(data.number(name));
     return Design(data.vals_i("design_path"), layout,
                   data.rows("risk_sets", data.number("risk_set_rows")));
+  }
+
+  void set_coefficients(const std::vector<BlockHyperparameters>& hyper,
+                        const Eigen::VectorXf& scores, const Eigen::VectorXd& gamma) {
+    for (std::size_t b = 0; b < blocks_.size(); ++b)
+      blocks_[b].forward(scores.data(), hyper[b].effect_sd * units[b], hyper[b].shape,
+                         likelihood_.beta);
+    Eigen::VectorXf::Map(likelihood_.beta + genes, covariates) = gamma.cast<float>();
   }
 
   std::vector<BlockHyperparameters> hypers(const Eigen::VectorXd& few) const {
@@ -163,7 +194,7 @@ class ScaledPosterior {
   std::vector<Coefficients> blocks_;
   Likelihood likelihood_;
   const double mean_effect_sd_;
-  const Eigen::ArrayXd units_, log_least_share_;
+  const Eigen::ArrayXd log_least_share_;
   const Eigen::ArrayXi block_of_direction_;
   Following following_;
   Eigen::VectorXf scores_;

@@ -20,10 +20,10 @@ class PrincipalAxes:
         # Patients x axes.
         self.rotated = self._axes * self.lengths if self.wide else features @ self._axes
 
-    def to_features(self, coefficients: Array) -> Array:
+    def to_features(self, coefficients: Array, dtype: type = float) -> Array:
         """From the axes back to the features, along the last dimension."""
         if not self.wide:
-            return coefficients @ self._axes.T
-        weights = (coefficients / self.lengths) @ self._axes.T
+            return (coefficients @ self._axes.T).astype(dtype)
+        weights = ((coefficients / self.lengths) @ self._axes.T).astype(dtype)
         parts = chunks(*self.features.shape[::-1])
-        return np.concatenate([weights @ self.features[:, part] for part in parts], axis=-1)
+        return np.concatenate([weights @ self.features[:, part] for part in parts], axis=-1, dtype=dtype)

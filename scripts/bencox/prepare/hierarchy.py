@@ -50,6 +50,10 @@ class Coexpression:
         rows[:, self.columns] += (rows[:, self.columns] @ self.axes.T) * self.gains @ self.axes
         return rows
 
+    @property
+    def inverse(self) -> "Coexpression":
+        return replace(self, gains=1 / (1 + self.gains) - 1)
+
 
 class _Deviation:
     """One study's, in one block. Under a normal prior, its patients speak only of the part within

@@ -15,7 +15,7 @@ from bencox.sampling.problem import Problem
 from bencox.sampling.request import STATE, STATISTICS, ChainState, EngineStopped, Output, Request
 from bencox.settings.analyses import ChainSettings
 
-# `beta`, `hyperparameters` and STATISTICS for each draw; facts about the run; and where it ended.
+# For each draw `beta`, `large`, `hyperparameters` and STATISTICS; facts of the run; and its end.
 Chain = dict[str, Array]
 OnProgress = Callable[[int, int], None]  # iterations done, and in all
 
@@ -31,7 +31,8 @@ def _first_state(problem: Problem, random: np.random.Generator, number: int) -> 
     variance = np.r_[problem.variance, np.ones(len(problem.terms))]
     standard = np.r_[hyperparameters, random.standard_normal(len(problem.terms))]
     position = centre + np.sqrt(variance) * standard
-    return ChainState(np.array(problem.prior.effort.first_step), position, variance, centre)
+    empty = np.tile([-1.0, 0.0], problem.prior.large_effects)
+    return ChainState(np.array(problem.prior.effort.first_step), position, variance, centre, empty)
 
 
 def last_state(chain: Mapping[str, Array]) -> ChainState:
@@ -107,8 +108,10 @@ def run_chain(
         "seconds": time.perf_counter() - started,
         "continuations": 0,
     }
+    large, sizes = output.slots[:, ::2].astype(np.int32), output.slots[:, 1::2]
     return {
-        "beta": problem.coefficients(output.beta),
+        "beta": problem.coefficients(output.beta, large, sizes),
+        "large": large,
         "hyperparameters": output.hyperparameters,
         **dict(zip(STATISTICS, output.statistics.T, strict=True)),
         **{name: np.array(value) for name, value in facts.items()},

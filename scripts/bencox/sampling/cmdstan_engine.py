@@ -113,4 +113,5 @@ def run(request: Request) -> Output:
             position=columns(*request.parameter_sizes)[-1].astype(float),
             inv_metric=request.start.inv_metric if fit.inv_metric is None else fit.inv_metric[0],
         ),
+        np.zeros((request.draws, 0), np.float32),
     )

@@ -16,7 +16,7 @@ from bencox.settings.analyses import ChainSettings, ConvergenceSettings
 
 # Past this, a chain that goes on is thinned, so that its memory stops growing.
 MOST_STORED_DRAWS = 1500
-PER_DRAW = ("beta", "hyperparameters", *STATISTICS)
+PER_DRAW = ("beta", "large", "hyperparameters", *STATISTICS)
 
 
 def _halved(chain: Mapping[str, Array], name: str) -> Array:

@@ -25,7 +25,7 @@ def reads_once(patients: int, columns: int) -> bool:
     return patients * columns > CACHED_CELLS
 
 
-def _rounded(panel: Array) -> tuple[Array, Array]:
+def rounded(panel: Array) -> tuple[Array, Array]:
     """Each column's unit, and 32-bit words that hold two cells each, as tiles.hpp unpacks them."""
     step = np.maximum(np.abs(panel).max(axis=0), 1e-12) / LARGEST_CELL
     runs = (panel / step).reshape(len(panel), -1, 2, 16)
@@ -52,7 +52,7 @@ def write_matrix(
             part = x[order, start : start + width]
             panel = np.pad(part, [(0, -len(part) % block_rows), (0, width - part.shape[1])])
             panel.tofile(file)
-            copies.append(_rounded(panel))
+            copies.append(rounded(panel))
         for parts in zip(*copies, strict=True):
             for part in parts:
                 part.tofile(file)

@@ -15,6 +15,7 @@ from bencox.sampling.problem import Problem
 from bencox.sampling.request import STATE
 
 IMPUTATION = "imputation"  # a column of the chains' table, and a statistic of each draw; from 1
+LARGE = "large_effect"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Draws:
     beta: Array  # chains x draws x terms, on the standardised scale
     hyperparameters: dict[str, Array]  # chains x draws
     statistics: dict[str, Array]  # chains x draws, or one value per chain
+    large: Array | None = None  # chains x draws x slots: the terms with a large effect, or -1
 
     @property
     def coefficients(self) -> Array:
@@ -56,17 +58,19 @@ def merge_chains(chains: Sequence[dict[str, Array]], problem: Problem) -> Draws:
         if name != "beta" and not name.startswith(STATE)
     }
     rest["diverging"] = rest["divergences"] > 0
-    return Draws(problem.terms, beta, problem.prior.named_draws(rest.pop("hyperparameters")), rest)
+    named, large = problem.prior.named_draws(rest.pop("hyperparameters")), rest.pop("large")
+    return Draws(problem.terms, beta, named, rest, large if large.size else None)
 
 
 def inference_data(draws: Draws) -> Any:
     """An InferenceData under ArviZ 0.23, and a DataTree under 1.x."""
     arviz = import_arviz()
+    large = {} if draws.large is None else {LARGE: draws.large}
     groups = {
-        "posterior": {**draws.hyperparameters, "beta": draws.beta},
+        "posterior": {**draws.hyperparameters, "beta": draws.beta, **large},
         "sample_stats": {name: own for name, own in draws.statistics.items() if own.ndim == 2},
     }
-    labels = {"coords": {"term": draws.terms}, "dims": {"beta": ["term"]}}
+    labels = {"coords": {"term": draws.terms}, "dims": {"beta": ["term"], LARGE: ["slot"]}}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "More chains|Found chain dimension")  # than draws
         if arviz.__version__.startswith("0."):
@@ -89,7 +93,7 @@ def load_draws(path: PathLike) -> Draws:
         )
     terms = [name.decode() for name in posterior["term"]]
     hyperparameters = {name: own for name, own in posterior.items() if own.ndim == 2}
-    return Draws(terms, posterior["beta"], hyperparameters, statistics)
+    return Draws(terms, posterior["beta"], hyperparameters, statistics, posterior.get(LARGE))
 
 
 def load_traces(path: PathLike, terms: Sequence[str]) -> dict[str, Array]:

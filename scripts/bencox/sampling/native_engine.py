@@ -55,11 +55,12 @@ def run(request: Request) -> Output:
     data_file.write_text(json.dumps({**request.data, **settings, **start}))
     said = _follow([str(request.binary), str(data_file), str(draws_file)], request)
     content = np.fromfile(draws_file, np.uint8)
-    rows, end = np.split(content, [-8 * (1 + 3 * len(request.start.position))])
+    sampled, large = len(request.start.position), len(request.start.large)
+    rows, end = np.split(content, [-8 * (1 + 3 * sampled + large)])
     table, state = rows.view(np.float32).reshape(request.draws, -1), end.view(np.float64).copy()
     terms = request.parameter_sizes["gene_raw"] + request.parameter_sizes["covariate_raw"]
-    statistics, hyperparameters, beta = np.split(
-        table, [len(STATISTICS), table.shape[1] - terms], axis=1
+    statistics, slots, hyperparameters, beta = np.split(
+        table, [len(STATISTICS), len(STATISTICS) + large, table.shape[1] - terms], axis=1
     )
     (version,), (gradients,) = (
         re.findall(r"^Stan (\S+)$", said, re.MULTILINE),
@@ -71,5 +72,6 @@ def run(request: Request) -> Output:
         statistics,
         int(gradients),
         version,
-        ChainState(state[0], *np.split(state[1:], 3)),
+        ChainState(state[0], *np.split(state[1:], sampled * np.arange(1, 4))),
+        slots,
     )

@@ -32,6 +32,7 @@ def share_of(posterior: Posterior, planned_draws: int, imputations: int) -> Post
         draws.beta.take(kept, axis=1),
         {name: own[:, kept] for name, own in draws.hyperparameters.items()},
         {name: own[:, kept] if own.ndim == 2 else own for name, own in draws.statistics.items()},
+        None if draws.large is None else draws.large[:, kept],
     )
     return replace(posterior, draws=thinned)
 
@@ -50,7 +51,10 @@ def _pooled_draws(parts: Sequence[Draws]) -> Draws:
         name: np.hstack([part.hyperparameters[name] for part in parts])
         for name in first.hyperparameters
     }
-    return Draws(first.terms, np.hstack([part.beta for part in parts]), hyperparameters, statistics)
+    beta, large = [own.beta for own in parts], [own.large for own in parts if own.large is not None]
+    return Draws(
+        first.terms, np.hstack(beta), hyperparameters, statistics, np.hstack(large) if large else None
+    )
 
 
 def _worst(tables: Sequence[pd.DataFrame], draws: Draws) -> pd.DataFrame:

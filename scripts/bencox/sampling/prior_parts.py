@@ -23,6 +23,7 @@ class Coordinates:
     centre: list[float]  # roughly, of each sampled hyperparameter
     variance: list[float]
     by_patient: tuple[Array, ...] = ()  # a PatientSpace's weights and loadings
+    of_large_effects: tuple[Array, ...] = ()  # their file, part by part
 
 
 @dataclass(frozen=True)

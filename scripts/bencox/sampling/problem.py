@@ -29,9 +29,11 @@ class Problem:
     matrix: Path
     coexpression: Coexpression | None = None  # of several studies
 
-    def coefficients(self, sampled: Array) -> Array:
-        """From what an engine sampled, as draws x terms."""
-        return self.coexpression.applied_to(sampled) if self.coexpression else sampled
+    def coefficients(self, dense: Array, large: Array, sizes: Array) -> Array:
+        """Draws x terms, from what an engine sampled. An empty slot's size is zero."""
+        beta = self.coexpression.applied_to(dense) if self.coexpression else dense
+        np.add.at(beta, (np.arange(len(beta))[:, None], large), sizes)
+        return beta
 
     @property
     def covariates(self) -> int:
@@ -68,7 +70,7 @@ def _kernel_rows(risk_sets: RiskSets) -> list[Array]:
 
 
 def make_problem(design: Design, terms: list[str], method: Ben, matrix: PathLike) -> Problem:
-    """Write the predictors to `matrix`."""
+    """Write the predictors to `matrix`, and what large effects need beside it."""
     coexpression = None
     if is_hierarchical(design, method):
         deviations, features = StudyDeviations(design), design.feature_count
@@ -81,7 +83,11 @@ def make_problem(design: Design, terms: list[str], method: Ben, matrix: PathLike
     used: dict[str, Array] = {
         name: quantile_table(name) for name in tables_needed(method, list(sizes))
     }
-    coordinates = prior.coordinates(design, used)
+    coordinates = prior.coordinates(design, used, coexpression)
+    if coordinates.of_large_effects:
+        with atomic_write(f"{matrix}.large") as partial, partial.open("wb") as file:
+            for part in coordinates.of_large_effects:
+                part.tofile(file)
     with atomic_write(matrix) as partial:
         write_matrix(design, coordinates.directions, coordinates.by_patient, partial)
     rows = _kernel_rows(risk_sets)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from bencox.arrays import Array
 from bencox.sampling.prior_parts import StanData
 
@@ -35,6 +37,7 @@ class ChainState(NamedTuple):
     position: Array
     inv_metric: Array
     centre: Array  # about which the native engine rotates
+    large: Array = np.zeros(0)  # for each slot of a large effect: its feature, or -1, and its size
 
 
 @dataclass(frozen=True)
@@ -62,3 +65,4 @@ class Output:
     gradients: int  # warm-up included
     stan_version: str
     end: ChainState
+    slots: Array  # draws x the values of `ChainState.large`, whose effects `beta` lacks

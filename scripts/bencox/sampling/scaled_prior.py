@@ -9,10 +9,12 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.inputs.expression import term_name
 from bencox.prepare.design import Design
-from bencox.sampling.directions import Directions, PatientSpace, block_units, leading_directions
+from bencox.prepare.hierarchy import Coexpression
+from bencox.sampling.directions import Directions, PatientSpace, leading_directions
 from bencox.sampling.effort import Effort
+from bencox.sampling.laplace import LaplaceFit, block_units
+from bencox.sampling.large_effects import Proposals
 from bencox.sampling.prior_parts import (
-    COVARIATE_PRIOR_SD,
     Coordinates,
     GraphNode,
     StanData,
@@ -81,6 +83,10 @@ class ScaledPrior:
         return sum(self.blocks.values())
 
     @property
+    def large_effects(self) -> int:
+        return self.settings.large_effects
+
+    @property
     def _sparse(self) -> list[str]:
         return [name for name in self.blocks if self.settings.prior_of(name) == "horseshoe"]
 
@@ -113,9 +119,11 @@ class ScaledPrior:
                 named[term_name(block, LASSO_SHARE)] = generated[..., 2 * k + 1]
         return named
 
-    def coordinates(self, design: Design, tables: Tables) -> Coordinates:
+    def coordinates(self, design: Design, tables: Tables, coexpression: Coexpression | None) -> Coordinates:
         scale = self.settings.hyperprior_scale
-        found = leading_directions(design, scale, COVARIATE_PRIOR_SD, self._sparse)
+        fit = LaplaceFit(design, scale)
+        large = Proposals(fit, self.large_effects, coexpression) if self.large_effects else None
+        found = leading_directions(fit, self._sparse)
         data = shared_data(
             {name: with_unit_variance(table) for name, table in tables.items()},
             [(features, self.settings.prior_of(name)) for name, features in self.blocks.items()],
@@ -134,10 +142,14 @@ class ScaledPrior:
         }
         centre = [value for mean, _ in found.sd_scores for value in (mean, 0)]
         variance = [value for _, sd in found.sd_scores for value in (sd**2, 1)]
-        if not (space := found.patient_space):
-            return Coordinates(data, found.vectors, centre, variance)
-        data |= _following(space, "patient_") | JUMPS[len(self.blocks)]
-        return Coordinates(data, found.vectors, centre, variance, (space.weights, space.loadings))
+        followed, by_patient, of_large = found.on_axes, tuple[Array, ...](), tuple[Array, ...]()
+        if space := found.patient_space:
+            data |= _following(space, "patient_") | JUMPS[len(self.blocks)]
+            followed, by_patient = np.vstack([followed, space.on_axes]), (space.weights, space.loadings)
+        if large:
+            more, of_large = large.for_engine(followed)
+            data |= more
+        return Coordinates(data, found.vectors, centre, variance, by_patient, of_large)
 
     def starting_values(self, random: np.random.Generator, chain: int) -> list[float]:
         """In SDs from their centres. Odd chains start with a high share, and even ones low."""

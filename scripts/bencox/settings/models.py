@@ -16,6 +16,7 @@ from bencox.settings.base import (
     Positive,
     Settings,
     Text,
+    Whole,
     Years,
 )
 from bencox.settings.cohorts import ALL, EXPRESSION
@@ -25,6 +26,7 @@ PriorName = Literal["mixture", "exact", "horseshoe"]
 ScalingKind = Literal["standard", "robust"]
 Ties = Literal["breslow", "efron"]
 MOST_PERIODS, TUNING_FOLDS = 5, 5
+LARGE_EFFECTS = 8  # at most, by default under the scaled hyperprior
 BY_STUDY = " by study"  # after a block's name: the studies' deviations from its shared effects
 # The half-Cauchy's scale is the paper's. The scaled hyperprior's is the mean of the effect SD.
 DEFAULT_HYPERPRIOR_SCALES = {"half_cauchy": 5.0, "scaled": 0.5}
@@ -133,6 +135,10 @@ def _default_hyperprior_scale(others: dict[str, str]) -> float:
     return DEFAULT_HYPERPRIOR_SCALES[others.get("hyperprior", "half_cauchy")]
 
 
+def _default_large_effects(others: dict[str, str]) -> int:
+    return LARGE_EFFECTS if others.get("hyperprior") == "scaled" else 0
+
+
 def _form_of_prior(value: object) -> str:
     return "<by block>" if isinstance(value, dict) else "<name>"
 
@@ -157,6 +163,7 @@ class Ben(Fitted):
     prior: PriorChoice = "mixture"
     hyperprior: Literal["half_cauchy", "scaled"] = "half_cauchy"
     hyperprior_scale: Positive = Field(default_factory=_default_hyperprior_scale)
+    large_effects: Whole = Field(default_factory=_default_large_effects, ge=0, le=50)
     lambda1: Positive | None = None
     lambda2: Positive | None = None
 

@@ -1,0 +1,138 @@
+"""Which features may have a large effect, and what stan/native/large_effects.hpp proposes from.
+
+That is a quadratic log likelihood, along the axes on which both it and the dense part's Gaussian
+prior are diagonal. Integrating the dense part out then only damps each axis, by 1 + its variance.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import logsumexp
+
+from bencox.arrays import Array, chunks
+from bencox.prepare.hierarchy import Coexpression
+from bencox.prepare.periods import BY_PERIOD
+from bencox.sampling.design_file import rounded
+from bencox.sampling.laplace import LaplaceFit
+from bencox.sampling.prior_parts import StanData
+from bencox.settings.models import BY_STUDY
+
+# A large effect's prior SD, per SD of its block's features. A rare mutation's SD is so small that
+# this would be a hazard ratio of 30, so there is a limit per unit too.
+SLAB_PER_SD, MOST_SLAB = 0.35, 1.0
+FURTHER = 0.5  # the prior odds of one large effect more
+LEVELS = 0.02 * 2 ** np.arange(0, 8, 0.5)  # of the effect SD, of all blocks together
+CLEAR_ODDS, MOST_ROUNDS = 3, 3
+
+
+def has_large_effects(block: str) -> bool:
+    """A large effect is common to all periods and all studies."""
+    return not block.endswith((BY_STUDY, BY_PERIOD.format("")))
+
+
+class Proposals:
+    """Making them refits `fit` with the large effects that are clear, since those change the effect
+    SDs and the shape of the likelihood."""
+
+    def __init__(self, fit: LaplaceFit, slots: int, coexpression: Coexpression | None) -> None:
+        self.fit, self.coexpression = fit, coexpression
+        blocks = zip(fit.design.blocks.items(), fit.blocks, strict=True)
+        sizes, units = np.array(
+            [(own.stop - own.start, block.unit) for (name, own), block in blocks if has_large_effects(name)]
+        ).T
+        # Each block is as likely to hold an effect, or a transcriptome would drown a few mutations.
+        self.prior = np.repeat(1 / sizes / len(sizes), sizes.astype(int))
+        slabs = np.minimum(SLAB_PER_SD * units * np.sqrt(sizes), MOST_SLAB)
+        self.slab = np.repeat(slabs, sizes.astype(int))
+        self.values = self._of_candidates(fit.design.features)
+        self.clear: list[int] = []
+        self._approximate()
+        for _ in range(MOST_ROUNDS):
+            if set(clear := self._clear_effects(slots)) <= set(self.clear):
+                break
+            self.clear = clear
+            fit.settle(self.values[:, clear] * self.slab[clear])
+            self._approximate()
+
+    def _of_candidates(self, rows: Array) -> Array:
+        """A large effect is one gene's alone, even where dense ones spread to co-expressed genes."""
+        rows = rows[:, : len(self.prior)]
+        return self.coexpression.inverse.applied_to(rows) if self.coexpression else rows
+
+    def _approximate(self) -> None:
+        """Along each axis, the log likelihood is slope t - t^2 / 2."""
+        fit = self.fit
+        self.level = math.hypot(*(own.effect_sd for own in fit.blocks))
+        sds = fit.effect_sds[:, None] / self.level
+        variances, vectors = np.linalg.eigh(sds * fit.information * sds.T)
+        # The kernel works on groups of eight axes, so empty ones fill the last.
+        kept = variances > 1e-7 * variances.max()
+        padding = (0, -kept.sum() % 8)
+        self.variances, vectors = np.pad(variances[kept], padding), np.pad(vectors[:, kept], [(0, 0), padding])
+        self.from_theta = (vectors * np.sqrt(self.variances) / sds).T
+        self.to_theta = sds * vectors / np.sqrt(np.where(self.variances > 0, self.variances, 1))
+        parts = [
+            own.axes.to_features(self.from_theta[:, own.columns] / own.unit, np.float32)
+            for own in fit.blocks
+        ]
+        self.dense = np.hstack(parts) if len(parts) > 1 else parts[0]
+        self.loadings = self._of_candidates(self.dense)  # axes x candidates
+        self.usual = self.loadings[:, self.clear] @ (fit.large_sizes * self.slab[self.clear])
+        self.slope = fit.slope @ self.to_theta + self.usual
+
+    def _by_level(self, levels: Array) -> tuple[Array, Array, Array]:
+        """What the dense part leaves of each axis; and each candidate's slope and curvature."""
+        kept = (1 / (1 + levels[:, None] ** 2 * self.variances)).astype(np.float32)
+        parts = chunks(*self.loadings.shape[::-1])
+        curvature = np.hstack([kept @ self.loadings[:, part] ** 2 for part in parts])
+        return kept, (kept * self.slope).astype(np.float32) @ self.loadings, curvature
+
+    def _clear_effects(self, slots: int) -> list[int]:
+        """By forward selection, for as long as one more is likely."""
+        (kept,), (slope,), (curvature,) = self._by_level(np.array([self.level]))
+        precision, found = curvature + self.slab**-2, list[int]()
+        shared = np.zeros((0, len(slope)))
+        while len(found) < min(slots, len(slope)):
+            log_odds = np.log(self.prior / self.slab / np.sqrt(precision)) + slope**2 / precision / 2
+            log_odds[found] = -np.inf
+            if logsumexp(log_odds) < np.log(CLEAR_ODDS / FURTHER / (len(found) + 1)):
+                break
+            found.append(best := int(log_odds.argmax()))
+            # One step of a Cholesky decomposition integrates its effect out.
+            row = (kept * self.loadings[:, best]) @ self.loadings - shared[:, best] @ shared
+            shared = np.vstack([shared, row / np.sqrt(precision[best])])
+            slope = slope - row * slope[best] / precision[best]
+            precision = np.maximum(precision - shared[-1] ** 2, self.slab**-2)
+        return found
+
+    def for_engine(self, directions: Array) -> tuple[StanData, tuple[Array, ...]]:
+        """Its data, and the parts of its file. `directions` are those, over theta, along which the
+        sampler's coordinates follow the large effects."""
+        fit = self.fit
+        drift = fit.drift @ self.to_theta
+        own_columns = [self.loadings] if self.coexpression else []
+        columns = np.hstack([self.dense, drift.T, *own_columns], dtype=np.float32)
+        first = columns.shape[1] - len(self.prior) if own_columns else 0
+        width = 32 * math.ceil(columns.shape[1] / 32)
+        units, words = np.empty(width, np.float32), np.empty((len(columns), width // 32, 16), np.int32)
+        for runs in chunks(width // 32, 32 * len(columns)):
+            own = slice(32 * runs.start, 32 * runs.stop)
+            padding = len(units[own]) - columns[:, own].shape[1]
+            units[own], words[:, runs] = rounded(np.pad(columns[:, own], [(0, 0), (0, padding)]))
+        del columns  # a transcriptome's are large
+        shifts = np.vstack([drift, -directions @ self.from_theta.T])
+        data: StanData = {
+            "large_candidates": len(self.prior),
+            "large_first_candidate": first,
+            "large_width": width,
+            "large_further": FURTHER,
+            "large_prior": self.prior.tolist(),
+            "large_slab": self.slab.tolist(),
+            "large_levels": LEVELS.tolist(),
+            "large_axis_variances": self.variances.tolist(),
+            "large_usual_sds": [own.effect_sd / self.level for own in fit.blocks],
+            "large_usual_shifts": (shifts @ self.usual).tolist(),
+        }
+        by_level = np.hstack(self._by_level(LEVELS)[1:])
+        values = self.values.T.astype(np.float32, copy=False).take(fit.design.risk_sets.order, axis=1)
+        return data, (units, words, by_level, shifts.T.astype(np.float32, order="C"), values)
