@@ -25,7 +25,7 @@ class LargeEffects {
       : posterior_(posterior),
         candidates_(data.number("large_candidates")),
         first_candidate_(data.number("large_first_candidate")),
-        further_(data.number("large_further")),
+        odds_(data.vector("large_odds")),
         prior_(data.vector("large_prior").cast<float>()),
         slab_(data.vector("large_slab").cast<float>()),
         levels_(data.vector("large_levels")),
@@ -161,7 +161,7 @@ class LargeEffects {
       if (own) weights_[own.feature] = 0;
     total_weight_ = weights_.cast<double>().sum();
     // The number of effects has the prior, and every choice of their slots is as likely.
-    empty_weight_ = std::exp(-double(top)) * (slots_.size() - others) / (others + 1) / further_;
+    empty_weight_ = std::exp(-double(top)) * (slots_.size() - others) / (others + 1) / odds_[others];
   }
 
   Effect proposal(Random& random) const {
@@ -206,7 +206,7 @@ class LargeEffects {
 
   ScaledPosterior& posterior_;
   const int candidates_, first_candidate_;  // the latter among the columns of the loadings
-  const double further_;                    // the prior odds of one effect more
+  const Eigen::ArrayXd odds_;               // a priori, of one effect more than 0, 1, ...
   const Eigen::ArrayXf prior_, slab_;       // each candidate's chance, and its effect's prior SD
   // The effect SDs of all blocks together at which slopes and curvatures are tabulated; and where
   // that is 1, each axis's prior variance and each block's effect SD.

@@ -62,9 +62,12 @@ class RotationChain {
     const Eigen::ArrayXXd seen = adapt_step_size(phases[1]);
     const Eigen::ArrayXd mean = seen.rowwise().mean();
     const Eigen::ArrayXd variance = (seen.colwise() - mean).square().rowwise().mean();
-    // The starting values come from a Laplace fit, and count as 30 draws.
-    const double trust = phases[1] / (phases[1] + 30);
-    centre_.head(adapted_) += trust * (mean - centre_.head(adapted_));
+    // The starting values come from a Laplace fit. They count as 30 draws, and for less where
+    // the draws lie SDs away.
+    const Eigen::ArrayXd gap = mean - centre_.head(adapted_);
+    const Eigen::ArrayXd trust =
+        phases[1] / (phases[1] + 30 / (1 + (gap / sd_.head(adapted_)).square()));
+    centre_.head(adapted_) += trust * gap;
     sd_.head(adapted_) = (trust * variance + (1 - trust) * sd_.head(adapted_).square()).sqrt();
     adapt_step_size(phases[2]);
   }

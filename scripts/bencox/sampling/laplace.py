@@ -62,7 +62,7 @@ class BlockFit:
 
 class LaplaceFit:
     def __init__(self, design: Design, mean_effect_sd: float) -> None:
-        self.design, self._mean_effect_sd = design, mean_effect_sd
+        self.design, self.mean_effect_sd = design, mean_effect_sd
         self.blocks: list[BlockFit] = []
         for own, unit in zip(design.blocks.values(), block_units(design), strict=True):
             start = self.blocks[-1].columns.stop if self.blocks else 0
@@ -97,6 +97,6 @@ class LaplaceFit:
             # The log likelihood is about slope theta - theta' information theta / 2.
             self.information = information[genes, genes] + information[genes, clinical] @ self.drift
             self.slope = penalties[genes] * self.theta + self.information @ self.theta
-            settled = [own.update(self.information, mode, self._mean_effect_sd) for own in blocks]
+            settled = [own.update(self.information, mode, self.mean_effect_sd) for own in blocks]
             if all(settled):
                 break

@@ -5,6 +5,7 @@ prior are diagonal. Integrating the dense part out then only damps each axis, by
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import logsumexp
@@ -20,9 +21,11 @@ from bencox.settings.models import BY_STUDY
 # A large effect's prior SD, per SD of its block's features. A rare mutation's SD is so small that
 # this would be a hazard ratio of 30, so there is a limit per unit too.
 SLAB_PER_SD, MOST_SLAB = 0.35, 1.0
-FURTHER = 0.5  # the prior odds of one large effect more
+FIRST, FURTHER = 0.15, 0.6  # the prior odds of one large effect against none, and of each further one
 LEVELS = 0.02 * 2 ** np.arange(0, 8, 0.5)  # of the effect SD, of all blocks together
 CLEAR_ODDS, MOST_ROUNDS = 3, 3
+# Large effects can be clear only once the dense part has shrunk, so these shares of it are tried.
+SHRUNK_TO = np.array([1, 0.5, 0.25, 0.1])
 
 
 def has_large_effects(block: str) -> bool:
@@ -30,12 +33,17 @@ def has_large_effects(block: str) -> bool:
     return not block.endswith((BY_STUDY, BY_PERIOD.format("")))
 
 
+def prior_odds(slots: int) -> Array:
+    """Of one large effect more than 0, 1, and so on."""
+    return np.r_[FIRST, np.full(slots - 1, FURTHER)]
+
+
 class Proposals:
     """Making them refits `fit` with the large effects that are clear, since those change the effect
     SDs and the shape of the likelihood."""
 
     def __init__(self, fit: LaplaceFit, slots: int, coexpression: Coexpression | None) -> None:
-        self.fit, self.coexpression = fit, coexpression
+        self.fit, self.coexpression, self.odds = fit, coexpression, prior_odds(slots)
         blocks = zip(fit.design.blocks.items(), fit.blocks, strict=True)
         sizes, units = np.array(
             [(own.stop - own.start, block.unit) for (name, own), block in blocks if has_large_effects(name)]
@@ -48,7 +56,7 @@ class Proposals:
         self.clear: list[int] = []
         self._approximate()
         for _ in range(MOST_ROUNDS):
-            if set(clear := self._clear_effects(slots)) <= set(self.clear):
+            if set(clear := self._clear_effects()) <= set(self.clear):
                 break
             self.clear = clear
             fit.settle(self.values[:, clear] * self.slab[clear])
@@ -87,23 +95,32 @@ class Proposals:
         curvature = np.hstack([kept @ self.loadings[:, part] ** 2 for part in parts])
         return kept, (kept * self.slope).astype(np.float32) @ self.loadings, curvature
 
-    def _clear_effects(self, slots: int) -> list[int]:
-        """By forward selection, for as long as one more is likely."""
-        (kept,), (slope,), (curvature,) = self._by_level(np.array([self.level]))
+    def _forward(self, kept: Array, slope: Array, curvature: Array) -> Iterator[tuple[int, float]]:
+        """Forward selection: each next feature, and the log odds of one effect more."""
         precision, found = curvature + self.slab**-2, list[int]()
         shared = np.zeros((0, len(slope)))
-        while len(found) < min(slots, len(slope)):
+        for odds in self.odds[: len(slope)]:
             log_odds = np.log(self.prior / self.slab / np.sqrt(precision)) + slope**2 / precision / 2
             log_odds[found] = -np.inf
-            if logsumexp(log_odds) < np.log(CLEAR_ODDS / FURTHER / (len(found) + 1)):
-                break
             found.append(best := int(log_odds.argmax()))
+            if (gain := logsumexp(log_odds) + np.log(odds * len(found) / CLEAR_ODDS)) < -1:
+                return
+            yield best, gain
             # One step of a Cholesky decomposition integrates its effect out.
             row = (kept * self.loadings[:, best]) @ self.loadings - shared[:, best] @ shared
             shared = np.vstack([shared, row / np.sqrt(precision[best])])
             slope = slope - row * slope[best] / precision[best]
             precision = np.maximum(precision - shared[-1] ** 2, self.slab**-2)
-        return found
+
+    def _clear_effects(self) -> list[int]:
+        """The likeliest set that is found, at any of a few effect SDs."""
+        levels, tried = self.level * SHRUNK_TO, list[tuple[float, list[int]]]()
+        for level, kept, *of_candidates in zip(levels, *self._by_level(levels), strict=True):
+            evidence = ((1 - kept) @ self.slope**2 + np.log(kept).sum()) / 2
+            tried.append((evidence - level / self.fit.mean_effect_sd, []))
+            for feature, gain in self._forward(kept, *of_candidates):
+                tried.append((tried[-1][0] + gain, [*tried[-1][1], feature]))
+        return max(tried)[1]
 
     def for_engine(self, directions: Array) -> tuple[StanData, tuple[Array, ...]]:
         """Its data, and the parts of its file. `directions` are those, over theta, along which the
@@ -125,7 +142,7 @@ class Proposals:
             "large_candidates": len(self.prior),
             "large_first_candidate": first,
             "large_width": width,
-            "large_further": FURTHER,
+            "large_odds": self.odds.tolist(),
             "large_prior": self.prior.tolist(),
             "large_slab": self.slab.tolist(),
             "large_levels": LEVELS.tolist(),
