@@ -1,7 +1,7 @@
-// A few large effects of single features, beside the dense coefficients. See docs/method.md.
+// A few large effects, each of one feature or one module, beside the dense coefficients. See docs/method.md.
 //
-// Each of a fixed number of slots holds one feature's effect, or is empty. A slot's next content is
-// proposed among all features at once, from a quadratic log likelihood in which the dense part is
+// Each of a fixed number of slots holds one candidate's effect, or is empty. A slot's next content is
+// proposed among all of them at once, from a quadratic log likelihood in which the dense part is
 // integrated out. The dense part and the covariates then give way, as their mean would under that
 // approximation. That is a translation, so the exact posterior alone accepts or refuses it.
 #pragma once
@@ -24,7 +24,7 @@ class LargeEffects {
   LargeEffects(const Data& data, ScaledPosterior& posterior)
       : posterior_(posterior),
         candidates_(data.number("large_candidates")),
-        first_candidate_(data.number("large_first_candidate")),
+        first_dense_(data.number("large_first_dense")),
         odds_(data.vector("large_odds")),
         prior_(data.vector("large_prior").cast<float>()),
         slab_(data.vector("large_slab").cast<float>()),
@@ -50,11 +50,11 @@ class LargeEffects {
     set_offset();
   }
 
-  // Each slot's feature, or -1, and its effect.
+  // Each slot's candidate, or -1, and its effect.
   Eigen::VectorXd state() const {
     Eigen::VectorXd found(2 * slots_.size());
     for (std::size_t k = 0; k < slots_.size(); ++k)
-      found.segment(2 * k, 2) << slots_[k].feature, slots_[k].size;
+      found.segment(2 * k, 2) << slots_[k].candidate, slots_[k].size;
     return found;
   }
 
@@ -62,7 +62,7 @@ class LargeEffects {
   Eigen::VectorXd shifts() const {
     Eigen::VectorXf along = Eigen::VectorXf::Zero(loadings_.rows);
     for (const Effect& own : slots_)
-      if (own) along += own.size * loadings_of(own.feature);
+      if (own) along += own.size * loadings_of(own.candidate);
     const auto by_axis = Eigen::MatrixXf::Map(shifts_, usual_shifts_.size(), loadings_.rows);
     return (by_axis * along).cast<double>() - usual_shifts_;
   }
@@ -74,14 +74,14 @@ class LargeEffects {
     bool moved = false, weighed = false;
     for (Effect& slot : slots_) {
       Effect old = std::exchange(slot, {});
-      if (old) slope_ += old.size * of_candidates(old.column);
+      if (old) slope_ += old.size * old.column.head(candidates_);
       if (old || !weighed) weigh();
       slot = proposal(random);
       weighed = !old && !slot;
       if (weighed) continue;
 
       if (!point) point = posterior_.point_of(at);
-      if (slot) slot.column = slot.feature == old.feature ? old.column : column_of(slot.feature);
+      if (slot) slot.column = slot.candidate == old.candidate ? old.column : column_of(slot.candidate);
       Point next = *point;
       give_way(old, -1, next), give_way(slot, 1, next);
       set_offset();
@@ -91,7 +91,7 @@ class LargeEffects {
         point = std::move(next), log_likelihood = reached, moved = true;
       else
         slot = std::move(old);
-      if (slot) slope_ -= slot.size * of_candidates(slot.column);
+      if (slot) slope_ -= slot.size * slot.column.head(candidates_);
     }
     set_offset();
     return moved ? point : std::nullopt;
@@ -99,10 +99,10 @@ class LargeEffects {
 
  private:
   struct Effect {
-    int feature = -1;
+    int candidate = -1;
     double size = 0;
     Eigen::ArrayXf column;  // see column_of
-    explicit operator bool() const { return feature >= 0; }
+    explicit operator bool() const { return candidate >= 0; }
   };
 
   // The approximation at these hyperparameters: a candidate's effect a adds about
@@ -120,27 +120,23 @@ class LargeEffects {
     kept_ = (1 + level * level * variances_).inverse().cast<float>();
     giving_way_ = ((level * usual_sds_).square() / sds).min(kMostGivingWay * sds) * posterior_.units;
     for (Effect& own : slots_)
-      if (own) slope_ -= own.size * of_candidates(own.column = column_of(own.feature));
+      if (own) slope_ -= own.size * (own.column = column_of(own.candidate)).head(candidates_);
   }
 
-  Eigen::VectorXf loadings_of(int feature) const {
-    const int column = first_candidate_ + feature;
+  Eigen::VectorXf loadings_of(int candidate) const {
     Eigen::VectorXf found(loadings_.rows);
     for (int k = 0; k < loadings_.rows; ++k)
-      found[k] = units_[column] * cell(loadings_.cells + std::size_t(k) * loadings_.width, column);
+      found[k] = units_[candidate] * cell(loadings_.cells + std::size_t(k) * loadings_.width, candidate);
     return found;
   }
 
-  // The information that a feature shares with each other one, once the dense part has given way.
+  // The information that a candidate shares with each column, once the dense part has given way.
   // In the covariates' places, how far they follow its effect.
-  Eigen::ArrayXf column_of(int feature) const {
-    const Eigen::ArrayXf weights = kept_ * loadings_of(feature).array();
+  Eigen::ArrayXf column_of(int candidate) const {
+    const Eigen::ArrayXf weights = kept_ * loadings_of(candidate).array();
     Eigen::ArrayXf found = Eigen::ArrayXf::Zero(loadings_.width);
     loadings_.add(weights.data(), found.data());
     return found * Eigen::ArrayXf::Map(units_, loadings_.width);
-  }
-  Eigen::Map<const Eigen::ArrayXf> of_candidates(const Eigen::ArrayXf& column) const {
-    return {column.data() + first_candidate_, candidates_};
   }
 
   // The approximate posterior of one empty slot, up to a factor.
@@ -148,7 +144,7 @@ class LargeEffects {
     weights_ = slope_.square() * variance_ / 2;
     int others = 0;
     for (const Effect& own : slots_)
-      if (own) weights_[own.feature] = 0, ++others;
+      if (own) weights_[own.candidate] = 0, ++others;
     const float top = weights_.maxCoeff();
     vectorised([&](auto) {
       float* weights = weights_.data();
@@ -158,7 +154,7 @@ class LargeEffects {
       for (int j = 0; j < count; ++j) weights[j] = base[j] * decay(weights[j] - top);
     });
     for (const Effect& own : slots_)
-      if (own) weights_[own.feature] = 0;
+      if (own) weights_[own.candidate] = 0;
     total_weight_ = weights_.cast<double>().sum();
     // The number of effects has the prior, and every choice of their slots is as likely.
     empty_weight_ = std::exp(-double(top)) * (slots_.size() - others) / (others + 1) / odds_[others];
@@ -177,23 +173,23 @@ class LargeEffects {
   // On the log scale, and relative to that of an empty slot.
   double prior_over_proposal(const Effect& own) const {
     if (!own) return 0;
-    const double slope = slope_[own.feature], v = variance_[own.feature];
+    const double slope = slope_[own.candidate], v = variance_[own.candidate];
     const double distance = std::abs(own.size - slope * v) / (kLogisticScale * std::sqrt(v));
     const double log_logistic = -distance - 2 * std::log1p(std::exp(-distance));
-    return -(std::pow(own.size / slab_[own.feature], 2) + slope * slope * v) / 2 - log_logistic +
+    return -(std::pow(own.size / slab_[own.candidate], 2) + slope * slope * v) / 2 - log_logistic +
            std::log(kLogisticScale / std::sqrt(2 * M_PI));
   }
 
   void give_way(const Effect& own, int sign, Point& point) const {
     if (!own) return;
     const double size = sign * own.size;
+    const auto shared = own.column.tail(loadings_.width - first_dense_);
     for (int b = 0; b < giving_way_.size(); ++b) {
       const Coefficients& block = posterior_.block(b);
       point.scores.segment(block.first, block.genes).array() -=
-          float(size * giving_way_[b]) * own.column.segment(block.first, block.genes);
+          float(size * giving_way_[b]) * shared.segment(block.first, block.genes);
     }
-    point.gamma.array() +=
-        size * own.column.segment(posterior_.genes, posterior_.covariates).cast<double>();
+    point.gamma.array() += size * shared.segment(posterior_.genes, posterior_.covariates).cast<double>();
   }
 
   void set_offset() {
@@ -201,11 +197,11 @@ class LargeEffects {
     Eigen::Map<Eigen::VectorXf> offset(posterior_.offset(), rows);
     offset.setZero();
     for (const Effect& own : slots_)
-      if (own) offset += own.size * Eigen::VectorXf::Map(values_ + own.feature * rows, rows);
+      if (own) offset += own.size * Eigen::VectorXf::Map(values_ + own.candidate * rows, rows);
   }
 
   ScaledPosterior& posterior_;
-  const int candidates_, first_candidate_;  // the latter among the columns of the loadings
+  const int candidates_, first_dense_;  // the loadings' columns start with the candidates
   const Eigen::ArrayXd odds_;               // a priori, of one effect more than 0, 1, ...
   const Eigen::ArrayXf prior_, slab_;       // each candidate's chance, and its effect's prior SD
   // The effect SDs of all blocks together at which slopes and curvatures are tabulated; and where

@@ -108,9 +108,9 @@ def run_chain(
         "seconds": time.perf_counter() - started,
         "continuations": 0,
     }
-    large, sizes = output.slots[:, ::2].astype(np.int32), output.slots[:, 1::2]
+    beta, large = problem.coefficients(output.beta, output.slots)
     return {
-        "beta": problem.coefficients(output.beta, large, sizes),
+        "beta": beta,
         "large": large,
         "hyperparameters": output.hyperparameters,
         **dict(zip(STATISTICS, output.statistics.T, strict=True)),

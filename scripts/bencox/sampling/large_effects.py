@@ -8,10 +8,12 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.special import logsumexp
 
 from bencox.arrays import Array, chunks
 from bencox.prepare.hierarchy import Coexpression
+from bencox.prepare.modules import find_modules
 from bencox.prepare.periods import BY_PERIOD
 from bencox.sampling.design_file import rounded
 from bencox.sampling.laplace import LaplaceFit
@@ -23,6 +25,7 @@ from bencox.settings.models import BY_STUDY
 SLAB_PER_SD, MOST_SLAB = 0.35, 1.0
 FIRST, FURTHER = 0.15, 0.6  # the prior odds of one large effect against none, and of each further one
 LEVELS = 0.02 * 2 ** np.arange(0, 8, 0.5)  # of the effect SD, of all blocks together
+MODULES_SHARE = 0.1  # of the prior, in a block that has modules
 CLEAR_ODDS, MOST_ROUNDS = 3, 3
 # Large effects can be clear only once the dense part has shrunk, so these shares of it are tried.
 SHRUNK_TO = np.array([1, 0.5, 0.25, 0.1])
@@ -44,15 +47,21 @@ class Proposals:
 
     def __init__(self, fit: LaplaceFit, slots: int, coexpression: Coexpression | None) -> None:
         self.fit, self.coexpression, self.odds = fit, coexpression, prior_odds(slots)
-        blocks = zip(fit.design.blocks.items(), fit.blocks, strict=True)
-        sizes, units = np.array(
-            [(own.stop - own.start, block.unit) for (name, own), block in blocks if has_large_effects(name)]
-        ).T
-        # Each block is as likely to hold an effect, or a transcriptome would drown a few mutations.
-        self.prior = np.repeat(1 / sizes / len(sizes), sizes.astype(int))
-        slabs = np.minimum(SLAB_PER_SD * units * np.sqrt(sizes), MOST_SLAB)
-        self.slab = np.repeat(slabs, sizes.astype(int))
-        self.values = self._of_candidates(fit.design.features)
+        pairs = zip(fit.design.blocks.items(), fit.blocks, strict=True)
+        blocks = [(own, block.unit) for (name, own), block in pairs if has_large_effects(name)]
+        self.features = blocks[-1][0].stop
+        values = self._own(fit.design.features)
+        modules = [find_modules(values[:, own]) for own, _ in blocks]
+        self.modules = block_diag(*modules)
+        # The candidates are the modules, and then the features. Each block is as likely to hold an
+        # effect, or a transcriptome would drown a few mutations.
+        counts = np.array([[len(own) for own in modules], [own.shape[1] for own in modules]])
+        shares = np.array([MODULES_SHARE * (counts[0] > 0), 1 - MODULES_SHARE * (counts[0] > 0)])
+        self.prior = np.repeat(shares / counts.clip(1) / len(blocks), counts.ravel())
+        per_unit = SLAB_PER_SD * np.sqrt(counts[1]) * [unit for _, unit in blocks]
+        slabs = np.r_[np.full(len(blocks), SLAB_PER_SD), np.minimum(per_unit, MOST_SLAB)]
+        self.slab = np.repeat(slabs, counts.ravel())
+        self.values = np.hstack([values @ self.modules.T, values], dtype=np.float32)
         self.clear: list[int] = []
         self._approximate()
         for _ in range(MOST_ROUNDS):
@@ -62,9 +71,9 @@ class Proposals:
             fit.settle(self.values[:, clear] * self.slab[clear])
             self._approximate()
 
-    def _of_candidates(self, rows: Array) -> Array:
+    def _own(self, rows: Array) -> Array:
         """A large effect is one gene's alone, even where dense ones spread to co-expressed genes."""
-        rows = rows[:, : len(self.prior)]
+        rows = rows[:, : self.features]
         return self.coexpression.inverse.applied_to(rows) if self.coexpression else rows
 
     def _approximate(self) -> None:
@@ -83,8 +92,13 @@ class Proposals:
             own.axes.to_features(self.from_theta[:, own.columns] / own.unit, np.float32)
             for own in fit.blocks
         ]
-        self.dense = np.hstack(parts) if len(parts) > 1 else parts[0]
-        self.loadings = self._of_candidates(self.dense)  # axes x candidates
+        self.drift = fit.drift @ self.to_theta
+        dense = np.hstack([*parts, self.drift.T], dtype=np.float32)
+        del parts  # a transcriptome's are large
+        own = self._own(dense)
+        self.columns = np.hstack([own @ self.modules.T, *[own] * bool(self.coexpression), dense])
+        self.first_dense = self.columns.shape[1] - dense.shape[1]
+        self.loadings = self.columns[:, : len(self.prior)]  # axes x candidates
         self.usual = self.loadings[:, self.clear] @ (fit.large_sizes * self.slab[self.clear])
         self.slope = fit.slope @ self.to_theta + self.usual
 
@@ -125,22 +139,17 @@ class Proposals:
     def for_engine(self, directions: Array) -> tuple[StanData, tuple[Array, ...]]:
         """Its data, and the parts of its file. `directions` are those, over theta, along which the
         sampler's coordinates follow the large effects."""
-        fit = self.fit
-        drift = fit.drift @ self.to_theta
-        own_columns = [self.loadings] if self.coexpression else []
-        columns = np.hstack([self.dense, drift.T, *own_columns], dtype=np.float32)
-        first = columns.shape[1] - len(self.prior) if own_columns else 0
+        fit, columns = self.fit, self.columns
         width = 32 * math.ceil(columns.shape[1] / 32)
         units, words = np.empty(width, np.float32), np.empty((len(columns), width // 32, 16), np.int32)
         for runs in chunks(width // 32, 32 * len(columns)):
             own = slice(32 * runs.start, 32 * runs.stop)
             padding = len(units[own]) - columns[:, own].shape[1]
             units[own], words[:, runs] = rounded(np.pad(columns[:, own], [(0, 0), (0, padding)]))
-        del columns  # a transcriptome's are large
-        shifts = np.vstack([drift, -directions @ self.from_theta.T])
+        shifts = np.vstack([self.drift, -directions @ self.from_theta.T])
         data: StanData = {
             "large_candidates": len(self.prior),
-            "large_first_candidate": first,
+            "large_first_dense": self.first_dense,
             "large_width": width,
             "large_odds": self.odds.tolist(),
             "large_prior": self.prior.tolist(),
@@ -151,5 +160,5 @@ class Proposals:
             "large_usual_shifts": (shifts @ self.usual).tolist(),
         }
         by_level = np.hstack(self._by_level(LEVELS)[1:])
-        values = self.values.T.astype(np.float32, copy=False).take(fit.design.risk_sets.order, axis=1)
+        values = self.values.T.take(fit.design.risk_sets.order, axis=1)
         return data, (units, words, by_level, shifts.T.astype(np.float32, order="C"), values)

@@ -28,12 +28,23 @@ class Problem:
     variance: list[float]
     matrix: Path
     coexpression: Coexpression | None = None  # of several studies
+    modules: Array | None = None  # modules x features, if there may be large effects
 
-    def coefficients(self, dense: Array, large: Array, sizes: Array) -> Array:
-        """Draws x terms, from what an engine sampled. An empty slot's size is zero."""
+    def coefficients(self, dense: Array, slots: Array) -> tuple[Array, Array]:
+        """From an engine's output: draws x terms; and draws x slots, with the term that has a
+        large effect of its own, or -1."""
         beta = self.coexpression.applied_to(dense) if self.coexpression else dense
-        np.add.at(beta, (np.arange(len(beta))[:, None], large), sizes)
-        return beta
+        held, sizes = slots[:, ::2].astype(np.int32), slots[:, 1::2]
+        if self.modules is None:
+            return beta, held
+        for number, weights in enumerate(self.modules):
+            rows, places = np.nonzero(held == number)
+            members = np.flatnonzero(weights)
+            beta[np.ix_(rows, members)] += np.outer(sizes[rows, places], weights[members])
+        terms = np.maximum(held - len(self.modules), -1)
+        rows, places = np.nonzero(terms >= 0)
+        beta[rows, terms[rows, places]] += sizes[rows, places]
+        return beta, terms
 
     @property
     def covariates(self) -> int:
@@ -111,4 +122,5 @@ def make_problem(design: Design, terms: list[str], method: Ben, matrix: PathLike
         coordinates.variance,
         Path(matrix),
         coexpression,
+        coordinates.modules,
     )

@@ -142,14 +142,15 @@ class ScaledPrior:
         }
         centre = [value for mean, _ in found.sd_scores for value in (mean, 0)]
         variance = [value for _, sd in found.sd_scores for value in (sd**2, 1)]
-        followed, by_patient, of_large = found.on_axes, tuple[Array, ...](), tuple[Array, ...]()
+        followed, by_patient = found.on_axes, tuple[Array, ...]()
         if space := found.patient_space:
             data |= _following(space, "patient_") | JUMPS[len(self.blocks)]
             followed, by_patient = np.vstack([followed, space.on_axes]), (space.weights, space.loadings)
-        if large:
-            more, of_large = large.for_engine(followed)
-            data |= more
-        return Coordinates(data, found.vectors, centre, variance, by_patient, of_large)
+        plain = Coordinates(data, found.vectors, centre, variance, by_patient)
+        if not large:
+            return plain
+        more, parts = large.for_engine(followed)
+        return replace(plain, data=data | more, of_large_effects=parts, modules=large.modules)
 
     def starting_values(self, random: np.random.Generator, chain: int) -> list[float]:
         """In SDs from their centres. Odd chains start with a high share, and even ones low."""
