@@ -58,8 +58,15 @@ class RotationChain {
   void warm_up() {
     const Eigen::VectorXd phases = data_.vector("warmup_phases");
     if (phases.sum() == 0) return;
-    adapt_step_size(phases[0]);
-    const Eigen::ArrayXXd seen = adapt_step_size(phases[1]);
+    stan::mcmc::stepsize_adaptation adaptation;
+    adaptation.set_delta(data_.number("adapt_delta"));
+    adaptation.set_gamma(0.2);  // calmer than Stan's, since one acceptance is a noisy guide
+    adaptation.set_mu(std::log(step_size_));
+    adapt_step_size(adaptation, phases[0]);
+    // The first phase is far from the posterior. The other two are alike, and count together.
+    adaptation.restart();
+    adaptation.set_mu(std::log(step_size_));
+    const Eigen::ArrayXXd seen = adapt_step_size(adaptation, phases[1]);
     const Eigen::ArrayXd mean = seen.rowwise().mean();
     const Eigen::ArrayXd variance = (seen.colwise() - mean).square().rowwise().mean();
     // The starting values come from a Laplace fit. They count as 30 draws, and for less where
@@ -69,7 +76,7 @@ class RotationChain {
         phases[1] / (phases[1] + 30 / (1 + (gap / sd_.head(adapted_)).square()));
     centre_.head(adapted_) += trust * gap;
     sd_.head(adapted_) = (trust * variance + (1 - trust) * sd_.head(adapted_).square()).sqrt();
-    adapt_step_size(phases[2]);
+    adapt_step_size(adaptation, phases[2]);
   }
 
   void sample(std::ostream& file) {
@@ -128,11 +135,7 @@ class RotationChain {
     evaluate(state_, false);
   }
 
-  Eigen::ArrayXXd adapt_step_size(int iterations) {
-    stan::mcmc::stepsize_adaptation adaptation;
-    adaptation.set_mu(std::log(step_size_));
-    adaptation.set_delta(data_.number("adapt_delta"));
-    adaptation.set_gamma(0.2);  // calmer than Stan's, since one acceptance is a noisy guide
+  Eigen::ArrayXXd adapt_step_size(stan::mcmc::stepsize_adaptation& adaptation, int iterations) {
     Eigen::ArrayXXd seen(adapted_, iterations);
     for (int k = 0; k < iterations; ++k) {
       Statistics statistics;

@@ -12,10 +12,8 @@ from bencox.sampling.diagnostics import Posterior, hyperparameters_fail, judge, 
 from bencox.sampling.draws import merge_chains
 from bencox.sampling.problem import Problem
 from bencox.sampling.request import COUNTS, STATISTICS
-from bencox.settings.analyses import ChainSettings, ConvergenceSettings
+from bencox.settings.analyses import DEFAULT_LENGTHS, ChainSettings, ConvergenceSettings
 
-# Past this, a chain that goes on is thinned, so that its memory stops growing.
-MOST_STORED_DRAWS = 1500
 PER_DRAW = ("beta", "large", "hyperparameters", *STATISTICS)
 
 
@@ -42,9 +40,9 @@ def _continued(
     if diverged:  # those draws may have missed a part of the posterior, so they are dropped
         state = state._replace(step_size=state.step_size / 2)
         kept = {name: chain[name][:0] for name in PER_DRAW}
-    elif 2 * draws <= MOST_STORED_DRAWS:
+    elif 2 * draws <= DEFAULT_LENGTHS[problem.prior.settings.hyperprior, settings.engine].draws:
         kept = {name: chain[name] for name in PER_DRAW}
-    else:
+    else:  # thinned, so that memory and the cost of judging it stop growing
         kept = {name: _halved(chain, name) for name in PER_DRAW}
         draws, thin = draws - draws // 2, 2 * thin
     settings = settings.model_copy(update={"draws": draws, "thin": thin})
