@@ -93,8 +93,10 @@ def test_gene_sets_are_reported_by_block_and_their_names_stay_text(results):
         ["both", "mutations", "=<b>drivers", "higher risk"],
     ]
     page = (results / "report.html").read_text(encoding="utf-8")
-    size = table["contribution"].iloc[-1]
+    size = table["effect"].iloc[-1]
     assert f"“=&lt;b&gt;drivers” (higher risk: log hazard ratio {size:.2f} per SD" in page
+    assert "none stands out after allowing for the number of sets" in page
+    assert table["patients"].iloc[-1] < table["patients"].iloc[0]
     assert "1 gene that the cohort has and the model does not" in page
     assert "<b>drivers" not in page and (results / "figures/gene_sets.pdf").exists()
 

@@ -81,6 +81,13 @@ def test_each_study_is_judged_alone_and_nothing_is_pooled(analysis):
     assert [f"study: {name}" for name in SIZES] == list(table("characteristics"))[1:4]
 
 
+def test_a_gene_sets_effect_rests_on_every_study_whatever_the_model(analysis):
+    sets = analysis[2]("gene_sets").set_index("model")
+    assert sets.index.tolist() == ["lasso", "ben_auto"]
+    assert set(sets["patients"]) == {sum(SIZES.values())}
+    assert sets["lower"].max() < sets["effect"].min() <= sets["effect"].max() < sets["upper"].min()
+
+
 def test_coverage_counts_what_each_study_lacks(analysis):
     coverage = analysis[2]("coverage").set_index(["model", "study"])
     assert coverage.loc[("ben_auto", "south"), ["features", "measured"]].tolist() == [12, 11]

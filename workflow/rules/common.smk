@@ -272,8 +272,6 @@ def results_inputs(analysis):
 def table_inputs(analysis):
     shards = range(1, needs.bootstrap_shards(analysis) + 1)
     return results_inputs(analysis) | {
-        "fitted": [fitted(analysis, model)[0] for model in analysis.models],
-        "draws": merged(analysis, "draws.nc") if analysis.gene_set_file else [],
         "diagnostics": merged(analysis, "diagnostics.pickle"),
         "replicates": [f"results/{analysis.name}/work/bootstrap/shard{k}.pickle" for k in shards],
     }

@@ -1,6 +1,6 @@
 """What every topic makes its tables from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,7 +29,6 @@ class Sources:
     applied: Mapping[str, Applied]
     replicates: Replicates
     diagnostics: Sequence[Tables]  # of each sampled model and cause: its parameters and its chains
-    with_draws: Callable[[str], Model]
 
     @property
     def models(self) -> list[Model]:

@@ -27,13 +27,17 @@ def _why_no_estimate(x: Array, risk_sets: RiskSets, terms: Sequence[str]) -> str
 
 
 def fit_cox(
-    x: Array, risk_sets: RiskSets, penalty: float = 0.0, terms: Sequence[str] = ()
+    x: Array,
+    risk_sets: RiskSets,
+    penalty: float = 0.0,
+    terms: Sequence[str] = (),
+    start: Array | None = None,
 ) -> tuple[Array, Array]:
     """The estimate and its covariance; `penalty` is the precision of a normal prior.
 
     `terms` name the columns of x, for an error.
     """
-    beta, identity = np.zeros(x.shape[1]), np.eye(x.shape[1])
+    beta, identity = np.zeros(x.shape[1]) if start is None else start, np.eye(x.shape[1])
 
     def objective(at: Array) -> tuple[float, Array]:
         value, residuals = risk_sets.log_likelihood(x @ at)

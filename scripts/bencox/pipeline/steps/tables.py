@@ -4,7 +4,6 @@ from pathlib import Path
 
 from bencox.evaluation.bootstrap import joined_shards
 from bencox.files import stored, write_tsv
-from bencox.model.fitted import Model
 from bencox.pipeline.context import applied_of, resolved_of
 from bencox.pipeline.job import Job
 from bencox.report.sources import Sources
@@ -13,12 +12,6 @@ from bencox.report.topics import part_of_topic
 
 def main(job: Job) -> None:
     described, applied = stored(job.input.described), applied_of(job)
-    fits = dict(zip(applied, job.input.fitted, strict=True))
-
-    def with_draws(name: str) -> Model:
-        reported = stored(fits[name])
-        return reported.whole(reported.fitted.ungrouped)
-
     sources = Sources(
         resolved=resolved_of(job),
         cohort=stored(job.input.cohort),
@@ -27,7 +20,6 @@ def main(job: Job) -> None:
         applied=applied,
         replicates=joined_shards(map(stored, job.input.replicates)),
         diagnostics=list(map(stored, job.input.diagnostics)),
-        with_draws=with_draws,
     )
     files = {Path(file).stem: file for file in job.output}
     for topic in job.params.topics:

@@ -7,10 +7,10 @@ import pandas as pd
 
 from bencox.errors import counted, joined
 from bencox.evaluation.gene_sets import DATE, NOT_IN_MODEL, REPEATED, gene_set_tables, rows_to_show
+from bencox.evaluation.set_effects import stands_out
 from bencox.figures.gene_sets import gene_set_figure
 from bencox.figures.style import Drawings
 from bencox.inputs.gene_sets import FEWEST_GENES, read_gene_sets
-from bencox.model.set_contributions import HIGHER, LOWER, stands_out
 from bencox.prepare.split import training_part
 from bencox.report.context import Context
 from bencox.report.display import for_cause, with_interval
@@ -19,6 +19,7 @@ from bencox.report.sources import Sources, Tables
 from bencox.settings.cohorts import EXPRESSION
 
 MOST_ROWS, MOST_NAMED = 20, 3
+STAND_IN = "A set can stand in for correlated genes that are in no listed set."
 
 
 def _groups(context: Context) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -33,67 +34,48 @@ def _groups(context: Context) -> Iterator[tuple[str, pd.DataFrame]]:
         yield which + for_cause(str(cause), context.labels), sets
 
 
-def _number(value: float) -> str:
-    return f"{value:.2f}".replace("-", "\N{MINUS SIGN}")
+def _effect(row: pd.Series, between: str = "\n") -> str:
+    return with_interval(row["effect"], row["lower"], row["upper"], 2).replace("\n", between)
 
 
 def gene_set_findings(context: Context) -> Iterator[str]:
     for which, sets in _groups(context):
-        if sets["lower"].isna().all():
-            continue
-        opening = f"Of the {counted(len(sets), 'gene set')} for {which},"
-        clear = sets[sets["direction"].isin([HIGHER, LOWER])]
-        if clear.empty:
-            yield (
-                f"{opening} none has a contribution whose 95% interval excludes zero. That does not"
-                " show that they have no effect."
-            )
-            continue
+        firm, reasons = sets[stands_out(sets)], sets["reason"].dropna()
         named = [
             f"“{row['gene_set']}” ({row['direction']}: log hazard ratio"
-            f" {_number(row['contribution'])} per SD, {_number(row['lower'])} to"
-            f" {_number(row['upper'])})"
-            for row in clear[:MOST_NAMED].to_dict("records")
-        ]
-        if len(clear) > MOST_NAMED:
-            named.append(f"{len(clear) - MOST_NAMED:,} more")
-        sentence = (
-            f"{opening} {len(clear):,} {'has' if len(clear) == 1 else 'have'} a contribution whose"
-            f" 95% interval excludes zero: {joined(named)}."
-        )
-        if len(sets) > 1:
-            firm = int(stands_out(sets).sum())
-            remain = f"{firm:,} remain" if firm > 1 else ["none remains", "1 remains"][firm]
-            sentence += f" After allowing for the number of sets, {remain}."
-        yield sentence
+            f" {_effect(row, ' per SD, 95% interval ')})"
+            for _, row in firm[:MOST_NAMED].iterrows()
+        ] + [f"{len(firm) - MOST_NAMED:,} more"] * (len(firm) > MOST_NAMED)
+        verb = f"{len(firm) or 'none'} {'stand' if len(firm) > 1 else 'stands'} out"
+        text, why = f"{verb} after allowing for the number of sets", "; ".join(reasons.unique())
+        text += f": {joined(named)}. {STAND_IN}" if named else ". That does not rule out an effect."
+        text += f" No effect could be estimated for {len(reasons):,} ({why})." if why else ""
+        text = f"none could be tested: {why}." if len(reasons) == len(sets) else text
+        yield f"Of the {counted(len(sets), 'gene set')} for {which}, {text}"
 
 
 def _table(which: str, sets: pd.DataFrame) -> Table:
-    shown, has_intervals = sets[:MOST_ROWS], sets["lower"].notna().any()
+    shown, firm = sets[:MOST_ROWS].fillna({"direction": "", "leading_genes": ""}), stands_out(sets)
     rows = [
         {
             "Gene set": row["gene_set"],
             "Genes used": f"{row['genes_used']:,} of {row['genes_listed']:,}",
-            "Contribution": with_interval(row["contribution"], row["lower"], row["upper"], 2),
-            "Direction": f"{row['direction']}{'*' if firm else ''}",
-            "Association": with_interval(
-                row["association"], row["association_lower"], row["association_upper"], 2
-            ),
-            "Leading genes": "" if pd.isna(row["leading_genes"]) else row["leading_genes"],
+            "Effect": row["reason"] if pd.isna(row["effect"]) else _effect(row),
+            "Direction": f"{row['direction']}{'*' if starred else ''}",
+            "Contribution": f"{row['contribution']:z.2f}".replace("-", "\N{MINUS SIGN}"),
+            "Leading genes": row["leading_genes"],
         }
-        for row, firm in zip(shown.to_dict("records"), stands_out(shown), strict=True)
+        for (_, row), starred in zip(shown.iterrows(), firm, strict=False)
     ]
-    frame = pd.DataFrame(rows)
-    note = "Log hazard ratios per SD of a set's activity"
-    if has_intervals:
-        note += ", with 95% credible intervals. The most certain directions come first."
-    else:
-        note += ". This model is a point estimate, so nothing here tells a signal from noise."
-        frame = frame.drop(columns="Direction")
-    if len(shown) < len(sets):
-        note += f" These are {len(shown)} of the {len(sets):,} in tables/gene_sets.tsv."
-    footnotes = ["* Also after allowing for the number of sets."] if stands_out(shown).any() else []
-    return Table("gene_sets", f"Gene sets of {which}.", frame, note, footnotes)
+    note = (
+        "Log hazard ratios per SD of a set's activity. Effects have 95% confidence intervals, from"
+        f" {counted(sets['patients'].iloc[0], 'patient')} with"
+        f" {counted(sets['events'].iloc[0], 'event')}. The clearest come first."
+    )
+    if len(rows) < len(sets):
+        note += f" These are {len(rows)} of the {len(sets):,} in tables/gene_sets.tsv."
+    footnotes = ["* Stands out after allowing for the number of sets."] if firm.any() else []
+    return Table("gene_sets", f"Gene sets of {which}.", pd.DataFrame(rows), note, footnotes)
 
 
 def _left_out(context: Context, sets: pd.DataFrame) -> str:
@@ -119,17 +101,13 @@ def section(context: Context) -> Iterator[Part]:
         return
     yield Section("gene_sets", "Gene sets")
     if not (groups := list(_groups(context))):
-        yield Paragraph(
-            f"No gene set has {FEWEST_GENES} genes in a model. tables/gene_sets_left_out.tsv says"
-            " why."
-        )
+        yield Paragraph("No set has enough genes in a model: see tables/gene_sets_left_out.tsv.")
         return
     yield Paragraph(
-        "A set's contribution is what its own genes add to the risk score as they rise together."
-        " It describes the model, whose coefficients are shrunk, so it understates a true effect."
-        " It is also near zero if the set's genes pull in opposite directions, or if many"
-        " correlated genes outside the set share the credit. An unclear set may therefore matter,"
-        " and a clear one may only be closely correlated with the genes that do."
+        "A set's effect is adjusted for the model's covariates and for the other sets that stand"
+        " out. About 1 in 20 sets without an effect get a direction by chance, so rely on those"
+        f" that stand out. {STAND_IN} Its contribution, what its own genes add to the fitted score,"
+        " and its leading genes only describe the model, whose coefficients are shrunk."
     )
     model = context.labels.the_model(groups[0][1]["model"].iloc[0])
     yield from context.figure("gene_sets", f"Gene sets of {model}.", 95)
@@ -139,43 +117,31 @@ def section(context: Context) -> Iterator[Part]:
 
 
 def gene_set_methods(context: Context) -> str:
-    if not (groups := list(_groups(context))):
+    if context.table("gene_sets").empty:
         return ""
     patients = "training patients" if context.counts.get("train") else "patients"
-    text = (
-        f"Gene sets with at least {FEWEST_GENES} genes in the model were summarised after fitting."
-        " A patient's activity of a set was the sum of its scaled genes. The set's contribution"
-        " was the least-squares slope of its genes' part of the linear predictor on that activity,"
-        f" among the {patients} and per SD of activity; its association was the same slope for the"
-        " part of all the genes."
+    return (
+        f"A gene set needed {FEWEST_GENES} genes in the model. Its activity was the sum of those"
+        " scaled genes, and its effect the log hazard ratio per SD of activity, over all follow-up."
+        " That came from an unpenalised Cox model with the model's covariates and strata, and the"
+        " other sets that stood out in stepwise selection at a Bonferroni level of 5%, among the"
+        f" {patients} with complete data for it. Intervals used Student's t, and the larger of the"
+        " Wald and likelihood-ratio standard errors. A set's contribution was the least-squares"
+        " slope, on its activity, of its genes' part of the fitted linear predictor."
     )
-    if groups[0][1]["lower"].notna().any():
-        text += (
-            " Both were computed in each posterior draw. To allow for the number of sets, a"
-            " simultaneous 95% band was taken from the largest standardised deviation of any set's"
-            " contribution in each draw."
-        )
-    shown = next(own for own in context.models if own.name == groups[0][1]["model"].iloc[0])
-    if any(part.predictors.periods for part in shown.components):
-        text += " Each gene's coefficient was its mean over the periods."
-    return text
 
 
 def tables(sources: Sources) -> Tables:
-    plans = {name: own for name, own in sources.resolved.models.items() if own.has_gene_sets}
-    patients = training_part(sources.cohort, sources.split).patients
-    features = patients.features(
-        dict.fromkeys(name for own in plans.values() for name in own.used_blocks)
-    )
-    sets = read_gene_sets(
-        str(Path(str(sources.resolved.settings.gene_sets)).expanduser()), features
-    )
-    table, left_out = gene_set_tables(sets, map(sources.with_draws, plans), patients)
+    models = [own for own in sources.models if sources.resolved.models[own.name].has_gene_sets]
+    train = training_part(sources.cohort, sources.split)
+    blocks = (name for own in models for name in sources.resolved.models[own.name].used_blocks)
+    file = Path(str(sources.resolved.settings.gene_sets)).expanduser()
+    sets = read_gene_sets(str(file), train.patients.features(dict.fromkeys(blocks)))
+    table, left_out = gene_set_tables(sets, models, train)
     return {"gene_sets": table, "gene_sets_left_out": left_out}
 
 
 def figures(context: Context) -> Drawings:
-    rows = rows_to_show(
-        context.tables["gene_sets"], context.resolved.featured, context.leading_cause
-    )
+    table = context.tables["gene_sets"]
+    rows = rows_to_show(table, context.resolved.featured, context.leading_cause)
     yield "gene_sets", gene_set_figure(rows, context.labels)
