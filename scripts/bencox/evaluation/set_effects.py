@@ -81,7 +81,7 @@ def set_effects(design: Design, activities: Array) -> pd.DataFrame:
         most = events // EVENTS_PER_TERM - terms
         chosen = _select(design, activities, sets, joint, most)
         model, reason[:] = _Adjusted(design, activities, chosen), FEW_PATIENTS
-        for j in sets:
+        for j in sets.tolist():
             others = [k for k in chosen if k != j]
             effect, sd = (_Adjusted(design, activities, others) if j in chosen else model).effect(j)
             crowded = len(others) == most and abs(effect) > joint * sd
