@@ -120,9 +120,9 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         once a covariate lacks over a tenth of its values, and otherwise takes the median.
     time_unit : {"days", "weeks", "months", "years"}, optional
         Of the times in y, and of all times given to or by the estimator. A saved model needs it.
-    hyperprior, scaling, prior, hyperprior_scale, lambda1, lambda2
+    hyperprior, scaling, prior, hyperprior_scale, large_effects, lambda1, lambda2
         As on a model in the config; the defaults are those of ben_auto. Here and below, None means
-        the config's default. `prior` may be "horseshoe", or a dict of block to prior.
+        the config's default. `prior` may be a dict of block to prior.
     variance_quantile, top, missing
         As under `filter` in the config.
     engine, chains, warmup, draws, thin, adapt_delta, max_treedepth, continuations, keep
@@ -183,6 +183,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         scaling: str = "robust",
         prior: str | Mapping[str, str] = "mixture",
         hyperprior_scale: float | None = None,
+        large_effects: int | None = None,
         lambda1: float | None = None,
         lambda2: float | None = None,
         variance_quantile: float | None = None,
@@ -217,6 +218,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         self.scaling = scaling
         self.prior = prior
         self.hyperprior_scale = hyperprior_scale
+        self.large_effects = large_effects
         self.lambda1 = lambda1
         self.lambda2 = lambda2
         self.variance_quantile = variance_quantile
@@ -244,7 +246,8 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"standardise": None, "_categories": {}} | state)  # for older pickles
+        in_older_pickles = {"standardise": None, "large_effects": 0, "_categories": {}}
+        super().__setstate__(in_older_pickles | state)
         if "model_" in state and "_unit_given" not in state:  # pickled in the time of format 2
             self._unit_given = bool(self.time_unit)
             mend_unpickled(self.model_)
@@ -382,9 +385,10 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
 
     def summary(self) -> pd.DataFrame:
         """One row per term: the log hazard ratio's mean, SD and 95% interval, in `coef_`'s units,
-        the hazard ratio, and R-hat and ESS."""
+        the hazard ratio, a feature's probability of a large effect, and R-hat and ESS."""
         check_is_fitted(self)
         table = pd.DataFrame(self.model_.components[0].summary).set_index("term")
+        table["probability_large"] = table.get("probability_large", np.nan)
         diagnostics = self.diagnostics_.drop_duplicates("parameter", keep="last").set_index(
             "parameter"
         )

@@ -72,7 +72,7 @@ def size_path(
     with_genes = [k for k, design in enumerate(designs) if design.feature_count]
     most = min(2 * max_genes, *(largest_size(designs[k]) for k in with_genes))
     sizes = sorted(size for size in {*SIZES, max_genes} if size <= most)
-    sets = {k: gene_sets(designs[k], parts[k].mean, sizes) for k in with_genes}
+    sets = {k: gene_sets(designs[k], parts[k], sizes) for k in with_genes}
     path = SizePath({}, [_ranking(FULL, full, test, years)] if len(test) else [])
     for step, size in enumerate(sizes):
         path.fidelity[size] = min(found[step].fidelity for found in sets.values())

@@ -9,13 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from bencox.figures.style import BLUE, GUIDE, TWO_COLUMNS, log_axis, nothing_to_show, panels
-from bencox.figures.text import line_count, wrapped
+from bencox.figures.text import line_count, probability_text, wrapped
 from bencox.settings.cohorts import ALL, EXPRESSION
 from bencox.settings.labels import Labels
 from bencox.settings.wording import capitalised
 
 LABEL_WIDTH, LABEL_SIZE = 2.6, 7  # inches, points
 LINE_HEIGHT, HEADINGS_HEIGHT = 0.14, 0.75  # inches; the second is for each panel
+LIKELY_ENOUGH, NUMBERS_WIDTH = 0.1, 112  # a probability; points
 
 
 def _ratio_axis(axes: Axes) -> None:
@@ -31,7 +32,10 @@ def _ratio_axis(axes: Axes) -> None:
 
 
 def _largest(features: pd.DataFrame, most: int) -> pd.DataFrame:
-    return features[features["mean"] != 0].sort_values("mean", key=abs, ascending=False)[:most]
+    """Those that may well have a large effect come first."""
+    large = features["probability_large"].astype(float)
+    keyed = features.assign(first=large.where(large >= LIKELY_ENOUGH, 0), size=features["mean"].abs())
+    return keyed[keyed["size"] > 0].sort_values(["first", "size"], ascending=False)[:most]
 
 
 def _by_period(rows: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -104,6 +108,17 @@ def _draw(axes: Axes, title: str, terms: pd.DataFrame) -> None:
             va="center",
             size=LABEL_SIZE,
         )
+    if terms["probability_large"].notna().any():
+        place = {
+            "xycoords": axes.get_yaxis_transform(),
+            "xytext": (NUMBERS_WIDTH, 0),
+            "textcoords": "offset points",
+            "ha": "right",
+            "size": LABEL_SIZE,
+        }
+        axes.annotate("Probability of\na large effect", (1, -0.3), va="bottom", **place)
+        for height, probability in zip(y, terms["probability_large"], strict=True):
+            axes.annotate(probability_text(probability), (1, height), va="center", **place)
     unit = f", {terms['unit'].iloc[0]}" if terms["block"].iloc[0] else ""
     interval = " (95% interval)" if terms["lower"].notna().any() else ""
     axes.set(title=title, xlabel=f"Hazard ratio{unit}{interval}")

@@ -33,8 +33,12 @@ def model_graph(plan: ModelPlan, labels: Labels) -> Figure:
     covariates = any(part.covariates for part in plan.components)
     baseline = "h₀(t) per stratum" if any(part.strata for part in plan.components) else "h₀(t)"
     nodes, edges = _prior_nodes(plan.method, plan.used_blocks[0]) if genes else ({}, [])
+    effects = "xᵢᵀβ"
+    if genes and isinstance(plan.method, Ben) and (most := plan.method.large_effects):
+        nodes["large"], effects = (4.3, 1.05, f"a\nLarge effects, at most {most}", "unknown"), "xᵢᵀ(β + a)"
+        edges.append(("large", "eta"))
     terms = (
-        " + ".join(term for term, used in (("xᵢᵀβ", genes), ("wᵢᵀγ", covariates)) if used) or "0"
+        " + ".join(term for term, used in ((effects, genes), ("wᵢᵀγ", covariates)) if used) or "0"
     )
     alone = "standardised genes" if only_expression else noun
     nodes["x"] = (
@@ -65,7 +69,7 @@ def model_graph(plan: ModelPlan, labels: Labels) -> Figure:
     axes.axis("off")
     boxes = {}
     for key, (x, y, text, kind) in nodes.items():
-        half = 1.3 if key in ("z", "beta") else 1.05
+        half = 1.3 if key in ("z", "beta", "large") else 1.05
         boxes[key] = axes.add_patch(
             FancyBboxPatch(
                 (x - half, y - 0.24),

@@ -102,3 +102,10 @@ def lay_out(figure: Figure) -> Bbox:
     page, drawn = figure.bbox_inches, figure.get_tightbbox()
     inside = page.contains(drawn.x0, drawn.y0) and page.contains(drawn.x1, drawn.y1)
     return page if inside else Bbox.union([page, drawn.padded(MARGIN)])
+
+
+def probability_text(probability: float) -> str:
+    """A share of draws is never a certainty."""
+    if 0.005 <= probability < 0.995:
+        return f"{probability:.2f}"
+    return "< 0.01" if probability < 0.5 else "> 0.99"

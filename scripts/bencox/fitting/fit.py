@@ -17,6 +17,7 @@ from bencox.fitting.posteriors import sample
 from bencox.fitting.published import find_signature, fit_published
 from bencox.fitting.saved import saved_model
 from bencox.fitting.signature import fit_signature
+from bencox.fitting.stand_ins import with_large_effects
 from bencox.fitting.study_effects import hierarchical_component
 from bencox.inputs.columns import Columns
 from bencox.inputs.patients import Patients
@@ -104,6 +105,8 @@ def _bayesian_components(
             part = component_from_draws(
                 cause, own.predictors(), own, draws.coefficients, keep, draws.imputation
             )
+        if draws.large is not None:
+            part = with_large_effects(part, draws.large, own[0].features)
         if effect_sds := summarise_effect_sds(draws.hyperparameters, part.shrunk_blocks):
             part.details["effect_sd"] = effect_sds
         parts.append(part)

@@ -70,7 +70,7 @@ def _updated(
     return replace(
         new,
         mean=slope * part.mean,
-        summary=new.summary if found else part.summary,
+        summary=part.summary | new.summary if found else part.summary,
         details={"warnings": list(dict.fromkeys(notes))},
     ), update
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from bencox.arrays import CELLS_AT_ONCE, Array, chunks
 from bencox.fitting.components import component_from_draws, component_from_estimate, study_rows
+from bencox.fitting.stand_ins import standing_out, with_probabilities
 from bencox.model.fitted import Component, Details, linear_predictors
 from bencox.prepare.design import Design
 from bencox.settings.models import Signature
@@ -21,15 +22,19 @@ class GeneSet:
 
 
 class _Search:
-    """Least squares on a few genes, after the covariates and strata have taken their part."""
+    """Least squares on a few genes, after the covariates and strata have taken their part.
 
-    def __init__(self, design: Design, mean: Array) -> None:
+    The genes whose large effects stand out come first, and are never swapped for a stand-in.
+    """
+
+    def __init__(self, design: Design, full: Component) -> None:
+        self.first = [group["features"][0] for group in standing_out(full)]
         # The search multiplies by them hundreds of times, so a small matrix is converted once.
         small = design.features.size <= CELLS_AT_ONCE
         self.genes = design.features.astype(float) if small else design.features
         strata = design.baseline[:, None] == np.unique(design.baseline)
         self.fixed = np.linalg.qr(np.hstack([design.covariates, strata]))[0]
-        self.target = self._free(design.feature_score(mean))
+        self.target = self._free(design.feature_score(full.mean))
         self.squares = np.einsum("ij,ij->j", self.genes, self.genes, dtype=float) - (
             self._times(self.fixed) ** 2
         ).sum(axis=1)
@@ -51,7 +56,7 @@ class _Search:
             left > 1e-6 * len(residual), products[:, 0] ** 2 / np.maximum(left, 1e-12), 0
         )
         gain[chosen] = -1
-        best = int(gain.argmax())
+        best = next((gene for gene in self.first if gene not in chosen), int(gain.argmax()))
         unexplained = (residual @ residual - gain[best]) / (self.target @ self.target or 1)
         return GeneSet([*chosen, best], float(1 - unexplained))
 
@@ -66,9 +71,9 @@ class _Search:
         return found
 
 
-def gene_sets(design: Design, mean: Array, sizes: list[int]) -> list[GeneSet]:
+def gene_sets(design: Design, full: Component, sizes: list[int]) -> list[GeneSet]:
     """The best genes found for each of the ascending `sizes`, by forward selection and swaps."""
-    search, found, best = _Search(design, mean), GeneSet([], 0.0), []
+    search, found, best = _Search(design, full), GeneSet([], 0.0), []
     for size in sizes:
         while len(found.columns) < size:
             found = search.best_addition(found.columns)
@@ -82,10 +87,12 @@ def largest_size(design: Design) -> int:
     )
 
 
-def choose_gene_set(design: Design, mean: Array, max_genes: int, fidelity: float) -> GeneSet:
+def choose_gene_set(design: Design, full: Component, max_genes: int, fidelity: float) -> GeneSet:
     """The fewest genes that forward selection needs to reach `fidelity`, up to `max_genes`."""
-    search, found = _Search(design, mean), GeneSet([], 0.0)
-    while found.fidelity < fidelity and len(found.columns) < min(max_genes, largest_size(design)):
+    search, found = _Search(design, full), GeneSet([], 0.0)
+    while len(found.columns) < min(max_genes, largest_size(design)):
+        if found.fidelity >= fidelity and len(found.columns) >= len(search.first):
+            break
         found = search.best_addition(found.columns)
     return search.improved(found)
 
@@ -119,6 +126,8 @@ def project_component(full: Component, design: Design, genes: GeneSet) -> Compon
     part = component_from_draws(
         full.cause, predictors, [small], draws, len(draws), own_effects=own_effects
     )
+    if of_full := full.summary.get("probability_large"):
+        part = with_probabilities(part, [of_full[column] for column in columns])
     return replace(part, mean=mean, details=details)
 
 
@@ -126,5 +135,5 @@ def fit_signature(full: Component, design: Design, method: Signature) -> Compone
     if not design.feature_count:
         return full
     return project_component(
-        full, design, choose_gene_set(design, full.mean, method.max_genes, method.fidelity)
+        full, design, choose_gene_set(design, full, method.max_genes, method.fidelity)
     )

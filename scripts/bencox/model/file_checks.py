@@ -148,6 +148,8 @@ def _check_component(part: Component, draws: int) -> None:
     _require(
         len({len(part.summary[key]) for key in ("term", "kind", *part.summary)}) == 1, "summary"
     )
+    rows = {row for own in part.details.get("large_effects", []) for row in own["features"]}
+    _require(rows <= set(range(len(part.summary.get("probability_large", [])))), "large effects")
     if part.heterogeneity is not None:
         _numbers(part.heterogeneity, (draws, len(predictors.blocks)), "heterogeneity")
     strata = math.prod(len(item.levels) for item in predictors.strata)

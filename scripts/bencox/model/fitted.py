@@ -29,12 +29,20 @@ FORMAT = 3  # of the model files that are written
 Summary = dict[str, list[Any]]  # the columns of tables/coefficients.tsv
 
 
+class LargeGroup(TypedDict):
+    """Features that stand in for each other, or a single one."""
+
+    features: list[int]  # their rows in the summary, the likeliest first
+    probability: float  # of a large effect in any of them
+
+
 class Details(TypedDict, total=False):
     """What a component's method found on its way."""
 
     penalty: float
     tuning: dict[str, list[float]]  # each penalty tried, with its cross-validated score
     effect_sd: dict[str, list[float]]  # by block: the median, and the 95% interval
+    large_effects: list[LargeGroup]  # if it allowed for any
     imputations: int  # how many were pooled; absent if no training patient had a gap
     fidelity: float  # of a signature
     listed: int  # the genes of a published signature
@@ -197,7 +205,9 @@ class Model:
 
     @property
     def fit_settings(self) -> FitSettings:
-        return FitSettings.model_validate(self.settings)
+        # A file that does not mention large effects has none, whatever a config's default is.
+        unsaid = {"large_effects": 0} if self.settings.get("method") == "ben" else {}
+        return FitSettings.model_validate(unsaid | self.settings)
 
     @property
     def format(self) -> int:

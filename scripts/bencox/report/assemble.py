@@ -17,6 +17,7 @@ from bencox.report.provenance import Provenance, without_folders
 from bencox.report.summary import summary
 from bencox.report.topics import part_of_topic
 from bencox.report.topics.gene_sets import gene_set_findings
+from bencox.report.topics.large_effects import large_effect_findings
 from bencox.report.topics.methods import settings_chapter
 from bencox.report.tripod import tripod_chapter, tripod_table
 from bencox.settings.cohorts import ALL
@@ -93,7 +94,7 @@ def assemble(
     for paths in the report, but not on the terminal."""
     answer, others = findings(provenance, context.tables)
     labels = context.labels
-    others += gene_set_findings(context)
+    others += [*large_effect_findings(context), *gene_set_findings(context)]
     of_steps = list(dict.fromkeys(warnings))
     of_sampling = [
         f"{labels.the_model(fit.model, start=True)}: {context.printed(note)}."

@@ -106,6 +106,7 @@ MANIFEST = [
         when=lambda own: any(part.blocks for part in own.all_components),
         needs="a model with a block beside expression",
     ),
+    Outputs("large_effects", "large_effects"),
     Outputs(
         "gene_sets",
         "gene_sets gene_sets_left_out",

@@ -28,7 +28,7 @@ def coefficient_table(models: Sequence[Model], labels: Labels) -> pd.DataFrame:
         for model in models
         for part in model.components
     ]
-    table = stacked(parts, [*COEFFICIENTS, "converged", "block", "unit"])
+    table = stacked(parts, [*COEFFICIENTS, "converged", "block", "unit", "probability_large"])
     return table.assign(label=list(map(labels.term, table["term"], table["kind"])))
 
 

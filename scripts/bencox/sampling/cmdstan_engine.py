@@ -79,6 +79,7 @@ def _follow(running: Future[cmdstanpy.CmdStanMCMC], request: Request) -> None:
 
 
 def run(request: Request) -> Output:
+    assert not len(request.start.large), "NUTS cannot choose which effects are large"
     with ThreadPoolExecutor(1) as pool:
         _follow(running := pool.submit(_sample, request), request)
     said = "".join(path.read_text() for path in request.scratch.glob("*stdout*"))

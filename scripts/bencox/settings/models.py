@@ -163,7 +163,9 @@ class Ben(Fitted):
     prior: PriorChoice = "mixture"
     hyperprior: Literal["half_cauchy", "scaled"] = "half_cauchy"
     hyperprior_scale: Positive = Field(default_factory=_default_hyperprior_scale)
-    large_effects: Whole = Field(default_factory=_default_large_effects, ge=0, le=50)
+    large_effects: Whole = Field(
+        default_factory=_default_large_effects, ge=0, le=50, description="The most that it allows"
+    )
     lambda1: Positive | None = None
     lambda2: Positive | None = None
 
@@ -181,19 +183,20 @@ class Ben(Fitted):
     @model_validator(mode="before")
     @classmethod
     def _scaled_unless_the_papers(cls, given: Any) -> Any:
-        """The paper's hyperprior knows no blocks, periods or horseshoe."""
+        """The paper's hyperprior knows no blocks, periods or large effects."""
         if not isinstance(given, dict) or "hyperprior" in given:
             return given
         causes = given["causes"].values() if isinstance(given.get("causes"), dict) else []
         several_scales = any(map(_has_several_scales, [given, *causes]))
+        several_scales = several_scales or given.get("large_effects") not in (None, 0, "0")
         if several_scales or given.get("prior", "mixture") not in ("mixture", "exact"):
             return given | {"hyperprior": "scaled"}
         return given
 
     @model_validator(mode="after")
     def _check_hyperprior(self) -> Self:
-        if self.hyperprior != "scaled" and self.prior not in ("mixture", "exact"):
-            raise ValueError("the horseshoe, and priors by block, need `hyperprior: scaled`")
+        if self.hyperprior != "scaled" and (self.large_effects or isinstance(self.prior, dict)):
+            raise ValueError("large effects, and priors by block, need `hyperprior: scaled`")
         if self.hyperprior == "scaled" and (self.lambda1 or self.lambda2):
             raise ValueError(
                 "the scaled hyperprior learns both penalties. To fix lambda1 or lambda2, set"

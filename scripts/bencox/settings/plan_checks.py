@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from bencox.errors import ConfigError, listing
 from bencox.settings.cohorts import ALL
 from bencox.settings.config import lookup
+from bencox.settings.models import Ben
 from bencox.settings.resolved import OUT_OF_FOLD, TEST
 
 if TYPE_CHECKING:
@@ -72,6 +73,13 @@ def first_problem(analysis: "Analysis") -> str | None:
             return (
                 f"the external cohort {name} supports none of its models. For {analysis.models[0]},"
                 f" declare {lacks[0]} on that cohort too"
+            )
+    for name in analysis.models if analysis.settings.sampler.engine == "cmdstan" else ():
+        plan = analysis.model_plan(name)
+        if isinstance(plan.method, Ben) and plan.method.large_effects and plan.uses_genes:
+            return (
+                f"the cmdstan engine cannot sample large effects. Set `large_effects: 0` on the"
+                f" model {name}, or use the native engine"
             )
     if analysis.gene_set_file and not analysis.gene_set_blocks:
         return "`gene_sets` needs a model that has genes, so add one, or remove the key"
