@@ -29,6 +29,10 @@ struct Tile {
   }
 };
 
+inline Tile<std::int16_t> rounded_panel(const Design& design, int number) {
+  return {design.rounded + design.offset(number, 0), design.padded_rows(), design.width};
+}
+
 inline Tile<float> directions_of(const Design& design) {
   return {design.directions, design.padded_directions(), design.columns()};
 }

@@ -42,11 +42,11 @@ class Likelihood {
   }
 
   // Without the gradient, and so in half the time.
-  double value() {
+  double rounded_value() {
+    times_units(beta);
     std::vector<float> eta = offset, part(eta.size());
     for (int panel = 0; panel < design.panels; ++panel) {
-      const Tile<float> tile{design.exact + design.offset(panel, 0), int(eta.size()), design.width};
-      tile.multiply(beta + panel * design.width, part.data());
+      rounded_panel(design, panel).multiply(beta + panel * design.width, part.data());
       for (int i = 0; i < design.rows; ++i) eta[i] += part[i];
     }
     return vectorised([&](auto) { return residuals_of(design, eta.data(), part.data()); });

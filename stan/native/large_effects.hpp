@@ -3,7 +3,7 @@
 // Each of a fixed number of slots holds one candidate's effect, or is empty. A slot's next content is
 // proposed among all of them at once, from a quadratic log likelihood in which the dense part is
 // integrated out. The dense part and the covariates then give way, as their mean would under that
-// approximation. That is a translation, so the exact posterior alone accepts or refuses it.
+// approximation. That is a translation, so the posterior alone accepts or refuses it.
 #pragma once
 
 #include <numeric>
@@ -67,10 +67,14 @@ class LargeEffects {
     return (by_axis * along).cast<double>() - usual_shifts_;
   }
 
-  // One Metropolis-Hastings step for each slot. Returns the new point, if any was accepted.
-  std::optional<Point> sweep(const Coordinates& at, double log_likelihood, Random& random) {
+  // One Metropolis-Hastings step for each slot, on the 16-bit copy of X. Either order of the slots
+  // is as likely, so the whole is reversible for that copy. Returns nothing if nothing moved.
+  std::optional<Proposal> sweep(const Coordinates& at, Random& random) {
+    if (random.uniform(0, 1) < 0.5) std::reverse(slots_.begin(), slots_.end());
+    before_ = slots_;
     approximate(at.few);
     std::optional<Point> point;
+    double first = 0, log_likelihood = 0;
     bool moved = false, weighed = false;
     for (Effect& slot : slots_) {
       Effect old = std::exchange(slot, {});
@@ -80,12 +84,15 @@ class LargeEffects {
       weighed = !old && !slot;
       if (weighed) continue;
 
-      if (!point) point = posterior_.point_of(at);
+      if (!point) {  // the offset is still that of the start
+        point = posterior_.point_of(at);
+        first = log_likelihood = posterior_.rounded_log_likelihood(*point);
+      }
       if (slot) slot.column = slot.candidate == old.candidate ? old.column : column_of(slot.candidate);
       Point next = *point;
       give_way(old, -1, next), give_way(slot, 1, next);
       set_offset();
-      const double reached = posterior_.log_likelihood(next);
+      const double reached = posterior_.rounded_log_likelihood(next);
       const double gain = reached - log_likelihood + posterior_.prior_gain(*point, next);
       if (random.accepts(gain + prior_over_proposal(slot) - prior_over_proposal(old)))
         point = std::move(next), log_likelihood = reached, moved = true;
@@ -94,7 +101,15 @@ class LargeEffects {
       if (slot) slope_ -= slot.size * slot.column.head(candidates_);
     }
     set_offset();
-    return moved ? point : std::nullopt;
+    // The columns are of no further use, and would be copied.
+    for (Effect& own : slots_) own.column.resize(0);
+    if (!moved) return std::nullopt;
+    return Proposal{*point, log_likelihood - first};
+  }
+
+  void undo_sweep() {
+    slots_ = before_;
+    set_offset();
   }
 
  private:
@@ -211,7 +226,7 @@ class LargeEffects {
   Tile<std::int16_t> loadings_;  // axes x columns, in `units_`
   const float *units_, *by_level_, *shifts_, *values_;
 
-  std::vector<Effect> slots_;
+  std::vector<Effect> slots_, before_;
   Eigen::ArrayXf slope_, variance_, base_weight_, weights_;  // by candidate
   Eigen::ArrayXf kept_;        // the share of an effect, along each axis, that the dense part leaves
   Eigen::ArrayXd giving_way_;  // by block

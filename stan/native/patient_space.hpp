@@ -32,11 +32,6 @@ class PatientSpace {
 
   void follow(const Eigen::VectorXd& shifts) { following_.follow(shifts, posterior_.directions); }
 
-  struct Proposal {
-    Point point;
-    double gain;  // in the stand-in's log likelihood
-  };
-
   // Reversible for the stand-in. The hyperparameters' scores have roughly these centres and SDs.
   Proposal propose(const Point& from, const Eigen::ArrayXd& centres, const Eigen::ArrayXd& sds,
                    Random& random) {
@@ -138,9 +133,7 @@ class PatientSpace {
   }
 
   // The 16-bit copy of X will do, since its errors cancel over so many genes.
-  Tile<std::int16_t> panel(int number) const {
-    return {design_.rounded + design_.offset(number, 0), design_.padded_rows(), design_.width};
-  }
+  Tile<std::int16_t> panel(int number) const { return rounded_panel(design_, number); }
   auto units() const { return Eigen::ArrayXf::Map(design_.units, design_.columns()); }
 
   // The panels that hold a block's columns: the first, and the last.

@@ -128,11 +128,12 @@ class RotationChain {
   }
 
   void move_large_effects() {
-    const auto reached = large_effects_->sweep(state_.position, state_.log_likelihood, rng_);
-    if (!reached) return;
+    const auto proposed = large_effects_->sweep(state_.position, rng_);
+    if (!proposed) return;
     follow_large_effects();
-    posterior_.move_to(*reached, state_.position);
-    evaluate(state_, false);
+    if (accepts(*proposed)) return;
+    large_effects_->undo_sweep();
+    follow_large_effects();
   }
 
   Eigen::ArrayXXd adapt_step_size(stan::mcmc::stepsize_adaptation& adaptation, int iterations) {
@@ -180,10 +181,12 @@ class RotationChain {
     state.position.few = moved;
   }
 
-  // The stand-in has the same prior, so only its error in the likelihood can refuse its proposal.
   bool jump() {
-    const auto proposed =
-        patient_space_->propose(posterior_.point_of(state_.position), centre_, sd_, rng_);
+    return accepts(patient_space_->propose(posterior_.point_of(state_.position), centre_, sd_, rng_));
+  }
+
+  // Only the stand-in's error in the likelihood can refuse its proposal.
+  bool accepts(const Proposal& proposed) {
     try {
       posterior_.move_to(proposed.point, (proposal_ = state_).position);
       evaluate(proposal_, false);

@@ -36,6 +36,12 @@ struct Point {
   Eigen::VectorXf scores;
 };
 
+// From a move that is reversible for a stand-in with the same prior.
+struct Proposal {
+  Point point;
+  double gain;  // in the stand-in's log likelihood
+};
+
 struct Density {
   double log_likelihood = 0, log_posterior = 0;
 };
@@ -76,13 +82,13 @@ class ScaledPosterior {
   float* offset() { return likelihood_.offset.data(); }
   void follow(const Eigen::VectorXd& shifts) { following_.follow(shifts, 0); }
 
-  double log_likelihood(const Point& point) {
+  double rounded_log_likelihood(const Point& point) {
     try {
       set_coefficients(hypers(point.hyperparameters), point.scores, point.gamma);
     } catch (const std::domain_error&) {  // a score so far out that the prior rules it out
       return -INFINITY;
     }
-    return likelihood_.value();
+    return likelihood_.rounded_value();
   }
 
   // In the log prior, between two points with the same hyperparameters.
