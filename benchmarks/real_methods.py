@@ -31,6 +31,7 @@ FILTER = FilterSettings()
 PEERS_FILTER = FilterSettings(variance_quantile=0.1)
 GENES, NOTHING = ComponentSettings(ties="efron"), ComponentSettings(genes=False, ties="efron")
 BEN_AUTO = Ben(hyperprior="scaled", scaling="robust")
+DENSE = BEN_AUTO.only(Ben, large_effects=0)
 DEFAULT_CHAINS = PosteriorSettings(seed=1)
 # The paper's prior would take hours to pass the gate here. This is enough for posterior means.
 SHORT_CHAIN = PosteriorSettings(
@@ -134,6 +135,7 @@ def forest(fold: Fold) -> Result:
 
 METHODS: dict[str, Callable[[Fold], Result]] = {
     "ben_auto": partial(ours, BEN_AUTO),
+    "dense": partial(ours, DENSE),
     "ben_auto_unranked": partial(ours, Ben(hyperprior="scaled")),
     "ben_short": partial(
         ours, Ben(), component=ComponentSettings(), sampler=SHORT_CHAIN, gene_filter=PEERS_FILTER

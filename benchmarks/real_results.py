@@ -19,6 +19,7 @@ from bencox.survival.followup import FollowUp
 OURS, PEER, NULL = "ben_auto", "glmnet_ridge", "null"
 LABELS = {
     "ben_auto": "ben_auto",
+    "dense": "ben_auto without large effects",
     "fair_ridge": "fair_ridge",
     "ben_auto_unranked": "ben_auto without robust scaling",
     "ben_short": "ben (one short chain)",

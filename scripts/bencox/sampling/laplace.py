@@ -46,6 +46,7 @@ class BlockFit:
 
     def __init__(self, features: Array, unit: float, first_column: int) -> None:
         self.axes, self.unit, self.effect_sd = PrincipalAxes(features), unit, 0.5
+        self.large_sd = 0.0  # about the largest effect SD that a chain visits often
         self.columns = slice(first_column, first_column + len(self.axes.lengths))
 
     def update(self, information: Array, mode: Array, mean_effect_sd: float) -> bool:
@@ -54,7 +55,6 @@ class BlockFit:
         self.curvature, self.vectors = values[::-1].clip(0), vectors[:, ::-1]
         self.slope = (self.curvature + self.effect_sd**-2) * (mode[self.columns] @ self.vectors)
         self.sd_score = _sd_score_posterior(self.curvature, self.slope, mean_effect_sd)
-        self.large_sd = effect_sd_at(sum(self.sd_score), mean_effect_sd)
         fitted_at = self.effect_sd
         self.effect_sd = float(effect_sd_at(self.sd_score[0], mean_effect_sd))
         return bool(abs(np.log(self.effect_sd / fitted_at)) < CLOSE_ENOUGH)
@@ -100,3 +100,6 @@ class LaplaceFit:
             settled = [own.update(self.information, mode, self.mean_effect_sd) for own in blocks]
             if all(settled):
                 break
+        # A chain may also visit the states that lack these large effects.
+        for own in blocks:
+            own.large_sd = max(own.large_sd, float(effect_sd_at(sum(own.sd_score), self.mean_effect_sd)))
