@@ -44,14 +44,20 @@ def one_cohort(name: str, number: int, tcga: Path, work: Path, seed: int = 1) ->
     truth = scores[:, planted] @ random.choice([-SIZE, SIZE], EFFECTS)
     cohort = as_cohort(x, *simulate_outcome(random, truth))
     test, train = map(np.sort, np.split(random.permutation(len(x)), [round(TEST_SHARE * len(x))]))
-    row = {"cohort": name, "patients": len(train), "truth": _c_index(truth[test], truth[test], number)}
+    row = {
+        "cohort": name,
+        "patients": len(train),
+        "truth": _c_index(truth[test], truth[test], number),
+    }
     for label, method in (("dense", DENSE), ("ben_auto", BEN_AUTO)):
         settings = FitSettings(
             method=method, components=[GENES], seed=1, filter=FILTER, sampler=DEFAULT_CHAINS
         )
         fitted = fit(label, cohort.take(train), settings)
         (part,) = fitted.model.components
-        row[label] = _c_index(part.predictors.matrix(cohort.take(test).patients) @ part.mean, truth[test], number)
+        row[label] = _c_index(
+            part.predictors.matrix(cohort.take(test).patients) @ part.mean, truth[test], number
+        )
     terms, real = np.array(part.summary["term"]), {f"G{gene + 1}" for gene in planted}
     calls = [bool(real.intersection(terms[own["features"]])) for own in standing_out(part)]
     row |= {"named": sum(calls), "false": len(calls) - sum(calls)}

@@ -122,7 +122,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         Of the times in y, and of all times given to or by the estimator. A saved model needs it.
     hyperprior, scaling, prior, hyperprior_scale, large_effects, lambda1, lambda2
         As on a model in the config; the defaults are those of ben_auto. Here and below, None means
-        the config's default. `prior` may be a dict of block to prior.
+        the config's default. `prior` may be "horseshoe", or a dict of block to prior.
     variance_quantile, top, missing
         As under `filter` in the config.
     engine, chains, warmup, draws, thin, adapt_delta, max_treedepth, continuations, keep

@@ -1,6 +1,7 @@
 """Simulation-based calibration: a truth from the prior has a uniform rank among the draws."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from bencox.arrays import Array, stream, stream_seed
 from bencox.fitting.fit import Fit
 from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene
+from bencox.sampling import large_effects
 from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.cohorts import ALL
 from bencox.settings.models import Ben
@@ -18,6 +20,7 @@ from studies.simulate import (
     draw_from_horseshoe,
     draw_from_prior,
     draw_from_scaled_prior,
+    draw_large_effects,
     simulate_genes,
     standardised,
 )
@@ -30,11 +33,11 @@ CALIBRATED_MODELS = {
     "wrong": ("mixture", Ben(hyperprior_scale=15)),
 }
 RANKED_CHAIN = SHORT_CHAINS.only(PosteriorSettings, chains=1, draws=RANKED_DRAWS, thin=10)
-SCALED = Ben(hyperprior="scaled")
+SCALED, WITH_LARGE = Ben(hyperprior="scaled", large_effects=0), Ben(hyperprior="scaled")
 WIDE_CHAIN = RANKED_CHAIN.only(PosteriorSettings, warmup=None, adapt_delta=None, thin=5)
 WIDE_MODELS = {
     "scaled": (SCALED, WIDE_CHAIN),
-    "wrong": (Ben(hyperprior="scaled", hyperprior_scale=1.5), WIDE_CHAIN),
+    "wrong": (SCALED.only(Ben, hyperprior_scale=1.5), WIDE_CHAIN),
     # Two tiny steps to a trajectory, so the chain explores only the neighbourhood of its start.
     "stuck": (
         SCALED,
@@ -45,6 +48,10 @@ HORSESHOE_MODELS = {
     "horseshoe": Ben(prior="horseshoe"),
     "wrong": Ben(prior="horseshoe", hyperprior_scale=1.5),
 }
+# Most truths from the prior have no large effect, so a prior that gives most of them some is
+# tried too. These are the odds of the first in the truth, and in the fit.
+OFTEN = 3.0
+LARGE_MODELS = {"large_effects": (0.1, 0.1), "often": (OFTEN, OFTEN), "wrong": (OFTEN, 0.1)}
 BLOCK_MODELS = {"two_blocks": SCALED, "wrong": WIDE_MODELS["wrong"][0]}
 
 
@@ -88,6 +95,8 @@ def _ranks(
         "coefficients' norm": np.linalg.norm(betas, axis=1),
         "log likelihood": np.array([risk_sets.log_likelihood(x @ row)[0] for row in betas]),
     }
+    if method.large_effects:
+        quantities["largest coefficient"] = np.abs(betas).max(axis=1)
     return rank_rows(fitted, hyperparameters, quantities)
 
 
@@ -115,6 +124,23 @@ def wide_calibration(seed: int, number: int) -> Rows:
         truth = draw_from_scaled_prior(random, genes)
         for row in _ranks(random, x, truth, method, stream_seed(seed, model, number), sampler):
             yield {"model": model, **row}
+
+
+def large_calibration(seed: int, number: int) -> Rows:
+    """The same with large effects."""
+    patients, genes = 100, 1000
+    x = standardised(
+        simulate_genes(stream(seed, "fixed genes"), patients, genes, 20, 0.4, 0.2), patients
+    )
+    for model, (true_odds, fitted_odds) in LARGE_MODELS.items():
+        random = stream(seed, "large calibration", model, number)
+        hyperparameters, dense = draw_from_scaled_prior(random, genes)
+        truth = hyperparameters, dense + draw_large_effects(random, x, true_odds)
+        with patch.object(large_effects, "FIRST", fitted_odds):
+            rows = _ranks(
+                random, x, truth, WITH_LARGE, stream_seed(seed, model, number), WIDE_CHAIN
+            )
+        yield from ({"model": model, **row} for row in rows)
 
 
 def block_calibration(seed: int, number: int) -> Rows:

@@ -17,8 +17,10 @@ from studies.calibration import (
     block_calibration,
     calibration,
     horseshoe_calibration,
+    large_calibration,
     wide_calibration,
 )
+from studies.large_calls import large_calls
 from studies.levels import levels
 from studies.several_studies import study_calibration, study_levels
 from studies.short_fits import SHORT_CHAINS, Rows, divergent_share, fit_simulated
@@ -33,10 +35,11 @@ from studies.simulate import (
 )
 
 FIVE_YEARS = np.array([5 * DAYS_PER_YEAR])
-HORSESHOE_CHAINS = SHORT_CHAINS.model_copy(update={"adapt_delta": None})
+SCALED_CHAINS = SHORT_CHAINS.model_copy(update={"adapt_delta": None})
 COMPARED: dict[str, Method] = {
     "ben": Ben(),
     "ben_auto": Ben(hyperprior="scaled", scaling="robust"),
+    "without large effects": Ben(hyperprior="scaled", scaling="robust", large_effects=0),
     "horseshoe": Ben(prior="horseshoe"),
     "ridge": Ridge(tune="deviance"),
     "lasso": Lasso(tune="deviance"),
@@ -159,15 +162,16 @@ def grouping(seed: int, number: int) -> Rows:
 def comparison(seed: int, number: int) -> Rows:
     """Each method on the same cohorts, scored on 1,000 new patients."""
     patients, genes, grid = 300, 200, time_grid(10)
-    for truth in ("sparse", "grouped", "dense"):
+    for truth in ("sparse", "grouped", "dense", "scattered"):
         random = stream(seed, "comparison", truth, number)
         x = standardised(simulate_genes(random, patients + 1000, genes), patients)
-        beta = simulate_truth(random, x, truth, 5)
+        kind, effects = ("sparse", 15) if truth == "scattered" else (truth, 5)
+        beta = simulate_truth(random, x, kind, effects)
         cohort = as_cohort(x, *simulate_outcome(random, x @ beta))
         train, test = cohort.take(range(patients)), cohort.take(range(patients, len(x)))
         followup = FollowUp(test.outcome.time, test.outcome.event.astype(int))
         for name, method in COMPARED.items():
-            sampler = HORSESHOE_CHAINS if name == "horseshoe" else SHORT_CHAINS
+            sampler = SHORT_CHAINS if name == "ben" else SCALED_CHAINS
             fitted = fit_simulated(train, method, stream_seed(seed, truth, number), sampler)
             model = fitted.model
             risks = predict_risks(model, test.patients, np.r_[FIVE_YEARS, grid], FIVE_YEARS[:0])[
@@ -197,6 +201,7 @@ EXPERIMENTS = {
     for function in (
         calibration,
         wide_calibration,
+        large_calibration,
         block_calibration,
         horseshoe_calibration,
         study_calibration,
@@ -206,5 +211,6 @@ EXPERIMENTS = {
         contraction,
         grouping,
         comparison,
+        large_calls,
     )
 }

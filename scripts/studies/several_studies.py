@@ -3,6 +3,7 @@ study that it has not seen."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from bencox.fitting.fit import fit
 from bencox.model.fitted import Model
 from bencox.model.risk import Risks, predict_risks
 from bencox.model.studies import for_patients_of
+from bencox.sampling import large_effects
 from bencox.settings.analyses import FilterSettings, PosteriorSettings
 from bencox.settings.cohorts import ALL
 from bencox.settings.models import Ben
@@ -29,11 +31,12 @@ from bencox.survival.concordance import concordance
 from bencox.survival.cox import fit_cox
 from bencox.survival.outcome import Outcome
 from bencox.survival.risk_sets import RiskSets
-from studies.calibration import BLOCK_MODELS, WIDE_CHAIN, rank_rows
+from studies.calibration import OFTEN, WIDE_CHAIN, WITH_LARGE, rank_rows
 from studies.short_fits import Rows, fit_simulated
 from studies.simulate import (
     as_cohort,
     draw_from_scaled_prior,
+    draw_large_effects,
     simulate_genes,
     simulate_outcome,
     standardised,
@@ -74,20 +77,23 @@ def _draw_from_hierarchy(random: np.random.Generator, parts: list[Array]) -> tup
 
 
 def study_calibration(seed: int, number: int) -> Rows:
-    """Simulation-based calibration, with a baseline hazard of its own in each study."""
-    models = {name: (own, BLOCK_MODELS["two_blocks"]) for name, own in CALIBRATED_DESIGNS.items()}
-    models["wrong"] = CALIBRATED_DESIGNS["studies"], BLOCK_MODELS["wrong"]
+    """Simulation-based calibration, with a baseline hazard of its own in each study, and with
+    large effects in most truths."""
+    models = {name: (own, WITH_LARGE) for name, own in CALIBRATED_DESIGNS.items()}
+    models["wrong"] = CALIBRATED_DESIGNS["studies"], WITH_LARGE.only(Ben, hyperprior_scale=1.5)
     for name, ((sizes, genes), method) in models.items():
         fixed, random = stream(seed, "fixed studies"), stream(seed, "studies", name, number)
         parts = [standardised(simulate_genes(fixed, size, genes), size) for size in sizes]
         hyperparameters, betas = _draw_from_hierarchy(random, parts)
+        betas += draw_large_effects(random, np.vstack(parts), OFTEN)
         orders = [
             np.argsort(np.argsort(np.log(random.exponential(size=len(x))) - x @ beta))
             for x, beta in zip(parts, betas[1:], strict=True)
         ]
         time = np.hstack([(1.0 + own) * (1 + k) for k, own in enumerate(orders)])
         cohort = as_studies(parts, time, np.ones(len(time), bool))
-        fitted = fit_simulated(cohort, method, stream_seed(seed, name, number), WIDE_CHAIN)
+        with patch.object(large_effects, "FIRST", OFTEN):
+            fitted = fit_simulated(cohort, method, stream_seed(seed, name, number), WIDE_CHAIN)
         part, first = fitted.model.components[0], next(cohort.studies())[1]
         shared, own = np.vstack([betas[0], part.draws]), (part.studies or {})["S0"].draws
         own, risk_sets = np.vstack([betas[1], own]), RiskSets(first.outcome)

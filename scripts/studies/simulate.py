@@ -10,6 +10,7 @@ from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients
+from bencox.prepare.modules import find_modules
 from bencox.survival.outcome import Outcome
 
 WEIBULL_SHAPE, WEIBULL_SCALE_YEARS = 1.2, 12.0
@@ -105,6 +106,22 @@ def draw_from_scaled_prior(
     relative = variance(random.exponential(size=genes)) / mean_variance
     beta = effect_sd * random.standard_normal(genes) * np.sqrt(relative / genes)
     return np.array([effect_sd, share]), beta
+
+
+def draw_large_effects(random: np.random.Generator, x: Array, first: float = 0.1) -> Array:
+    """Their part of the coefficients of one standardised block, likewise. `first` is the prior
+    odds of one against none."""
+    modules, genes = find_modules(x), x.shape[1]
+    candidates, of_modules = np.vstack([modules, np.eye(genes)]), 0.05 * bool(len(modules))
+    chances = np.repeat(
+        [of_modules / max(len(modules), 1), (1 - of_modules) / genes], [len(modules), genes]
+    )
+    weights = np.r_[1, first * 0.6 ** np.arange(8)]
+    while True:
+        count = random.choice(len(weights), p=weights / weights.sum())
+        chosen = random.choice(len(candidates), count, p=chances)
+        if len(set(chosen)) == count:
+            return 0.35 * random.standard_normal(count) @ candidates[chosen]
 
 
 def draw_from_horseshoe(

@@ -18,6 +18,7 @@ from bencox.figures.style import (
     log_axis,
     panels,
 )
+from bencox.fitting.stand_ins import STANDS_OUT
 from studies.calibration import RANKED_DRAWS
 
 Result = tuple[pd.DataFrame, Figure]
@@ -28,6 +29,8 @@ CALIBRATION_TITLES = {
     "wrong": "Wrong hyperprior",
     "scaled": "Scaled hyperprior",
     "stuck": "Stuck sampler",
+    "large_effects": "Large effects",
+    "often": "Large effects often",
     "two_blocks": "Two blocks",
     "horseshoe": "Horseshoe",
     "studies": "Studies",
@@ -200,18 +203,39 @@ def comparison(rows: pd.DataFrame) -> Result:
                 .T
             )
             axes.errorbar(
-                np.arange(len(truths)) + 0.13 * (k - 2.5),
+                np.arange(len(truths)) + 0.11 * (k - 3),
                 middle,
                 [middle - low, high - middle],
-                fmt="os^DvP"[k],
+                fmt="os^DvPX"[k],
                 color=COLOURS[k],
                 label=method,
             )
-        axes.set_xticks(range(len(truths)), truths)
+        axes.set_xticks(range(len(truths)), truths, rotation=30)
         axes.set(ylabel=f"{METRIC_NAMES[metric]}\n(median and quartiles)", xlabel="Simulated truth")
     grid[2].axhline(1, **GUIDE)
-    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return table, figure
+
+
+def large_calls(rows: pd.DataFrame) -> Result:
+    """A call is a group whose probability is above the report's limit."""
+    called = rows["probability"] > STANDS_OUT
+    counts = {
+        "calls": called,
+        "real": called & rows["real"],
+        "of_several": called & (rows["features"] > 1),
+    }
+    each = pd.DataFrame(counts).groupby([rows["truth"], rows["cohort"]], sort=False).sum()
+    each = each.assign(cohorts=1, with_a_false_call=each["calls"] > each["real"])
+    table = each.groupby("truth", sort=False).sum()
+    table["planted"] = table["cohorts"] * rows.groupby("truth")["planted"].first()
+    bins = pd.cut(rows["probability"], [0.0999, 0.3, 0.5, 0.7, STANDS_OUT, 1])
+    shares = rows.groupby(bins, observed=True)[["probability", "real"]].mean()
+    figure, (axes,) = panels(1, 1, 3.4, 3.2)
+    axes.plot([0, 1], [0, 1], **GUIDE)
+    axes.plot(shares["probability"], shares["real"], "o-", color=BLUE)
+    axes.set(xlabel="A group's probability of a large effect", ylabel="Share with a simulated one")
+    return table.reset_index(), figure
 
 
 def levels(rows: pd.DataFrame) -> Result:
@@ -244,9 +268,9 @@ def levels(rows: pd.DataFrame) -> Result:
 
 SUMMARIES = {
     function.__name__: function
-    for function in (calibration, coverage, levels, contraction, grouping, comparison)
+    for function in (calibration, coverage, levels, contraction, grouping, comparison, large_calls)
 }
 SUMMARIES |= {
-    f"{kind}_calibration": calibration for kind in ("wide", "block", "horseshoe", "study")
+    f"{kind}_calibration": calibration for kind in ("wide", "large", "block", "horseshoe", "study")
 }
 SUMMARIES["study_levels"] = levels

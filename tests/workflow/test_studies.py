@@ -11,6 +11,7 @@ from workflow_helpers import run, small_analysis
 def test_the_simulation_study(tmp_path, binary):
     cohorts = {"calibration": 3, "coverage": 2, "contraction": 1, "comparison": 1, "grouping": 1}
     cohorts |= {"wide_calibration": 2, "block_calibration": 1, "horseshoe_calibration": 1}
+    cohorts |= {"large_calibration": 1, "large_calls": 1}
     cohorts |= {"levels": 1, "study_calibration": 1, "study_levels": 1}
     run(tmp_path, {"simulation_study": {"shards": 1, "cohorts": cohorts}}, "simulation_study")
     tables = {name: read_tsv(tmp_path / f"results/simulation_study/{name}.tsv") for name in cohorts}
@@ -20,6 +21,8 @@ def test_the_simulation_study(tmp_path, binary):
     assert "large_effects" in set(tables["horseshoe_calibration"]["quantity"])
     assert "expression by study:effect_sd" in set(tables["study_calibration"]["quantity"])
     assert tables["study_levels"]["held"].mean() > 0.7
+    assert "largest coefficient" in set(tables["large_calibration"]["quantity"])
+    assert tables["large_calls"]["real"].sum() > 0
     assert tables["coverage"]["coverage"].mean() > 0.8
     assert (
         tables["contraction"]["distance"].iloc[-1] < tables["contraction"]["distance"].iloc[0] / 2

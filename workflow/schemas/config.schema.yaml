@@ -101,6 +101,7 @@ $defs:
         enum: [half_cauchy, scaled]
         type: string
       hyperprior_scale: {exclusiveMinimum: 0, maximum: 1000000000000.0, type: number}
+      large_effects: {description: The most that it allows, maximum: 50, minimum: 0, type: integer}
       lambda1:
         anyOf:
         - {exclusiveMinimum: 0, maximum: 1000000000000.0, type: number}
@@ -1205,6 +1206,8 @@ $defs:
       calibration: {default: 200, minimum: 1, type: integer}
       wide_calibration: {default: 200, minimum: 1, type: integer}
       block_calibration: {default: 200, minimum: 1, type: integer}
+      large_calibration: {default: 200, minimum: 1, type: integer}
+      large_calls: {default: 100, minimum: 1, type: integer}
       horseshoe_calibration: {default: 200, minimum: 1, type: integer}
       study_calibration: {default: 200, minimum: 1, type: integer}
       coverage: {default: 100, minimum: 1, type: integer}
@@ -1221,9 +1224,9 @@ $defs:
       shards: {default: 2, minimum: 1, type: integer}
       cohorts:
         $ref: '#/$defs/SimulatedCohorts'
-        default: {calibration: 200, wide_calibration: 200, block_calibration: 200, horseshoe_calibration: 200,
-          study_calibration: 200, coverage: 100, levels: 200, study_levels: 100, contraction: 5, comparison: 20,
-          grouping: 10}
+        default: {calibration: 200, wide_calibration: 200, block_calibration: 200, large_calibration: 200,
+          large_calls: 100, horseshoe_calibration: 200, study_calibration: 200, coverage: 100, levels: 200,
+          study_levels: 100, contraction: 5, comparison: 20, grouping: 10}
     type: object
   SplitSettings:
     additionalProperties: false
@@ -1341,7 +1344,7 @@ properties:
       seed: 1
       shards: 2
       cohorts: {block_calibration: 200, calibration: 200, comparison: 20, contraction: 5, coverage: 100,
-        grouping: 10, horseshoe_calibration: 200, levels: 200, study_calibration: 200, study_levels: 100,
-        wide_calibration: 200}
+        grouping: 10, horseshoe_calibration: 200, large_calibration: 200, large_calls: 100, levels: 200,
+        study_calibration: 200, study_levels: 100, wide_calibration: 200}
 required: [run, cohorts, models, analyses, paper_audit]
 type: object

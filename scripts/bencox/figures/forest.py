@@ -34,7 +34,9 @@ def _ratio_axis(axes: Axes) -> None:
 def _largest(features: pd.DataFrame, most: int) -> pd.DataFrame:
     """Those that may well have a large effect come first."""
     large = features["probability_large"].astype(float)
-    keyed = features.assign(first=large.where(large >= LIKELY_ENOUGH, 0), size=features["mean"].abs())
+    keyed = features.assign(
+        first=large.where(large >= LIKELY_ENOUGH, 0), size=features["mean"].abs()
+    )
     return keyed[keyed["size"] > 0].sort_values(["first", "size"], ascending=False)[:most]
 
 

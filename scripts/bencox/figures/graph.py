@@ -35,7 +35,10 @@ def model_graph(plan: ModelPlan, labels: Labels) -> Figure:
     nodes, edges = _prior_nodes(plan.method, plan.used_blocks[0]) if genes else ({}, [])
     effects = "xᵢᵀβ"
     if genes and isinstance(plan.method, Ben) and (most := plan.method.large_effects):
-        nodes["large"], effects = (4.3, 1.05, f"a\nLarge effects, at most {most}", "unknown"), "xᵢᵀ(β + a)"
+        nodes["large"], effects = (
+            (4.3, 1.05, f"a\nLarge effects, at most {most}", "unknown"),
+            "xᵢᵀ(β + a)",
+        )
         edges.append(("large", "eta"))
     terms = (
         " + ".join(term for term, used in ((effects, genes), ("wᵢᵀγ", covariates)) if used) or "0"

@@ -11,8 +11,8 @@ from bencox.model.fitted import Component
 from bencox.prepare.hierarchy import StudyDeviations
 from bencox.prepare.predictors import Predictors
 from bencox.prepare.training_sets import TrainingSets
-from bencox.sampling.laplace import block_units
 from bencox.sampling.draws import Draws
+from bencox.sampling.laplace import block_units
 from bencox.sampling.scaled_prior import EFFECT_SD
 from bencox.settings.models import BY_STUDY
 

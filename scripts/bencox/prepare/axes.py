@@ -26,4 +26,6 @@ class PrincipalAxes:
             return (coefficients @ self._axes.T).astype(dtype)
         weights = ((coefficients / self.lengths) @ self._axes.T).astype(dtype)
         parts = chunks(*self.features.shape[::-1])
-        return np.concatenate([weights @ self.features[:, part] for part in parts], axis=-1, dtype=dtype)
+        return np.concatenate(
+            [weights @ self.features[:, part] for part in parts], axis=-1, dtype=dtype
+        )

@@ -15,7 +15,7 @@ from bencox.sampling.problem import Problem
 from bencox.sampling.request import STATE
 
 IMPUTATION = "imputation"  # a column of the chains' table, and a statistic of each draw; from 1
-LARGE = "large_effect"
+LARGE = "large_terms"
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,9 @@ class LaplaceFit:
     @property
     def effect_sds(self) -> Array:
         """For each element of theta."""
-        return np.concatenate([np.full(len(own.axes.lengths), own.effect_sd) for own in self.blocks])
+        return np.concatenate(
+            [np.full(len(own.axes.lengths), own.effect_sd) for own in self.blocks]
+        )
 
     def settle(self, large: Array) -> None:
         """Refit until the effect SDs stop moving. `large` holds the columns of any large effects,
@@ -102,4 +104,6 @@ class LaplaceFit:
                 break
         # A chain may also visit the states that lack these large effects.
         for own in blocks:
-            own.large_sd = max(own.large_sd, float(effect_sd_at(sum(own.sd_score), self.mean_effect_sd)))
+            own.large_sd = max(
+                own.large_sd, float(effect_sd_at(sum(own.sd_score), self.mean_effect_sd))
+            )

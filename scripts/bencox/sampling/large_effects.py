@@ -1,4 +1,4 @@
-"""Which features may have a large effect, and what stan/native/large_effects.hpp proposes from.
+"""Which features and modules may have a large effect, and what the engine proposes them from.
 
 That is a quadratic log likelihood, along the axes on which both it and the dense part's Gaussian
 prior are diagonal. Integrating the dense part out then only damps each axis, by 1 + its variance.
@@ -23,7 +23,10 @@ from bencox.settings.models import BY_STUDY
 # A large effect's prior SD, per SD of its block's features. A rare mutation's SD is so small that
 # this would be a hazard ratio of 30, so there is a limit per unit too.
 SLAB_PER_SD, MOST_SLAB = 0.35, 1.0
-FIRST, FURTHER = 0.1, 0.6  # the prior odds of one large effect against none, and of each further one
+FIRST, FURTHER = (
+    0.1,
+    0.6,
+)  # the prior odds of one large effect against none, and of each further one
 LEVELS = 0.02 * 2 ** np.arange(0, 8, 0.5)  # of the effect SD, of all blocks together
 MODULES_SHARE = 0.05  # of the prior, in a block that has modules
 CLEAR_ODDS, MOST_ROUNDS = 3, 3
@@ -39,6 +42,15 @@ def has_large_effects(block: str) -> bool:
 def prior_odds(slots: int) -> Array:
     """Of one large effect more than 0, 1, and so on."""
     return np.r_[FIRST, np.full(slots - 1, FURTHER)]
+
+
+def describe_prior(slots: int) -> str:
+    """For the methods."""
+    return (
+        f"beside these, up to {slots} large effects, each of one feature or of a module of"
+        f" correlated ones, ~ Normal(0, {SLAB_PER_SD}²) per SD, with prior odds of {FIRST} for the"
+        f" first and {FURTHER} for each further one"
+    )
 
 
 class Proposals:
@@ -72,7 +84,8 @@ class Proposals:
             self._approximate()
 
     def _own(self, rows: Array) -> Array:
-        """A large effect is one gene's alone, even where dense ones spread to co-expressed genes."""
+        """A large effect is one gene's alone, even where dense ones spread to co-expressed"
+        " genes."""
         rows = rows[:, : self.features]
         return self.coexpression.inverse.applied_to(rows) if self.coexpression else rows
 
@@ -85,7 +98,10 @@ class Proposals:
         # The kernel works on groups of eight axes, so empty ones fill the last.
         kept = variances > 1e-7 * variances.max()
         padding = (0, -kept.sum() % 8)
-        self.variances, vectors = np.pad(variances[kept], padding), np.pad(vectors[:, kept], [(0, 0), padding])
+        self.variances, vectors = (
+            np.pad(variances[kept], padding),
+            np.pad(vectors[:, kept], [(0, 0), padding]),
+        )
         self.from_theta = (vectors * np.sqrt(self.variances) / sds).T
         self.to_theta = sds * vectors / np.sqrt(np.where(self.variances > 0, self.variances, 1))
         parts = [
@@ -114,7 +130,9 @@ class Proposals:
         precision, found = curvature + self.slab**-2, list[int]()
         shared = np.zeros((0, len(slope)))
         for odds in self.odds[: len(slope)]:
-            log_odds = np.log(self.prior / self.slab / np.sqrt(precision)) + slope**2 / precision / 2
+            log_odds = (
+                np.log(self.prior / self.slab / np.sqrt(precision)) + slope**2 / precision / 2
+            )
             log_odds[found] = -np.inf
             found.append(best := int(log_odds.argmax()))
             if (gain := logsumexp(log_odds) + np.log(odds * len(found) / CLEAR_ODDS)) < -1:
@@ -141,7 +159,10 @@ class Proposals:
         sampler's coordinates follow the large effects."""
         fit, columns = self.fit, self.columns
         width = 32 * math.ceil(columns.shape[1] / 32)
-        units, words = np.empty(width, np.float32), np.empty((len(columns), width // 32, 16), np.int32)
+        units, words = (
+            np.empty(width, np.float32),
+            np.empty((len(columns), width // 32, 16), np.int32),
+        )
         for runs in chunks(width // 32, 32 * len(columns)):
             own = slice(32 * runs.start, 32 * runs.stop)
             padding = len(units[own]) - columns[:, own].shape[1]

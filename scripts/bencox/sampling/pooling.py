@@ -53,7 +53,11 @@ def _pooled_draws(parts: Sequence[Draws]) -> Draws:
     }
     beta, large = [own.beta for own in parts], [own.large for own in parts if own.large is not None]
     return Draws(
-        first.terms, np.hstack(beta), hyperparameters, statistics, np.hstack(large) if large else None
+        first.terms,
+        np.hstack(beta),
+        hyperparameters,
+        statistics,
+        np.hstack(large) if large else None,
     )
 
 

@@ -37,7 +37,9 @@ class ChainState(NamedTuple):
     position: Array
     inv_metric: Array
     centre: Array  # about which the native engine rotates
-    large: Array = np.zeros(0)  # for each slot of a large effect: its candidate, or -1, and its size
+    large: Array = np.zeros(
+        0
+    )  # for each slot of a large effect: its candidate, or -1, and its size
 
 
 @dataclass(frozen=True)

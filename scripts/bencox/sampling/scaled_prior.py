@@ -13,7 +13,7 @@ from bencox.prepare.hierarchy import Coexpression
 from bencox.sampling.directions import Directions, PatientSpace, leading_directions
 from bencox.sampling.effort import Effort
 from bencox.sampling.laplace import LaplaceFit, block_units
-from bencox.sampling.large_effects import Proposals
+from bencox.sampling.large_effects import Proposals, describe_prior
 from bencox.sampling.prior_parts import (
     Coordinates,
     GraphNode,
@@ -94,7 +94,8 @@ class ScaledPrior:
     def effort(self) -> Effort:
         if self._sparse:  # the likelihood is steep in the score of a large effect
             return Effort(thin=2, adapt_delta=0.95, first_step=0.05)
-        return Effort(thin=1, adapt_delta=0.85, first_step=0.4)
+        # As large effects come and go, the effect SD ranges further, into steeper parts.
+        return Effort(thin=1, adapt_delta=0.92 if self.large_effects else 0.85, first_step=0.4)
 
     @property
     def advice(self) -> str | None:
@@ -119,7 +120,9 @@ class ScaledPrior:
                 named[term_name(block, LASSO_SHARE)] = generated[..., 2 * k + 1]
         return named
 
-    def coordinates(self, design: Design, tables: Tables, coexpression: Coexpression | None) -> Coordinates:
+    def coordinates(
+        self, design: Design, tables: Tables, coexpression: Coexpression | None
+    ) -> Coordinates:
         scale = self.settings.hyperprior_scale
         fit = LaplaceFit(design, scale)
         large = Proposals(fit, self.large_effects, coexpression) if self.large_effects else None
@@ -145,7 +148,10 @@ class ScaledPrior:
         followed, by_patient = found.on_axes, tuple[Array, ...]()
         if space := found.patient_space:
             data |= _following(space, "patient_") | JUMPS[len(self.blocks)]
-            followed, by_patient = np.vstack([followed, space.on_axes]), (space.weights, space.loadings)
+            followed, by_patient = (
+                np.vstack([followed, space.on_axes]),
+                (space.weights, space.loadings),
+            )
         plain = Coordinates(data, found.vectors, centre, variance, by_patient)
         if not large:
             return plain
@@ -180,7 +186,8 @@ class ScaledPrior:
                 f"the horseshoe's expected number of large effects ~ log-uniform from"
                 f" {FEWEST_LARGE_EFFECTS:g} to all of them"
             )
-        return f"{which}; {', and '.join(parts)}"
+        large = f"; {describe_prior(self.large_effects)}" if self.large_effects else ""
+        return f"{which}; {', and '.join(parts)}{large}"
 
     def graph(self) -> tuple[dict[str, GraphNode], dict[str, GraphNode]]:
         """The nodes that the first block's features share, and those of one feature."""

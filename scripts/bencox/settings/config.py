@@ -39,6 +39,8 @@ class SimulatedCohorts(Settings):
     calibration: Count = 200
     wide_calibration: Count = 200
     block_calibration: Count = 200
+    large_calibration: Count = 200
+    large_calls: Count = 100
     horseshoe_calibration: Count = 200
     study_calibration: Count = 200
     coverage: Count = 100

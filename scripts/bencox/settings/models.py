@@ -136,7 +136,9 @@ def _default_hyperprior_scale(others: dict[str, str]) -> float:
 
 
 def _default_large_effects(others: dict[str, str]) -> int:
-    return LARGE_EFFECTS if others.get("hyperprior") == "scaled" else 0
+    """A horseshoe allows for large effects in its own way."""
+    elastic_net = others.get("prior") != "horseshoe"
+    return LARGE_EFFECTS if elastic_net and others.get("hyperprior") == "scaled" else 0
 
 
 def _form_of_prior(value: object) -> str:
@@ -183,7 +185,7 @@ class Ben(Fitted):
     @model_validator(mode="before")
     @classmethod
     def _scaled_unless_the_papers(cls, given: Any) -> Any:
-        """The paper's hyperprior knows no blocks, periods or large effects."""
+        """The paper's hyperprior knows no blocks, periods, large effects or horseshoe."""
         if not isinstance(given, dict) or "hyperprior" in given:
             return given
         causes = given["causes"].values() if isinstance(given.get("causes"), dict) else []
@@ -195,8 +197,11 @@ class Ben(Fitted):
 
     @model_validator(mode="after")
     def _check_hyperprior(self) -> Self:
-        if self.hyperprior != "scaled" and (self.large_effects or isinstance(self.prior, dict)):
-            raise ValueError("large effects, and priors by block, need `hyperprior: scaled`")
+        papers = self.prior in ("mixture", "exact") and not self.large_effects
+        if self.hyperprior != "scaled" and not papers:
+            raise ValueError(
+                "large effects, the horseshoe and priors by block need `hyperprior: scaled`"
+            )
         if self.hyperprior == "scaled" and (self.lambda1 or self.lambda2):
             raise ValueError(
                 "the scaled hyperprior learns both penalties. To fix lambda1 or lambda2, set"

@@ -21,24 +21,31 @@ COLUMNS = ["model", "cause", "group", "block", "feature", "probability", "group_
 def _rows(model: Model, part: Component) -> Iterator[tuple[object, ...]]:
     for number, group in enumerate(part.details.get("large_effects", []), 1):
         for row in group["features"]:
-            block, term, own = (part.summary[key][row] for key in ("block", "term", "probability_large"))
+            block, term, own = (
+                part.summary[key][row] for key in ("block", "term", "probability_large")
+            )
             feature = term.removeprefix(f"{block}:")
             yield model.name, part.cause, number, block, feature, own, group["probability"]
 
 
 def tables(sources: Sources) -> Tables:
-    rows = [row for model in sources.models for part in model.components for row in _rows(model, part)]
+    rows = [
+        row for model in sources.models for part in model.components for row in _rows(model, part)
+    ]
     return {"large_effects": pd.DataFrame(rows, columns=COLUMNS)}
 
 
 def _shown(context: Context) -> Iterator[tuple[str, Component]]:
-    """The featured model's components or, if it has no large effects, those of the last that has."""
+    """The featured model's components or, if it has no large effects, those of the last that"
+    " has."""
     able = {
         model.name: parts
         for model in context.models
         if (parts := [part for part in model.components if "large_effects" in part.details])
     }
-    for name in [context.resolved.featured if context.resolved.featured in able else own for own in able][-1:]:
+    for name in [
+        context.resolved.featured if context.resolved.featured in able else own for own in able
+    ][-1:]:
         for part in able[name]:
             yield context.labels.the_model(name) + for_cause(part.cause, context.labels), part
 
@@ -85,8 +92,8 @@ def section(context: Context) -> Iterator[Part]:
                     names = [f"{name} ({own:.2f})" for name, own in zip(names, each, strict=True)]
                 rows.append((" or ".join(names), probability_text(group["probability"])))
         note = (
-            f"The posterior probability of a large effect. Correlated {noun}s that stand in for each"
-            " other share a row, whose probability is that of any of them. Rows under"
+            f"The posterior probability of a large effect. Correlated {noun}s that stand in for"
+            " each other share a row, whose probability is that of any of them. Rows under"
             f" {LEAST_SHOWN:g} are left out."
         )
         frame = pd.DataFrame(rows, columns=[noun.capitalize(), "Probability"])
