@@ -246,7 +246,11 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        in_older_pickles = {"standardise": None, "large_effects": 0, "_categories": {}}
+        in_older_pickles: dict[str, Any] = {
+            "standardise": None,
+            "large_effects": 0,
+            "_categories": {},
+        }
         super().__setstate__(in_older_pickles | state)
         if "model_" in state and "_unit_given" not in state:  # pickled in the time of format 2
             self._unit_given = bool(self.time_unit)

@@ -9,7 +9,7 @@ from bencox.arrays import Array, stream, stream_seed
 from bencox.fitting.fit import Fit
 from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene
-from bencox.sampling import large_effects
+from bencox.sampling import candidates
 from bencox.settings.analyses import PosteriorSettings
 from bencox.settings.cohorts import ALL
 from bencox.settings.models import Ben
@@ -136,7 +136,7 @@ def large_calibration(seed: int, number: int) -> Rows:
         random = stream(seed, "large calibration", model, number)
         hyperparameters, dense = draw_from_scaled_prior(random, genes)
         truth = hyperparameters, dense + draw_large_effects(random, x, true_odds)
-        with patch.object(large_effects, "FIRST", fitted_odds):
+        with patch.object(candidates, "FIRST", fitted_odds):
             rows = _ranks(
                 random, x, truth, WITH_LARGE, stream_seed(seed, model, number), WIDE_CHAIN
             )

@@ -21,7 +21,7 @@ from bencox.fitting.fit import fit
 from bencox.model.fitted import Model
 from bencox.model.risk import Risks, predict_risks
 from bencox.model.studies import for_patients_of
-from bencox.sampling import large_effects
+from bencox.sampling import candidates
 from bencox.settings.analyses import FilterSettings, PosteriorSettings
 from bencox.settings.cohorts import ALL
 from bencox.settings.models import Ben
@@ -92,7 +92,7 @@ def study_calibration(seed: int, number: int) -> Rows:
         ]
         time = np.hstack([(1.0 + own) * (1 + k) for k, own in enumerate(orders)])
         cohort = as_studies(parts, time, np.ones(len(time), bool))
-        with patch.object(large_effects, "FIRST", OFTEN):
+        with patch.object(candidates, "FIRST", OFTEN):
             fitted = fit_simulated(cohort, method, stream_seed(seed, name, number), WIDE_CHAIN)
         part, first = fitted.model.components[0], next(cohort.studies())[1]
         shared, own = np.vstack([betas[0], part.draws]), (part.studies or {})["S0"].draws

@@ -33,7 +33,7 @@ class LargeEffects {
         usual_sds_(data.vector("large_usual_sds")),
         usual_shifts_(data.vector("large_usual_shifts")),
         loadings_{nullptr, int(variances_.size()), int(data.number("large_width"))} {
-    // The file runs as bencox.sampling.large_effects writes it.
+    // The file runs as bencox.sampling.proposals writes it.
     const std::size_t count = candidates_, axes = loadings_.rows, width = loadings_.width;
     const std::size_t sizes[] = {width, axes * width / 2, 2 * levels_.size() * count,
                                  axes * usual_shifts_.size(), count * posterior.design().rows};

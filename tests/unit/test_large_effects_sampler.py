@@ -23,7 +23,7 @@ OFTEN = 2.0  # prior odds of the first large effect, so that most draws have one
 
 @pytest.fixture(autouse=True)
 def often(monkeypatch):
-    monkeypatch.setattr("bencox.sampling.large_effects.FIRST", OFTEN)
+    monkeypatch.setattr("bencox.sampling.candidates.FIRST", OFTEN)
 
 
 def cohort(patients, genes, block, within):
@@ -83,7 +83,7 @@ def test_draws_match_the_enumeration(tmp_path, monkeypatch, enumerated, fused):
     if fused:
         monkeypatch.setattr("bencox.sampling.design_file.CACHED_CELLS", 0)
     problem = Fast(tmp_path, design, large_effects=2).problem
-    assert problem.data["fused"] == fused and len(problem.modules) == 1
+    assert problem.data["fused"] == fused and len(problem.candidates.modules) == 1
     draws = sample(problem, draws=40_000)
     pairs, counts = np.unique(np.sort(draws.large.reshape(-1, 2)), axis=0, return_counts=True)
     found = {
@@ -133,7 +133,7 @@ def test_a_continued_chain_starts_with_its_large_effects(tmp_path):
     settings = ChainSettings(draws=50, seed=1)
     chain = run_chain(problem, settings, "all", 1)
     state = last_state(chain)
-    assert 0 in state.large[::2] - len(problem.modules)
+    assert 0 in state.large[::2] - len(problem.candidates.modules)
     more = run_chain(problem, settings, "all", 1, resume=(1, state))
     assert abs(more["lp"][:5].mean() - chain["lp"].mean()) < 3 * chain["lp"].std()
 

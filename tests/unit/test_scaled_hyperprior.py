@@ -9,6 +9,7 @@ from scipy import special, stats
 from bencox.prepare.design import Design
 from bencox.sampling import prior_table
 from bencox.sampling.directions import leading_directions
+from bencox.sampling.laplace import LaplaceFit
 from bencox.survival.outcome import Outcome
 from stan_helpers import Fast, assert_same_posterior, design_of, quantiles, sample
 from studies.simulate import simulate_genes, simulate_outcome
@@ -61,7 +62,7 @@ def importance_sample():
 def test_draws_match_importance_sampling_from_the_prior(tmp_path, importance_sample, engine):
     """There are more genes than directions, so the rotated bulk takes part."""
     design, proposals, weights = importance_sample
-    problem = Fast(tmp_path, design, hyperprior="scaled").problem
+    problem = Fast(tmp_path, design, hyperprior="scaled", large_effects=0).problem
     assert 0 < problem.data["directions"] < 30
     draws = quantities(sample(problem, draws=30_000, engine=engine)).reshape(-1, 33)
     mean = weights @ proposals
@@ -72,7 +73,9 @@ def test_draws_match_importance_sampling_from_the_prior(tmp_path, importance_sam
 
 
 def test_the_engines_agree_on_a_wide_cohort_with_covariates(tmp_path):
-    problem = Fast(tmp_path, correlated_design(120, 600, 2), hyperprior="scaled").problem
+    problem = Fast(
+        tmp_path, correlated_design(120, 600, 2), hyperprior="scaled", large_effects=0
+    ).problem
     native, cmdstan = (sample(problem, draws=1500, engine=own) for own in ("native", "cmdstan"))
     both = [quantities(native), quantities(cmdstan)]
     for own in both:  # or every gene would repeat the effect SD's own Monte Carlo error
@@ -89,7 +92,7 @@ def test_jumps_in_the_patients_space_keep_the_posterior(tmp_path, monkeypatch):
     design = correlated_design(45, 900, 2)
     entry = design.outcome.time * np.random.default_rng(1).uniform(0, 0.6, 45)
     design = replace(design, outcome=replace(design.outcome, entry=entry))
-    problem = Fast(tmp_path, design, hyperprior="scaled").problem
+    problem = Fast(tmp_path, design, hyperprior="scaled", large_effects=0).problem
     native, cmdstan = (sample(problem, draws=3000, engine=own) for own in ("native", "cmdstan"))
     assert 0.5 < native.statistics["jumps"].mean() < 0.99
     both = [quantities(native), quantities(cmdstan)]
@@ -102,7 +105,7 @@ def test_jumps_in_the_patients_space_keep_the_posterior(tmp_path, monkeypatch):
 
 
 def test_the_stan_gradient_is_that_of_its_density(tmp_path):
-    fast = Fast(tmp_path, correlated_design(40, 50, 2), hyperprior="scaled")
+    fast = Fast(tmp_path, correlated_design(40, 50, 2), hyperprior="scaled", large_effects=0)
     point = np.random.default_rng(2).standard_normal(54)
     steps = 0.01 * np.eye(54)
     values, gradients = fast(np.vstack([point, point + steps, point - steps]))
@@ -112,7 +115,9 @@ def test_the_stan_gradient_is_that_of_its_density(tmp_path):
 def test_genes_that_say_nothing_give_back_the_hyperprior_whatever_their_number(tmp_path):
     for genes in (50, 2000):
         design = replace(design_of(30, genes), stratum=np.arange(30))  # nobody to compare with
-        draws = sample(Fast(tmp_path, design, hyperprior="scaled").problem, draws=2000)
+        draws = sample(
+            Fast(tmp_path, design, hyperprior="scaled", large_effects=0).problem, draws=2000
+        )
         effect_sd, share = draws.hyperparameters.values()
         assert np.median(effect_sd) == pytest.approx(0.5 * np.log(2), rel=0.1)
         assert (share.mean(), share.var()) == pytest.approx((1 / 2, 1 / 12), rel=0.08)
@@ -121,6 +126,6 @@ def test_genes_that_say_nothing_give_back_the_hyperprior_whatever_their_number(t
 
 
 def test_the_directions_are_orthonormal_and_the_first_is_the_most_informed():
-    found = leading_directions(correlated_design(80, 300), 0.5, 2.5)
+    found = leading_directions(LaplaceFit(correlated_design(80, 300), 0.5))
     np.testing.assert_allclose(found.vectors @ found.vectors.T, np.eye(len(found.slope)), atol=1e-5)
     assert found.curvature.argmax() == 0

@@ -103,6 +103,7 @@ OTHER_KEYS = {
     "models.ben.lambda1": (3, DESIGN),
     "models.ben.hyperprior_scale": (25, DESIGN),
     "models.ben.hyperprior": ("scaled", DESIGN),
+    "models.ben.large_effects": (4, DESIGN),
     "models.ben.scaling": ("robust", DESIGN),
     "models.ben.prior": ("exact", DESIGN),
     "models.ben.strata": (["er"], DESIGN),

@@ -111,16 +111,21 @@ def _draw(axes: Axes, title: str, terms: pd.DataFrame) -> None:
             size=LABEL_SIZE,
         )
     if terms["probability_large"].notna().any():
-        place = {
-            "xycoords": axes.get_yaxis_transform(),
-            "xytext": (NUMBERS_WIDTH, 0),
-            "textcoords": "offset points",
-            "ha": "right",
-            "size": LABEL_SIZE,
-        }
-        axes.annotate("Probability of\na large effect", (1, -0.3), va="bottom", **place)
-        for height, probability in zip(y, terms["probability_large"], strict=True):
-            axes.annotate(probability_text(probability), (1, height), va="center", **place)
+        cells = [
+            "Probability of\na large effect",
+            *map(probability_text, terms["probability_large"]),
+        ]
+        for height, text in zip([-1.4, *y], cells, strict=True):
+            axes.annotate(
+                text,
+                (1, height),
+                (NUMBERS_WIDTH, 0),
+                axes.get_yaxis_transform(),
+                "offset points",
+                ha="right",
+                va="center",
+                size=LABEL_SIZE,
+            )
     unit = f", {terms['unit'].iloc[0]}" if terms["block"].iloc[0] else ""
     interval = " (95% interval)" if terms["lower"].notna().any() else ""
     axes.set(title=title, xlabel=f"Hazard ratio{unit}{interval}")

@@ -107,7 +107,9 @@ def _bayesian_components(
             )
         if draws.large is not None:
             part = with_large_effects(part, draws.large, own[0].features)
-        if effect_sds := summarise_effect_sds(draws.hyperparameters, part.shrunk_blocks):
+        if effect_sds := summarise_effect_sds(
+            draws.hyperparameters | draws.statistics, part.shrunk_blocks
+        ):
             part.details["effect_sd"] = effect_sds
         parts.append(part)
     return parts

@@ -15,7 +15,7 @@ from bencox.sampling.problem import Problem
 from bencox.sampling.request import STATE, STATISTICS, ChainState, EngineStopped, Output, Request
 from bencox.settings.analyses import ChainSettings
 
-# For each draw `beta`, `large`, `hyperparameters` and STATISTICS; facts of the run; and its end.
+# For each draw its coefficients, `hyperparameters` and STATISTICS; facts of the run; and its end.
 Chain = dict[str, Array]
 OnProgress = Callable[[int, int], None]  # iterations done, and in all
 
@@ -108,10 +108,8 @@ def run_chain(
         "seconds": time.perf_counter() - started,
         "continuations": 0,
     }
-    beta, large = problem.coefficients(output.beta, output.slots)
     return {
-        "beta": beta,
-        "large": large,
+        **problem.coefficients(output.beta, output.slots),
         "hyperparameters": output.hyperparameters,
         **dict(zip(STATISTICS, output.statistics.T, strict=True)),
         **{name: np.array(value) for name, value in facts.items()},

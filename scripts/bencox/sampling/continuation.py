@@ -12,9 +12,10 @@ from bencox.sampling.diagnostics import Posterior, hyperparameters_fail, judge, 
 from bencox.sampling.draws import merge_chains
 from bencox.sampling.problem import Problem
 from bencox.sampling.request import COUNTS, STATISTICS
+from bencox.sampling.scaled_prior import LARGE_VARIANCE
 from bencox.settings.analyses import DEFAULT_LENGTHS, ChainSettings, ConvergenceSettings
 
-PER_DRAW = ("beta", "large", "hyperparameters", *STATISTICS)
+PER_DRAW = ("beta", "large", LARGE_VARIANCE, "hyperparameters", *STATISTICS)
 
 
 def _halved(chain: Mapping[str, Array], name: str) -> Array:

@@ -11,8 +11,10 @@ import numpy as np
 
 from bencox.arrays import Array
 from bencox.files import PathLike, atomic_write
+from bencox.inputs.expression import term_name
 from bencox.sampling.problem import Problem
 from bencox.sampling.request import STATE
+from bencox.sampling.scaled_prior import LARGE_VARIANCE
 
 IMPUTATION = "imputation"  # a column of the chains' table, and a statistic of each draw; from 1
 LARGE = "large_terms"
@@ -58,6 +60,8 @@ def merge_chains(chains: Sequence[dict[str, Array]], problem: Problem) -> Draws:
         if name != "beta" and not name.startswith(STATE)
     }
     rest["diverging"] = rest["divergences"] > 0
+    by_block = zip(problem.prior.blocks, np.moveaxis(rest.pop(LARGE_VARIANCE), -1, 0), strict=False)
+    rest |= {term_name(block, LARGE_VARIANCE): own for block, own in by_block}
     named, large = problem.prior.named_draws(rest.pop("hyperparameters")), rest.pop("large")
     return Draws(problem.terms, beta, named, rest, large if large.size else None)
 

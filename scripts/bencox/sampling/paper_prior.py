@@ -76,7 +76,7 @@ class PaperPrior:
         columns = dict(zip(self._fixed, np.moveaxis(generated, -1, 0), strict=True))
         return {name: columns[name] for name in self.parameters}
 
-    def coordinates(self, design: Design, tables: Tables, coexpression: object) -> Coordinates:
+    def coordinates(self, design: Design, tables: Tables, *of_large_effects: object) -> Coordinates:
         covariates = fit_cox(design.covariates, design.risk_sets, COVARIATE_PRIOR_SD**-2)
         share_informed = min(1, self.events / max(self.features, 1))
         data = shared_data(tables, [(self.features, self._name)], *covariates) | {

@@ -24,7 +24,6 @@ class Coordinates:
     variance: list[float]
     by_patient: tuple[Array, ...] = ()  # a PatientSpace's weights and loadings
     of_large_effects: tuple[Array, ...] = ()  # their file, part by part
-    modules: Array | None = None  # modules x features, which may have large effects too
 
 
 @dataclass(frozen=True)

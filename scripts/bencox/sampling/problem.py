@@ -11,9 +11,11 @@ from bencox.files import PathLike, atomic_write
 from bencox.prepare.design import Design
 from bencox.prepare.hierarchy import Coexpression, StudyDeviations, is_hierarchical
 from bencox.sampling.build import quantile_table
+from bencox.sampling.candidates import Candidates
 from bencox.sampling.design_file import patient_columns, reads_once, tiling, write_matrix
 from bencox.sampling.prior_parts import StanData
 from bencox.sampling.priors import Prior, prior_of, tables_needed
+from bencox.sampling.scaled_prior import LARGE_VARIANCE
 from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.models import Ben
 from bencox.survival.risk_sets import RiskSets
@@ -28,23 +30,13 @@ class Problem:
     variance: list[float]
     matrix: Path
     coexpression: Coexpression | None = None  # of several studies
-    modules: Array | None = None  # modules x features, if there may be large effects
+    candidates: Candidates | None = None  # for large effects
 
-    def coefficients(self, dense: Array, slots: Array) -> tuple[Array, Array]:
-        """From an engine's output: draws x terms; and draws x slots, with the term that has a
-        large effect of its own, or -1."""
+    def coefficients(self, dense: Array, slots: Array) -> dict[str, Array]:
+        """From an engine's output: a chain's `beta`, and what `Candidates.add_to` gives."""
         beta = self.coexpression.applied_to(dense) if self.coexpression else dense
-        held, sizes = slots[:, ::2].astype(np.int32), slots[:, 1::2]
-        if self.modules is None:
-            return beta, held
-        for number, weights in enumerate(self.modules):
-            rows, places = np.nonzero(held == number)
-            members = np.flatnonzero(weights)
-            beta[np.ix_(rows, members)] += np.outer(sizes[rows, places], weights[members])
-        terms = np.maximum(held - len(self.modules), -1)
-        rows, places = np.nonzero(terms >= 0)
-        beta[rows, terms[rows, places]] += sizes[rows, places]
-        return beta, terms
+        large, variance = self.candidates.add_to(beta, slots) if self.candidates else (slots, slots)
+        return {"beta": beta, "large": large, LARGE_VARIANCE: variance}
 
     @property
     def covariates(self) -> int:
@@ -82,7 +74,9 @@ def _kernel_rows(risk_sets: RiskSets) -> list[Array]:
 
 def make_problem(design: Design, terms: list[str], method: Ben, matrix: PathLike) -> Problem:
     """Write the predictors to `matrix`, and what large effects need beside it."""
-    coexpression = None
+    coexpression = candidates = None
+    if method.large_effects and design.feature_count:
+        candidates = Candidates.of(design, method.large_effects)
     if is_hierarchical(design, method):
         deviations, features = StudyDeviations(design), design.feature_count
         design, terms = deviations.design(), terms[:features] + deviations.terms + terms[features:]
@@ -94,7 +88,7 @@ def make_problem(design: Design, terms: list[str], method: Ben, matrix: PathLike
     used: dict[str, Array] = {
         name: quantile_table(name) for name in tables_needed(method, list(sizes))
     }
-    coordinates = prior.coordinates(design, used, coexpression)
+    coordinates = prior.coordinates(design, used, candidates, coexpression)
     if coordinates.of_large_effects:
         with atomic_write(f"{matrix}.large") as partial, partial.open("wb") as file:
             for part in coordinates.of_large_effects:
@@ -122,5 +116,5 @@ def make_problem(design: Design, terms: list[str], method: Ben, matrix: PathLike
         coordinates.variance,
         Path(matrix),
         coexpression,
-        coordinates.modules,
+        candidates,
     )

@@ -10,10 +10,10 @@ from bencox.arrays import Array
 from bencox.inputs.expression import term_name
 from bencox.prepare.design import Design
 from bencox.prepare.hierarchy import Coexpression
+from bencox.sampling.candidates import Candidates, describe_prior
 from bencox.sampling.directions import Directions, PatientSpace, leading_directions
 from bencox.sampling.effort import Effort
 from bencox.sampling.laplace import LaplaceFit, block_units
-from bencox.sampling.large_effects import Proposals, describe_prior
 from bencox.sampling.prior_parts import (
     Coordinates,
     GraphNode,
@@ -23,10 +23,12 @@ from bencox.sampling.prior_parts import (
     shared_data,
 )
 from bencox.sampling.prior_table import with_unit_variance
+from bencox.sampling.proposals import Proposals
 from bencox.settings.cohorts import EXPRESSION
 from bencox.settings.models import BY_STUDY, Ben
 
 EFFECT_SD, LASSO_SHARE, LARGE_EFFECTS = "effect_sd", "lasso_share", "large_effects"
+LARGE_VARIANCE = "large_variance"  # a statistic of each draw
 FEWEST_LARGE_EFFECTS = 0.5  # that a horseshoe expects; below 1, so that one feature is a block too
 # A jump's trajectories, by the number of effect SDs. Two trade off against each other, which takes
 # longer trajectories of shorter steps. See stan/native/patient_space.hpp.
@@ -40,9 +42,13 @@ WIDEST_HORSESHOE = 2000  # features; see docs/method.md
 def summarise_effect_sds(
     draws: Mapping[str, Array], blocks: Iterable[str]
 ) -> dict[str, list[float]]:
-    """Each block's median and 95% interval. Under another hyperprior, there are none."""
+    """Each block's median and 95% interval, with its large effects. Under another hyperprior,
+    there are none."""
     return {
-        block: np.quantile(draws[name], [0.5, 0.025, 0.975]).tolist()
+        block: np.quantile(
+            np.sqrt(draws[name] ** 2 + draws.get(term_name(block, LARGE_VARIANCE), 0)),
+            [0.5, 0.025, 0.975],
+        ).tolist()
         for block in blocks
         if (name := term_name(block, EFFECT_SD)) in draws
     }
@@ -121,11 +127,15 @@ class ScaledPrior:
         return named
 
     def coordinates(
-        self, design: Design, tables: Tables, coexpression: Coexpression | None
+        self,
+        design: Design,
+        tables: Tables,
+        candidates: Candidates | None,
+        coexpression: Coexpression | None,
     ) -> Coordinates:
         scale = self.settings.hyperprior_scale
         fit = LaplaceFit(design, scale)
-        large = Proposals(fit, self.large_effects, coexpression) if self.large_effects else None
+        large = Proposals(fit, candidates, coexpression) if candidates else None
         found = leading_directions(fit, self._sparse)
         data = shared_data(
             {name: with_unit_variance(table) for name, table in tables.items()},
@@ -152,11 +162,8 @@ class ScaledPrior:
                 np.vstack([followed, space.on_axes]),
                 (space.weights, space.loadings),
             )
-        plain = Coordinates(data, found.vectors, centre, variance, by_patient)
-        if not large:
-            return plain
-        more, parts = large.for_engine(followed)
-        return replace(plain, data=data | more, of_large_effects=parts, modules=large.modules)
+        more, parts = large.for_engine(followed) if large else ({}, ())
+        return Coordinates(data | more, found.vectors, centre, variance, by_patient, parts)
 
     def starting_values(self, random: np.random.Generator, chain: int) -> list[float]:
         """In SDs from their centres. Odd chains start with a high share, and even ones low."""

@@ -73,8 +73,8 @@ def _blocks(context: Context) -> Iterator[Part]:
         **{f"{context.noun.capitalize()}s": blocks["features"], "Effect SD": spreads}
     )
     note = (
-        "The SD of the log hazard that a block's prior implies: its posterior median and 95%"
-        " interval. Near zero, the block carries no signal."
+        "The SD of the log hazard that a block's small and large effects imply: its posterior"
+        " median and 95% interval. Near zero, the block carries no signal."
     )
     if blocks["block"].str.endswith(" by period").any():
         note += " A row by period is for the departures from the common effect."

@@ -10,9 +10,9 @@ from bencox.fitting.stand_ins import STANDS_OUT, standing_out
 from bencox.model.fitted import Component, LargeGroup, Model
 from bencox.report.blocks import feature_noun
 from bencox.report.context import Context
-from bencox.report.display import for_cause
 from bencox.report.document import Part, Section, Table
 from bencox.report.sources import Sources, Tables
+from bencox.settings.cohorts import ALL
 
 LEAST_SHOWN, MOST_NAMED = 0.5, 5
 COLUMNS = ["model", "cause", "group", "block", "feature", "probability", "group_probability"]
@@ -38,16 +38,16 @@ def tables(sources: Sources) -> Tables:
 def _shown(context: Context) -> Iterator[tuple[str, Component]]:
     """The featured model's components or, if it has no large effects, those of the last that"
     " has."""
-    able = {
-        model.name: parts
-        for model in context.models
-        if (parts := [part for part in model.components if "large_effects" in part.details])
-    }
-    for name in [
-        context.resolved.featured if context.resolved.featured in able else own for own in able
-    ][-1:]:
-        for part in able[name]:
-            yield context.labels.the_model(name) + for_cause(part.cause, context.labels), part
+    able = [
+        own
+        for own in context.models
+        if any("large_effects" in part.details for part in own.components)
+    ]
+    able.sort(key=lambda own: own.name == context.resolved.featured)
+    for model in able[-1:]:
+        for part in (own for own in model.components if "large_effects" in own.details):
+            cause = "" if part.cause == ALL else f" of {context.labels.cause(part.cause, False)}"
+            yield context.labels.the_model(model.name) + cause, part
 
 
 def _members(context: Context, part: Component, group: LargeGroup) -> list[str]:
@@ -71,7 +71,7 @@ def large_effect_findings(context: Context) -> Iterator[str]:
             for own in standing_out(part)
         ]
         if named:
-            yield f"In {which}, a large effect stands out for {'; for '.join(named)}."
+            yield f"In {which}, a large effect stands out for {', and for '.join(named)}."
         else:
             yield (
                 f"In {which}, no {noun} stands out: none has a large effect of its own with a"
@@ -98,4 +98,6 @@ def section(context: Context) -> Iterator[Part]:
         )
         frame = pd.DataFrame(rows, columns=[noun.capitalize(), "Probability"])
         found += [Table("large_effects", f"Large effects in {which}.", frame, note)] if rows else []
-    yield from [Section("large_effects", "Large effects"), *found] if found else []
+    if found:
+        yield Section("large_effects", "Large effects")
+        yield from found

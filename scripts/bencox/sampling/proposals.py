@@ -1,4 +1,4 @@
-"""Which features and modules may have a large effect, and what the engine proposes them from.
+"""What stan/native/large_effects.hpp proposes large effects from.
 
 That is a quadratic log likelihood, along the axes on which both it and the dense part's Gaussian
 prior are diagonal. Integrating the dense part out then only damps each axis, by 1 + its variance.
@@ -8,71 +8,31 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import logsumexp
 
 from bencox.arrays import Array, chunks
 from bencox.prepare.hierarchy import Coexpression
-from bencox.prepare.modules import find_modules
-from bencox.prepare.periods import BY_PERIOD
+from bencox.sampling.candidates import Candidates
 from bencox.sampling.design_file import rounded
 from bencox.sampling.laplace import LaplaceFit
 from bencox.sampling.prior_parts import StanData
-from bencox.settings.models import BY_STUDY
 
-# A large effect's prior SD, per SD of its block's features. A rare mutation's SD is so small that
-# this would be a hazard ratio of 30, so there is a limit per unit too.
-SLAB_PER_SD, MOST_SLAB = 0.35, 1.0
-FIRST, FURTHER = (
-    0.1,
-    0.6,
-)  # the prior odds of one large effect against none, and of each further one
 LEVELS = 0.02 * 2 ** np.arange(0, 8, 0.5)  # of the effect SD, of all blocks together
-MODULES_SHARE = 0.05  # of the prior, in a block that has modules
 CLEAR_ODDS, MOST_ROUNDS = 3, 3
 # Large effects can be clear only once the dense part has shrunk, so these shares of it are tried.
 SHRUNK_TO = np.array([1, 0.5, 0.25, 0.1])
-
-
-def has_large_effects(block: str) -> bool:
-    """A large effect is common to all periods and all studies."""
-    return not block.endswith((BY_STUDY, BY_PERIOD.format("")))
-
-
-def prior_odds(slots: int) -> Array:
-    """Of one large effect more than 0, 1, and so on."""
-    return np.r_[FIRST, np.full(slots - 1, FURTHER)]
-
-
-def describe_prior(slots: int) -> str:
-    """For the methods."""
-    return (
-        f"beside these, up to {slots} large effects, each of one feature or of a module of"
-        f" correlated ones, ~ Normal(0, {SLAB_PER_SD}²) per SD, with prior odds of {FIRST} for the"
-        f" first and {FURTHER} for each further one"
-    )
 
 
 class Proposals:
     """Making them refits `fit` with the large effects that are clear, since those change the effect
     SDs and the shape of the likelihood."""
 
-    def __init__(self, fit: LaplaceFit, slots: int, coexpression: Coexpression | None) -> None:
-        self.fit, self.coexpression, self.odds = fit, coexpression, prior_odds(slots)
-        pairs = zip(fit.design.blocks.items(), fit.blocks, strict=True)
-        blocks = [(own, block.unit) for (name, own), block in pairs if has_large_effects(name)]
-        self.features = blocks[-1][0].stop
+    def __init__(
+        self, fit: LaplaceFit, candidates: Candidates, coexpression: Coexpression | None
+    ) -> None:
+        self.fit, self.coexpression, self.odds = fit, coexpression, candidates.odds
+        self.modules, self.prior, self.slab = candidates.modules, candidates.chance, candidates.slab
         values = self._own(fit.design.features)
-        modules = [find_modules(values[:, own]) for own, _ in blocks]
-        self.modules = block_diag(*modules)
-        # The candidates are the modules, and then the features. Each block is as likely to hold an
-        # effect, or a transcriptome would drown a few mutations.
-        counts = np.array([[len(own) for own in modules], [own.shape[1] for own in modules]])
-        shares = np.array([MODULES_SHARE * (counts[0] > 0), 1 - MODULES_SHARE * (counts[0] > 0)])
-        self.prior = np.repeat(shares / counts.clip(1) / len(blocks), counts.ravel())
-        per_unit = SLAB_PER_SD * np.sqrt(counts[1]) * [unit for _, unit in blocks]
-        slabs = np.r_[np.full(len(blocks), SLAB_PER_SD), np.minimum(per_unit, MOST_SLAB)]
-        self.slab = np.repeat(slabs, counts.ravel())
         self.values = np.hstack([values @ self.modules.T, values], dtype=np.float32)
         self.clear: list[int] = []
         self._approximate()
@@ -86,7 +46,7 @@ class Proposals:
     def _own(self, rows: Array) -> Array:
         """A large effect is one gene's alone, even where dense ones spread to co-expressed"
         " genes."""
-        rows = rows[:, : self.features]
+        rows = rows[:, : self.modules.shape[1]]
         return self.coexpression.inverse.applied_to(rows) if self.coexpression else rows
 
     def _approximate(self) -> None:
