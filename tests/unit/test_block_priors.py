@@ -15,7 +15,7 @@ from stan_helpers import Fast, design_of, quantiles, sample
 from studies.simulate import simulate_genes, simulate_outcome
 
 pytestmark = pytest.mark.xdist_group("stan")
-MIXED = {"prior": {"mutations": "horseshoe"}}
+MIXED = {"prior": {"mutations": "horseshoe"}, "large_effects": 0}
 
 
 def two_blocks(patients, genes, mutated, covariates=0, effect=0.8):

@@ -5,7 +5,7 @@ import pytest
 
 from bencox.sampling.chain import no_progress, run_chain
 from bencox.sampling.continuation import converge
-from bencox.settings.analyses import ConvergenceSettings
+from bencox.settings.analyses import DEFAULT_LENGTHS, ConvergenceSettings, Lengths
 from stan_helpers import Fast, design_of
 
 pytestmark = pytest.mark.xdist_group("stan")
@@ -22,7 +22,8 @@ def posterior(problem, workers=1, **changes):
     [("native", "scaled"), ("native", "half_cauchy"), ("cmdstan", "scaled")],
 )
 def test_short_chains_go_on_until_they_pass_and_do_so_reproducibly(tmp_path, engine, hyperprior):
-    problem = Fast(tmp_path, design_of(90, 6, covariates=1), hyperprior=hyperprior).problem
+    prior = {"hyperprior": hyperprior} | ({"large_effects": 0} if engine == "cmdstan" else {})
+    problem = Fast(tmp_path, design_of(90, 6, covariates=1), **prior).problem
     stopped = posterior(problem, engine=engine, continuations=0)
     first, second = (posterior(problem, n, engine=engine, continuations=8) for n in (1, 2))
     assert not stopped.verdict.converged and first.verdict.converged
@@ -43,9 +44,10 @@ def test_the_limit_holds_and_earlier_draws_are_kept(tmp_path):
 def test_long_chains_are_thinned_as_they_go_on(tmp_path, monkeypatch):
     problem = Fast(tmp_path, design_of(90, 6), hyperprior="scaled").problem
     whole = posterior(problem, draws=20, continuations=1)
-    monkeypatch.setattr("bencox.sampling.continuation.MOST_STORED_DRAWS", 30)
+    monkeypatch.setitem(DEFAULT_LENGTHS, ("scaled", "native"), Lengths(100, 30))
     thinned = posterior(problem, draws=20, continuations=1)
     np.testing.assert_array_equal(thinned.draws.beta, whole.draws.beta[:, 1::2])
+    np.testing.assert_array_equal(thinned.draws.large, whole.draws.large[:, 1::2])
     assert thinned.chains["refusals"].tolist() == whole.chains["refusals"].tolist()
     assert (thinned.chains["thin"] == 2).all()
 

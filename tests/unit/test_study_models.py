@@ -74,7 +74,7 @@ def test_a_deviation_in_the_patients_span_is_one_of_every_gene():
 def test_jumps_of_both_effect_sds_keep_the_posterior(tmp_path):
     """CmdStan makes none."""
     design = two_studies(200)
-    problem = Fast(tmp_path, design, hyperprior="scaled").problem
+    problem = Fast(tmp_path, design, hyperprior="scaled", large_effects=0).problem
     both = [sample(problem, draws=1500, engine=own) for own in ("native", "cmdstan")]
     assert 0.5 < both[0].statistics["jumps"].mean() < 0.99
     assert_same_posterior(

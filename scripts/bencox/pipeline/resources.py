@@ -91,11 +91,11 @@ def memory_mb(kind: str, size: Size, analysis: Analysis) -> int:
     draws = (sampler.draws or MOST_DEFAULT_DRAWS) * size.genes
     model = sampler.keep * (size.genes + 3 * size.patients)
     floats = {
-        "data": 6 * size.cells,
-        "chain": 2 * size.cells + 3 * draws,
-        "merge": 2 * size.cells + (2 * sampler.chains + 2) * draws,  # it may continue the chains
+        "data": 10 * size.cells,
+        "chain": 4 * size.cells + 3 * draws,
+        "merge": 4 * size.cells + (2 * sampler.chains + 2) * draws,  # it may continue the chains
         "model": 10 * size.cells + sampler.chains * draws + 2 * model,
-        "folds": 10 * size.cells + (2 * sampler.chains + 2) * draws + 2 * model,
+        "folds": 12 * size.cells + (2 * sampler.chains + 2) * draws + 2 * model,
         "evaluate": size.cells + (2000 + 5 * sampler.keep) * size.patients * len(analysis.models),
     }[kind]
     return BASE_MB + math.ceil(4 * floats / 1e6)
