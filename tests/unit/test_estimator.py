@@ -117,7 +117,9 @@ def test_it_shows_progress_warns_of_the_gate_and_leaves_no_file(
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with pytest.warns(BencoxWarning, match="did not converge.*raise draws or continuations"):
-        model = BenCox(chains=2, draws=20, continuations=0, engine=engine, large_effects=0).fit(GENES, Y)
+        model = BenCox(chains=2, draws=20, continuations=0, engine=engine, large_effects=0).fit(
+            GENES, Y
+        )
     assert model.converged_ is False and capsys.readouterr().err.endswith("100%\n")
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 

@@ -14,8 +14,7 @@ pytestmark = pytest.mark.xdist_group("large_effects")
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory, binary):
-    """Simulated. Cancer deaths follow G20 and the near copies G0 and G1, and other deaths"
-    " nothing."""
+    """Simulated. Cancer deaths follow G20 and the near copies G0 and G1; others, nothing."""
     folder, random = tmp_path_factory.mktemp("large"), np.random.default_rng(4)
     config, x = small_analysis(folder), simulate_genes(random, 400, 100)
     x[:, 1] = x[:, 0] + 0.05 * random.standard_normal(400)

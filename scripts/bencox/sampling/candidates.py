@@ -14,10 +14,7 @@ from bencox.sampling.laplace import block_units
 # A large effect's prior SD, per SD of its block's features. A rare mutation's SD is so small that
 # this would be a hazard ratio of 30, so there is a limit per unit too.
 SLAB_PER_SD, MOST_SLAB = 0.35, 1.0
-FIRST, FURTHER = (
-    0.1,
-    0.6,
-)  # the prior odds of one large effect against none, and of each further one
+FIRST, FURTHER = 0.1, 0.6  # prior odds of one large effect against none, and of each further one
 MODULES_SHARE = 0.05  # of the prior, in a block that has modules
 
 

@@ -44,8 +44,7 @@ class Proposals:
             self._approximate()
 
     def _own(self, rows: Array) -> Array:
-        """A large effect is one gene's alone, even where dense ones spread to co-expressed"
-        " genes."""
+        """A large effect is one gene's alone, even where dense ones spread to its neighbours."""
         rows = rows[:, : self.modules.shape[1]]
         return self.coexpression.inverse.applied_to(rows) if self.coexpression else rows
 

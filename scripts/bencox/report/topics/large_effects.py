@@ -36,8 +36,7 @@ def tables(sources: Sources) -> Tables:
 
 
 def _shown(context: Context) -> Iterator[tuple[str, Component]]:
-    """The featured model's components or, if it has no large effects, those of the last that"
-    " has."""
+    """The featured model's components or, if it has no large effects, the last such model's."""
     able = [
         own
         for own in context.models
