@@ -98,7 +98,7 @@ def test_the_gradient_with_blocks_is_that_of_the_density(tmp_path, settings):
 
 def test_a_useless_block_shrinks_away_and_a_useful_one_does_not(tmp_path):
     design = two_blocks(600, 200, 10, 2, effect=1.2)
-    draws = sample(Fast(tmp_path, design, hyperprior="scaled").problem)
+    draws = sample(Fast(tmp_path, design, hyperprior="scaled", large_effects=0).problem)
     assert np.median(draws.hyperparameters["effect_sd"]) < 0.2
     lower, upper = np.quantile(draws.hyperparameters["mutations:effect_sd"], [0.025, 0.975])
     true_sd = 1.2 * design.features[:, 200].std()

@@ -60,12 +60,14 @@ def test_the_forest_plot():
             "kind": ["covariate"] * 3 + ["gene"],
             "block": ["", "", "", "cna"],
             "mean": [0.1, 9, -0.5, 0.2],
+            "probability_large": [np.nan, np.nan, np.nan, 0.37],
         }
     ).eval("lower = mean - 2\nupper = mean + 2")
     figure = forest(rows.assign(selected=False, unit="per SD of rank score"), 30, LONG, "cancer")
     text = assert_legible(figure)
     assert figure.axes[0].get_title("left").startswith("Größe")
     assert "0.61 (0.08 to 4.48)" in text and f"{LONG_LABEL} + 1, log scale" in text
+    assert "0.37" in text
 
 
 def test_the_traces():

@@ -1,5 +1,7 @@
 """Point estimates, Breslow's hazard and the signature, against scikit-survival and closed forms."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -147,14 +149,15 @@ def test_intervals_carry_the_baselines_gamma_uncertainty(table_file, a_span_per_
 def test_signature_recovers_a_sparse_predictor_exactly():
     design, beta = design_of(200, 40, covariates=1), np.zeros(41)
     beta[[3, 17, 29, 40]] = 1, -0.7, 0.5, 0.3
-    found = signature.choose_gene_set(design, beta, 30, 0.999)
+    full = SimpleNamespace(mean=beta, details={})
+    found = signature.choose_gene_set(design, full, 30, 0.999)
     assert sorted(found.columns) == [3, 17, 29]
     np.testing.assert_allclose(
         signature.projection(design, found.columns)[1] @ beta,
         beta[[*found.columns, 40]],
         atol=1e-9,
     )
-    assert len(signature.choose_gene_set(design, beta, 2, 0.999).columns) == 2
+    assert len(signature.choose_gene_set(design, full, 2, 0.999).columns) == 2
 
 
 def test_collinear_covariates_are_named_as_the_cause(table_file):

@@ -20,7 +20,7 @@ STORED = ROOT / "tests/oracle/tables"
 CONFIG = yaml.safe_load((STORED / "bencox.yaml").read_text())
 EVERY_SEVENTH_ROW = {"decision_curves", "out_of_fold", "predictions", "time_curves"}
 # That version took cross-validated figures and intervals from the folds, and not the patients.
-NOT_STORED = {"subgroups", "subgroup_comparisons", "tripod"} | {
+NOT_STORED = {"subgroups", "subgroup_comparisons", "tripod", "large_effects"} | {
     scheme + ending
     for scheme in ("cross_validation", "leave_group_out")
     for ending in ("", "_comparisons")
@@ -58,6 +58,8 @@ def test_a_table_is_as_it_was_stored(folder, name):
     found = read_tsv(folder / f"results/mine/tables/{name}.tsv")
     if "note" not in expected:
         found = found.drop(columns="note", errors="ignore")
+    if name == "coefficients":
+        assert found.pop("probability_large").isna().all()
     pd.testing.assert_frame_equal(
         comparable(found[:: 7 if name in EVERY_SEVENTH_ROW else 1], name),
         comparable(expected, name),
