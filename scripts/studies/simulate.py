@@ -121,7 +121,8 @@ def draw_large_effects(random: np.random.Generator, x: Array, first: float = 0.1
         count = random.choice(len(weights), p=weights / weights.sum())
         chosen = random.choice(len(candidates), count, p=chances)
         if len(set(chosen)) == count:
-            return 0.35 * random.standard_normal(count) @ candidates[chosen]
+            sds = np.minimum(0.35, 1 / np.abs(x @ candidates[chosen].T).max(axis=0))
+            return sds * random.standard_normal(count) @ candidates[chosen]
 
 
 def draw_from_horseshoe(

@@ -14,8 +14,9 @@
 
 namespace bencox {
 
-// Sizes are proposed from a logistic distribution, whose tails forgive a poor approximation.
-constexpr double kLogisticScale = 0.6;
+// Sizes are proposed from a logistic distribution, whose tails forgive a poor approximation; and
+// some from their prior, since the likelihood of a skewed feature is flat on one side.
+constexpr double kLogisticScale = 0.6, kFromPrior = 0.15;
 // A block whose effect SD is below what the approximation assumes gives way no further than this.
 constexpr double kMostGivingWay = 1.5;
 
@@ -180,7 +181,9 @@ class LargeEffects {
     for (int j = 0; left >= 0 && j < candidates_; ++j)
       if ((left -= weights_[j]) < 0) {
         const double share = random.uniform(0x1p-53, 1), v = variance_[j];
-        return {j, slope_[j] * v + kLogisticScale * std::sqrt(v) * std::log(share / (1 - share))};
+        const double logistic = kLogisticScale * std::log(share / (1 - share));
+        if (random.uniform(0, 1) < kFromPrior) return {j, slab_[j] * logistic};
+        return {j, slope_[j] * v + std::sqrt(v) * logistic};
       }
     return {};
   }
@@ -189,10 +192,15 @@ class LargeEffects {
   double prior_over_proposal(const Effect& own) const {
     if (!own) return 0;
     const double slope = slope_[own.candidate], v = variance_[own.candidate];
-    const double distance = std::abs(own.size - slope * v) / (kLogisticScale * std::sqrt(v));
-    const double log_logistic = -distance - 2 * std::log1p(std::exp(-distance));
-    return -(std::pow(own.size / slab_[own.candidate], 2) + slope * slope * v) / 2 - log_logistic +
-           std::log(kLogisticScale / std::sqrt(2 * M_PI));
+    const double slab = slab_[own.candidate];
+    const auto logistic = [](double from_centre, double sd) {
+      const double tail = std::exp(-std::abs(from_centre) / (kLogisticScale * sd));
+      return tail / ((1 + tail) * (1 + tail) * kLogisticScale * sd);
+    };
+    const double proposed = (1 - kFromPrior) * logistic(own.size - slope * v, std::sqrt(v)) +
+                            kFromPrior * logistic(own.size, slab);
+    return -(std::pow(own.size / slab, 2) + slope * slope * v) / 2 -
+           std::log(proposed * std::sqrt(2 * M_PI * v));
   }
 
   void give_way(const Effect& own, int sign, Point& point) const {

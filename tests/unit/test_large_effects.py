@@ -8,10 +8,13 @@ from sksurv.util import Surv
 import bencox
 from bencox import BenCox, BencoxError
 from bencox.fitting.stand_ins import stand_in_groups
+from bencox.prepare.design import Design
 from bencox.report.methods import describe_model
+from bencox.sampling.candidates import Candidates
 from bencox.settings.labels import Labels
 from bencox.settings.models import Ben
 from bencox.settings.plan import Plan
+from bencox.survival.outcome import Outcome
 from helpers import ROOT
 from studies.simulate import simulate_genes, simulate_outcome
 
@@ -105,3 +108,12 @@ def test_a_released_file_is_not_said_to_have_any():
     model = bencox.load_model(ROOT / "tests/compatibility/simulated.format2.bencox")
     assert model.settings["hyperprior"] == "scaled"
     assert "large effects" not in describe_model(model, Labels())
+
+
+def test_one_outlying_patient_cannot_buy_a_large_effect():
+    x = np.random.default_rng(1).uniform(size=(200, 3))
+    x[0, 0], x[:, 1] = 50, np.arange(200) < 4
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    outcome = Outcome(np.arange(1.0, 201), np.ones(200, bool))
+    slab = Candidates.of(Design(x, x[:, :0], outcome), 8).slab
+    assert slab == pytest.approx([1 / x[0, 0], 1 / 7, 0.35], rel=0.01)

@@ -43,6 +43,7 @@ def enumerated():
     design, random, count = cohort(36, 6, 5, 0.7), np.random.default_rng(1), 20_000
     module = np.r_[np.ones(5), 0] / design.features[:, :5].sum(axis=1).std()
     candidates, chances = np.vstack([np.eye(6), module]), np.r_[np.full(6, 0.95 / 6), 0.05]
+    slabs = np.minimum(0.35, 1 / np.abs(design.features @ candidates.T).max(axis=0))
     latent, shares = stats.expon.ppf((np.arange(4000) + 0.5) / 4000), np.linspace(0, 1, 201)
     mean_variance = [np.mean(latent / (own + (1 - own) * latent)) for own in shares]
     time, event, stratum = design.outcome.time, design.outcome.event, design.stratum
@@ -55,7 +56,7 @@ def enumerated():
         latent = random.exponential(size=(count, 6))
         variance = latent / (share + (1 - share) * latent) / np.interp(share, shares, mean_variance)
         own = np.c_[effect_sd**2 * variance / 6, np.full(count, 2.5**2)]
-        large = np.pad(0.35 * candidates[chosen], [(0, 0), (0, 1)])
+        large = np.pad((slabs[:, None] * candidates)[chosen], [(0, 0), (0, 1)])
         of_prior = own[:, :, None] * np.eye(7) + large.T @ large
         beta = np.sqrt(own) * random.standard_normal((count, 7))
         beta += random.standard_normal((count, len(chosen))) @ large

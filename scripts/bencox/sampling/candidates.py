@@ -11,9 +11,9 @@ from bencox.prepare.modules import find_modules
 from bencox.prepare.periods import BY_PERIOD
 from bencox.sampling.laplace import block_units
 
-# A large effect's prior SD, per SD of its block's features. A rare mutation's SD is so small that
-# this would be a hazard ratio of 30, so there is a limit per unit too.
-SLAB_PER_SD, MOST_SLAB = 0.35, 1.0
+# A large effect's prior SD, per SD of its block's features. A patient with a rare mutation or an
+# outlying value is many SDs out, so there is a limit too for the patient whom it moves most.
+SLAB_PER_SD, MOST_IN_A_PATIENT = 0.35, 1.0
 FIRST, FURTHER = 0.1, 0.6  # prior odds of one large effect against none, and of each further one
 MODULES_SHARE = 0.05  # of the prior, in a block that has modules
 
@@ -22,8 +22,9 @@ def describe_prior(slots: int) -> str:
     """For the methods."""
     return (
         f"beside these, up to {slots} large effects, each of one feature or of a module of"
-        f" correlated ones, ~ Normal(0, {SLAB_PER_SD}²) per SD, with prior odds of {FIRST} for the"
-        f" first and {FURTHER} for each further one"
+        f" correlated ones, ~ Normal(0, {SLAB_PER_SD}²) per SD (narrower where that would move a"
+        f" patient's log hazard with an SD above {MOST_IN_A_PATIENT:g}), with prior odds of"
+        f" {FIRST} for the first and {FURTHER} for each further one"
     )
 
 
@@ -52,14 +53,17 @@ class Candidates:
         def each(of_modules: Array, of_features: Array) -> Array:
             return np.repeat(np.r_[of_modules, of_features], counts.ravel())
 
-        variances = [design.features[:, own].var(axis=0) for own in blocks]
+        features = [design.features[:, own] for own in blocks]
+        activities = [x @ own.T.astype(x.dtype) for x, own in zip(features, modules, strict=True)]
+        furthest = [np.maximum(x.max(axis=0), -x.min(axis=0)) for x in (*activities, *features)]
+        most = MOST_IN_A_PATIENT / np.concatenate(furthest).clip(1e-9)
         return Candidates(
             block_diag(*modules),
             each(*[np.arange(len(blocks))] * 2),
-            np.concatenate([np.ones(counts[0].sum()), *variances]),
+            np.concatenate([np.ones(counts[0].sum()), *(x.var(axis=0) for x in features)]),
             # Each block is as likely, or a transcriptome would drown a few mutations.
             each(of_modules / counts[0].clip(1), (1 - of_modules) / counts[1]) / len(blocks),
-            each(SLAB_PER_SD * ones, np.minimum(per_unit, MOST_SLAB)),
+            np.minimum(each(SLAB_PER_SD * ones, per_unit), most),
             np.r_[FIRST, np.full(slots - 1, FURTHER)],
         )
 
