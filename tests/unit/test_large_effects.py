@@ -115,5 +115,5 @@ def test_one_outlying_patient_cannot_buy_a_large_effect():
     x[0, 0], x[:, 1] = 50, np.arange(200) < 4
     x = (x - x.mean(axis=0)) / x.std(axis=0)
     outcome = Outcome(np.arange(1.0, 201), np.ones(200, bool))
-    slab = Candidates.of(Design(x, x[:, :0], outcome), 8).slab
+    slab = Candidates.of(Design(x, x[:, :0], outcome, np.zeros(200, int)), 8).slab
     assert slab == pytest.approx([1 / x[0, 0], 1 / 7, 0.35], rel=0.01)
