@@ -113,12 +113,15 @@ def calibration(seed: int, number: int) -> Rows:
             yield {"model": model, **row}
 
 
+def _wide_genes(seed: int, patients: int = 100, genes: int = 1000) -> Array:
+    x = simulate_genes(stream(seed, "fixed genes"), patients, genes, 20, 0.4, 0.2)
+    return standardised(x, patients)
+
+
 def wide_calibration(seed: int, number: int) -> Rows:
     """The same for the scaled hyperprior, with ten times as many genes as patients."""
-    patients, genes = 100, 1000
-    x = standardised(
-        simulate_genes(stream(seed, "fixed genes"), patients, genes, 20, 0.4, 0.2), patients
-    )
+    x = _wide_genes(seed)
+    genes = x.shape[1]
     for model, (method, sampler) in WIDE_MODELS.items():
         random = stream(seed, "wide calibration", model, number)
         truth = draw_from_scaled_prior(random, genes)
@@ -128,10 +131,8 @@ def wide_calibration(seed: int, number: int) -> Rows:
 
 def large_calibration(seed: int, number: int) -> Rows:
     """The same with large effects."""
-    patients, genes = 100, 1000
-    x = standardised(
-        simulate_genes(stream(seed, "fixed genes"), patients, genes, 20, 0.4, 0.2), patients
-    )
+    x = _wide_genes(seed)
+    genes = x.shape[1]
     for model, (true_odds, fitted_odds) in LARGE_MODELS.items():
         random = stream(seed, "large calibration", model, number)
         hyperparameters, dense = draw_from_scaled_prior(random, genes)
