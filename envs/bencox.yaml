@@ -10,6 +10,7 @@ dependencies:
   - make=4.4.1
   - pip:
       - arviz==0.23.4
+      - chardet==7.8.0
       - cmdstanpy==2.0.0
       - h5netcdf==1.9.0
       - h5py==3.16.0
@@ -21,9 +22,11 @@ dependencies:
       - pandas==3.1.2
       - pyarrow==27.0.0
       - pydantic==2.14.4
+      - pyreadstat==1.3.9
       - python-docx==1.2.0
       - pyyaml==6.0.5
       - scikit-learn==1.9.1
       - scikit-survival==0.28.0
       - scipy==1.17.1
       - tqdm==4.70.2
+      - xlrd==2.0.2

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
 import json
 import os
@@ -34,6 +35,15 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
 def checksum(path: PathLike) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_in(folder: PathLike) -> list[Path]:
+    """At any depth and through links, without the hidden ones."""
+    return sorted(
+        Path(own)
+        for own in glob.iglob(f"{glob.escape(str(folder))}/**", recursive=True)
+        if os.path.isfile(own)
+    )
 
 
 def write_text(text: str, path: PathLike) -> None:

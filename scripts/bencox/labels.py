@@ -1,6 +1,7 @@
 """When two spellings mean the same name or label, and which mean nothing."""
 
 import re
+import unicodedata
 
 # The words of spreadsheets, R, GDC and cBioPortal; and those that TCGA puts in brackets.
 _WORDS = ("not available", "not applicable", "not reported", "pending", "null")
@@ -10,9 +11,14 @@ MISSING = {"", "na", "n/a", "#n/a", "nan", "--", "'--", "not allowed to collect"
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0+")
 
 
+def composed(text: str) -> str:
+    """An accent may be stored with its letter or, as on a Mac, after it."""
+    return unicodedata.normalize("NFC", text)
+
+
 def name_key(name: str) -> str:
     """Column and gene names match whatever their case and padding."""
-    return " ".join(name.split()).casefold()
+    return " ".join(composed(name).split()).casefold()
 
 
 def is_missing(cell: str) -> bool:

@@ -112,7 +112,7 @@ def test_repeats_and_dates_are_reported(tmp_path):
         (gmt() + "\tna\tTP53\tMYC\tPGR\n", "line 4: the set has no name"),
         (as_sheet().T.to_csv(sep="\t", header=False, index=False), "a set in each column"),
         ('A,"na,TP53,MYC,PGR\nB,na,TP53,MYC,PGR\n', "line 1: a quotation"),
-        (gmt().encode("utf-16"), "not UTF-8"),
+        (bytes(range(256)), "is a binary file"),
     ],
 )
 def test_a_file_that_gives_no_sets_says_why(tmp_path, content, message):

@@ -181,7 +181,7 @@ def test_a_bad_cell_is_named(table, table_file, column, value, message):
             "no column 'months'. Its columns are 'patient_id', 'time'",
         ),
         (lambda data: data.replace(b"age", b"Months", 1), "2 columns named 'months'"),
-        (lambda data: data.decode().encode("utf-16"), "not UTF-8"),
+        (lambda data: b"%PDF-1.7\n" + data, r"binary file \(application/pdf\)"),
         (lambda data: b"", "is empty"),
     ],
 )
@@ -267,7 +267,11 @@ def test_counts_are_warned_of_until_they_are_logged(table, table_file, tmp_path)
 
 
 @pytest.mark.parametrize(
-    "what", ["genes", "patients", "expression values", "bytes in a table", "characters in a line"]
+    "what",
+    [
+        *("genes", "patients", "expression values", "bytes in a table", "characters in a line"),
+        *("rows", "columns", "lines, with the empty ones"),
+    ],
 )
 def test_input_past_a_limit_is_refused(table_file, monkeypatch, what):
     monkeypatch.setitem(limits.LIMITS, what, 11)

@@ -214,6 +214,13 @@ $defs:
         - {type: 'null'}
         default: null
         description: all, or a file that lists the samples
+      counted:
+        anyOf:
+        - items: {minLength: 1, type: string}
+          type: array
+        - {type: 'null'}
+        default: null
+        description: More classes of variant that count
       min_patients: {default: 10, minimum: 1, type: integer}
     required: [kind]
     type: object
@@ -306,10 +313,51 @@ $defs:
         - {minLength: 1, type: string}
         - {type: 'null'}
         default: null
+      sample_sheet:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: Says whose each file of a folder is
+      expression_column:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: Of each sample's file
+      expression_samples:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: As in *_FPKM, where * is the id
+      probes:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: The platform's annotation
+      encoding:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
       id: {default: patient_id, minLength: 1, type: string}
       patient:
         anyOf:
         - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+      all_tumours:
+        anyOf:
+        - {type: boolean}
+        - {type: 'null'}
+        default: null
+        description: No sample of unknown tissue is normal
+      repeated_rows:
+        anyOf:
+        - enum: [agree, longest]
+          type: string
         - {type: 'null'}
         default: null
       orientation:
@@ -654,6 +702,14 @@ $defs:
           type: object
         - {type: 'null'}
         default: null
+    type: object
+  EndColumns:
+    additionalProperties: false
+    description: A column of dates for each status.
+    properties:
+      event: {minLength: 1, type: string}
+      censored: {minLength: 1, type: string}
+    required: [event, censored]
     type: object
   Evaluation:
     additionalProperties: false
@@ -1245,7 +1301,7 @@ $defs:
     type: object
   TimeColumns:
     additionalProperties: false
-    description: A duration's column for each status, or two columns of dates.
+    description: A duration's column for each status, or the dates on which follow-up starts and ends.
     properties:
       event:
         anyOf:
@@ -1264,7 +1320,9 @@ $defs:
         default: null
       end:
         anyOf:
-        - {minLength: 1, type: string}
+        - oneOf:
+          - {minLength: 1, type: string}
+          - {$ref: '#/$defs/EndColumns'}
         - {type: 'null'}
         default: null
       order:

@@ -78,6 +78,7 @@ def _facts(cohort: Cohort, settings: CohortSettings) -> Iterator[str]:
             measured = measured_features(study.patients.expression.values).sum()
             yield f"{name} has {measured:,} of their {counted(len(block.genes), 'gene')}."
         return
+    yield from block.read_as
     if settings.include:
         yield f"Eligible: {'; '.join(settings.criteria_in_words)}."
     yield (
@@ -115,6 +116,7 @@ def _facts(cohort: Cohort, settings: CohortSettings) -> Iterator[str]:
     for name, other in cohort.patients.blocks.items():
         if name != EXPRESSION:
             yield _describe_block(name, other)
+            yield from (f"  {line}" for line in other.read_as)
 
 
 def _describe_block(name: str, block: Block) -> str:

@@ -40,11 +40,14 @@ def run(options: argparse.Namespace) -> None:
 
     form = options.to
     ending = f".format{FORMAT}.bencox" if form == "bencox" else ENDINGS[form]
-    if not options.reference and (options.transform or options.allow_missing_genes):
+    if not options.reference and (
+        options.transform or options.probes or options.allow_missing_genes
+    ):
         raise BencoxError(
-            "--transform and --allow-missing-genes are about --reference FILE. Add it."
+            "--transform, --probes and --allow-missing-genes are about --reference FILE. Add it."
         )
-    reading, model = ReadingOptions(transform=options.transform), load_model(options.model)
+    reading = ReadingOptions(transform=options.transform, probes=options.probes)
+    model = load_model(options.model)
     model = chosen_model(
         model, options.study, options.reference, reading, options.allow_missing_genes
     )
@@ -54,7 +57,7 @@ def run(options: argparse.Namespace) -> None:
             f" scale. {GIVE_A_SCALE}"
         )
     output = options.output or str(Path(options.model).with_suffix(ending))
-    check_outputs([options.model, options.reference], [output])
+    check_outputs([options.model, options.reference, options.probes], [output])
     if form != "bencox" and Path(output).suffix.lower() in (".bencox", ".xlsx", ".tsv"):
         raise BencoxError(f"{output} would not hold what its name says. End it in {ending}.")
     if form == "bencox":

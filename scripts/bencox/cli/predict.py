@@ -6,6 +6,7 @@ import shlex
 import sys
 import warnings
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,7 @@ def add_scale_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--study", metavar="NAME", help="use a training study's own scaling, effects and baseline")
     add("--transform", choices=["none", "log2", "log_cpm"], help="default: as in training")
+    add("--probes", metavar="FILE", help="the platform's annotation (default: the training probes)")
     add(
         "--allow-missing-genes",
         action="store_true",
@@ -39,7 +41,7 @@ def add_scale_arguments(parser: argparse.ArgumentParser) -> None:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="a .bencox file")
-    add("file", help="a table of patients, or an expression matrix (CSV, TSV, xlsx or Parquet)")
+    add("file", help="a table of patients, an expression matrix, or a folder of samples' files")
     add(
         "--years",
         type=float,
@@ -78,6 +80,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the decimal mark, where the file leaves it open",
     )
     add("--sheet", help="of a workbook (default: as in training, or the first visible one)")
+    add("--encoding", help="of text files, such as cp1252 or gbk (default: detected)")
+    add("--sample-sheet", metavar="FILE", help="says whose each file of a folder is, as GDC's does")
+    add(
+        "--expression-column",
+        metavar="NAME",
+        help="of each sample's file (default: as in training)",
+    )
+    add(
+        "--expression-samples", metavar="PATTERN", help="the samples' columns or files; * is the id"
+    )
 
 
 def _block_files(arguments: Sequence[str]) -> dict[str, str]:
@@ -116,6 +128,7 @@ def run(options: argparse.Namespace) -> None:
     from bencox.model.explanation import TOP_FEATURES, explanation_table
     from bencox.model.fitted import FORMAT
     from bencox.model.old_formats import SHARING_WARNING
+    from bencox.model.reading import ReadingOptions
     from bencox.model.risk_groups import NOT_STORED
     from bencox.model.scoring import load_patients, risk_table
 
@@ -125,6 +138,8 @@ def run(options: argparse.Namespace) -> None:
         options.file,
         options.clinical,
         options.reference,
+        options.probes,
+        options.sample_sheet,
         *options.blocks.values(),
     ]
     check_outputs(inputs, [options.output, options.plot, options.explain])
@@ -132,19 +147,8 @@ def run(options: argparse.Namespace) -> None:
         raise BencoxError("--top says how many features --explain lists. Add --explain FILE.")
     if options.plot and Path(options.plot).suffix.lower() not in (".png", ".pdf", ".svg"):
         raise BencoxError(f"{options.plot} must end in .png, .pdf or .svg.")
-    reading = (
-        "clinical",
-        "blocks",
-        "id",
-        "study",
-        "reference",
-        "standardise",
-        "allow_missing_genes",
-        "transform",
-        "orientation",
-        "decimal",
-        "sheet",
-    )
+    reading = [own.name for own in fields(ReadingOptions)]
+    reading += ["study", "reference", "standardise", "allow_missing_genes"]
     with warnings.catch_warnings():
         warnings.simplefilter("always", BencoxWarning)
         warnings.showwarning = lambda message, *_, **__: warn(message)

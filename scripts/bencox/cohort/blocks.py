@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bencox.cohort import cautions
 from bencox.cohort.cohort import BlockReading
-from bencox.cohort.people import SAMPLE_TYPE_COLUMNS, Register, Sample
+from bencox.cohort.people import Register, Sample
 from bencox.errors import BencoxError, counted, listing
 from bencox.inputs.blocks import (
     HEADINGS,
@@ -16,20 +16,21 @@ from bencox.inputs.blocks import (
     with_rows,
 )
 from bencox.inputs.columns import Columns
+from bencox.inputs.counted_variants import Classes
 from bencox.inputs.expression import Block
 from bencox.inputs.formats import Layout, open_table
 from bencox.inputs.mutation_list import read_sample_list, with_sequenced
 from bencox.inputs.patients import Patients, check_spelling, natural_order
-from bencox.inputs.sample_ids import Tissue
+from bencox.inputs.tissue import SAMPLE_TYPE_COLUMNS, Tissue
 from bencox.labels import name_key
 from bencox.settings.cohorts import ALL, BlockSettings, CohortSettings
 
 
 def _read_file(declared: BlockSettings, settings: CohortSettings, ids: list[str]) -> Block:
     id_name = declared.id or settings.id
-    layout, usual = Layout(sheet=declared.sheet), Layout(settings.decimal)
+    layout, usual = Layout(None, declared.sheet, settings.encoding), Layout(settings.decimal)
     with open_table(str(declared.file), [id_name, *HEADINGS], layout, usual) as table:
-        block = read_block(table, declared.kind, ids, id_name)
+        block = read_block(table, declared.kind, ids, id_name, Classes(declared.counted or ()))
     if declared.sequenced and not block.absent_is_zero:
         raise BencoxError(
             f"{block.origin} is a matrix, which says itself who was sequenced. Remove `sequenced`."
@@ -50,7 +51,7 @@ def _of_patients(
     ]
     own = {sample.owner: sample for sample in patients.values()}
     theirs = {row: sample for row, sample in enumerate(samples) if sample and sample.owner in own}
-    tumours = {row: sample for row, sample in theirs.items() if sample.tissue != Tissue.NORMAL}
+    tumours = {row: sample for row, sample in theirs.items() if sample.tissue.may_be_tumour}
 
     def rank(row: int) -> tuple[object, ...]:
         sample, first = tumours[row], own[tumours[row].owner]
@@ -58,7 +59,12 @@ def _of_patients(
         other_label = sample.label != first.label
         return empty[row], elsewhere, sample.tissue, other_label, natural_order(sample.label)
 
-    best = {tumours[row].owner: row for row in sorted(tumours, key=rank, reverse=True)}
+    def may_be_normal(sample: Sample) -> bool:
+        another = sample.row_id not in ("", own[sample.owner].row_id)
+        return another and sample.tissue == Tissue.UNKNOWN and not register.all_tumours
+
+    usable = [row for row, sample in tumours.items() if not may_be_normal(sample)]
+    best = {tumours[row].owner: row for row in sorted(usable, key=rank, reverse=True)}
     lacking = [sample for sample in own.values() if sample.owner not in best]
     spellings = [label for sample in lacking for label in (sample.row_id, sample.owner)]
     check_spelling(unmatched, block.origin, spellings, "the table of patients")
@@ -147,8 +153,8 @@ def without_block_columns(
     return replace(clinical, header=[clinical.header[i] for i in kept], rows=rows)
 
 
-def block_reading(declared: BlockSettings) -> BlockReading:
-    """It goes into model files, so it holds no path."""
+def block_reading(declared: BlockSettings, left_out: list[str] | None = None) -> BlockReading:
+    """It goes into model files, so it holds no path. `left_out` are a study's classes."""
     reading = BlockReading(kind=declared.kind, all_sequenced=declared.sequenced == ALL)
     if declared.columns:
         reading["columns"] = declared.columns
@@ -156,4 +162,8 @@ def block_reading(declared: BlockSettings) -> BlockReading:
         reading["id"] = declared.id
     if declared.sheet:
         reading["sheet"] = declared.sheet
+    if declared.counted:
+        reading["counted"] = declared.counted
+    if left_out is not None:
+        reading["classes_left_out"] = left_out
     return reading

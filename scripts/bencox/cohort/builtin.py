@@ -28,4 +28,4 @@ def read_gse7390() -> Source:
             [f"patient {name}" for name in ids],
         ),
     )
-    return Source(patients, ids, ids, ids, Register(ids, ids, patients.clinical))
+    return Source(patients, ids, Register(ids, ids, patients.clinical))

@@ -1,6 +1,5 @@
 """What looks wrong with a cohort that can be read."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -14,18 +13,17 @@ from bencox.errors import BencoxError, counted, joined, listing
 from bencox.inputs.expression import Block, term_name
 from bencox.inputs.genes import looks_like_date
 from bencox.inputs.transforms import LARGEST_LOG
-from bencox.labels import label_key, name_key
+from bencox.labels import name_key
 from bencox.settings.cohorts import OutcomeSettings
 from bencox.survival.outcome import Outcome
 
 HEAVY_LOSS = 0.1
-FEWEST_GENES_IN_A_PROFILE = 10
 # No gene's ranks come near this correlation with the times. So many patients are enough to see it.
 NEAR_COPY, PATIENTS_TO_RANK = 0.8, 400
 # Mistaking the unit of time multiplies or divides every time by 4 or more.
 SHORTEST_STUDY_YEARS, LONGEST_STUDY_YEARS, LONGEST_MEDIAN_YEARS = 1, 50, 25
 LOSSES = {
-    "patients_only_normal": "with only normal tissue",
+    "patients_only_normal": "with only normal tissue or cultures",
     "patients_without_expression": "without expression",
     "patients_missing_outcome": "without a time or status",
     "patients_nonpositive_time": "with no follow-up",
@@ -57,18 +55,6 @@ def require_enough(patients: int, counts: Mapping[str, int], origin: str) -> Non
         )
 
 
-def about_status(settings: OutcomeSettings) -> Iterator[str]:
-    events, column = set(map(label_key, settings.event)), name_key(settings.status)
-    if events & {"alive", "living"}:
-        yield "The event is being alive, so this analysis does not model death."
-    if events & {"1", "yes"} and any(word in column for word in ("cens", "alive", "living")):
-        yield (
-            f"In a column named '{settings.status}', {settings.event[0]} often means that the"
-            " patient is censored, and here it counts as the event. Check the data's"
-            " documentation, and if so swap `event` and `censored`."
-        )
-
-
 def about_times(days: Array, settings: OutcomeSettings, key: str) -> Iterator[str]:
     """`key` is where the user declared their unit. Without one, no time is unusual."""
     if not (settings.unit or settings.dates):
@@ -92,8 +78,8 @@ def about_patients(counts: Mapping[str, int]) -> Iterator[str]:
             f"{lost:,} of {everyone:,} {who} ({lost / everyone:.0%}) are left out: {reasons}."
             " Those who remain may differ from them."
         )
-    elif counts["patients_only_normal"]:
-        yield f"{counted(counts['patients_only_normal'], 'patient')} had only normal tissue."
+    elif without_tumour := counts["patients_only_normal"]:
+        yield f"{counted(without_tumour, 'patient')} had only normal tissue or cultures."
     if (strangers := counts["samples_without_clinical_data"]) > HEAVY_LOSS * counts["patients"]:
         yield (
             f"{counted(strangers, 'sample')} match no id of the clinical table, and are left out."
@@ -143,16 +129,6 @@ def about_block(block: Block) -> Iterator[str]:
                 " models with `scaling: robust`."
             )
     yield from about_genes(block)
-
-
-def same_profiles(block: Block) -> list[list[str]]:
-    """The groups of ids whose values are all equal."""
-    groups = defaultdict(list)
-    if len(block.genes) >= FEWEST_GENES_IN_A_PROFILE:
-        for patient, values in zip(block.ids, block.values, strict=True):
-            if len(np.unique(values)) >= FEWEST_GENES_IN_A_PROFILE:  # 0/1 values repeat by chance
-                groups[hash(values.tobytes())].append(patient)
-    return [ids for ids in groups.values() if len(ids) > 1]
 
 
 def about_near_copies(blocks: Mapping[str, Block], outcome: Outcome) -> Iterator[str]:

@@ -5,7 +5,7 @@ import posixpath
 import re
 import tarfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,6 +17,7 @@ from bencox.cohort.sequencing import gene_panels, sequenced_samples, within_pane
 from bencox.errors import BencoxError, listing
 from bencox.inputs.blocks import HEADINGS, read_block
 from bencox.inputs.columns import Columns, read_columns
+from bencox.inputs.counted_variants import Classes
 from bencox.inputs.expression import Block
 from bencox.inputs.gene_labels import LABEL_COLUMNS
 from bencox.inputs.genes import Gene
@@ -28,7 +29,7 @@ from bencox.inputs.sample_ids import IdIndex
 from bencox.inputs.table import Table
 from bencox.inputs.text_table import open_text_table
 from bencox.labels import is_missing, name_key
-from bencox.settings.cohorts import BlockSettings
+from bencox.settings.cohorts import BlockSettings, CohortSettings
 
 Meta = dict[str, str]
 
@@ -39,6 +40,7 @@ class Study:
     files: dict[str, Callable[[], IO[bytes]]]
     metas: list[Meta]
     decimal: str | None = None
+    encoding: str | None = None
 
     def meta(self, key: str, value: str) -> Meta | None:
         found = [meta for meta in self.metas if name_key(meta.get(key, "")) == name_key(value)]
@@ -59,7 +61,9 @@ class Study:
             )
         with (
             self.files[name]() as stream,
-            open_text_table(stream, f"{self.origin}: {name}", expected, quoted=False) as table,
+            open_text_table(
+                stream, f"{self.origin}: {name}", expected, self.encoding, quoted=False
+            ) as table,
         ):
             table.decimal = self.decimal or table.decimal
             yield table
@@ -203,47 +207,49 @@ def _panel_of_samples(study: Study, profile: Meta) -> dict[str, str]:
 
 def _read_profile(study: Study, declared: BlockSettings, ids: list[str]) -> Block:
     meta = _profile(study, str(declared.profile), of_expression=False)
+    left_out = meta.get("variant_classification_filter")
+    listed_out = None if left_out is None else [name.strip() for name in left_out.split(",")]
     with study.table(meta, HEADINGS) as table:
-        block = read_block(table, declared.kind, ids)
-    if not block.absent_is_zero:
+        block = read_block(
+            table, declared.kind, ids, None, Classes(declared.counted or (), listed_out)
+        )
+    if declared.kind == "continuous":
         return block
     panel_of = _panel_of_samples(study, meta)
-    if file := declared.sequenced_file:
-        block = with_sequenced(block, read_sample_list(file, "SAMPLE_ID"), file)
-    elif declared.sequenced:
-        block = with_sequenced(block, ids, "the clinical file")
-    elif listed := sequenced_samples(study.files):
-        block = with_sequenced(block, *listed)
-    elif on_a_panel := [sample for sample, panel in panel_of.items() if not is_missing(panel)]:
-        block = with_sequenced(block, on_a_panel, "the gene panel matrix")
+    if block.absent_is_zero:
+        block = _with_sequenced(study, block, declared, ids, panel_of)
     panel_of = dict.fromkeys(block.ids, meta.get("gene_panel", "")) | panel_of
     return within_panels(block, panel_of, gene_panels(study.files))
 
 
+def _with_sequenced(
+    study: Study, block: Block, declared: BlockSettings, ids: list[str], panel_of: dict[str, str]
+) -> Block:
+    if file := declared.sequenced_file:
+        return with_sequenced(block, read_sample_list(file, "SAMPLE_ID"), file)
+    if declared.sequenced:
+        return with_sequenced(block, ids, "the clinical file")
+    if listed := sequenced_samples(study.files):
+        return with_sequenced(block, *listed)
+    if on_a_panel := [sample for sample, panel in panel_of.items() if not is_missing(panel)]:
+        return with_sequenced(block, on_a_panel, "the gene panel matrix")
+    return block
+
+
 def read_study(
-    path: Path,
-    profile: str,
-    wanted: Sequence[Gene] | None,
-    decimal: str | None,
-    blocks: Mapping[str, BlockSettings],
+    path: Path, profile: str, wanted: Sequence[Gene] | None, settings: CohortSettings
 ) -> Source:
     with open_study(path) as opened:
-        study = replace(opened, metas=opened.metas + _implied_metas(opened), decimal=decimal)
+        metas = opened.metas + _implied_metas(opened)
+        study = replace(opened, metas=metas, decimal=settings.decimal, encoding=settings.encoding)
         sample_ids, clinical, everyone = read_clinical(study)
         meta = _profile(study, profile, of_expression=True)
         profiles = {
             name: _read_profile(study, declared, sample_ids)
-            for name, declared in blocks.items()
+            for name, declared in settings.blocks.items()
             if declared.profile
         }
         with study.table(meta, LABEL_COLUMNS) as table:
             expression = read_gene_rows(table, wanted, IdIndex(sample_ids))
-    samples, rows = join(expression, sample_ids, clinical)
-    return Source(
-        samples,
-        [sample_ids[row] for row in rows],
-        samples.clinical.text("PATIENT_ID"),
-        everyone,
-        Register(sample_ids, clinical.text("PATIENT_ID"), clinical),
-        profiles=profiles,
-    )
+    register = Register(sample_ids, clinical.text("PATIENT_ID"), clinical)
+    return Source(join(expression, sample_ids, clinical)[0], everyone, register, profiles=profiles)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NotRequired
+from typing import Literal, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict  # the one that pydantic can check
@@ -22,6 +22,13 @@ class BlockReading(TypedDict, total=False):
     id: str  # the heading of its file's samples
     sheet: str
     all_sequenced: bool  # a patient without a row in its list of mutations is wild type
+    counted: list[str]  # the classes of variant that count beside the usual ones
+    classes_left_out: list[str]  # or else the only ones that do not
+
+
+class Probes(TypedDict):
+    rule: Literal["mean"]  # of the probes that have this gene and no other
+    genes: dict[str, list[str]]  # each probe's, by its symbol and its Entrez id
 
 
 class Reading(TypedDict, total=False):
@@ -33,6 +40,9 @@ class Reading(TypedDict, total=False):
     annotation: list[str]  # the labels that stood among the samples, and were none
     counted_genes: int  # how many made up a sample's total, for log_cpm
     counted_columns: dict[str, str]  # and which, in a wide table
+    expression_column: str  # of each sample's file
+    expression_samples: str  # the pattern of the samples' headings, or of their files
+    probes: Probes
     blocks: dict[str, BlockReading]  # beside the expression
 
 
@@ -49,6 +59,7 @@ class CohortRecord(TypedDict):
     warnings: list[str]
     named_patients: list[str]  # warnings for the terminal alone, since a report is shared
     columns_kept: list[str] | None  # of a table that has too many to keep them all
+    columns_among_genes: NotRequired[list[str]]  # that would be genes, if nothing used them
     checksums: dict[str, str]
     supported_years: float  # the longest round time at which a model can be judged
     studies: NotRequired[dict[str, "CohortRecord"]]  # in a cohort of studies: each one's own

@@ -7,6 +7,7 @@ import time
 import urllib.error
 import urllib.request
 import zlib
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 
@@ -40,7 +41,8 @@ class Unfinished:
         self.version.unlink(missing_ok=True)
 
 
-def _fetch(url: str, unfinished: Unfinished, timeout: float) -> None:
+def _fetch(url: str, unfinished: Unfinished, timeout: float) -> bool:
+    """Whether the file is whole."""
     headers, start = {"User-Agent": "bencox"}, unfinished.resumable_size
     if start:
         headers |= {"Range": f"bytes={start}-", "If-Range": unfinished.version.read_text()}
@@ -50,25 +52,32 @@ def _fetch(url: str, unfinished: Unfinished, timeout: float) -> None:
         if not about.get("Content-Range", "").startswith(f"bytes {start}-"):
             start = 0
             unfinished.discard()
-            version = about.get("ETag") or about.get("Last-Modified")
+            tag = about.get("ETag", "")  # a weak one is not allowed in If-Range
+            version = tag if tag and not tag.startswith("W/") else about.get("Last-Modified")
             if version and about.get("Accept-Ranges") == "bytes":
                 unfinished.version.write_text(version)
         length, reported = int(about.get("Content-Length") or 0), time.monotonic()
         expected = start + length if length else 0
+        total = about.get("Content-Range", "").rpartition("/")[2]
         with unfinished.file.open("ab") as file:
             while block := response.read1(BLOCK):
                 file.write(block)
                 check_limit(url, "unpacked bytes", max(expected, file.tell()))
                 if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
-                    total = f" of {expected / 1e6:,.0f}" if expected else ""
-                    done = f"{file.tell() / 1e6:,.0f}{total}"
+                    of = f" of {expected / 1e6:,.0f}" if expected else ""
+                    done = f"{file.tell() / 1e6:,.0f}{of}"
                     print(f"Progress: downloaded {done} MB", file=sys.stderr)
                     reported = time.monotonic()
             if file.tell() < expected:
                 raise EOFError(
                     f"the download was cut short at {file.tell():,} of {expected:,} bytes"
                 )
+    if total.isdecimal() and start < unfinished.resumable_size < int(total):
+        return False  # a server may send less than the range that was asked for
+    if total.isdecimal() and unfinished.file.stat().st_size < int(total):
+        raise EOFError("the server sends only a part of the file")
     unfinished.version.unlink(missing_ok=True)  # if it proves faulty, none of it can be kept
+    return True
 
 
 def _check_archive(url: str, path: Path) -> None:
@@ -84,14 +93,12 @@ def _check_archive(url: str, path: Path) -> None:
 
 
 def _seconds_asked_for(error: urllib.error.HTTPError) -> float:
-    """Retry-After is a number of seconds, or a date."""
-    asked = error.headers.get("Retry-After", "").strip()
+    """Retry-After is a number of seconds, or a date, which is in GMT whether it says so or not."""
+    if (asked := error.headers.get("Retry-After", "").strip()).isdecimal():
+        return int(asked)
     try:
-        return (
-            int(asked)
-            if asked.isdecimal()
-            else parsedate_to_datetime(asked).timestamp() - time.time()
-        )
+        date = parsedate_to_datetime(asked)
+        return date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time()
     except ValueError:
         return 0
 
@@ -105,7 +112,8 @@ def download(
     furthest = unfinished.resumable_size
     while True:
         try:
-            _fetch(url, unfinished, timeout_seconds)
+            while not _fetch(url, unfinished, timeout_seconds):
+                pass
             _check_archive(url, unfinished.file)
             found = checksum(unfinished.file)
             if sha256 and found != sha256.lower():

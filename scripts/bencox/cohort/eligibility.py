@@ -116,6 +116,8 @@ def judge(samples: Columns, table: Columns, settings: CohortSettings) -> Eligibi
     for step, (column, criterion) in enumerate(settings.include.items()):
         rows = np.flatnonzero(met == step)
         remaining = samples.take(rows)
+        if settings.table:  # its rows were chosen before they were merged, so they are judged alike
+            remaining = remaining.settled(column)
         cells = remaining.text(column)
         lacking = _lacking(cells, column, settings)
         if isinstance(criterion, Range):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array
-from bencox.cohort.times import column_in_days
+from bencox.cohort.times import column_in_days, date_order
 from bencox.errors import BencoxError, counted
 from bencox.inputs.columns import Columns
 from bencox.inputs.dates import is_date, read_dates
@@ -18,9 +18,9 @@ ROUNDING = 1e-9  # of a time, by the change of its unit
 
 def read_entry(clinical: Columns, outcome: OutcomeSettings) -> Array:
     """Days from the origin to entry, with NaN where missing. Only dates give negative ones."""
-    column, time = str(outcome.entry), outcome.time
-    if not isinstance(time, str) and time.start:
-        start, _, entry = read_dates(clinical, [time.start, str(time.end), column], time.order)
+    column = str(outcome.entry)
+    if outcome.start:
+        start, entry = read_dates(clinical, [outcome.start, column], date_order(clinical, outcome))
         return entry - start
     for row, cell in enumerate(clinical.text(column)[:50]):
         if not is_missing(cell) and is_date(cell):

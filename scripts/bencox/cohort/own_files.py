@@ -1,20 +1,23 @@
 """A user's own files: one wide table, or a clinical table and an expression matrix."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from bencox.cohort.people import (
     PATIENT_COLUMNS,
-    SAMPLE_TYPE_COLUMNS,
     Register,
     Source,
     check_nobody_repeats,
     owners_of,
 )
+from bencox.cohort.rows import RowChoice
 from bencox.errors import BencoxError, listing
 from bencox.inputs.annotation import describes_samples
 from bencox.inputs.blocks import matching_columns, require_patterns, with_annotation
-from bencox.inputs.columns import Columns, id_column, read_columns
+from bencox.inputs.columns import PRIMARY_DISEASE, Columns, id_column, read_columns
 from bencox.inputs.expression import Block
+from bencox.inputs.folder import PerSample, read_folder
 from bencox.inputs.formats import Layout, open_table
 from bencox.inputs.gene_labels import LABEL_COLUMNS
 from bencox.inputs.genes import Gene, could_be_among
@@ -22,18 +25,22 @@ from bencox.inputs.matrix import (
     feature_columns,
     labels_are_in_header,
     labels_in_words,
+    name_samples,
     read_gene_rows,
     read_patient_rows,
 )
 from bencox.inputs.patients import Patients, check_spelling, join
-from bencox.inputs.sample_ids import IdIndex
-from bencox.inputs.table import Table
+from bencox.inputs.probes import Platform, by_gene, label_by_probes, read_platform
+from bencox.inputs.sample_ids import IdIndex, pattern_advice
+from bencox.inputs.table import Table, with_patients_in_rows
+from bencox.inputs.tissue import SAMPLE_TYPE_COLUMNS
 from bencox.labels import name_key
 from bencox.settings.cohorts import CohortSettings, GeneRange
 
 # A wide table's other columns may be thousands more features. So between its two ends, only the
 # columns that the config names are kept.
 COLUMNS_AT_EACH_END = 500
+CLUES = (*SAMPLE_TYPE_COLUMNS, *PATIENT_COLUMNS, PRIMARY_DISEASE)  # and these, to whose a row is
 
 
 def columns_in(table: Table, genes: GeneRange) -> list[int]:
@@ -49,9 +56,9 @@ def columns_in(table: Table, genes: GeneRange) -> list[int]:
 
 
 def _read_wide(
-    table: Table, settings: CohortSettings, wanted: Sequence[Gene] | None, used: Collection[str]
-) -> tuple[Patients, bool]:
-    """The samples, and whether some columns were not kept."""
+    table: Table, rows: RowChoice, wanted: Sequence[Gene] | None, used: Collection[str]
+) -> Patients:
+    settings = rows.settings
     identifier = id_column(table, settings.id)
     reserved = [identifier, *map(table.column, settings.outcome.columns)]
     require_patterns(table.header, settings.block_columns, table.origin)
@@ -69,22 +76,24 @@ def _read_wide(
             " the id or the outcome. Narrow `genes`, or move the column."
         )
     chosen = [i for i in chosen if i not in of_blocks]
-    genes = [i for i in chosen if wanted or not describes_samples(table.header[i])]
+    clinical = set(map(name_key, [*used, *settings.include, settings.patient or ""])) - {""}
+    named = {i for i, name in enumerate(table.header) if name_key(name) in clinical}
+    genes = [i for i in chosen if wanted or not (i in named or describes_samples(table.header[i]))]
     others = sorted(set(range(len(table.header))) - set(genes))
-    named = set(map(name_key, [*used, *SAMPLE_TYPE_COLUMNS, *PATIENT_COLUMNS]))
-    named |= {name_key(settings.patient)} if settings.patient else set()
     text = {*others[:COLUMNS_AT_EACH_END], *others[-COLUMNS_AT_EACH_END:], *reserved, *of_blocks}
-    text |= {i for i in others if name_key(table.header[i]) in named}
+    text |= named | {i for i in others if name_key(table.header[i]).endswith(CLUES)}
     text |= set(map(table.column, settings.include))
-    block, clinical = read_patient_rows(table, identifier, genes, wanted, sorted(text))
+    block, columns = read_patient_rows(table, identifier, genes, wanted, sorted(text), choose=rows)
     block = with_annotation(block, table.header, set(chosen) - set(genes))
-    return Patients.of_expression(block, clinical), not text.issuperset(others)
+    return Patients.of_expression(block, columns)
 
 
 def _no_ids_found(table: Table, known: IdIndex, clinical: Columns) -> BencoxError:
     labels = [*table.header[1:], *table.first_cells(0)]
     check_spelling(labels, table.origin, known.ids, clinical.origin)
-    fix = "Spell them alike in both files, or set `id` to the column that the matrix uses"
+    fix = pattern_advice(table.header, known) or (
+        "Spell them alike in both files, or set `id` to the column that the matrix uses"
+    )
     for column, name in enumerate(clinical.header):
         cells = {row[column] for row in clinical.rows}
         if sum(map(IdIndex(list(cells)).__contains__, labels)) > len(cells) / 4 > 2:
@@ -102,7 +111,10 @@ def _read_matrix(
     known: IdIndex,
     clinical: Columns,
     wanted: Sequence[Gene] | None,
+    platform: Platform | None,
 ) -> Block:
+    if settings.expression_samples:
+        name_samples(table, settings.expression_samples)
     identifier = table.find(settings.id) or 0
     if settings.orientation:
         genes_in_rows: bool | None = settings.orientation == "genes_in_rows"
@@ -125,6 +137,8 @@ def _read_matrix(
             " list, or all."
         )
     if genes_in_rows:
+        if platform:
+            label_by_probes(table, platform)
         return read_gene_rows(table, wanted, known)
     columns = set(columns_in(table, ranged) if ranged else range(len(table.header))) - {identifier}
     genes = sorted(columns) if wanted else feature_columns(table, sorted(columns))
@@ -132,38 +146,66 @@ def _read_matrix(
     return with_annotation(block, table.header, columns - set(genes))
 
 
+def _read_expression(
+    settings: CohortSettings,
+    known: IdIndex,
+    clinical: Columns,
+    wanted: Sequence[Gene] | None,
+    platform: Platform | None,
+) -> Block:
+    path = Path(str(settings.expression))
+    layout = Layout(settings.decimal, settings.expression_sheet, settings.encoding)
+    how = PerSample(
+        settings.sample_sheet,
+        settings.expression_samples,
+        settings.expression_column,
+        of_counts=settings.transform == "log_cpm",
+    )
+    if path.is_dir():
+        if isinstance(settings.genes, GeneRange):
+            raise BencoxError(
+                f"{path} is a folder, so `genes` cannot name columns. Give a gene list, or all."
+            )
+        return read_folder(path, how, layout, wanted, known)
+    how.require_none(path)
+    with open_table(path, [settings.id, *LABEL_COLUMNS], layout) as table:
+        return _read_matrix(table, settings, known, clinical, wanted, platform)
+
+
 def read_own_files(
     settings: CohortSettings, wanted: Sequence[Gene] | None, used: Collection[str]
 ) -> Source:
     """`used` are the clinical columns that some analysis needs."""
-    expected, repeated, unread = [settings.id, *settings.outcome.columns], 0, False
-    with open_table(
-        str(settings.table), expected, Layout(settings.decimal, settings.sheet)
-    ) as table:
+    platform = read_platform(settings.probes) if settings.probes else None
+    wanted = platform.with_probes(wanted) if platform and wanted else wanted
+    rows, needed = RowChoice(settings), settings.outcome.columns
+    layout = Layout(settings.decimal, settings.sheet, settings.encoding)
+    with open_table(str(settings.table), [settings.id, *needed], layout) as table:
         if settings.expression:
-            table = table.about_samples or table
-            ids, clinical, repeated = read_columns(table, settings.id)
-            # Before a large matrix is read in vain.
-            for name in (*settings.outcome.columns, *settings.include):
+            table = with_patients_in_rows(table.about_samples or table, needed, settings.id)
+            for name in (*needed, *settings.include):
                 table.column(name)
+            ids, clinical, further = read_columns(table, settings.id, rows)
         else:
-            samples, unread = _read_wide(table, settings, wanted, used)
-            ids, clinical, rows = samples.ids, samples.clinical, list(range(len(samples.ids)))
+            table = with_patients_in_rows(table, needed, settings.id)
+            samples, further = _read_wide(table, rows, wanted, used), {}
+            ids, clinical = samples.ids, samples.clinical
     owners = owners_of(ids, clinical, settings.patient)
     if not settings.patient:
         check_nobody_repeats(owners, clinical)
     if settings.expression:
-        layout = Layout(settings.decimal, settings.expression_sheet)
-        with open_table(settings.expression, [settings.id, *LABEL_COLUMNS], layout) as table:
-            expression = _read_matrix(table, settings, IdIndex(ids), clinical, wanted)
-        samples, rows = join(expression, ids, clinical)
+        expression = _read_expression(settings, IdIndex(ids), clinical, wanted, platform)
+        read_as = list(dict.fromkeys(table.read_as + expression.read_as))
+        samples = join(replace(expression, read_as=read_as), ids, clinical)[0]
+    if platform:
+        samples = Patients.of_expression(by_gene(samples.expression, platform), samples.clinical)
     return Source(
         samples,
-        [ids[row] for row in rows],
-        [owners[row] for row in rows],
         set(owners),
-        Register(ids, owners, clinical),
-        repeated,
+        Register(ids, owners, clinical, bool(settings.all_tumours)),
+        further,
+        rows.every_row,
+        rows.warnings,
         keeps_row_ids=not settings.patient and len(set(owners)) == len(ids),
-        columns_unread=unread,
+        columns_unread=len(clinical.header) < len(table.header),
     )

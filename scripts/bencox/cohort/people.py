@@ -6,17 +6,15 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from bencox.cohort.eligibility import Eligibility
-from bencox.errors import BencoxError
+from bencox.errors import BencoxError, counted, listing
+from bencox.inputs.barcodes import person_of
 from bencox.inputs.columns import Columns
-from bencox.inputs.expression import Block
+from bencox.inputs.expression import Block, Donor
 from bencox.inputs.patients import Patients, natural_order
-from bencox.inputs.sample_ids import IdIndex, Tissue, person_of, tissue_of_id, tissue_of_words
+from bencox.inputs.sample_ids import IdIndex
+from bencox.inputs.tissue import Tissue, by_all_clues, tissue_of_id, tissues_of_rows
 from bencox.labels import is_missing, name_key
 
-SAMPLE_TYPE_COLUMNS = (
-    *("sample_type", "sample type", "sample.type", "samples.sample_type", "sample_type.samples"),
-    *("tissue_type", "tissue type", "tissue"),
-)
 PATIENT_COLUMNS = (
     *("_patient", "patient", "patient_id", "patient id", "case_id", "case_submitter_id"),
     *("subject", "subject_id", "donor_id", "participant_id"),
@@ -33,20 +31,26 @@ class Sample(NamedTuple):
 class Register:
     """Every clinical row of a source, to tell whose a sample of any block is."""
 
-    def __init__(self, ids: list[str], owners: list[str], clinical: Columns) -> None:
+    def __init__(
+        self, ids: list[str], owners: list[str], clinical: Columns, all_tumours: bool = True
+    ) -> None:
         self._index, self._owners, self._everyone = IdIndex(ids), owners, set(owners)
-        self.clinical, self._types = clinical, _sample_types(clinical)
-        self.labels = list(dict.fromkeys([*ids, *owners]))
+        self.clinical, self._tissues = clinical, tissues_of_rows(ids, clinical)
+        self.labels, self.all_tumours = list(dict.fromkeys([*ids, *owners])), all_tumours
 
-    def find(self, label: str) -> Sample | None:
+    def find(self, label: str, donor: Donor | None = None) -> Sample | None:
         """A block's file may name samples, or their patients."""
-        if (row := self._index.row_of(label)) is not None:
-            row_id = self._index.ids[row]
-            return Sample(
-                label, row_id, self._owners[row], _tissue(label, row_id, self._types[row])
-            )
-        owner = person_of(label)
-        return Sample(label, "", owner, tissue_of_id(label)) if owner in self._everyone else None
+        own = by_all_clues([tissue_of_id(label), donor.tissue if donor else Tissue.UNKNOWN])
+        if (row := self._index.row_of(label)) is None and donor:
+            row = self._index.row_of(donor.patient)
+        if row is None:
+            owner = person_of(label)
+            return Sample(label, "", owner, own) if owner in self._everyone else None
+        of_row = tissue_of_id(row_id := self._index.ids[row])
+        if own in (Tissue.UNKNOWN, of_row) or label == row_id:
+            # Otherwise the row is about another of their samples.
+            own = by_all_clues([own, of_row, self._tissues[row]])
+        return Sample(label, row_id, self._owners[row], own)
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,11 @@ class Source:
     """What a source holds: its samples with expression, and whose they are."""
 
     samples: Patients  # under the matrix's ids
-    row_ids: list[str]  # of each sample's clinical row
-    owners: list[str]
     everyone: Collection[str]  # with or without expression
     register: Register
-    rows_repeated: int = 0
+    further_rows: dict[str, list[str]] = field(default_factory=dict)  # their ids, by reason
+    every_row: Columns | None = None  # before those of one id were chosen and merged
+    warnings: list[str] = field(default_factory=list)
     keeps_row_ids: bool = False  # since these are one to a person already
     columns_unread: bool = False
     profiles: dict[str, Block] = field(default_factory=dict)  # other blocks, under their own ids
@@ -98,43 +102,55 @@ def check_nobody_repeats(owners: list[str], clinical: Columns) -> None:
             )
 
 
-def _sample_types(clinical: Columns) -> list[str]:
-    column = next(filter(clinical.has, SAMPLE_TYPE_COLUMNS), None)
-    return clinical.undisputed(column) if column else [""] * len(clinical.rows)
-
-
-def _tissue(sample: str, row_id: str, sample_type: str) -> Tissue:
-    own, of_row = tissue_of_id(sample), tissue_of_id(row_id)
-    clues = {own}
-    if own in (Tissue.UNKNOWN, of_row):  # otherwise the row is about another of their samples
-        clues |= {of_row, tissue_of_words(sample_type)}
-    return max(clues - {Tissue.UNKNOWN}, default=Tissue.UNKNOWN)
+def _cannot_tell(pairs: list[tuple[int, int]], samples: Patients) -> BencoxError:
+    """`pairs` are two samples each of a patient, of which either may be the tumour."""
+    clinical, (first, second) = samples.clinical, pairs[0]
+    telling = [
+        f"'{name}' ({listing(sorted(values))})"
+        for name, *cells in zip(clinical.header, *clinical.rows, strict=True)
+        if len(values := set(cells)) <= 6 and all(cells[a] != cells[b] for a, b in pairs)
+    ]
+    hint = f" It may be {' or '.join(telling[:3])}." if telling else ""
+    return BencoxError(
+        f"{clinical.origin}: {counted(len(pairs), 'patient')} have several samples, such as"
+        f" '{samples.ids[first]}' and '{samples.ids[second]}', and nothing says which is the"
+        f" tumour. If a column does, choose it with `include: {{COLUMN: [VALUE]}}`.{hint} Or add a"
+        " column sample_type, with tumour or normal. If every sample is a tumour, set"
+        " `all_tumours: true`."
+    )
 
 
 def one_sample_each(source: Source, eligibility: Eligibility) -> People:
     """Of a patient's eligible samples, a primary tumour if there is one, never normal tissue, and
     of equals the lowest id. A patient without any is here by the one that came nearest."""
-    samples, owners, empty = source.samples, source.owners, source.samples.expression.lacking
-    tissues = list(map(_tissue, samples.ids, source.row_ids, _sample_types(samples.clinical)))
-    tumours = [row for row, tissue in enumerate(tissues) if tissue != Tissue.NORMAL]
-    preferred = sorted(
-        tumours,
-        key=lambda i: (empty[i], -eligibility.met[i], tissues[i], natural_order(samples.ids[i])),
-    )
-    rows = sorted({owners[row]: row for row in reversed(preferred)}.values())
-    kept, names = samples.take(rows), source.row_ids if source.keeps_row_ids else owners
-    expression = replace(kept.expression, ids=[names[row] for row in rows])
-    others = expression.not_samples
+    samples, register, empty = source.samples, source.register, source.samples.expression.lacking
+    donors, others = samples.expression.donors, samples.expression.not_samples | source.further_rows
+    found = [own for label in samples.ids if (own := register.find(label, donors.get(label)))]
+    tumours = [row for row, own in enumerate(found) if own.tissue.may_be_tumour]
+
+    def rank(row: int) -> tuple[object, ...]:
+        return empty[row], -eligibility.met[row], found[row].tissue
+
+    best, undecided, criteria = dict[str, int](), dict[int, int](), len(eligibility.columns)
+    for row in sorted(tumours, key=lambda row: (rank(row), natural_order(samples.ids[row]))):
+        first = best.setdefault(found[row].owner, row)
+        if first != row and rank(first) == rank(row) == (False, -criteria, Tissue.UNKNOWN):
+            undecided[first] = row
+    if undecided and not register.all_tumours:
+        raise _cannot_tell(list(undecided.items()), samples)
+    kept = samples.take(rows := sorted(best.values()))
+    names = [found[row].row_id if source.keeps_row_ids else found[row].owner for row in rows]
+    tissues = [own.tissue for own in found]
     counts = {
         "patients_raw": len(source.everyone),
-        "rows_repeated": source.rows_repeated + len(others.get("repeated", [])),
+        "rows_not_chosen": len(others.get("not_chosen", [])),
+        "rows_repeated": len(others.get("repeated", [])),
         "samples_annotation": len(others.get("annotation", [])),
         "samples_without_clinical_data": len(others.get("unmatched", [])),
-        "samples_normal": len(owners) - len(tumours),
+        "samples_normal": tissues.count(Tissue.NORMAL),
+        "samples_cultured": tissues.count(Tissue.CULTURE),
         "samples_extra_per_patient": len(tumours) - len(rows),
-        "patients_only_normal": len(set(owners)) - len(rows),
+        "patients_only_normal": len({own.owner for own in found}) - len(rows),
     }
-    chosen = [Sample(samples.ids[i], source.row_ids[i], owners[i], tissues[i]) for i in rows]
-    return People(
-        Patients.of_expression(expression, kept.clinical), chosen, eligibility.take(rows), counts
-    )
+    patients = Patients.of_expression(replace(kept.expression, ids=names), kept.clinical)
+    return People(patients, [found[row] for row in rows], eligibility.take(rows), counts)

@@ -20,6 +20,7 @@ from bencox.cohort.observation import (
     read_entry,
     with_events_at_zero,
 )
+from bencox.cohort.outcome_names import about_outcome
 from bencox.cohort.own_files import read_own_files
 from bencox.cohort.people import People, Source, one_sample_each
 from bencox.cohort.times import check_times_suit_statuses, read_outcome
@@ -30,7 +31,8 @@ from bencox.inputs.expression import Block, choose_genes
 from bencox.inputs.gene_labels import read_gene_list
 from bencox.inputs.genes import Gene
 from bencox.inputs.patients import Patients, natural_order
-from bencox.inputs.sample_ids import Tissue
+from bencox.inputs.probes import NO_GENE, SEVERAL_GENES
+from bencox.inputs.tissue import Tissue
 from bencox.labels import name_key
 from bencox.settings.cohorts import CohortSettings, GeneRange
 from bencox.survival.outcome import Outcome
@@ -44,7 +46,7 @@ def _read_source(
         wanted = None
     if portal := settings.cbioportal:
         archive = Path(str(portal.archive))
-        return read_study(archive, portal.profile, wanted, settings.decimal, settings.blocks)
+        return read_study(archive, portal.profile, wanted, settings)
     return read_own_files(settings, wanted, used) if settings.table else read_gse7390()
 
 
@@ -68,8 +70,9 @@ def _check_has_genes(expression: Block, wanted: Sequence[Gene] | None) -> None:
         own = expression.first_labels or [gene.name for gene in expression.genes[:3]]
         raise BencoxError(
             f"{expression.origin} has none of the genes{asked}. Its own are named like"
-            f" {listing(own)}. List the genes as it names them or, if those are Entrez ids, head"
-            " their column entrez_id."
+            f" {listing(own)}. List the genes as it names them. If those are Entrez ids, head"
+            " their column entrez_id; if they are probes, give the platform's annotation as"
+            " `probes`."
         )
 
 
@@ -127,7 +130,8 @@ def _with_outcome(
     return patients.take(rows[order].tolist()), recorded.take(order), counts
 
 
-def _reading(settings: CohortSettings, block: Block, counted_genes: int) -> Reading:
+def _reading(settings: CohortSettings, patients: Patients, counted_genes: int) -> Reading:
+    block = patients.expression
     reading = Reading(
         decimal=settings.decimal,
         sheet=settings.expression_sheet if settings.expression else settings.sheet,
@@ -142,7 +146,17 @@ def _reading(settings: CohortSettings, block: Block, counted_genes: int) -> Read
         if isinstance(settings.genes, GeneRange):
             reading["counted_columns"] = settings.genes.plain()
     if settings.blocks:
-        reading["blocks"] = {name: block_reading(own) for name, own in settings.blocks.items()}
+        reading["blocks"] = {
+            name: block_reading(own, patients.blocks[name].classes_left_out)
+            for name, own in settings.blocks.items()
+        }
+    if settings.expression_column:
+        reading["expression_column"] = settings.expression_column
+    if settings.expression_samples:
+        reading["expression_samples"] = settings.expression_samples
+    if block.probes:
+        genes = {probe: [gene.name, gene.entrez] for probe, gene in block.probes.items()}
+        reading["probes"] = {"rule": "mean", "genes": genes}
     return reading
 
 
@@ -156,7 +170,8 @@ def read_cohort(
     source = _read_source(settings, wanted, used)
     if settings.has_expression:
         _check_has_genes(source.samples.expression, wanted)
-    eligibility = judge(source.samples.clinical, source.register.clinical, settings)
+    every_row, row_warnings = source.every_row or source.register.clinical, source.warnings
+    eligibility = judge(source.samples.clinical, every_row, settings)
     people, columns_unread = one_sample_each(source, eligibility), source.columns_unread
     profiles, register = source.profiles, source.register
     del source  # a transcriptome is large
@@ -183,10 +198,13 @@ def read_cohort(
     expression = checked.patients.expression
     for reason in ("annotation", "absent", "duplicate", "unnamed"):
         counts[f"genes_{reason}"] = len(expression.left_out.get(reason, []))
+    for reason in (NO_GENE, SEVERAL_GENES) if settings.probes else ():
+        counts[f"genes_{reason}"] = len(expression.left_out[reason])
     counts["genes_raw"] = len(expression.genes)
     warnings = [
         *checked.warnings,
-        *cautions.about_status(declared),
+        *about_outcome(clinical, recorded.event, declared),
+        *row_warnings,
         *about_criteria(register.clinical, settings),
         *about_entry(counts, declared),
         *cautions.about_patients(counts),
@@ -205,11 +223,13 @@ def read_cohort(
         status=declared.status,
         transform=settings.transform,
         id=settings.id,
-        reading=_reading(settings, expression, checked.counted_genes),
+        reading=_reading(settings, checked.patients, checked.counted_genes),
         warnings=warnings,
         named_patients=checked.named_patients,
         columns_kept=clinical.header if columns_unread else None,
         checksums=checksums,
         supported_years=supported_years(outcome.time),
     )
+    set_aside = set(map(name_key, expression.left_out.get("annotation", [])))
+    record["columns_among_genes"] = [name for name in used if name_key(name) in set_aside]
     return Cohort(checked.patients, outcome, record)

@@ -42,8 +42,8 @@ def gene_panels(files: Files) -> dict[str, list[str]]:
 
 
 def within_panels(block: Block, panel_of: Mapping[str, str], panels: dict[str, list[str]]) -> Block:
-    """A list's block, with NaN where a sample's panel lacks the gene. A sample without a panel
-    was sequenced for every gene."""
+    """With NaN in place of 0 where a sample's panel lacks the gene. A sample without a panel was
+    measured for every gene."""
     own = np.array([panel_of.get(sample, "") for sample in block.ids], str)
     used = [
         name
@@ -53,22 +53,24 @@ def within_panels(block: Block, panel_of: Mapping[str, str], panels: dict[str, l
     if not used:
         return block
     genes = {name_key(gene.name): gene for gene in block.genes}
-    for symbol in (symbol for name in used for symbol in panels.get(name, [])):
-        genes.setdefault(name_key(symbol), Gene(symbol))
+    for name in used if block.absent_is_zero else ():
+        genes |= {name_key(s): genes.get(name_key(s), Gene(s)) for s in panels.get(name, [])}
     values = np.pad(block.values, ((0, 0), (0, len(genes) - len(block.genes))))
     for name in used:
         if name in panels:
             keys = set(map(name_key, panels[name]))
             covered = np.array([key in keys for key in genes])
+        elif len(set(own)) == 1 and not block.absent_is_zero:
+            continue
         else:
-            covered = (values[own == name] == 1).any(axis=0)
+            covered = (np.abs(values[own == name]) > 0).any(axis=0)
         values[np.outer(own == name, ~covered) & (values == 0)] = np.nan
     notes = list(block.notes)
     # Where every sample has the same panel, so has every gene that the file names.
     if (undefined := [name for name in used if name not in panels]) and len(set(own)) > 1:
         notes.append(
             f"The study does not list the genes of the panels {listing(undefined)}, so each is"
-            " taken to hold the genes that are mutated in some sample of it. To be exact, add the"
+            " taken to hold the genes that are altered in some sample of it. To be exact, add the"
             " panels' data_gene_panel_*.txt files to the study."
         )
     return replace(

@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
+from bencox.files import files_in
 from bencox.labels import name_key
 from bencox.project import CONFIG
 from bencox.settings.cohorts import CohortSettings, CovariateSettings
@@ -51,11 +52,17 @@ def source_of(
     name: str, cohort: CohortSettings, downloaded: str | None = None
 ) -> tuple[CohortSettings, list[str]]:
     """The settings that decide the cohort's content, with its files located, and those files."""
-    paths = {"table": cohort.table, "expression": cohort.expression, "genes": cohort.gene_list}
+    paths = {key: getattr(cohort, key) for key in ("table", "expression", "sample_sheet", "probes")}
+    paths["genes"] = cohort.gene_list
     if (shipped := CONFIG / "genes" / f"{cohort.gene_list}.tsv").is_file():
         paths["genes"] = str(shipped)
-    located = {key: existing(path, f"cohorts.{name}.{key}") for key, path in paths.items() if path}
-    files, portal = list(located.values()), cohort.cbioportal
+    located = {
+        key: existing(path, f"cohorts.{name}.{key}", may_be_folder=key == "expression")
+        for key, path in paths.items()
+        if path
+    }
+    each = (files_in(path) if Path(path).is_dir() else [path] for path in located.values())
+    files, portal = [str(file) for own in each for file in own], cohort.cbioportal
     blocks = {}
     for block, declared in cohort.blocks.items():
         own = {"file": declared.file, "sequenced": declared.sequenced_file}
@@ -70,7 +77,8 @@ def source_of(
             _files_of_study(archive, bool(cohort.blocks)) + files,
             portal.model_copy(update={"archive": archive}),
         )
-    outcome = cohort.outcome.model_copy(update={"causes": None})
+    causes = cohort.outcome.causes if cohort.repeated_rows == "longest" else None  # of that row
+    outcome = cohort.outcome.model_copy(update={"causes": causes})
     return cohort.only(
         CohortSettings,
         **located,

@@ -13,16 +13,14 @@ from bencox.cohort.outcome import classify
 from bencox.errors import BencoxError, listing
 from bencox.inputs.annotation import mostly_text
 from bencox.inputs.columns import Columns
-from bencox.inputs.dates import is_date, read_dates
+from bencox.inputs.dates import is_date, order_shown, read_dates
 from bencox.labels import is_missing, name_key
 from bencox.settings.cohorts import OutcomeSettings
 
 DAYS_PER = {"days": 1.0, "weeks": 7.0, "months": DAYS_PER_MONTH, "years": DAYS_PER_YEAR}
 # The names of columns that hold the time of one status only: for the censored, and for deaths.
-_OF_ONE_STATUS = (
-    re.compile(r"(days|months|years).to.last.(follow|contact)|last.(follow.?up|contact).days"),
-    re.compile(r"(days|months|years).to.death|death.days"),
-)
+OF_LAST_CONTACT = re.compile(r"last.?(follow|contact|seen|visit|known|alive|fu)")
+OF_DEATH = re.compile(r"(days|months|years).to.death|death.?(days|date)|date.?(of.)?death|^dod$")
 # As pandas, Python and R print one.
 _DURATION = re.compile(r"-?\d+(\.\d+)? days?(,? \+?\d+:\d\d:\d\d(\.\d+)?)?")
 # No study lasts so many days, and any of a fortnight lasts more seconds.
@@ -71,7 +69,7 @@ def column_in_days(clinical: Columns, column: str, unit: str | None) -> Array:
     return _plausible(clinical.numbers(column), place) * DAYS_PER[str(unit)]
 
 
-def _durations(clinical: Columns, column: str, unit: str | None) -> Array:
+def _durations(clinical: Columns, column: str, outcome: OutcomeSettings) -> Array:
     for row, cell in enumerate(clinical.text(column)[:50]):
         if is_date(cell):
             others = [
@@ -81,50 +79,69 @@ def _durations(clinical: Columns, column: str, unit: str | None) -> Array:
             ]
             raise BencoxError(
                 f"{clinical.place(row, column)}: '{cell}' is a date, and no duration. Write"
-                f" `time: {{start: COLUMN, end: {column}}}`, with the column of the dates on which"
-                f" follow-up starts. Other dates: {listing(others)}."
+                f" `time: {{start: COLUMN, end: {_as_written(*outcome.ends)}}}`, with the"
+                f" column of the dates on which follow-up starts. Other dates:"
+                f" {listing(others)}."
             )
-    return column_in_days(clinical, column, unit)
+    return column_in_days(clinical, column, outcome.unit)
 
 
-def read_days(clinical: Columns, status: Array, outcome: OutcomeSettings) -> Array:
-    """Days of follow-up, with NaN where missing. `status` is 1, 0 for censored, or -1."""
-    time = outcome.time
-    if isinstance(time, str):
-        return _durations(clinical, time, outcome.unit)
-    if time.start:
-        start, end = read_dates(clinical, [time.start, str(time.end)], time.order)
-        return end - start
-    times = np.full(len(status), np.nan)
-    for code, column in enumerate([time.censored, time.event]):
-        rows = np.flatnonzero(status == code)
-        times[rows] = _durations(clinical.take(rows), str(column), outcome.unit)
-    return times
+def _as_written(censored: str, event: str) -> str:
+    return event if event == censored else f"{{event: {event}, censored: {censored}}}"
 
 
-def _partner(clinical: Columns, column: str, code: int) -> str | None:
+def date_order(clinical: Columns, outcome: OutcomeSettings) -> str | None:
+    """All the outcome's dates together may show it, where one column does not."""
+    columns = [name for name in outcome.columns if name != outcome.status]
+    return outcome.date_order or order_shown(clinical, columns)
+
+
+def read_ends(clinical: Columns, status: Array, outcome: OutcomeSettings) -> Array:
+    """In days or as dates, with NaN where missing. `status` is 1, 0 for censored, or -1."""
+    ends, order = np.full(len(status), np.nan), outcome.dates and date_order(clinical, outcome)
+    of_row = np.array(outcome.ends)[np.maximum(status, 0)]
+    for column in dict.fromkeys(outcome.ends):
+        own = clinical.take(rows := np.flatnonzero((of_row == column) & (status >= 0)))
+        if outcome.dates:
+            ends[rows] = read_dates(own, [column], order or None)[0]
+        else:
+            ends[rows] = _durations(own, column, outcome)
+    return ends
+
+
+def _partner(clinical: Columns, outcome: OutcomeSettings, code: int) -> str | None:
     """Another column that, by its name, has the times of these patients, whose status is `code`."""
+    form = OF_DEATH if code else OF_LAST_CONTACT
     for name in clinical.header:
-        if name_key(name) != name_key(column) and _OF_ONE_STATUS[code].search(name_key(name)):
-            cells = clinical.undisputed(name)
-            if not mostly_text(cells) and not all(map(is_missing, cells)):
+        named = form.search(key := name_key(name)) or outcome.dates and code and key == "died"
+        if named and key not in map(name_key, outcome.columns):
+            cells = [cell for cell in clinical.undisputed(name) if not is_missing(cell)]
+            if cells and (all(map(is_date, cells)) if outcome.dates else not mostly_text(cells)):
                 return name
     return None
 
 
-def _both_columns(column: str, partner: str | None, code: int) -> str:
-    censored, event = (column, partner or "COLUMN")[:: 1 if code else -1]
-    return f"`time: {{event: {event}, censored: {censored}}}`"
+def _both_columns(outcome: OutcomeSettings, partner: str | None, code: int) -> str:
+    both = _as_written(*(outcome.ends[0], partner or "COLUMN")[:: 1 if code else -1])
+    return (
+        f"`time: {{start: {outcome.start}, end: {both}}}`" if outcome.dates else f"`time: {both}`"
+    )
 
 
-def _check_deaths_are_not_cut_short(deaths: Columns, column: str) -> None:
-    """GDC's last follow-up is often earlier than the death."""
-    if _OF_ONE_STATUS[0].search(name_key(column)) and (partner := _partner(deaths, column, 1)):
-        own = replace(deaths, header=[partner], rows=[[c] for c in deaths.undisputed(partner)])
-        if later := int((own.numbers(partner) > deaths.numbers(column)).sum()):
+def _check_deaths_are_not_cut_short(deaths: Columns, outcome: OutcomeSettings) -> None:
+    """The last follow-up, as in GDC, is often earlier than the death."""
+    column = outcome.ends[1]
+    if OF_LAST_CONTACT.search(name_key(column)) and (partner := _partner(deaths, outcome, 1)):
+        rows = list(map(list, zip(deaths.undisputed(partner), deaths.text(column), strict=True)))
+        own = replace(deaths, header=[partner, column], rows=rows)
+        if outcome.dates:
+            death, last = read_dates(own, own.header, date_order(deaths, outcome))
+        else:
+            death, last = (column_in_days(own, name, outcome.unit) for name in own.header)
+        if later := int((death > last).sum()):
             raise BencoxError(
                 f"{deaths.origin}: for {later:,} patients with the event, '{partner}' is later than"
-                f" '{column}'. Write {_both_columns(column, partner, 1)}."
+                f" '{column}'. Write {_both_columns(outcome, partner, 1)}."
             )
 
 
@@ -134,34 +151,40 @@ def check_times_suit_statuses(
     """Leaving out the patients of one status makes every risk wrong."""
     if outcome.missing_times == "drop":
         return
-    lost, time = np.isnan(days), outcome.time
+    lost, one_column = np.isnan(days), len(set(outcome.ends)) == 1
     for code, who in enumerate(["are censored", "had the event"]):
         theirs, all_of_status = int((lost & (status == code)).sum()), int((status == code).sum())
         by_chance = hypergeom.sf(theirs - 1, len(days), all_of_status, lost.sum())
         if theirs < max(0.9 * lost.sum(), 0.1 * all_of_status, 1) or by_chance > 0.001:
             continue
-        fix = "Fill in their times"
-        if isinstance(time, str):
-            partner = _partner(clinical.take(np.flatnonzero(lost)), time, code)
-            fix = (
-                f"If their times are in another column, write {_both_columns(time, partner, code)}"
-            )
+        fix = "Check that `event` and `censored` are not swapped, and then fill in their times"
+        if one_column:
+            partner = _partner(clinical.take(np.flatnonzero(lost)), outcome, code)
+            both = _both_columns(outcome, partner, code)
+            fix = f"If their times are in another column, write {both}"
         raise BencoxError(
             f"{clinical.origin}: {theirs:,} of the {all_of_status:,} patients who {who} have no"
             f" time, and only {lost.sum() - theirs:,} others. Without them every risk would be too"
             f" {'low' if code else 'high'}. {fix}."
         )
-    if isinstance(time, str):
-        _check_deaths_are_not_cut_short(clinical.take(np.flatnonzero(status == 1)), time)
+    if one_column:
+        _check_deaths_are_not_cut_short(clinical.take(np.flatnonzero(status == 1)), outcome)
 
 
-def read_outcome(clinical: Columns, outcome: OutcomeSettings) -> tuple[Array, Array]:
-    """Days of follow-up (NaN if missing), and 1 for an event, 0 if censored, -1 if missing."""
+def read_status(clinical: Columns, outcome: OutcomeSettings) -> Array:
+    """1 for an event, 0 if censored, and -1 if missing."""
     fix = (
         "neither `event` nor `censored` of the cohort's outcome. Add it to the one that it means"
         " or, if it leaves the outcome unknown, to `missing`"
     )
     classes = [outcome.censored, outcome.event, outcome.missing]
     status = classify(clinical, outcome.status, classes, fix)
-    status[status > 1] = -1
-    return read_days(clinical, status, outcome), status
+    return np.where(status > 1, -1, status)
+
+
+def read_outcome(clinical: Columns, outcome: OutcomeSettings) -> tuple[Array, Array]:
+    """Days of follow-up, with NaN where missing, and the status."""
+    days = read_ends(clinical, status := read_status(clinical, outcome), outcome)
+    if outcome.start:
+        days -= read_dates(clinical, [outcome.start], date_order(clinical, outcome))[0]
+    return days, status

@@ -7,6 +7,7 @@ import numpy as np
 
 from bencox.arrays import Array
 from bencox.cohort import cautions
+from bencox.cohort.replicates import replicates, same_profiles
 from bencox.errors import BencoxError, counted, listing
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import Block, choose_genes
@@ -99,11 +100,19 @@ def check_training(
         warnings += [f"Block {name}: {note}" for note in cautions.about_block(block)]
     blocks, named = {EXPRESSION: expression, **blocks}, []
     warnings += cautions.about_near_copies(blocks, outcome)
-    if twins := cautions.same_profiles(expression):
-        fix = "name that person's column with `patient`, or " if transform else ""
-        warnings.append(
-            f"{counted(sum(map(len, twins)), 'patient')} share their whole profile with another."
-            f" If they are one person, {fix}remove the copy."
-        )
-        named.append(f"These ids have the same profile: {'; '.join(map(listing, twins[:10]))}.")
+    fix = "name that person's column with `patient`, or " if transform else ""
+    for groups, what, likeness in (
+        (same_profiles(expression), "share their whole profile with another", "the same profile"),
+        (
+            replicates(expression, outcome),
+            "look like replicates, each with nearly the profile of another and the same outcome",
+            "nearly the same profile, and the same outcome",
+        ),
+    ):
+        if groups:
+            warnings.append(
+                f"{counted(len(set().union(*groups)), 'patient')} {what}. One person would be"
+                f" counted twice, and tested on. If they are one, {fix}remove the copy."
+            )
+            named.append(f"These ids have {likeness}: {'; '.join(map(listing, groups[:50]))}.")
     return Checked(Patients(blocks, patients.clinical), warnings, named, len(raw.genes))

@@ -12,10 +12,12 @@ ROW_NUMBER_HEADINGS = ("", "x", "...1", "unnamed: 0", "index", "row", "#")
 _ABOUT_GENES = re.compile(
     r"(gene|effective|tx)?[ _.]?(length|start|end|strand|width|chr|chrom|chromosome|description)"
     r"|gc([ _.]content)?|seqnames|(gene|probe|transcript)[ _.]?id\S*"
+    r"|(residual )?q values?( after .*)?"  # GISTIC's
 )
 _ABOUT_SAMPLES = re.compile(
     r"age|sex|gender|batch|stage|grade|purity|time|status|event|censor(ed|ship)"
     r"|(os|dfs|rfs|pfs|pfi|dss|survival)([ _.](time|days|months|years|status|event))?"
+    r"|p[-_. ]?value|correlation|rmse|absolute score.*"  # how well a deconvolution fits
 )
 _COUNTER = re.compile(
     r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)"

@@ -12,7 +12,9 @@ import numpy as np
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
 from bencox.inputs.annotation import describes_samples, may_number_rows
+from bencox.inputs.barcodes import barcode
 from bencox.inputs.columns import DISPUTED, Columns
+from bencox.inputs.counted_variants import USUAL_CLASSES, Classes
 from bencox.inputs.expression import Block, choose_genes
 from bencox.inputs.gene_labels import LABEL_COLUMNS
 from bencox.inputs.genes import Gene
@@ -33,20 +35,34 @@ from bencox.inputs.mutation_list import (
 )
 from bencox.inputs.numbers import parse_numbers
 from bencox.inputs.patients import check_spelling
-from bencox.inputs.sample_ids import IdIndex, Tissue, tissue_of_id
+from bencox.inputs.sample_ids import IdIndex
 from bencox.inputs.table import Row, Table, require_column
-from bencox.inputs.variants import as_number
+from bencox.inputs.tissue import tissue_of_id
+from bencox.inputs.variants import as_number, is_tert
 from bencox.labels import name_key
 from bencox.settings.cohorts import BlockKind
 
 HEADINGS = (*SAMPLE_COLUMNS, *LABEL_COLUMNS)  # which help to find a block's header
+COPY_CHANGE = " - cn values"
+
+
+def _copy_numbers(block: Block) -> Block:
+    """As cBioPortal does, take -1.5 among calls for a deep deletion. Of GISTIC's two rows for a
+    peak, take the change in copies, since its call is positive for a deletion too."""
+    keys = [name_key(gene.name) for gene in block.genes]
+    changes = {key.removesuffix(COPY_CHANGE) for key in keys if key.endswith(COPY_CHANGE)}
+    block = block.without([i for i, key in enumerate(keys) if key in changes], "annotation")
+    partial_loss = block.values == -1.5
+    if partial_loss.any() and not ((block.values % 1 > 0) & ~partial_loss).any():
+        return replace(block, values=np.where(partial_loss, np.float32(-2), block.values))
+    return block
 
 
 def of_kind(block: Block, kind: BlockKind, counts: bool = True) -> Block:
     """Each feature once. With `counts`, a number of mutations becomes 1; without, it is refused."""
     block = replace(choose_genes(block, None), kind=kind)
     if kind != "mutation":
-        return block
+        return _copy_numbers(block) if kind == "copy_number" else block
     values = block.values
     # A column of 1s and 2s is a code, or an age, and would read as a mutation in everyone.
     coded = ~(values == 0).any(axis=0) & ((values > 0).sum(axis=0) >= 10) if counts else True
@@ -62,8 +78,16 @@ def of_kind(block: Block, kind: BlockKind, counts: bool = True) -> Block:
 
 def _with_calls_as_numbers(table: Table, labels: Collection[int]) -> Table:
     def recoded(rows: Iterable[Row]) -> Iterator[Row]:
+        of_tert = list(map(is_tert, table.header))
         for line, cells in rows:
-            yield line, [cell if i in labels else as_number(cell) for i, cell in enumerate(cells)]
+            in_row = any(is_tert(cells[i]) for i in labels)
+            yield (
+                line,
+                [
+                    cell if i in labels else as_number(cell, in_row or of_tert[i])
+                    for i, cell in enumerate(cells)
+                ],
+            )
 
     return replace(table, sample=list(recoded(table.sample)), rows=recoded(table.rows))
 
@@ -88,7 +112,11 @@ def _has_genes_in_rows(table: Table, known: IdIndex | None, samples: int | None)
 
 
 def read_block(
-    table: Table, kind: BlockKind, ids: Sequence[str] | None = None, id_name: str | None = None
+    table: Table,
+    kind: BlockKind,
+    ids: Sequence[str] | None = None,
+    id_name: str | None = None,
+    classes: Classes = USUAL_CLASSES,
 ) -> Block:
     """A list of mutations, or a matrix in either orientation, under the table's own ids."""
     known = None if ids is None else IdIndex(ids)
@@ -100,9 +128,10 @@ def read_block(
                 f"{table.origin} has a row for each sample and gene, which only a block of `kind:"
                 " mutation` may. Correct `kind`, or give a matrix of samples and features."
             )
-        return read_mutation_list(table, samples)
+        return read_mutation_list(table, samples, classes)
     if genes_in_rows := _has_genes_in_rows(table, known, samples):
-        labels = {0, *(i for i, name in enumerate(table.header) if name_key(name) in HEADINGS)}
+        labels = {i for i, name in enumerate(table.header) if name_key(name) in HEADINGS}
+        labels |= set() if labels and table.header[0] in (known or ()) else {0}
         labels |= {1} if may_number_rows(table) and table.header[1] not in (known or ()) else set()
     else:
         labels = {samples or 0}
@@ -179,7 +208,7 @@ def parse_features(columns: Columns, features: Sequence[int], kind: BlockKind) -
         if DISPUTED in "".join(cells):
             columns.text(name)  # which names the rows that disagree
         if kind == "mutation":
-            cells = list(map(as_number, cells))
+            cells = [as_number(cell, is_tert(name)) for cell in cells]
         values[:, position] = parse_numbers(
             cells, columns.decimal, partial(columns.place, name=name)
         )
@@ -222,7 +251,11 @@ def aligned(block: Block, ids: Sequence[str]) -> Block:
     """A row for each id, of NaN where the block lacks it. A barcode finds its patient's nearest
     tumour sample."""
     own = {sample: row for row, sample in enumerate(block.ids)}
-    tumours = IdIndex([sample for sample in block.ids if tissue_of_id(sample) != Tissue.NORMAL])
+    tumours = IdIndex([sample for sample in block.ids if tissue_of_id(sample).may_be_tumour])
+    known = IdIndex(ids)
+    for sample in (sample for sample in block.ids if not barcode(sample)):
+        if (at := known.row_of(sample)) is not None:
+            own.setdefault(ids[at], own[sample])
     rows = [
         own[name]
         if name in own
@@ -230,7 +263,7 @@ def aligned(block: Block, ids: Sequence[str]) -> Block:
         for name in ids
     ]
     taken = set(rows)
-    unused = [sample for sample, row in own.items() if row not in taken]
+    unused = [sample for row, sample in enumerate(block.ids) if row not in taken]
     lacking = [name for name, row in zip(ids, rows, strict=True) if row is None]
     unmatched = unused + block.not_samples.get("unmatched", [])
     check_spelling(unmatched, block.origin, lacking, "the table of patients")

@@ -46,7 +46,7 @@ def is_date(cell: str) -> bool:
     )
 
 
-def _order_shown(clinical: Columns, names: Sequence[str]) -> str | None:
+def order_shown(clinical: Columns, names: Sequence[str]) -> str | None:
     """Whether day or month comes first, in dates of three numbers that start with no year."""
     found = [
         (clinical.place(row, name), cell, parts)
@@ -71,7 +71,7 @@ def _order_shown(clinical: Columns, names: Sequence[str]) -> str | None:
 
 def read_dates(clinical: Columns, names: Sequence[str], order: str | None) -> list[Array]:
     """Each column as day numbers, with NaN where missing."""
-    order, columns = order or _order_shown(clinical, names), []
+    order, columns = order or order_shown(clinical, names), []
     for name in names:
         cells = clinical.text(name)
         days = np.array([math.nan if is_missing(c) else _day_number(c, order) for c in cells])

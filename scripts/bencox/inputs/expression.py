@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bencox.arrays import Array, rows_by_label
 from bencox.inputs.genes import Gene, match_genes
+from bencox.inputs.tissue import Tissue
 from bencox.labels import name_key
 from bencox.settings.cohorts import EXPRESSION, BlockKind
 
@@ -15,6 +17,13 @@ from bencox.settings.cohorts import EXPRESSION, BlockKind
 def term_name(block: str, feature: str) -> str:
     """As tables and figures name a feature: TP53, or mutations:TP53."""
     return feature if block == EXPRESSION else f"{block}:{feature}"
+
+
+class Donor(NamedTuple):
+    """What a sample sheet says of a sample."""
+
+    patient: str
+    tissue: Tissue
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,11 @@ class Block:
     absent_is_zero: bool = False
     bare_list: bool = False  # nothing says which of the samples without a row were sequenced
     gaps_allowed: bool = False  # NaN is how the estimator's user asks for the training mean
-    rows_not_counted: int = 0  # silent, or in no gene
+    rows_not_counted: int = 0  # silent, rejected, of an unknown class or in no gene
+    classes_left_out: list[str] | None = None  # where a study lists them, for the silent ones
+    probes: dict[str, Gene] = field(default_factory=dict)  # those whose means the genes are
+    donors: dict[str, Donor] = field(default_factory=dict)  # by sample
+    read_as: list[str] = field(default_factory=list)  # how, for `bencox check`
     notes: list[str] = field(default_factory=list)  # warnings about how it was read
     study: Array | None = None  # each sample's, in a cohort of studies; each has its own scale
 

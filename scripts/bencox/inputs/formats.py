@@ -1,4 +1,5 @@
-"""Open a table by its file's ending: text, which may be compressed, a workbook, or Parquet."""
+"""Open a table by its file's ending: text, which may be compressed, a workbook, Parquet, or a
+data set of Stata, SAS or SPSS."""
 
 import gzip
 import itertools
@@ -11,13 +12,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xlrd
 
 from bencox.errors import BencoxError, listing
 from bencox.files import PathLike
 from bencox.inputs.frames import frame_rows
-from bencox.inputs.limits import check_limit
+from bencox.inputs.limits import LIMITS, check_limit
 from bencox.inputs.table import SAMPLE_ROWS, Row, Table
 from bencox.inputs.text_table import open_text_table
+from bencox.labels import composed
 
 
 class Layout(NamedTuple):
@@ -25,9 +28,19 @@ class Layout(NamedTuple):
 
     decimal: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
 
 
 DEFAULT_LAYOUT = Layout()
+WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+# Each with its program, and pyreadstat's function for it.
+DATA_SETS = {
+    ".dta": ("Stata", "read_dta"),
+    ".sas7bdat": ("SAS", "read_sas7bdat"),
+    ".xpt": ("SAS transport", "read_xport"),
+    ".sav": ("SPSS", "read_sav"),
+    ".zsav": ("SPSS", "read_sav"),
+}
 
 
 def frame_table(
@@ -39,7 +52,7 @@ def frame_table(
     sample = list(itertools.islice(rows, SAMPLE_ROWS))
     if not header:
         raise BencoxError(f"{origin} is empty. Give a table with a header and rows.")
-    header = [name.strip() for name in header]
+    header = [composed(name.strip()) for name in header]
     return Table(origin, header, sample, itertools.chain(sample, rows), decimal or ".")
 
 
@@ -55,6 +68,7 @@ def _open_parquet(path: Path, decimal: str | None) -> Iterator[Table]:
     try:
         with pq.ParquetFile(path) as file:
             check_limit(str(path), "rows", file.metadata.num_rows)
+            check_limit(str(path), "columns", file.metadata.num_columns)
             # pandas stores a frame's index last, where a table has its labels first.
             index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
             names = sorted(file.schema_arrow.names, key=lambda name: name not in index)
@@ -74,7 +88,27 @@ def _open_parquet(path: Path, decimal: str | None) -> Iterator[Table]:
 
 
 @contextmanager
-def _open_zip(path: Path, expected: Collection[str]) -> Iterator[Table]:
+def _open_data_set(path: Path, decimal: str | None, encoding: str | None) -> Iterator[Table]:
+    """A value that has a label is read as that label."""
+    import pyreadstat  # only those who use it wait for it
+
+    program, reader = DATA_SETS[path.suffix.lower()]
+    try:
+        frame, about = getattr(pyreadstat, reader)(
+            str(path), encoding=encoding, row_limit=LIMITS["rows"] + 1
+        )
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise BencoxError(
+            f"{path} is not a readable {program} file ({error}). Save it again, or name its"
+            " `encoding`."
+        ) from None
+    check_limit(str(path), "rows", len(frame))
+    frame = pyreadstat.set_value_labels(frame, about, formats_as_category=False)
+    yield frame_table(str(path), list(frame.columns), [frame], decimal)
+
+
+@contextmanager
+def _open_zip(path: Path, expected: Collection[str], encoding: str | None) -> Iterator[Table]:
     if not zipfile.is_zipfile(path):
         raise BencoxError(f"{path} is not a whole zip file. Download or save it again.")
     with zipfile.ZipFile(path) as archive:
@@ -85,21 +119,28 @@ def _open_zip(path: Path, expected: Collection[str]) -> Iterator[Table]:
         ]
         names = [member.filename for member in members]
         encrypted = any(member.flag_bits & 1 for member in members)
-        if len(names) != 1 or encrypted or names[0].lower().endswith((".xlsx", ".parquet", ".gz")):
+        binary = (".xlsx", ".xlsm", ".parquet", ".gz", *DATA_SETS)
+        if len(names) != 1 or encrypted or names[0].lower().endswith(binary):
             raise BencoxError(
                 f"{path} holds {listing(names)}, and a zip can be read only if it holds one text"
                 " table, without a password. Unzip it, and name the table."
             )
         check_limit(str(path), "bytes in a table", members[0].file_size)
-        with open_text_table(archive.open(members[0]), str(path), expected) as table:
+        with open_text_table(archive.open(members[0]), str(path), expected, encoding) as table:
             yield table
 
 
 @contextmanager
-def _open_text(path: Path, expected: Collection[str]) -> Iterator[Table]:
+def _open_text(path: Path, expected: Collection[str], encoding: str | None) -> Iterator[Table]:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rb") as stream, open_text_table(stream, str(path), expected) as table:
+    with open_text_table(opener(path, "rb"), str(path), expected, encoding) as table:
         yield table
+
+
+def is_workbook(path: Path) -> bool:
+    """Many programs give tab-separated text the ending .xls."""
+    ending = path.suffix.lower()
+    return ending in WORKBOOKS and (ending != ".xls" or bool(xlrd.inspect_format(str(path))))
 
 
 @contextmanager
@@ -116,19 +157,21 @@ def open_table(
         raise BencoxError(f"{path} is not a file. Check the path.")
     if path.name.lower().endswith((".tar", ".tar.gz", ".tgz")):
         raise BencoxError(f"{path} is an archive. Unpack it, and name the table in it.")
-    if layout.sheet and ending != ".xlsx":
-        raise BencoxError(f"{path} is no .xlsx workbook, so it has no sheet. Remove `sheet`.")
+    if layout.sheet and not is_workbook(path):
+        raise BencoxError(f"{path} is no Excel workbook, so it has no sheet. Remove `sheet`.")
     check_limit(str(path), "bytes in a table", path.stat().st_size)
     decimal = layout.decimal or usual.decimal
     opened: AbstractContextManager[Table]
     if ending == ".parquet":
         opened = _open_parquet(path, decimal)
-    elif ending == ".xlsx":
+    elif ending in DATA_SETS:
+        opened = _open_data_set(path, decimal, layout.encoding)
+    elif is_workbook(path):
         from bencox.inputs.workbook import open_sheet  # only those who use it wait for openpyxl
 
         opened = open_sheet(path, expected, decimal or ".", layout.sheet, usual.sheet)
     else:
-        opened = (_open_zip if ending == ".zip" else _open_text)(path, expected)
+        opened = (_open_zip if ending == ".zip" else _open_text)(path, expected, layout.encoding)
     with opened as table:
         if decimal and (layout.decimal or not table.shows_decimal):
             table.decimal = decimal

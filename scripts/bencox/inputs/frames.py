@@ -10,6 +10,7 @@ import pyarrow as pa
 from bencox.arrays import Array
 from bencox.errors import BencoxError
 from bencox.inputs.numbers import LARGEST
+from bencox.labels import composed
 
 
 @runtime_checkable
@@ -34,7 +35,7 @@ def cell_text(value: object, decimal: str = ".") -> str:
         return ""
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0").replace(".", decimal)
-    return str(value).strip()
+    return composed(str(value).strip())
 
 
 def holds_numbers(dtype: Any) -> bool:

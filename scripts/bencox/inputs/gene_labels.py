@@ -21,7 +21,14 @@ SYMBOL_COLUMNS = (
     *("gene_name", "gene name", "genename", "external_gene_name"),
     *("gene", "genes", "gene_id", "geneid", "gene id"),
 )
-ENTREZ_COLUMNS = ("entrez_gene_id", "entrez_id", "entrezid", "entrez", "entrezgene_id")
+ENTREZ_COLUMNS = (
+    "entrez_gene_id",
+    "entrez_id",
+    "entrezid",
+    "entrez",
+    "entrezgene_id",
+    "entrez gene",
+)
 LABEL_COLUMNS = (*SYMBOL_COLUMNS, *ENTREZ_COLUMNS, "ensembl_id", "ensembl_gene_id", "id_ref")
 
 
@@ -50,6 +57,10 @@ class GeneLabels:
 
     @staticmethod
     def _first_label(table: Table, candidates: Sequence[int]) -> int:
+        if 0 not in candidates:  # the first column is a sample
+            if not candidates:
+                raise BencoxError(f"{table.origin} has no column of genes. Add one, headed gene.")
+            return candidates[-1]
         second = name_key(table.header[1]) if 1 in candidates else "length"
         if may_number_rows(table) and (not describes_genes(second) or "id" in second):
             return 1

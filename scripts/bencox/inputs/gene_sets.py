@@ -10,6 +10,7 @@ from typing import Any
 
 from bencox.errors import BencoxError, counted, joined, listing
 from bencox.files import PathLike
+from bencox.inputs.formats import is_workbook
 from bencox.inputs.genes import Gene, ensembl_id, gene_finder, gene_from_cells, looks_like_date
 from bencox.inputs.limits import check_limit
 from bencox.inputs.table import Row, filled_rows
@@ -50,7 +51,7 @@ def _distinct_genes(sets: Iterable[GeneSet]) -> list[str]:
 
 
 def _rows(path: Path) -> Iterator[Row]:
-    if path.suffix.lower() == ".xlsx":
+    if is_workbook(path):
         from bencox.inputs.workbook import sheet_rows  # only those who use it wait for openpyxl
 
         return sheet_rows(path)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bencox.labels import is_missing, name_key
 
 _ENSEMBL = re.compile(r"(ENS[A-Z]*\d{6,})([._]\d+)?(_PAR_Y)?", re.IGNORECASE)
+SEVERAL = "///"  # joins the genes of one probe
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
     rf"\d{{1,2}}[-./ ]+{_MONTH}\w*([-./ ]\d+)?|{_MONTH}[-./"
@@ -63,18 +64,25 @@ def gene_from_cells(symbol: str, entrez: str, ensembl: str = "") -> Gene:
     """Any cell may be blank. A gene with no symbol goes by an id."""
     entrez = entrez.removesuffix(".0")
     entrez = entrez if entrez.isdecimal() and int(entrez) > 0 else ""
-    fallback = entrez if is_missing(ensembl) else ensembl
-    return Gene(fallback if is_missing(symbol) else symbol, entrez, ensembl_id(ensembl))
+    fallback = entrez if is_missing(ensembl) or ensembl == "---" else ensembl
+    return Gene(
+        fallback if is_missing(symbol) or symbol == "---" else symbol, entrez, ensembl_id(ensembl)
+    )
 
 
 def looks_like_date(name: str) -> bool:
     return _DATE.fullmatch(name) is not None
 
 
+def _shared_by(gene: Gene) -> list[str]:
+    """The symbols of a row that stands for several genes."""
+    return list(map(name_key, gene.name.split(SEVERAL))) if SEVERAL in gene.name else []
+
+
 def could_be_among(wanted: Sequence[Gene] | None) -> Callable[[Gene], bool]:
     """A quick test for one gene of a stream. `match_genes` then decides."""
     keys = {key for gene in wanted or () for key in _keys(gene)} - {""}
-    return lambda gene: wanted is None or not keys.isdisjoint(_keys(gene))
+    return lambda gene: wanted is None or not keys.isdisjoint((*_keys(gene), *_shared_by(gene)))
 
 
 def match_genes(wanted: Sequence[Gene], found: Sequence[Gene]) -> list[int | None]:
@@ -97,6 +105,13 @@ def _matched(wanted: tuple[Gene, ...], found: tuple[Gene, ...]) -> list[int | No
             if positions[slot] is None and at is not None and at not in claimed:
                 other = keys.ensembl and theirs[at].ensembl not in ("", keys.ensembl)
                 positions[slot] = at if uses[keys[kind]] == 1 and not other else None
+    # A gene without a row of its own takes one that it shares, if no other has.
+    shared = {key: i for i, gene in reversed(list(enumerate(found))) for key in _shared_by(gene)}
+    claimed = set(positions)
+    for slot, keys in enumerate(ours):
+        if positions[slot] is None and (at := shared.get(keys.symbol)) not in claimed:
+            positions[slot] = at
+            claimed.add(at)
     return positions
 
 

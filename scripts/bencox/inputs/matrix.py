@@ -3,7 +3,9 @@
 A sample is what matches an id. Where no ids are known, it is whatever is no annotation.
 """
 
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,14 +18,14 @@ from bencox.inputs.annotation import (
     may_number_rows,
     mostly_text,
 )
-from bencox.inputs.columns import Columns, merged_columns, rows_by_id
+from bencox.inputs.columns import Choice, Columns, one_row_each
 from bencox.inputs.expression import Block
 from bencox.inputs.frames import FrameRow
 from bencox.inputs.gene_labels import LABEL_COLUMNS, GeneLabels
 from bencox.inputs.genes import Gene, could_be_among
 from bencox.inputs.limits import check_limit
 from bencox.inputs.numbers import parse_numbers
-from bencox.inputs.sample_ids import IdIndex
+from bencox.inputs.sample_ids import IdIndex, ids_in_labels
 from bencox.inputs.table import Table
 from bencox.inputs.variants import changes_protein
 from bencox.labels import name_key
@@ -56,10 +58,23 @@ def _parse_row(table: Table, line: int, cells: Sequence[str], columns: list[int]
         raise
 
 
-def _sort_columns(table: Table, known: IdIndex | None) -> tuple[list[int], list[int]]:
+def _starts_with_a_sample(table: Table, known: IdIndex | None) -> bool:
+    """As where the genes' column is the last."""
+    if known is not None and table.header[0] in known:
+        return not is_text_column(table, 0)
+    alike = len({re.sub(r"\d+", "0", name)[:4] for name in table.header[:2]}) == 1
+    later = (table.find(*LABEL_COLUMNS) or 0) > 1 or is_text_column(table, len(table.header) - 1)
+    return later and not is_text_column(table, 0) and (alike or _has_fractions(table))
+
+
+def _has_fractions(table: Table) -> bool:
+    return any(re.fullmatch(r"[-+]?\d*[.,]\d+", cell) for cell in table.first_cells(0))
+
+
+def sort_columns(table: Table, known: IdIndex | None) -> tuple[list[int], list[int]]:
     """The columns that are samples, and those that would be if `known` had their ids."""
-    labels = set(map(name_key, LABEL_COLUMNS))
-    named = [i for i, name in enumerate(table.header) if i and name_key(name) not in labels]
+    labels, first = set(map(name_key, LABEL_COLUMNS)), not _starts_with_a_sample(table, known)
+    named = [i for i in range(first, len(table.header)) if name_key(table.header[i]) not in labels]
     matched = [i for i in named if known is not None and table.header[i] in known]
     numeric = [
         i
@@ -70,8 +85,19 @@ def _sort_columns(table: Table, known: IdIndex | None) -> tuple[list[int], list[
         return numeric, []
     # Before the first of the samples, whose ids all hold a digit, a plain word is no id.
     numbered = [i for i in matched + numeric if any(map(str.isdigit, table.header[i]))]
-    first = min(numbered) if matched and set(matched) <= set(numbered) else 0
-    return matched, [i for i in numeric if i >= first]
+    start = min(numbered) if matched and set(matched) <= set(numbered) else 0
+    return matched, [i for i in numeric if i >= start]
+
+
+def name_samples(table: Table, pattern: str) -> None:
+    """Of several columns for each sample, those that fit are headed by the id alone."""
+    if not (ids := ids_in_labels(table.header, pattern)):
+        raise BencoxError(
+            f"{table.origin} has no column like '{pattern}'. Its last ones are"
+            f" {listing(table.header[-3:])}. Correct `expression_samples`, in which * is the id."
+        )
+    table.set_aside(set(sort_columns(table, None)[0]) - set(ids))
+    table.header = [ids.get(i, name) for i, name in enumerate(table.header)]
 
 
 def _check_sample_ids(table: Table, columns: list[int]) -> None:
@@ -99,7 +125,7 @@ def read_gene_rows(
     table: Table, wanted: Sequence[Gene] | None, known: IdIndex | None = None
 ) -> Block:
     """One gene per row. Only rows that may be `wanted` are parsed, which saves much memory."""
-    columns, unmatched = (_of_the_first_unit(table, own) for own in _sort_columns(table, known))
+    columns, unmatched = (_of_the_first_unit(table, own) for own in sort_columns(table, known))
     others = sorted(set(range(len(table.header))) - {*columns, *unmatched})
     labels = GeneLabels(table, others)
     check_limit(table.origin, "patients", len(columns))
@@ -125,10 +151,13 @@ def read_gene_rows(
         _stack(rows, len(columns)).T,
         {"annotation": annotation},
         {
-            "annotation": [table.header[i] for i in others if i not in labels.columns],
+            "annotation": [
+                table.header[i] for i in others if i not in labels.columns and table.header[i]
+            ],
             "unmatched": [table.header[i] for i in unmatched],
         },
         [labels.gene(cells).name for _, cells in table.sample[-3:]],
+        read_as=table.read_as,
     )
 
 
@@ -164,6 +193,7 @@ def read_patient_rows(
     wanted: Sequence[Gene] | None,
     text_columns: Sequence[int] = (),
     known: IdIndex | None = None,
+    choose: Choice | None = None,
 ) -> tuple[Block, Columns]:
     """One sample per row: the `candidates` that may be `wanted`, and the `text_columns`."""
     check_limit(table.origin, "genes", len(candidates))
@@ -185,15 +215,13 @@ def read_patient_rows(
             lines.append(line)
             rows.append(values)
             text.append([cells[i] for i in text_columns])
-    by_id = rows_by_id(ids, lines, table.origin)
+    header = [table.header[i] for i in text_columns]
+    by_id, clinical, further = one_row_each(table, header, text, ids, lines, choose)
     _check_repeats(table, by_id, lines, rows)
-    others["repeated"] = [name for name, own in by_id.items() for _ in own[1:]]
     values = _stack([rows[own[0]] for own in by_id.values()], len(columns))
     genes = [Gene(table.header[i]) for i in columns]
-    return (
-        Block(table.origin, list(by_id), genes, values, {}, others, table.header[-3:]),
-        merged_columns(table, [table.header[i] for i in text_columns], text, lines, by_id),
-    )
+    block = Block(table.origin, list(by_id), genes, values, {}, others | further, table.header[-3:])
+    return replace(block, read_as=table.read_as), clinical
 
 
 def labels_are_in_header(table: Table, is_one: Callable[[str], bool], what: str) -> bool | None:

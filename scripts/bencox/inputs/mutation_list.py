@@ -1,13 +1,14 @@
 """A MAF, or any other list with a row for each mutation."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from bencox.errors import BencoxError
 from bencox.files import PathLike
+from bencox.inputs.counted_variants import Classes, VariantJudge
 from bencox.inputs.expression import Block
 from bencox.inputs.formats import open_table
 from bencox.inputs.gene_labels import ENTREZ_COLUMNS, SYMBOL_COLUMNS
@@ -16,29 +17,14 @@ from bencox.inputs.limits import check_limit
 from bencox.inputs.patients import check_spelling
 from bencox.inputs.sample_ids import IdIndex
 from bencox.inputs.table import Table, lists_sequenced_samples
-from bencox.inputs.variants import as_number, changes_protein, is_silent
-from bencox.labels import is_missing, label_key, name_key
+from bencox.labels import is_missing, name_key
 
 # Each in order of preference.
 SAMPLE_COLUMNS = (
     *("tumor_sample_barcode", "sample_id", "sample id", "sampleid", "sample_name", "sample name"),
-    *("sample", "patient_id", "patient id", "patient", "case_id", "id"),
+    *("sample", "patient_id", "patient id", "patient", "case_id", "icgc_donor_id", "id"),
 )
-GENE_COLUMNS = (*SYMBOL_COLUMNS, "gene.refgene")
-_CLASS_COLUMNS = (
-    *("variant_classification", "variant classification", "mutation_type", "mutation type"),
-    *("consequence", "effect", "exonicfunc.refgene", "variant_class", "classification", "type"),
-)
-_PROTEIN_COLUMNS = (
-    *("hgvsp_short", "protein_change", "protein change", "amino_acid_change", "aa_change"),
-    *("hgvsp", "mutation"),
-)
-# A tidy table has rows for the wild type too, and says which they are.
-_CALL_COLUMNS = (
-    *("mutated", "is_mutated", "mutation_status", "mutation status", "mutation", "mut"),
-    *("altered", "call", "value", "status"),
-)
-_NOT_CALLED = {"0", "loh"}
+GENE_COLUMNS = (*SYMBOL_COLUMNS, "gene.refgene", "gene.refgenewithver", "gene_affected")
 LIST_HINT = "If it is a list with a row for each mutation, head the column of genes Hugo_Symbol."
 
 
@@ -68,37 +54,8 @@ def check_is_no_list(table: Table, samples: int) -> None:
                 f"{table.origin}, line {line}: '{cells[samples]}' has a second row, and a matrix"
                 f" has one for each sample. {LIST_HINT}"
             )
-    if table.find(_CLASS_COLUMNS[0]) is not None:
+    if table.find("variant_classification") is not None:
         raise BencoxError(f"{table.origin} has no column of genes. {LIST_HINT}")
-
-
-def _call_column(table: Table) -> int | None:
-    call = table.find(*_CALL_COLUMNS)
-    if call is None or name_key(table.header[call]) != "status":
-        return call
-    # Taking a patient's status for the call would count mutations only in the dead.
-    if {"0", "no"} & set(map(label_key, table.first_cells(call))):
-        raise BencoxError(
-            f"{table.origin}: the column 'status' may say whether a gene is mutated, or something"
-            " else, such as who died. Head it mutated if it does, and remove it if not."
-        )
-    return call
-
-
-def _counts(table: Table, call: int | None) -> Callable[[Sequence[str]], bool]:
-    """The test of whether a row is a mutation that counts."""
-    kind, protein = table.find(*_CLASS_COLUMNS), table.find(*_PROTEIN_COLUMNS)
-
-    def counts(cells: Sequence[str]) -> bool:
-        if call is not None and label_key(as_number(cells[call])) in _NOT_CALLED:
-            return False
-        if kind is not None and is_silent(cells[kind]):
-            return False
-        # The class decides where it is one: T125= at a splice site counts.
-        classed = kind is not None and as_number(cells[kind]) == "1"
-        return classed or protein is None or changes_protein(cells[protein]) is not False
-
-    return counts
 
 
 def _sequenced_in_title(table: Table) -> list[str] | None:
@@ -107,14 +64,12 @@ def _sequenced_in_title(table: Table) -> list[str] | None:
     return None
 
 
-def read_mutation_list(table: Table, samples: int) -> Block:
+def read_mutation_list(table: Table, samples: int, classes: Classes) -> Block:
     """The samples that have a row, silent or not, and those that the file says were sequenced."""
     symbol, entrez = table.find(*GENE_COLUMNS), table.find(*ENTREZ_COLUMNS)
-    counts = _counts(table, call := _call_column(table))
-    # In a column of 0s and 1s a gap is unknown. In a MAF's Mutation_Status it says nothing.
-    tidy = call is not None and {"0", "1"} <= set(map(as_number, table.first_cells(call)))
+    judge = VariantJudge(table, classes)
     rows, genes = dict[str, int](), dict[str, Gene]()
-    mutated, unknown, not_counted = set(), set(), 0
+    mutated, unknown = set(), set()
     for line, cells in table.rows:
         if is_missing(sample := cells[samples]):
             raise BencoxError(
@@ -126,12 +81,10 @@ def read_mutation_list(table: Table, samples: int) -> Block:
         gene = gene_from_cells("" if name_key(name) in ("unknown", ".", "-") else name, number)
         if gene.name:
             genes.setdefault(key := name_key(gene.name), gene)
-        if gene.name and tidy and call is not None and is_missing(cells[call]):
+        if gene.name and judge.is_gap(cells):
             unknown.add((row, key))
-        elif gene.name and counts(cells):
+        elif judge.counts(cells, gene):
             mutated.add((row, key))
-        else:
-            not_counted += 1
     check_limit(table.origin, "genes", len(genes))
     check_limit(table.origin, "expression values", len(rows) * len(genes))
     columns = {key: column for column, key in enumerate(sorted(genes))}
@@ -147,14 +100,13 @@ def read_mutation_list(table: Table, samples: int) -> Block:
         kind="mutation",
         absent_is_zero=True,
         bare_list=True,
-        rows_not_counted=not_counted,
+        rows_not_counted=judge.rows[False].total(),
+        classes_left_out=None if classes.left_out is None else list(classes.left_out),
+        read_as=table.read_as + judge.read_as,
+        notes=list(judge.warnings()),
     )
-    if not tidy and table.find(*_CLASS_COLUMNS, *_PROTEIN_COLUMNS) is None:
-        note = (
-            f"{table.origin} does not say which variants are silent, so every row counts. If some"
-            " are, head the column that says so Variant_Classification."
-        )
-        block = replace(block, notes=[note])
+    if judge.undecided and not mutated:
+        raise BencoxError(block.notes[0])
     listed = _sequenced_in_title(table)
     return block if listed is None else with_sequenced(block, listed, "its #sequenced_samples line")
 

@@ -77,6 +77,9 @@ def join(expression: Block, ids: Sequence[str], clinical: Columns) -> tuple[Pati
     """The samples that have a clinical row, in the matrix's order, and those rows."""
     index = IdIndex(ids)
     found = [index.row_of(sample) for sample in expression.ids]
+    for position, sample in enumerate(expression.ids):
+        if found[position] is None and (donor := expression.donors.get(sample)):
+            found[position] = index.row_of(donor.patient)
     rows = [row for row in found if row is not None]
     unmatched = expression.not_samples.get("unmatched", []) + [
         sample for sample, row in zip(expression.ids, found, strict=True) if row is None

@@ -1,78 +1,14 @@
-"""Which ids name the same sample or person, and what kind of tissue a sample is."""
+"""Which labels name the same sample."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
-from enum import IntEnum
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import combinations, islice
 from os.path import commonprefix
-from typing import NamedTuple
 
-_BARCODE = re.compile(
-    r"(TCGA|TARGET)[-._ ](\w\w)[-._ ]([A-Z0-9]{4,6})(?:[-._ ](\d\d(?!\d).*))?", re.IGNORECASE
-)
-# featureCounts, RSEM, STAR and HTSeq head a sample's column with its file.
-_FILE_ENDING = re.compile(
-    r"(([._]?Aligned.*|[._]sort(ed)?)?\.(bam|sam|cram)|\.(genes|isoforms)\.results"
-    r"|[._]?ReadsPerGene\.out\.tab|\.htseq[._]counts?(\.txt)?(\.gz)?|/quant(\.genes)?\.sf)$"
-)
-
-
-class Tissue(IntEnum):
-    """In order of preference. A later tumour is taken only from patients who lived to have it."""
-
-    PRIMARY = 0
-    UNKNOWN = 1
-    METASTASIS = 2
-    RELAPSE = 3
-    NORMAL = 4
-
-
-_TISSUE_OF_CODE = {
-    **dict.fromkeys([1, 3, 8, 9], Tissue.PRIMARY),
-    **dict.fromkeys([6, 7], Tissue.METASTASIS),
-    **dict.fromkeys([2, 4, 5, 40, 41, 42], Tissue.RELAPSE),
-    **dict.fromkeys(range(10, 30), Tissue.NORMAL),  # from 20, laboratory controls
-}
-_TISSUE_OF_WORDS = {
-    r"\bnormal(?![- ]?like)|non[- ]?tumou?r|healthy": Tissue.NORMAL,
-    r"recurr|relapse|new primary": Tissue.RELAPSE,
-    r"(?<!non-)metasta": Tissue.METASTASIS,
-    r"primary": Tissue.PRIMARY,
-}
-
-
-class Barcode(NamedTuple):
-    patient: str  # spelt as TCGA does
-    sample: str  # the fields after the patient's, without punctuation; it may be empty
-
-
-def _without_file_ending(name: str) -> str:
-    stem = _FILE_ENDING.sub("", name)
-    return name if stem == name else stem.rpartition("/")[2]
-
-
-def barcode(name: str) -> Barcode | None:
-    """A TCGA or TARGET barcode, of any length and spelling."""
-    if not (found := _BARCODE.fullmatch(_without_file_ending(name).upper())):
-        return None
-    return Barcode("-".join(found.groups()[:3]), re.sub(r"[\W_]", "", found[4] or ""))
-
-
-def person_of(name: str) -> str:
-    return code.patient if (code := barcode(name)) else name
-
-
-def tissue_of_id(name: str) -> Tissue:
-    if (code := barcode(name)) and code.sample:
-        return _TISSUE_OF_CODE.get(int(code.sample[:2]), Tissue.UNKNOWN)
-    return Tissue.UNKNOWN
-
-
-def tissue_of_words(sample_type: str) -> Tissue:
-    text = sample_type.lower().replace("_", " ")
-    return next(
-        (own for words, own in _TISSUE_OF_WORDS.items() if re.search(words, text)), Tissue.UNKNOWN
-    )
+from bencox.errors import listing
+from bencox.inputs.barcodes import barcode, without_file_ending
+from bencox.inputs.tissue import Tissue, tissue_of_id
 
 
 class IdIndex:
@@ -80,15 +16,20 @@ class IdIndex:
 
     def __init__(self, ids: Sequence[str]) -> None:
         self.ids = ids
-        self._rows = {_without_file_ending(name): row for row, name in enumerate(ids)}
-        self._rows |= {name: row for row, name in enumerate(ids)}
+        own = {name: row for row, name in enumerate(ids)}
+        # R puts an X before a heading that starts with a digit. But it also calls columns that
+        # have no names X1, X2 and so on, and those need not be patients 1 and 2.
+        numbered = {"1", "2", "3"} <= own.keys()
+        by_r = [] if numbered else [name for name in ids if name[:1].isdigit()]
+        self._rows = {"X" + re.sub(r"[^\w.]", ".", name): own[name] for name in by_r}
+        self._rows |= {without_file_ending(name): row for name, row in own.items()} | own
         self._of_patient = defaultdict(list)
         for row, name in enumerate(ids):
             if code := barcode(name):
                 self._of_patient[code.patient].append((row, code.sample))
 
     def row_of(self, sample: str) -> int | None:
-        for name in (sample, _without_file_ending(sample)):
+        for name in (sample, without_file_ending(sample)):
             if name in self._rows:
                 return self._rows[name]
         if not (code := barcode(sample)) or code.patient not in self._of_patient:
@@ -102,3 +43,34 @@ class IdIndex:
 
     def __contains__(self, sample: str) -> bool:
         return self.row_of(sample) is not None
+
+
+def ids_in_labels(labels: Sequence[str], pattern: str) -> dict[int, str]:
+    """Of the labels that fit a pattern such as *_FPKM, what its first * stands for. A file's path
+    fits by its end."""
+    before, after, *rest = map(re.escape, pattern.split("*"))
+    form = re.compile(f"(?:.*/)?{before}([^/]+?){'[^/]*'.join([after, *rest])}", re.IGNORECASE)
+    return {i: found[1] for i, label in enumerate(labels) if (found := form.fullmatch(label))}
+
+
+def pattern_advice(labels: Iterable[str], known: IdIndex) -> str:
+    """If the labels hold the ids among other text, how to say so."""
+    seen = Counter[str]()
+    for label in islice(labels, 300):
+        words = list(re.finditer(r"[^\W_]+", label))[-12:]
+        spans = (
+            (a.start(), b.end())
+            for a, b in [*zip(words, words, strict=True), *combinations(words, 2)]
+        )
+        if held := [span for span in spans if label[slice(*span)] in known]:
+            start, end = max(held, key=lambda span: span[1] - span[0])
+            before = re.sub(r".*/", "", label[:start])
+            seen[f"{before}*{label[end:]}"] += 1
+    if not (patterns := [pattern for pattern, count in seen.most_common() if count > 2]):
+        return ""
+    if len(patterns) == 1:
+        return f'The ids stand among other text: set `expression_samples: "{patterns[0]}"`'
+    return (
+        "The ids stand among other text, in several ways. Set `expression_samples` to the one that"
+        f" is the tumour's measurement: {listing(patterns)}"
+    )

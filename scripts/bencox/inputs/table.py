@@ -3,7 +3,7 @@
 import difflib
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bencox.errors import BencoxError, listing
 from bencox.inputs.limits import check_limit
@@ -28,6 +28,20 @@ class Table:
     annotation_rows: list[str] = field(default_factory=list)
     about_samples: "Table | None" = None  # that annotation, with a row for each sample
     titles: Sequence[Sequence[str]] = ()  # the rows above the header
+    separator: str = ""  # these two are of a text file
+    encoding: str = ""
+
+    @property
+    def read_as(self) -> list[str]:
+        return [f"{self.origin} is read as {self.encoding} text."] if self.encoding else []
+
+    @property
+    def rows_above(self) -> list[Sequence[str]]:
+        """Of a table that has no header: those of its rows that were taken for titles and one."""
+        width = len(self.header)
+        whole = [cells for cells in self.titles if 2 * sum(map(bool, cells)) > width]
+        # R writes no header cell above the row names.
+        return [[""] * (width - len(own)) + list(own[:width]) for own in [*whole, self.header]]
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that the table has."""
@@ -38,6 +52,12 @@ class Table:
 
     def column(self, name: str) -> int:
         return require_column(self.header, name, self.origin)
+
+    def set_aside(self, columns: Iterable[int]) -> None:
+        """From here on, these are neither samples nor labels."""
+        for column in (aside := set(columns)):
+            self.header[column] = ""
+        self.annotation_columns = aside.union(self.annotation_columns)
 
     def first_cells(self, column: int) -> list[str]:
         return [cells[column] for _, cells in self.sample]
@@ -77,7 +97,7 @@ def lists_sequenced_samples(cells: Sequence[str]) -> bool:
 def header_position(sample: list[Row], expected: Collection[str]) -> tuple[int, int]:
     """Which row is the header, and how many of the expected names it holds."""
     keys, rows = set(map(name_key, expected)), [cells for _, cells in sample[:HEADER_WITHIN_ROWS]]
-    hits = [len(keys.intersection(map(name_key, cells))) for cells in rows]
+    hits = [len(keys.intersection(map(name_key, set(cells)))) for cells in rows]
     filled = [1 if lists_sequenced_samples(cells) else sum(map(bool, cells)) for cells in rows]
     # Titles and comments above the header fill few cells, or start with a hash.
     least = min(max(filled), max(2, max(filled) // 2 + 1))
@@ -96,9 +116,27 @@ def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
             yield number, stripped
 
 
-def table_of_columns(origin: str, columns: dict[str, list[str]]) -> Table:
-    rows: list[Row] = list(enumerate(map(list, zip(*columns.values(), strict=True)), 1))
-    return Table(origin, list(columns), rows[:SAMPLE_ROWS], iter(rows), ".")
+def table_of_columns(origin: str, columns: Iterable[Sequence[str]], decimal: str = ".") -> Table:
+    """Each column starts with its heading."""
+    header, *cells = map(list, zip(*columns, strict=True))
+    rows: list[Row] = list(enumerate(cells, 2))
+    return Table(origin, header, rows[:SAMPLE_ROWS], iter(rows), decimal)
+
+
+def with_patients_in_rows(table: Table, needed: Collection[str], id_name: str) -> Table:
+    """A clinical table, which is transposed if the `needed` names run down its first column."""
+    keys = set(map(name_key, needed))
+    down = [name_key(cells[0]) for cells in table.rows_above] + table.first_cells(0)
+    if keys <= set(map(name_key, table.header)) or not keys <= set(map(name_key, down)):
+        return table
+    columns = [*map(list, table.rows_above)]
+    for _, cells in table.rows:
+        columns.append(list(cells))
+        check_limit(table.origin, "expression values", len(columns) * len(cells))
+    if name_key(id_name) not in map(name_key, down):
+        columns[0][0] = id_name
+    transposed = table_of_columns(f"{table.origin}, transposed", columns, table.decimal)
+    return replace(transposed, encoding=table.encoding)
 
 
 def _gct_annotation(sample: list[Row]) -> tuple[int, int] | None:
@@ -110,8 +148,9 @@ def _gct_annotation(sample: list[Row]) -> tuple[int, int] | None:
 
 
 def assemble(
-    origin: str, source: Iterable[Row], expected: Collection[str], separator: str
+    origin: str, source: Iterable[Row], expected: Collection[str], separator: str, whole: bool
 ) -> Table:
+    """`whole` is whether a row with too few cells is a fault."""
     rows, sample, size = filled_rows(source), [], 0
     for row in rows:
         sample.append(row)
@@ -131,10 +170,10 @@ def assemble(
     while not header[-1] and not any("".join(cells[len(header) - 1 :]) for _, cells in sample):
         header = header[:-1]
 
-    def squared(body: Iterable[Row]) -> Iterator[Row]:
-        for count, (number, cells) in enumerate(body, 1):
+    def squared(body: Iterable[Row], before: int) -> Iterator[Row]:
+        for count, (number, cells) in enumerate(body, before + 1):
             check_limit(origin, "rows", count)
-            if any(cells[len(header) :]) or (separator and len(cells) < len(header)):
+            if any(cells[len(header) :]) or (whole and len(cells) < len(header)):
                 raise BencoxError(
                     f"{origin}, line {number}: the row has {len(cells):,} cells but the header has"
                     f" {len(header):,}. Complete or remove the row, and quote text that holds the"
@@ -142,19 +181,20 @@ def assemble(
                 )
             yield number, list(cells[: len(header)]) + [""] * (len(header) - len(cells))
 
-    sample = list(squared(sample))
+    sample = list(squared(sample, 0))
     declared, sample = [cells for _, cells in sample[:annotation_rows]], sample[annotation_rows:]
-    about = {cells[0]: list(cells[1 + annotation_columns :]) for cells in [header, *declared]}
+    about = [[cells[0], *cells[1 + annotation_columns :]] for cells in [header, *declared]]
     shown = decimal_mark(cell for _, cells in sample for cell in cells)
     return Table(
         origin,
         header,
         sample,
-        itertools.chain(sample, squared(rows)),
+        itertools.chain(sample, squared(rows, len(sample))),
         shown or (UNDECIDED if separator == ";" else "."),
         bool(shown),
         range(1, 1 + annotation_columns),
         [cells[0] for cells in declared],
         table_of_columns(origin, about) if declared else None,
         titles,
+        separator,
     )

@@ -1,4 +1,4 @@
-"""Delimited text, whatever its separator, and GEO's series matrices."""
+"""Delimited text, whatever its separator and its encoding."""
 
 import csv
 import gzip
@@ -12,7 +12,10 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
+import chardet
+
 from bencox.errors import BencoxError
+from bencox.inputs import geo
 from bencox.inputs.limits import LIMITS, check_limit
 from bencox.inputs.table import (
     HEADER_WITHIN_ROWS,
@@ -22,10 +25,12 @@ from bencox.inputs.table import (
     assemble,
     filled_rows,
     header_position,
-    table_of_columns,
 )
+from bencox.labels import composed
 
-_GEO_REMARK = re.compile(r'"?!(series|sample|platform)_', re.IGNORECASE)
+SEPARATORS = "\t;,|"
+BYTES_TO_DETECT = 32_000_000
+FORMATS = "text, .xlsx, .xlsm, .xls, .parquet, .dta, .sas7bdat, .xpt and .sav"
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
@@ -53,9 +58,11 @@ def _without_runaway_quotes(rows: Iterable[Row], separator: str, origin: str) ->
 
 
 def _choose_separator(lines: list[str], expected: Collection[str]) -> str:
+    filled = list(filter(str.strip, lines))
+
     def merit(separator: str) -> tuple[int, int]:
         try:
-            sample = list(filled_rows(_split(lines, separator)))
+            sample = list(filled_rows(_split(filled, separator)))
         except csv.Error:  # a long line that this separator does not cut
             sample = []
         if not sample:
@@ -63,56 +70,57 @@ def _choose_separator(lines: list[str], expected: Collection[str]) -> str:
         width = statistics.median_high(len(cells) for _, cells in sample)
         return header_position(sample, expected)[1], width
 
-    best = max("\t;,|", key=merit)
+    best = max(SEPARATORS, key=merit)
     return best if merit(best)[1] > 1 or merit(" ") <= merit(best) else " "
 
 
 def _lines(text: IO[str], origin: str, geo_remarks: list[str]) -> Iterator[str]:
     """GEO's remarks are moved to `geo_remarks`, and leave empty lines."""
-    size = 0
+    size, count = 0, 0
     while line := text.readline(LIMITS["characters in a line"] + 1):
-        size += len(line)
-        check_limit(origin, "characters in a line", len(line))
+        size, count = size + len(line), count + 1
+        check_limit(origin, "lines, with the empty ones", count, "rows")
         check_limit(origin, "bytes in a table", size)
-        if _GEO_REMARK.match(line):
+        check_limit(origin, "characters in a line", len(line))
+        if len(line) >= LIMITS["columns"]:
+            check_limit(origin, "columns", 1 + max(map(line.count, SEPARATORS + " ")))
+        if geo.REMARK.match(line := composed(line.removeprefix("\N{BYTE ORDER MARK}"))):
             geo_remarks.append(line)
             line = "\n"
         yield line
 
 
-def _geo_samples(origin: str, remarks: list[str], separator: str) -> Table | None:
-    """The samples' attributes. A characteristic goes by its own key, since GEO shifts a sample's
-    later ones up a line where it lacks one."""
-    rows = [next(_split([line], separator))[1] for line in remarks]
-    rows = [cells for cells in rows if cells[0].lower().startswith("!sample_")]
-    samples, columns = max(map(len, rows), default=1) - 1, dict[str, list[str]]()
-    for label, *cells in rows:
-        for sample, cell in enumerate(cells):
-            name, value = label[len("!Sample_") :], cell
-            if name.startswith("characteristics") and ":" in cell:
-                name, _, value = cell.partition(":")
-            columns.setdefault(name.strip(), [""] * samples)[sample] = value.strip()
-    return table_of_columns(origin, columns) if columns else None
-
-
 @contextmanager
-def _decoded(stream: IO[bytes], origin: str) -> Iterator[IO[str]]:
-    with io.TextIOWrapper(stream, "utf-8-sig", newline="") as text:
-        try:
-            yield text
-        except UnicodeDecodeError:
-            raise BencoxError(
-                f"{origin} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx."
-            ) from None
-        except (csv.Error, EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
-            raise BencoxError(
-                f"{origin} is damaged or cut short ({error}). Save it again."
-            ) from None
+def _decoded(stream: IO[bytes], origin: str, encoding: str | None) -> Iterator[io.TextIOWrapper]:
+    try:
+        with io.BufferedReader(stream, BYTES_TO_DETECT) as buffered:  # type: ignore[type-var]
+            found = chardet.detect(
+                buffered.peek(),
+                encoding_era=chardet.EncodingEra.MODERN_WEB,
+                max_bytes=BYTES_TO_DETECT,
+            )
+            if not (encoding := encoding or found["encoding"]):
+                raise BencoxError(
+                    f"{origin} is a binary file ({found['mime_type']}), and no table that bencox"
+                    f" reads. By their endings, it reads {FORMATS}; and text as .gz or .zip."
+                    " Export the table as one of those."
+                )
+            # ASCII is UTF-8, which the rest of a longer file may need.
+            encoding = {"ascii": "utf-8"}.get(encoding, encoding)
+            with io.TextIOWrapper(buffered, encoding, newline="") as text:
+                yield text
+    except UnicodeError:
+        raise BencoxError(
+            f"{origin} is not {encoding} text throughout. Name its encoding, as in `encoding:"
+            " cp1252` (for `predict`, --encoding), or save it as 'CSV UTF-8' or as .xlsx."
+        ) from None
+    except (csv.Error, EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+        raise BencoxError(f"{origin} is damaged or cut short ({error}). Save it again.") from None
 
 
 def ragged_rows(stream: IO[bytes], origin: str) -> Iterator[Row]:
     """The rows of a file that has no header, and whose rows may differ in length."""
-    with _decoded(stream, origin) as text:
+    with _decoded(stream, origin, None) as text:
         lines = _lines(text, origin, [])
         first = list(itertools.islice(lines, 2 * HEADER_WITHIN_ROWS))
         lines = itertools.chain(first, lines)
@@ -131,11 +139,15 @@ def ragged_rows(stream: IO[bytes], origin: str) -> Iterator[Row]:
 
 @contextmanager
 def open_text_table(
-    stream: IO[bytes], origin: str, expected: Collection[str] = (), quoted: bool = True
+    stream: IO[bytes],
+    origin: str,
+    expected: Collection[str] = (),
+    encoding: str | None = None,
+    quoted: bool = True,
 ) -> Iterator[Table]:
     """The `expected` column names help to find the header."""
     remarks: list[str] = []
-    with _decoded(stream, origin) as text:
+    with _decoded(stream, origin, encoding) as text:
         lines, first, size, filled = _lines(text, origin, remarks), [], 0, 0
         for line in lines:
             first.append(line)
@@ -143,15 +155,23 @@ def open_text_table(
             if filled >= 2 * HEADER_WITHIN_ROWS or (size > SAMPLE_CELLS and filled > 10):
                 break
         if first and first[0].startswith("version https://git-lfs"):
+            study = found[1] if (found := re.search(r"public/([^/:]+)", origin)) else "<study>"
             raise BencoxError(
-                f"{origin} is a Git LFS pointer, not the data. Run `git lfs pull` in the checkout, "
-                "or download the study's archive from cBioPortal."
+                f"{origin} is a Git LFS pointer, not the data. In the checkout, run `git -c"
+                f' lfs.fetchexclude="" lfs pull -I public/{study}`, or download the study\'s'
+                " archive from cBioPortal."
             )
         separator, lines = _choose_separator(first, expected), itertools.chain(first, lines)
         if separator == "\t" and not quoted:
             rows = _split_at_every_tab(lines)
         else:
             rows = _without_runaway_quotes(_split(lines, separator), separator, origin)
-        table = assemble(origin, rows, expected, separator)
-        table.about_samples = table.about_samples or _geo_samples(origin, remarks, separator)
+        about = [next(_split([own], separator))[1] for own in remarks if geo.is_about_samples(own)]
+        # A platform's table leaves out the empty cells at the end of a row.
+        of_platform = any(own.lower().startswith("!platform_table") for own in remarks)
+        table = assemble(origin, rows, expected, separator, whole=not of_platform)
+        table.encoding = text.encoding
+        if about:
+            table.about_samples = geo.sample_attributes(origin, about)
+            table.about_samples.encoding = text.encoding
         yield table

@@ -1,13 +1,19 @@
 """One sheet of an Excel workbook."""
 
+import io
 import itertools
+import struct
 import zipfile
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import openpyxl
+import pandas as pd
+import xlrd
+from xlrd.compdoc import CompDocError
 
 from bencox.errors import BencoxError, listing
 from bencox.inputs.frames import cell_text
@@ -15,24 +21,23 @@ from bencox.inputs.limits import check_limit
 from bencox.inputs.table import HEADER_WITHIN_ROWS, Row, Table, assemble
 from bencox.labels import name_key
 
-
-def _load(path: Path, values: bool) -> Any:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(part.file_size for part in archive.infolist())
-        check_limit(str(path), "bytes in a table", size)
-        return openpyxl.load_workbook(path, read_only=True, data_only=values)
-    except (zipfile.BadZipFile, KeyError) as error:
-        raise BencoxError(f"{path} is not an Excel workbook ({error}). Save it again.") from None
+DAMAGED = (zipfile.BadZipFile, xlrd.XLRDError, CompDocError, struct.error, LookupError, OSError)
 
 
-def _rows(origin: str, values: Any, formulas: Any, decimal: str) -> Iterator[Row]:
+class Sheet(NamedTuple):
+    title: str
+    visible: bool
+    rows: Callable[[str, str], Iterator[Row]]  # given its origin and its decimal mark
+
+
+def _rows(values: Any, formulas: Any, origin: str, decimal: str) -> Iterator[Row]:
     values.reset_dimensions()
     formulas.reset_dimensions()
     # A sheet's cells have fixed columns, so a short header must not pass for one of R's.
     width = max(map(len, itertools.islice(values.values, HEADER_WITHIN_ROWS)), default=0)
     as_typed = enumerate(formulas.rows, 1)  # read only as far as an empty cell makes it needed
     for number, row in enumerate(values.rows, 1):
+        check_limit(origin, "lines, with the empty ones", number, "rows")
         # A formula whose result is empty text has another type.
         if empty := [i for i, c in enumerate(row) if c.value is None and c.data_type == "n"]:
             typed = next(cells for line, cells in as_typed if line == number)
@@ -44,24 +49,56 @@ def _rows(origin: str, values: Any, formulas: Any, decimal: str) -> Iterator[Row
         yield number, [cell_text(cell.value, decimal) for cell in row] + [""] * (width - len(row))
 
 
+def _rows_of_xls(book: pd.ExcelFile, title: str, origin: str, decimal: str) -> Iterator[Row]:
+    frame = book.parse(title, header=None, dtype=object, na_filter=False)
+    for number, cells in enumerate(frame.to_numpy(), 1):
+        yield number, [cell_text(cell, decimal) for cell in cells]
+
+
+@contextmanager
+def _sheets(path: Path) -> Iterator[list[Sheet]]:
+    with ExitStack() as stack:
+        file = stack.enter_context(path.open("rb"))
+        try:
+            if xlrd.inspect_format(str(path)) == "xls":
+                book = pd.ExcelFile(file, engine="xlrd", engine_kwargs={"logfile": io.StringIO()})
+                sheets = [
+                    Sheet(own.name, not own.visibility, partial(_rows_of_xls, book, own.name))
+                    for own in stack.enter_context(book).book.sheets()
+                ]
+            else:
+                size = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
+                check_limit(str(path), "bytes in a table", size)
+                values, formulas = (
+                    stack.enter_context(closing(openpyxl.load_workbook(file, True, data_only=own)))
+                    for own in (True, False)
+                )
+                sheets = [
+                    Sheet(own.title, own.sheet_state == "visible", partial(_rows, own, typed))
+                    for own, typed in zip(values.worksheets, formulas.worksheets, strict=True)
+                ]
+        except DAMAGED as error:
+            raise BencoxError(
+                f"{path} is not an Excel workbook, or has a password ({error}). Save it again."
+            ) from None
+        yield sorted(sheets, key=lambda own: not own.visible)
+
+
 @contextmanager
 def open_sheet(
     path: Path, expected: Collection[str], decimal: str, sheet: str | None, usual: str | None
 ) -> Iterator[Table]:
     """The named `sheet`; or else the `usual` one if the workbook has it, or its first visible."""
-    with closing(_load(path, True)) as values, closing(_load(path, False)) as formulas:
-        titles = {name_key(own.title): own.title for own in values.worksheets}
-        visible = [own.title for own in values.worksheets if own.sheet_state == "visible"]
-        if sheet and name_key(sheet) not in titles:
-            raise BencoxError(
-                f"{path} has no sheet '{sheet}'. Choose from {listing(titles.values())}."
-            )
-        title = titles.get(name_key(sheet or usual or ""), [*visible, *titles.values()][0])
-        others = [name for name in titles.values() if name != title]
-        origin = f"{path}, sheet '{title}'" if others else str(path)
+    with _sheets(path) as sheets:
+        named = {name_key(own.title): own for own in sheets}
+        if sheet and name_key(sheet) not in named:
+            titles = listing(own.title for own in sheets)
+            raise BencoxError(f"{path} has no sheet '{sheet}'. Choose from {titles}.")
+        chosen = named.get(name_key(sheet or usual or ""), sheets[0])
+        others = [own.title for own in sheets if own is not chosen]
+        origin = f"{path}, sheet '{chosen.title}'" if others else str(path)
         try:
-            rows = _rows(origin, values[title], formulas[title], decimal)
-            yield assemble(origin, rows, expected, "")
+            yield assemble(origin, chosen.rows(origin, decimal), expected, "", whole=False)
         except BencoxError as error:
             if sheet or not others:
                 raise
@@ -73,6 +110,5 @@ def open_sheet(
 
 def sheet_rows(path: Path) -> Iterator[Row]:
     """The rows of the first visible sheet, as they stand."""
-    with closing(_load(path, True)) as values, closing(_load(path, False)) as formulas:
-        title = min(values.worksheets, key=lambda own: own.sheet_state != "visible").title
-        yield from _rows(str(path), values[title], formulas[title], ".")
+    with _sheets(path) as sheets:
+        yield from sheets[0].rows(str(path), ".")

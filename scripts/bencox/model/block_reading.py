@@ -14,6 +14,7 @@ from bencox.inputs.blocks import (
     require_one_column_each,
 )
 from bencox.inputs.columns import Columns
+from bencox.inputs.counted_variants import Classes
 from bencox.inputs.expression import Block, term_name
 from bencox.inputs.genes import Gene, could_be_among
 from bencox.inputs.mutation_list import with_sequenced
@@ -86,7 +87,9 @@ def block_in_columns(model: Model, name: str, columns: Columns, ids: Sequence[st
 def block_in_table(model: Model, name: str, table: Table, ids: Sequence[str] | None) -> Block:
     """From a table of its own: a row for each of the `ids`, or else for each of its samples."""
     reading = as_in_training(model, name)
-    block = read_block(table, model.blocks[name], ids, reading.get("id") or model.training["id"])
+    classes = Classes(reading.get("counted", ()), reading.get("classes_left_out"))
+    id_name = reading.get("id") or model.training["id"]
+    block = read_block(table, model.blocks[name], ids, id_name, classes)
     if not block.absent_is_zero:  # a matrix's columns may be tagged as in training
         tagged = block_columns(model, name, [gene.name for gene in block.genes])
         genes = [Gene(tagged[i]) if i in tagged else gene for i, gene in enumerate(block.genes)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ from bencox.inputs.annotation import may_number_rows, numbers_its_rows
 from bencox.inputs.blocks import HEADINGS, matching_columns
 from bencox.inputs.columns import Columns, could_be_ids, id_column, read_columns
 from bencox.inputs.expression import Block, choose_genes
+from bencox.inputs.folder import PerSample, read_folder
 from bencox.inputs.formats import Layout, frame_table, open_table
 from bencox.inputs.frames import DataFrame, as_pandas
 from bencox.inputs.gene_labels import LABEL_COLUMNS
@@ -23,11 +25,15 @@ from bencox.inputs.matrix import (
     feature_columns,
     labels_are_in_header,
     labels_in_words,
+    name_samples,
     read_gene_rows,
     read_patient_rows,
 )
 from bencox.inputs.patients import Patients, join
-from bencox.inputs.table import Table
+from bencox.inputs.probes import Platform, by_gene, label_by_probes, read_platform
+from bencox.inputs.sample_files import named_files
+from bencox.inputs.sample_ids import ids_in_labels
+from bencox.inputs.table import Table, with_patients_in_rows
 from bencox.inputs.transforms import transformed
 from bencox.labels import name_key
 from bencox.model.block_reading import (
@@ -60,6 +66,11 @@ class ReadingOptions:
     orientation: str | None = None
     decimal: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
+    probes: PathLike | None = None
+    sample_sheet: PathLike | None = None
+    expression_column: str | None = None
+    expression_samples: str | None = None
 
 
 @contextmanager
@@ -138,14 +149,29 @@ def _require_covariates(model: Model, header: list[str] | None, origin: str) -> 
         )
 
 
-def _has_genes_in_rows(table: Table, model: Model, options: ReadingOptions) -> bool:
+def _platform(model: Model, options: ReadingOptions) -> Platform | None:
+    """The one that the user gives, or else the probes that the model was trained on."""
+    if options.probes:
+        return read_platform(options.probes)
+    stored = model.training.get("reading", {}).get("probes")
+    return Platform({key: Gene(*own) for key, own in stored["genes"].items()}) if stored else None
+
+
+def _sample_pattern(model: Model, options: ReadingOptions, labels: Sequence[str]) -> str | None:
+    usual = model.training.get("reading", {}).get("expression_samples")
+    return options.expression_samples or (usual if usual and ids_in_labels(labels, usual) else None)
+
+
+def _has_genes_in_rows(
+    table: Table, model: Model, options: ReadingOptions, features: Sequence[Gene]
+) -> bool:
     if options.orientation:
         return options.orientation == "genes_in_rows"
     if table.find(options.id or model.training["id"], *ID_COLUMNS):
         return False
     if table.find(*LABEL_COLUMNS) in (0, 1) or table.annotation_columns:
         return True
-    is_gene = could_be_among(model.genes)
+    is_gene = could_be_among(features)
     # A few genes may all lie below the rows that can be seen from here.
     return bool(model.genes) and not labels_are_in_header(
         table, lambda name: is_gene(Gene(name)), "the model's genes"
@@ -165,7 +191,19 @@ def _counted_columns(table: Table, model: Model, others: list[int]) -> list[int]
     return feature_columns(table, [i for i in others if name_key(table.header[i]) not in clinical])
 
 
-def _on_the_models_scale(block: Block, model: Model, transform: str) -> Block:
+def _on_the_models_scale(
+    block: Block, model: Model, transform: str, platform: Platform | None, labels: str
+) -> Block:
+    """`labels` says what the file has, for a message."""
+    block = by_gene(block, platform) if platform and model.genes else block
+    if model.genes and not choose_genes(block.take([]), model.genes).genes:
+        raise BencoxError(
+            f"{block.origin} has none of the model's genes"
+            f" ({listing(gene.name for gene in model.genes[:3])}, ...) {labels}. Name them alike"
+            " or, if those are probes, give their platform's annotation with --probes."
+        )
+    if not block.ids:
+        raise BencoxError(f"{block.origin} has a header but no patients.")
     usual = model.training.get("reading", {}).get("counted_genes", 0)
     if transform == "log_cpm" and model.genes and len(block.genes) < 0.5 * usual:
         raise BencoxError(
@@ -175,13 +213,49 @@ def _on_the_models_scale(block: Block, model: Model, transform: str) -> Block:
     return choose_genes(transformed(block, transform), model.genes)
 
 
+def _what_to_read(
+    model: Model, options: ReadingOptions
+) -> tuple[str, Platform | None, list[Gene], list[Gene] | None]:
+    """The transform, the platform, the model's genes with their probes, and those to parse."""
+    transform, platform = (
+        options.transform or model.training["transform"],
+        _platform(model, options),
+    )
+    features = platform.with_probes(model.genes) if platform else model.genes
+    return transform, platform, features, None if transform == "log_cpm" and features else features
+
+
+def _read_sample_files(folder: Path, model: Model, options: ReadingOptions) -> Patients:
+    transform, platform, _, wanted = _what_to_read(model, options)
+    how = PerSample(
+        options.sample_sheet,
+        _sample_pattern(model, options, list(named_files(folder))),
+        options.expression_column or model.training.get("reading", {}).get("expression_column"),
+        of_counts=transform == "log_cpm",
+    )
+    block = read_folder(
+        folder, how, Layout(options.decimal, options.sheet, options.encoding), wanted
+    )
+    labels = f"among its own ({listing(block.first_labels)})"
+    block = _on_the_models_scale(block, model, transform, platform, labels)
+    if options.clinical is None:
+        _require_covariates(model, None, block.origin)
+    return Patients.of_expression(block, _no_columns(block))
+
+
 def _read_measured(
     table: Table, model: Model, options: ReadingOptions, blocks: Sequence[str]
 ) -> Patients:
     """The columns of these `blocks` come with the clinical ones."""
-    transform = options.transform or model.training["transform"]
-    wanted = None if transform == "log_cpm" and model.genes else model.genes
-    if genes_in_rows := _has_genes_in_rows(table, model, options):
+    PerSample(options.sample_sheet, None, options.expression_column, False).require_none(
+        table.origin
+    )
+    transform, platform, features, wanted = _what_to_read(model, options)
+    if genes_in_rows := _has_genes_in_rows(table, model, options, features):
+        if pattern := _sample_pattern(model, options, table.header):
+            name_samples(table, pattern)
+        if platform:
+            label_by_probes(table, platform)
         annotation = model.training.get("reading", {}).get("annotation", [])
         table.annotation_columns = {*table.annotation_columns} | {
             i for i, name in enumerate(table.header) if name in annotation
@@ -198,17 +272,10 @@ def _read_measured(
             columns = _counted_columns(table, model, columns)
         text |= {i for name in _covariate_names(model) if (i := table.find(name)) is not None}
         block, clinical = read_patient_rows(table, identifier, columns, wanted, sorted(text))
-    if model.genes and not choose_genes(block.take([]), model.genes).genes:
-        raise BencoxError(
-            f"{table.origin} has none of the model's genes"
-            f" ({listing(gene.name for gene in model.genes[:3])}, ...) {labels_in_words(table)}."
-            " Name them alike."
-        )
-    if not block.ids:
-        raise BencoxError(f"{table.origin} has a header but no patients.")
+    block = _on_the_models_scale(block, model, transform, platform, labels_in_words(table))
     if genes_in_rows and options.clinical is None:
         _require_covariates(model, None, table.origin)
-    return Patients.of_expression(_on_the_models_scale(block, model, transform), clinical)
+    return Patients.of_expression(block, clinical)
 
 
 def _is_the_only_block(table: Table, model: Model, options: ReadingOptions) -> bool:
@@ -236,13 +303,18 @@ def _no_columns(block: Block) -> Columns:
     return Columns(block.origin, [], [[] for _ in places], places)
 
 
+def _as_clinical(table: Table, model: Model, options: ReadingOptions) -> Table:
+    needed = [item.declared.column for item in model.covariates]
+    return with_patients_in_rows(table, needed, options.id or model.training["id"])
+
+
 def _read_clinical(
     model: Model, source: Source, expected: Sequence[str], options: ReadingOptions
 ) -> tuple[list[str], Columns]:
     reading = model.training.get("reading", {})
     usual = Layout(reading.get("decimal"), reading.get("clinical_sheet"))
-    with _open(source, expected, Layout(options.decimal), usual) as table:
-        table = table.about_samples or table
+    with _open(source, expected, Layout(options.decimal, None, options.encoding), usual) as table:
+        table = _as_clinical(table.about_samples or table, model, options)
         _require_covariates(model, table.header, table.origin)
         return read_columns(table, table.header[_id_column(table, model, options.id)])[:2]
 
@@ -265,7 +337,9 @@ def _with_block_files(model: Model, patients: Patients, options: ReadingOptions)
     for name, source in (options.blocks or {}).items():
         usual = Layout(decimal, as_in_training(model, name).get("sheet"))
         expected = [model.training["id"], *HEADINGS]
-        with _open(source, expected, Layout(options.decimal), usual) as table:
+        with _open(
+            source, expected, Layout(options.decimal, None, options.encoding), usual
+        ) as table:
             blocks[name] = block_in_table(model, name, table, patients.ids)
     return replace(patients, blocks=patients.blocks | blocks)
 
@@ -291,22 +365,26 @@ def read_new_patients(
     reading, notes = model.training.get("reading", {}), []
     expected = [options.id or model.training["id"], *ID_COLUMNS, *_covariate_names(model)]
     usual = Layout(reading.get("decimal"), reading.get("sheet"))
-    layout = Layout(options.decimal, options.sheet)
+    layout = Layout(options.decimal, options.sheet, options.encoding)
     in_main = [name for name in other_blocks(model) if name not in (options.blocks or {})]
     clinical, in_clinical = None, []
-    with _open(data, [*expected, *LABEL_COLUMNS], layout, usual) as table:
-        if options.clinical is None and model.covariates and table.about_samples:
-            with_clinical = replace(options, clinical=data)
-            return read_new_patients(model, data, with_clinical, allow_missing_blocks)
-        if options.clinical is not None:
-            ids, clinical = _read_clinical(model, options.clinical, expected, options)
-            in_clinical = [name for name in in_main if block_columns(model, name, clinical.header)]
-            in_main = [name for name in in_main if name not in in_clinical]
-        if in_main and _is_the_only_block(table, model, options):
-            patients = _read_only_block(table, model)
-        else:
-            patients = _read_measured(table, model, options, in_main)
-            patients = _with_blocks_in_columns(model, patients, in_main)
+    if options.clinical is not None:
+        ids, clinical = _read_clinical(model, options.clinical, expected, options)
+        in_clinical = [name for name in in_main if block_columns(model, name, clinical.header)]
+        in_main = [name for name in in_main if name not in in_clinical]
+    if not isinstance(data, DataFrame) and Path(data).is_dir():
+        patients = _read_sample_files(Path(data), model, options)
+    else:
+        with _open(data, [*expected, *LABEL_COLUMNS], layout, usual) as table:
+            if options.clinical is None and model.covariates and table.about_samples:
+                with_clinical = replace(options, clinical=data)
+                return read_new_patients(model, data, with_clinical, allow_missing_blocks)
+            table = _as_clinical(table, model, options) if options.clinical is None else table
+            if in_main and _is_the_only_block(table, model, options):
+                patients = _read_only_block(table, model)
+            else:
+                patients = _read_measured(table, model, options, in_main)
+                patients = _with_blocks_in_columns(model, patients, in_main)
     block = patients.expression
     if others := block.not_samples.get("annotation"):
         notes.append(f"{block.origin}: taken for annotation, and not scored: {listing(others)}.")

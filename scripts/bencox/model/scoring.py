@@ -13,7 +13,7 @@ from bencox.cohort.times import risk_times
 from bencox.errors import BencoxError, BencoxWarning, counted, listing
 from bencox.files import PathLike
 from bencox.inputs.expression import term_name
-from bencox.inputs.sample_ids import Tissue, tissue_of_id
+from bencox.inputs.tissue import Tissue, by_all_clues, tissue_of_id
 from bencox.model.file import load_model
 from bencox.model.fitted import Model
 from bencox.model.given_score import given_score
@@ -25,7 +25,7 @@ from bencox.model.risk import predict_risks
 from bencox.model.risk_groups import assign_risk_groups, group_column
 from bencox.model.studies import for_new_study, for_platform, for_study
 from bencox.prepare.predictors import Predictors
-from bencox.settings.cohorts import Transform
+from bencox.settings.cohorts import Transform, known_encoding, sample_pattern
 
 Years = float | Sequence[float] | None
 GIVE_A_SCALE = (
@@ -57,7 +57,7 @@ def chosen_model(
     ]
     if not parts:
         raise BencoxError(f"model {model.name} has no feature to scale. Leave out --reference.")
-    own = replace(options, clinical=None, blocks=None)
+    own = replace(options, clinical=None, blocks=None, sample_sheet=None)
     patients, _ = read_new_patients(replace(model, components=parts), reference, own)
     moved = for_platform(model, patients, allow_missing_genes or bool(model.studies))
     transform = options.transform or model.training["transform"]
@@ -83,6 +83,11 @@ def load_patients(
     ):
         if value is not None and value not in choices:
             raise BencoxError(f"{option} must be one of {listing(choices)}, not '{value}'.")
+    try:
+        known_encoding(options.encoding or "utf-8")
+        sample_pattern(options.expression_samples or "*")
+    except ValueError as error:
+        raise BencoxError(f"{error}.") from None
     model = model if isinstance(model, Model) else load_model(model)
     if reference is not None and standardise == "cohort":
         raise BencoxError(
@@ -107,8 +112,11 @@ def load_patients(
     aligned = align(model, patients, standardise, allow_missing_genes)
     given_score(model, aligned.patients.clinical)  # refuses patients who lack it
     for sample, flags in zip(patients.ids, aligned.patient_warnings, strict=True):
-        if model.blocks and tissue_of_id(sample) == Tissue.NORMAL:
-            flags.append("the barcode is that of normal tissue")
+        donor = patients.expression.donors.get(sample)
+        tissue = by_all_clues([tissue_of_id(sample), donor.tissue if donor else Tissue.UNKNOWN])
+        if model.blocks and not tissue.may_be_tumour:
+            kind = "normal tissue" if tissue == Tissue.NORMAL else "a cell line or xenograft"
+            flags.append(f"the sample is {kind}" if donor else f"the barcode is that of {kind}")
     if standardise == "cohort":
         rescaled = [name for name, kind in model.blocks.items() if kind == "continuous"]
         as_read = {name: patients.blocks[name] for name in rescaled}
@@ -130,7 +138,8 @@ def predict(
 
     The options are `bencox predict`'s: clinical, blocks (a dict of a block's name to its file or
     data frame), id, study, reference, standardise, allow_missing_genes, transform, orientation,
-    decimal and sheet. Raises BencoxError and warns with BencoxWarning. See docs/predict.md.
+    decimal, sheet, encoding, probes, sample_sheet, expression_column and expression_samples.
+    Raises BencoxError and warns with BencoxWarning. See docs/predict.md.
     """
     return risk_table(*load_patients(model, data, **options), years)
 

@@ -67,6 +67,8 @@ def cohort_version(
     kept = record.get("columns_kept") or columns
     if not set(map(name_key, columns)) <= set(map(name_key, kept)):
         return current
+    if not set(map(name_key, record.get("columns_among_genes", []))) <= set(map(name_key, columns)):
+        return current
     was_read = _digest([record["checksums"].get(file) for file in files])
     if was_read == content:
         return version

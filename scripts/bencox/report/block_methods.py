@@ -41,6 +41,8 @@ def _continuous_steps(resolved: Resolved, dropped: float) -> list[str]:
 
 def _genes(resolved: Resolved, counts: Mapping[str, float]) -> str:
     settings, steps = resolved.settings.filter, []
+    if any(resolved.cohorts[own].probes for own in (resolved.settings.cohort, *resolved.studies)):
+        steps.append("taken, on an array, as the mean of the probes that measure only them")
     if (transform := resolved.cohorts[resolved.settings.cohort].transform) != "none":
         steps.append(f"transformed as {TRANSFORMS[transform]}")
     for study in resolved.studies:

@@ -5,10 +5,12 @@ from bencox.settings.labels import Labels
 
 ITEMS = {
     "patients_raw": "Patients in the source",
+    "rows_not_chosen": "Rows left out: of another diagnosis or endpoint, or by a criterion",
     "rows_repeated": "Rows that repeat another, counted once",
     "samples_annotation": "Annotation among the samples, left out",
     "samples_normal": "Samples left out: normal tissue",
-    "patients_only_normal": "Left out: only normal tissue",
+    "samples_cultured": "Samples left out: cell line, xenograft or organoid",
+    "patients_only_normal": "Left out: only normal tissue or cultures",
     "patients_by_primary": "Represented by a primary sample",
     "patients_by_metastasis": "Represented by a metastasis",
     "patients_by_relapse": "Represented by a relapse",
@@ -38,6 +40,8 @@ ITEMS = {
     "genes_absent": "Listed genes not in the data",
     "genes_duplicate": "Genes left out: repeated",
     "genes_unnamed": "Genes left out: no name",
+    "genes_probe_of_no_gene": "Probes left out: no gene",
+    "genes_probe_of_several_genes": "Probes left out: several genes",
     "genes_raw": "Genes read",
     "genes_missing_values": "Genes left out: missing values",
     "genes_constant": "Genes left out: constant",
@@ -55,10 +59,10 @@ BLOCK_ITEMS = {  # these follow a block's name and a colon
     "patients_lacking": "patients analysed without it",
     "patients_outside": "left out, patients who are not analysed",
     "samples_unmatched": "samples left out, of no known patient",
-    "samples_normal": "samples left out, of normal tissue",
+    "samples_normal": "samples left out, of normal tissue or cultures",
     "samples_extra": "samples left out, not the patient's chosen one",
     "samples_later": "patients analysed by a metastasis or relapse",
-    "variants_not_counted": "variants left out, silent or in no gene",
+    "variants_not_counted": "variants left out, silent, rejected or in no gene",
 }
 
 

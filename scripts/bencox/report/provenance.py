@@ -1,5 +1,6 @@
 """The record of how an analysis was made."""
 
+import hashlib
 import platform
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -35,9 +36,21 @@ def _files_named(resolved: Resolved) -> Iterator[str | None]:
     yield from (own.weights for own in resolved.published.values())
     for cohort in resolved.cohorts.values():
         yield from (cohort.table, cohort.expression, cohort.gene_list)
+        yield from (cohort.sample_sheet, cohort.probes)
         yield cohort.cbioportal.archive if cohort.cbioportal else None
         for block in cohort.blocks.values():
             yield from (block.file, block.sequenced_file)
+
+
+def one_for_each_folder(resolved: Resolved, checksums: Mapping[str, str]) -> dict[str, str]:
+    """The samples' own files are named after patients, so their folder has one checksum."""
+    found = dict(checksums)
+    for given in filter(None, (cohort.expression for cohort in resolved.cohorts.values())):
+        folder = Path(given).expanduser()
+        if inside := sorted(file for file in found if folder in Path(file).parents):
+            each = "".join(found.pop(file) for file in inside)
+            found[str(folder)] = hashlib.sha256(each.encode()).hexdigest()
+    return found
 
 
 def file_names(resolved: Resolved, read: Iterable[str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from bencox.errors import listing
 from bencox.labels import label_key, name_key
@@ -63,13 +63,30 @@ class Causes(Settings):
         return self
 
 
+def _text_or_section(value: object) -> str:
+    return "<section>" if isinstance(value, dict | Settings) else "<text>"
+
+
+class EndColumns(Settings):
+    """A column of dates for each status."""
+
+    event: Text
+    censored: Text
+
+
+End = Annotated[
+    Annotated[Text, Tag("<text>")] | Annotated[EndColumns, Tag("<section>")],
+    Discriminator(_text_or_section),
+]
+
+
 class TimeColumns(Settings):
-    """A duration's column for each status, or two columns of dates."""
+    """A duration's column for each status, or the dates on which follow-up starts and ends."""
 
     event: Text | None = None
     censored: Text | None = None
     start: Text | None = None
-    end: Text | None = None
+    end: End | None = None
     order: Literal["dmy", "mdy", "ymd"] | None = None
 
     @model_validator(mode="after")
@@ -79,12 +96,11 @@ class TimeColumns(Settings):
             {"start", "end"},
             {"start", "end", "order"},
         ):
-            raise ValueError("give `event` and `censored`, or the dates `start` and `end`")
+            raise ValueError(
+                "give `event` and `censored`, or the dates `start` and `end`; `end` may be {event:"
+                " COLUMN, censored: COLUMN}"
+            )
         return self
-
-
-def _text_or_section(value: object) -> str:
-    return "<section>" if isinstance(value, dict | Settings) else "<text>"
 
 
 Time = Annotated[
@@ -107,8 +123,19 @@ class OutcomeSettings(Labelled):
     causes: Causes | None = None
 
     @property
+    def start(self) -> str | None:
+        """The column of the dates on which follow-up starts, if the time is given by dates."""
+        return None if isinstance(self.time, str) else self.time.start
+
+    @property
     def dates(self) -> bool:
-        return not isinstance(self.time, str) and self.time.start is not None
+        return self.start is not None
+
+    @property
+    def ends(self) -> tuple[str, str]:
+        """The columns that say when follow-up ends: for the censored, and for the events."""
+        end = self.time if isinstance(self.time, str) else self.time.end or self.time
+        return (end, end) if isinstance(end, str) else (str(end.censored), str(end.event))
 
     @property
     def date_order(self) -> str | None:
@@ -120,9 +147,7 @@ class OutcomeSettings(Labelled):
 
     @property
     def time_and_status(self) -> list[str]:
-        if isinstance(time := self.time, str):
-            return [time, self.status]
-        return [*filter(None, [time.event, time.censored, time.start, time.end]), self.status]
+        return list(dict.fromkeys(filter(None, [self.start, *self.ends[::-1], self.status])))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -290,6 +315,24 @@ Genes = Annotated[
 ]
 
 
+def known_encoding(name: str) -> str:
+    try:
+        "text".encode(name)
+    except (LookupError, UnicodeError):
+        raise ValueError(f"'{name}' is no encoding. Try utf-8, cp1252, gbk or utf-16") from None
+    return name
+
+
+def sample_pattern(pattern: str) -> str:
+    if "*" not in pattern:
+        raise ValueError(f"'{pattern}' needs a * in the place of the id, as in \"*_FPKM\"")
+    return pattern
+
+
+Encoding = Annotated[Text, AfterValidator(known_encoding)]
+SamplePattern = Annotated[Text, AfterValidator(sample_pattern)]
+
+
 class BlockSettings(Labelled):
     """Features beside the genes: from a study's profile, a file, or columns of the table."""
 
@@ -300,6 +343,7 @@ class BlockSettings(Labelled):
     id: Text | None = Field(None, description="The heading of the samples' column in `file`")
     sheet: Text | None = None
     sequenced: Text | None = Field(None, description="all, or a file that lists the samples")
+    counted: OneOrMany[Text] | None = Field(None, description="More classes of variant that count")
     min_patients: Count = 10
 
     @property
@@ -315,8 +359,11 @@ class BlockSettings(Labelled):
             )
         if not self.file and (extra := [key for key in ("id", "sheet") if getattr(self, key)]):
             raise ValueError(f"{listing(extra)} only go with `file`")
-        if self.sequenced and (self.kind != "mutation" or self.columns):
-            raise ValueError("`sequenced` only goes with a list of mutations, in a file or profile")
+        for key in ("sequenced", "counted"):
+            if getattr(self, key) and (self.kind != "mutation" or self.columns):
+                raise ValueError(
+                    f"`{key}` only goes with a list of mutations, in a file or profile"
+                )
         return self
 
 
@@ -329,8 +376,17 @@ class CohortSettings(Labelled):
     expression: Text | None = None
     sheet: Text | None = None
     expression_sheet: Text | None = None
+    sample_sheet: Text | None = Field(None, description="Says whose each file of a folder is")
+    expression_column: Text | None = Field(None, description="Of each sample's file")
+    expression_samples: SamplePattern | None = Field(
+        None, description="As in *_FPKM, where * is the id"
+    )
+    probes: Text | None = Field(None, description="The platform's annotation")
+    encoding: Encoding | None = None
     id: Text = "patient_id"
     patient: Text | None = None
+    all_tumours: bool | None = Field(None, description="No sample of unknown tissue is normal")
+    repeated_rows: Literal["agree", "longest"] | None = None
     orientation: Literal["genes_in_rows", "patients_in_rows"] | None = None
     decimal: Literal[".", ","] | None = None
     transform: Transform = "none"
@@ -388,10 +444,14 @@ class CohortSettings(Labelled):
                 f"a cohort needs exactly one source of {listing(SOURCES)}, and this has"
                 f" {listing(sources)}. Give a new cohort a new name"
             )
-        of_tables = ("expression", "orientation", "sheet", "expression_sheet", "patient")
+        of_tables = ["expression", "orientation", "sheet", "expression_sheet", "patient"]
+        of_tables += ["probes", "all_tumours", "repeated_rows"]
         extra = [key for key in of_tables if getattr(self, key)]
         if extra and not self.table:
             raise ValueError(f"{listing(extra)} only go with `table`")
+        of_expression = ("sample_sheet", "expression_column", "expression_samples")
+        if (extra := [key for key in of_expression if getattr(self, key)]) and not self.expression:
+            raise ValueError(f"{listing(extra)} only go with `expression`")
         if isinstance(self.genes, GeneRange) and not self.table:
             raise ValueError(
                 "a range of columns under `genes` only goes with `table`; give a gene list, or all"

@@ -33,5 +33,7 @@ def rules() -> dict[str, Any]:
         "wild_type_words": sorted(variants.WILD_TYPE),
         "silent_pattern": variants.SILENT.pattern,
         "not_silent_pattern": variants.NOT_SILENT.pattern,
+        "tert_pattern": variants.TERT.pattern,
+        "promoter_pattern": variants.PROMOTER.pattern,
         "protein_change_pattern": variants.PROTEIN_CHANGE.pattern,
     }

@@ -5,15 +5,22 @@ from bencox.pipeline.context import applied_of, context_of, resolved_of
 from bencox.pipeline.job import Job, warn
 from bencox.report.assemble import assemble
 from bencox.report.page import page_of
-from bencox.report.provenance import Provenance, file_names, versions, without_folders
+from bencox.report.provenance import (
+    Provenance,
+    file_names,
+    one_for_each_folder,
+    versions,
+    without_folders,
+)
 from bencox.report.word import write_docx
 
 
 def main(job: Job) -> None:
     cohorts, applied = list(map(read_json, job.input.records)), applied_of(job)
     checksums = {file: found for record in cohorts for file, found in record["checksums"].items()}
-    record = resolved_of(job).plain() | {
-        "checksums": checksums | job.params.checksums,
+    resolved = resolved_of(job)
+    record = resolved.plain() | {
+        "checksums": one_for_each_folder(resolved, checksums | job.params.checksums),
         "versions": versions(list(map(stored, job.input.verdicts)), job.params.engine),
     }
     names = file_names(Provenance(**record), record["checksums"])

@@ -72,10 +72,12 @@ function readLevel(field, cell) {
 const wholly = (pattern) => new RegExp(`^(?:${pattern})$`);
 const SILENT = wholly(RULES.silent_pattern);
 const NOT_SILENT = wholly(RULES.not_silent_pattern);
+const TERT = wholly(RULES.tert_pattern);
+const PROMOTER = wholly(RULES.promoter_pattern);
 const PROTEIN_CHANGE = wholly(RULES.protein_change_pattern);
 
 /** The number of mutations, from a number, a word, a variant's class or a protein change. */
-function readMutation(cell) {
+function readMutation(field, cell) {
   const word = labelKey(cell);
   if (/^\d+$/.test(word)) return Number(word);
   const classes = cell
@@ -83,6 +85,8 @@ function readMutation(cell) {
     .split(/[,;&]/)
     .filter((part) => part.trim())
     .map((part) => part.replace(/[\W_]|variant/g, ""));
+  const ofTert = field.names.some((name) => TERT.test(name.toLowerCase()));
+  if (ofTert && classes.some((name) => PROMOTER.test(name))) return 1;
   if (RULES.wild_type_words.includes(word)) return 0;
   if (classes.length && classes.every((name) => SILENT.test(name))) return 0;
   if (RULES.mutated_words.includes(word) || classes.some((name) => NOT_SILENT.test(name))) return 1;
@@ -99,7 +103,7 @@ function readMutation(cell) {
 function readCell(field, cell, marks) {
   if (isMissing(field, cell)) return NaN;
   if (field.kind === "level") return readLevel(field, cell);
-  return field.kind === "mutation" ? readMutation(cell) : readNumber(cell, marks);
+  return field.kind === "mutation" ? readMutation(field, cell) : readNumber(cell, marks);
 }
 
 const MOST_TIMES = 12;
