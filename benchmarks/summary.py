@@ -94,6 +94,9 @@ def ratios(table: pd.DataFrame) -> pd.DataFrame:
             "at most",
             1000,
         ),
+        ("seconds to read 500 files of 60,000 genes", of("seconds", "sample_files"), "at most", 60),
+        ("the same / pandas, one column of each", over("pandas", "sample_files"), "at most", 3),
+        ("MB to read them", of("peak_mb", "sample_files"), "at most", 2000),
     ]
     for patients, genes in SIZES:
         name = analysis_name(patients, genes)

@@ -23,10 +23,10 @@ dependencies:
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pyreadstat==1.3.9
+      - python-calamine==0.12.0
       - python-docx==1.2.0
       - pyyaml==6.0.5
       - scikit-learn==1.9.1
       - scikit-survival==0.28.0
       - scipy==1.17.1
       - tqdm==4.70.2
-      - xlrd==2.0.2

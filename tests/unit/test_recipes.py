@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 import yaml
 
@@ -21,6 +22,8 @@ from portal_files import (
     assert_is_the_cohort,
     cohort_of,
     feature_counts,
+    gdc_download,
+    log_cpm,
     series_matrix,
     tabs,
 )
@@ -47,15 +50,22 @@ def simulated_matrix(ids, path):
 def test_gdc(tmp_path):
     rows = pd.DataFrame(
         {
-            "case_submitter_id": IDS,
-            "vital_status": np.where(DEAD, "Dead", "Alive"),
-            "days_to_death": np.where(DEAD, DAYS.astype(str), "'--"),
-            "days_to_last_follow_up": np.where(DEAD, DAYS // 2, DAYS),
+            "cases.submitter_id": IDS,
+            "demographic.vital_status": np.where(DEAD, "Dead", "Alive"),
+            "demographic.days_to_death": np.where(DEAD, DAYS.astype(str), "'--"),
+            "diagnoses.days_to_last_follow_up": np.where(DEAD, DAYS // 2, DAYS),
         }
     )
     pd.concat([rows.assign(treatment=name) for name in "ab"]).to_csv("clinical.tsv", sep="\t")
-    (tmp_path / "tpm.tsv").write_text(tabs((2**VALUES - 1).add_suffix("-01A-11R-Z001-07")))
-    assert_is_the_cohort(RECIPES["gdc"])
+    gdc_download(tmp_path, COUNTS.add_suffix("-01A"))
+    assert_is_the_cohort(RECIPES["gdc"], log_cpm(COUNTS))
+
+
+def test_a_trial(tmp_path):
+    rows = pd.DataFrame({"USUBJID": IDS, "PARAMCD": "OS", "AVAL": DAYS, "CNSR": 1 - DEAD})
+    pyreadstat.write_xport(pd.concat([rows.assign(PARAMCD="PFS", AVAL=9), rows]), "adtte.xpt")
+    (tmp_path / "expression.tsv").write_text(tabs(VALUES))
+    assert not assert_is_the_cohort(RECIPES["trial"]).record["warnings"]
 
 
 def test_xena():
@@ -80,7 +90,7 @@ def test_counts(tmp_path):
         status=np.where(DEAD, "dead", "alive"),
     ).to_excel("patients.xlsx", sheet_name="Follow-up", index=False)
     (tmp_path / "counts.txt").write_text(feature_counts(COUNTS))
-    assert_is_the_cohort(RECIPES["counts"], np.log2(1 + 1e6 * COUNTS / COUNTS.sum()))
+    assert_is_the_cohort(RECIPES["counts"], log_cpm(COUNTS))
 
 
 def test_check_prints_what_it_understood_and_writes_nothing(tmp_path, capsys):
@@ -98,10 +108,12 @@ def test_check_prints_what_it_understood_and_writes_nothing(tmp_path, capsys):
 
 
 @needs_shared
-def test_gdcs_real_table():
+def test_gdcs_older_real_table():
     table = PORTALS / "gdc_cesc_clinical.tsv.gz"
     simulated_matrix(pd.read_csv(table, sep="\t")["case_submitter_id"].unique(), "tpm.tsv")
-    cohort = read(RECIPES["gdc"] | {"table": str(table)})
+    settings = yaml.safe_load(re.sub(r"demographic\.|diagnoses\.", "", yaml.dump(RECIPES["gdc"])))
+    older = {"id": "case_submitter_id", "expression": "tpm.tsv", "sample_sheet": None}
+    cohort = read(settings | older | {"table": str(table)})
     assert (len(cohort), cohort.outcome.events) == (291, 72)
 
 

@@ -106,3 +106,35 @@ def test_a_long_wait_is_left_to_the_user(tmp_path, waits):
     with serving(busy) as url, pytest.raises(BencoxError, match="again in 120 minutes"):
         download(url, tmp_path / "study.tar.gz", None, 5, 4)
     assert waits == []
+
+
+def test_a_weak_etag_is_never_sent_back(tmp_path, waits):
+    asked, date = [], "Thu, 01 Jan 2026 00:00:00 GMT"
+    weak = FIRST_PART | {"headers": RESUMABLE | {"ETag": 'W/"first"', "Last-Modified": date}}
+    with serving(weak, REST, asked=asked) as url:
+        download(url, tmp_path / "study.tar.gz", None, 5, 1)
+    assert asked[-1]["If-Range"] == date and (tmp_path / "study.tar.gz").read_bytes() == BODY
+
+
+def test_a_part_may_be_shorter_than_the_range_asked_for(tmp_path, waits):
+    def part(start, end):
+        headers = {"Content-Range": f"bytes {start}-{end - 1}/{len(BODY)}"}
+        return {"status": 206, "body": BODY[start:end], "length": end - start, "headers": headers}
+
+    asked = []
+    with serving(FIRST_PART, part(2000, 2500), part(2500, len(BODY)), asked=asked) as url:
+        download(url, tmp_path / "study.tar.gz", None, 5, 1)
+    assert asked[-1]["Range"] == "bytes=2500-" and (tmp_path / "study.tar.gz").read_bytes() == BODY
+
+
+@pytest.mark.parametrize("date", ["Thu Jan  1 00:02:00 1970", "Thu, 01 Jan 1970 00:02:00 -0000"])
+def test_a_date_without_a_zone_is_in_gmt(tmp_path, waits, date):
+    busy = {"body": b"", "status": 429, "headers": {"Retry-After": date}}
+    try:
+        with pytest.MonkeyPatch.context() as patch, serving(busy, {"body": BODY}) as url:
+            patch.setenv("TZ", "EST5")
+            time.tzset()
+            download(url, tmp_path / "study.tar.gz", None, 5, 2)
+    finally:
+        time.tzset()
+    assert waits == [120]

@@ -73,8 +73,7 @@ class VariantJudge:
         self.protein, self.call = table.find(*_PROTEIN_COLUMNS), _call_column(table)
         self.has_class = bool(self.kinds)
         self.of_annovar = any(key.startswith("exonicfunc") for key in keys)
-        # Usually SNP or INS, so it is heard only where it says more.
-        self.kinds += [i for i, key in enumerate(keys) if re.fullmatch("variant[ _.]type", key)]
+        self.form = table.find("variant_type", "variant type")
         self.filter, self.validation = table.find("filter"), table.find("validation_status")
         # In a column of 0s and 1s a gap is unknown. In a MAF's Mutation_Status it says nothing.
         calls = set() if self.call is None else set(map(as_number, table.first_cells(self.call)))
@@ -103,6 +102,9 @@ class VariantJudge:
     def _by_class(self, cells: Sequence[str], gene: Gene) -> tuple[bool, str]:
         given = [cells[i] for i in self.kinds if not is_missing(cells[i])]
         given = [own for own in given if own != "."] or given
+        # That column usually holds SNP or INS, so it is heard only where it says more.
+        if self.form is not None and as_number(cells[self.form]) in ("0", "1"):
+            given.append(cells[self.form])
         name = given[0] if given else "no class"
         for own in (own for own in given or [name] if name_key(own) in self.asked):
             return True, own

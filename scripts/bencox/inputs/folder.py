@@ -104,7 +104,9 @@ def _whole_columns(table: Table, path: Path, columns: list[int]) -> dict[int, li
             text = csv.ConvertOptions(
                 include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
             )
-            for batch in csv.open_csv(path, start, csv.ParseOptions(table.separator), text):
+            for batch in csv.open_csv(
+                path, start, csv.ParseOptions(delimiter=table.separator), text
+            ):
                 for cells, more in zip(found.values(), batch.columns, strict=True):
                     cells += pc.utf8_trim_whitespace(more).to_numpy(False).tolist()
                 check_limit(table.origin, "rows", len(cells))

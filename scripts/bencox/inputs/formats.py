@@ -3,16 +3,17 @@ data set of Stata, SAS or SPSS."""
 
 import gzip
 import itertools
+import re
 import zipfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-import xlrd
 
 from bencox.errors import BencoxError, listing
 from bencox.files import PathLike
@@ -130,17 +131,33 @@ def _open_zip(path: Path, expected: Collection[str], encoding: str | None) -> It
             yield table
 
 
+def _counted_first(
+    rows: Iterator[Row], opener: Callable[[], IO[bytes]], table: Table
+) -> Iterator[Row]:
+    """A glance at the lines refuses too many of them at once, before memory fills with rows."""
+    count = 2 - table.sample[0][0] if table.sample else 0
+    with opener() as stream:
+        while chunk := stream.read(1 << 22):
+            count += len(re.findall(rb'\n["\w]', chunk))
+            check_limit(table.origin, "rows", count)
+            check_limit(table.origin, "bytes in a table", stream.tell())
+    yield from rows
+
+
 @contextmanager
 def _open_text(path: Path, expected: Collection[str], encoding: str | None) -> Iterator[Table]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    with open_text_table(opener(path, "rb"), str(path), expected, encoding) as table:
+    opener: Any = partial(gzip.open if path.suffix.lower() == ".gz" else open, path, "rb")
+    with open_text_table(opener(), str(path), expected, encoding) as table:
+        table.rows = _counted_first(table.rows, opener, table)
         yield table
 
 
 def is_workbook(path: Path) -> bool:
     """Many programs give tab-separated text the ending .xls."""
-    ending = path.suffix.lower()
-    return ending in WORKBOOKS and (ending != ".xls" or bool(xlrd.inspect_format(str(path))))
+    if (ending := path.suffix.lower()) != ".xls":
+        return ending in WORKBOOKS
+    with path.open("rb") as file:
+        return file.read(4) in (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
 
 
 @contextmanager

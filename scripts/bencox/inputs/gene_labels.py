@@ -11,7 +11,7 @@ from bencox.inputs.annotation import (
     numbers_its_rows,
 )
 from bencox.inputs.formats import open_table
-from bencox.inputs.genes import Gene, ensembl_id, gene_from_cells
+from bencox.inputs.genes import SEVERAL, Gene, ensembl_id, gene_from_cells
 from bencox.inputs.table import Table
 from bencox.labels import name_key
 
@@ -77,7 +77,8 @@ class GeneLabels:
 
 
 def read_gene_list(path: str | Path) -> list[Gene]:
-    """One gene per line, or a table with a column of symbols, of ids, or both."""
+    """One gene per line, or a table with a column of symbols, of ids, or both, such as a
+    platform's annotation."""
     with open_table(path, LABEL_COLUMNS) as table:
         if table.find(*LABEL_COLUMNS) is not None or not table.header[0]:
             labels = GeneLabels(table, range(len(table.header)))
@@ -92,6 +93,6 @@ def read_gene_list(path: str | Path) -> list[Gene]:
             )
     genes: dict[str, Gene] = {}
     for gene in found:
-        if gene.name and not gene.name.startswith("#"):
+        if gene.name and not gene.name.startswith("#") and SEVERAL not in gene.name:
             genes.setdefault(name_key(gene.name), gene)
     return list(genes.values())

@@ -125,9 +125,11 @@ def table_of_columns(origin: str, columns: Iterable[Sequence[str]], decimal: str
 
 def with_patients_in_rows(table: Table, needed: Collection[str], id_name: str) -> Table:
     """A clinical table, which is transposed if the `needed` names run down its first column."""
-    keys = set(map(name_key, needed))
+    keys, across = set(map(name_key, needed)), list(map(name_key, table.header))
     down = [name_key(cells[0]) for cells in table.rows_above] + table.first_cells(0)
-    if keys <= set(map(name_key, table.header)) or not keys <= set(map(name_key, down)):
+    # The row of a lone name is taken for the header, and the row of ids for a title.
+    lone = keys == {across[0]} and len(table.rows_above) > 1 and name_key(id_name) not in across
+    if (keys <= set(across) and not lone) or not keys <= set(map(name_key, down)):
         return table
     columns = [*map(list, table.rows_above)]
     for _, cells in table.rows:

@@ -1,8 +1,6 @@
 """One sheet of an Excel workbook."""
 
-import io
 import itertools
-import struct
 import zipfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -11,17 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import openpyxl
-import pandas as pd
-import xlrd
-from xlrd.compdoc import CompDocError
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from bencox.errors import BencoxError, listing
 from bencox.inputs.frames import cell_text
 from bencox.inputs.limits import check_limit
 from bencox.inputs.table import HEADER_WITHIN_ROWS, Row, Table, assemble
 from bencox.labels import name_key
-
-DAMAGED = (zipfile.BadZipFile, xlrd.XLRDError, CompDocError, struct.error, LookupError, OSError)
 
 
 class Sheet(NamedTuple):
@@ -49,9 +43,9 @@ def _rows(values: Any, formulas: Any, origin: str, decimal: str) -> Iterator[Row
         yield number, [cell_text(cell.value, decimal) for cell in row] + [""] * (width - len(row))
 
 
-def _rows_of_xls(book: pd.ExcelFile, title: str, origin: str, decimal: str) -> Iterator[Row]:
-    frame = book.parse(title, header=None, dtype=object, na_filter=False)
-    for number, cells in enumerate(frame.to_numpy(), 1):
+def _rows_of_xls(book: CalamineWorkbook, title: str, origin: str, decimal: str) -> Iterator[Row]:
+    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+    for number, cells in enumerate(sheet.to_python(skip_empty_area=False), 1):
         yield number, [cell_text(cell, decimal) for cell in cells]
 
 
@@ -60,11 +54,11 @@ def _sheets(path: Path) -> Iterator[list[Sheet]]:
     with ExitStack() as stack:
         file = stack.enter_context(path.open("rb"))
         try:
-            if xlrd.inspect_format(str(path)) == "xls":
-                book = pd.ExcelFile(file, engine="xlrd", engine_kwargs={"logfile": io.StringIO()})
+            if path.suffix.lower() == ".xls":
+                book, visible = CalamineWorkbook.from_filelike(file), SheetVisibleEnum.Visible
                 sheets = [
-                    Sheet(own.name, not own.visibility, partial(_rows_of_xls, book, own.name))
-                    for own in stack.enter_context(book).book.sheets()
+                    Sheet(own.name, own.visible == visible, partial(_rows_of_xls, book, own.name))
+                    for own in book.sheets_metadata
                 ]
             else:
                 size = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
@@ -77,7 +71,7 @@ def _sheets(path: Path) -> Iterator[list[Sheet]]:
                     Sheet(own.title, own.sheet_state == "visible", partial(_rows, own, typed))
                     for own, typed in zip(values.worksheets, formulas.worksheets, strict=True)
                 ]
-        except DAMAGED as error:
+        except (zipfile.BadZipFile, CalamineError, KeyError, OSError) as error:
             raise BencoxError(
                 f"{path} is not an Excel workbook, or has a password ({error}). Save it again."
             ) from None

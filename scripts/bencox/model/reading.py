@@ -14,7 +14,7 @@ from bencox.errors import BencoxError, counted, listing
 from bencox.files import PathLike
 from bencox.inputs.annotation import may_number_rows, numbers_its_rows
 from bencox.inputs.blocks import HEADINGS, matching_columns
-from bencox.inputs.columns import Columns, could_be_ids, id_column, read_columns
+from bencox.inputs.columns import PRIMARY_DISEASE, Columns, could_be_ids, id_column, read_columns
 from bencox.inputs.expression import Block, choose_genes
 from bencox.inputs.folder import PerSample, read_folder
 from bencox.inputs.formats import Layout, frame_table, open_table
@@ -271,6 +271,7 @@ def _read_measured(
         if wanted is None:
             columns = _counted_columns(table, model, columns)
         text |= {i for name in _covariate_names(model) if (i := table.find(name)) is not None}
+        text |= {i for i, name in enumerate(table.header) if name.endswith(PRIMARY_DISEASE)}
         block, clinical = read_patient_rows(table, identifier, columns, wanted, sorted(text))
     block = _on_the_models_scale(block, model, transform, platform, labels_in_words(table))
     if genes_in_rows and options.clinical is None:
