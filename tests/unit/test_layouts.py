@@ -251,11 +251,14 @@ def test_a_row_of_several_genes_serves_a_listed_one_that_has_no_other(tmp_path):
     assert_is_the_cohort(settings | {"genes": str(tmp_path / "genes.txt")}, VALUES.iloc[[1, 0, 4]])
 
 
-@pytest.mark.parametrize("form", ["{} MaxLFQ Intensity", "FPKM.{}"])
-def test_several_columns_for_each_sample(tmp_path, form):
-    own = VALUES.set_axis(NAMES, axis=1)
+@pytest.mark.parametrize(
+    ("form", "ids"),
+    [("{} MaxLFQ Intensity", NAMES), ("FPKM.{}", NAMES), ("{}_TPM", [f"{i}-01A" for i in IDS])],
+)
+def test_several_columns_for_each_sample(tmp_path, form, ids):
+    own, table = VALUES.set_axis(ids, axis=1), CLINICAL.assign(patient_id=ids)
     matrix = own.rename(columns=form.format).join((own * 3).add_suffix(" Spectral Count"))
-    settings, pattern = cohort_of(tmp_path, tabs(matrix), PLAIN), form.format("*")
+    settings, pattern = cohort_of(tmp_path, tabs(matrix), table), form.format("*")
     refusal(settings, f"`expression_samples`.*'{re.escape(pattern)}'")
     settings |= {"expression_samples": pattern}
     assert not assert_is_the_cohort(settings).record["warnings"]

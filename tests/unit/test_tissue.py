@@ -9,7 +9,7 @@ from bencox.inputs.expression import Block
 from bencox.inputs.genes import Gene
 from bencox.inputs.tissue import Tissue, tissue_of_id, tissue_of_words
 from bencox.survival.outcome import Outcome
-from helpers import read
+from helpers import SHARED, needs_shared, read
 from portal_files import (
     CLINICAL,
     IDS,
@@ -129,3 +129,16 @@ def test_strangers_who_share_an_outcome_are_no_replicates(genes, times):
         block = Block("x", list(map(str, range(600))), [Gene("g")] * genes, values)
         outcome = Outcome(random.integers(1, times + 1, 600) * 1.0, random.random(600) < 0.3)
         assert not replicates(block, outcome)
+
+
+@needs_shared
+def test_scan_bs_replicates_in_its_real_table_with_simulated_genes(tmp_path):
+    table = pd.read_csv(file := SHARED / "data/portals/scanb_sampDesc.csv.gz")
+    random, person = np.random.default_rng(0), table.title.str.removesuffix("repl").factorize()[0]
+    values = random.normal(8, 1, (len(table), 50))[person] + random.normal(0, 0.3, (len(table), 50))
+    matrix = tabs(pd.DataFrame(values, table.title).add_prefix("G").T)
+    outcome = {"time": "ovrallSurvDays", "status": "ovrallSurvEvent"}
+    settings = cohort_of(tmp_path, matrix, outcome=outcome, table=str(file), id="title")
+    assert read(settings).record["warnings"][0].startswith("272 patients look like replicates")
+    cohort = read(settings | {"include": {"isRepl": [False]}})
+    assert (len(cohort), cohort.outcome.events, cohort.record["warnings"]) == (3273, 336, [])

@@ -57,7 +57,7 @@ def test_train_on_gdc_and_validate_on_geo(tmp_path):
     (tmp_path / "series_matrix.txt.gz").write_bytes(gzip.compress(series_matrix(array).encode()))
 
     quick = {"bootstrap": {"replicates": 20}, "cross_validation": {"folds": 2}}
-    config["analyses"]["tcga"] |= quick | {"models": ["clinical", "fair_ridge"]}
+    config["analyses"]["tcga"] |= quick | {"models": ["stage", "fair_ridge"]}
     run(tmp_path, config)
     assert not planned(tmp_path, config)
 
@@ -67,7 +67,7 @@ def test_train_on_gdc_and_validate_on_geo(tmp_path):
     assert (stages.count("Stage III"), stages.count("Stage IV")) == (43, 16)
     assert [gene.name for gene in cohort.patients.expression.genes] == genes
 
-    metrics = read_tsv(results / "tables/metrics.tsv").set_index(["model", "dataset", "metric"])
+    metrics = read_tsv(results / "tables/performance.tsv").set_index(["model", "dataset", "metric"])
     series = tmp_path / "series_matrix.txt.gz"
     scores = bencox.predict(
         results / "models/fair_ridge.bencox",

@@ -33,9 +33,9 @@ def run(options: argparse.Namespace) -> None:
     from bencox.export.equation import equation
     from bencox.export.r_script import r_script
     from bencox.files import write_text
+    from bencox.model.expression_reading import ReadingOptions
     from bencox.model.file import load_model, save_model
     from bencox.model.fitted import FORMAT
-    from bencox.model.reading import ReadingOptions
     from bencox.model.scoring import GIVE_A_SCALE, chosen_model
 
     form = options.to

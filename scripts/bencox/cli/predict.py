@@ -126,9 +126,9 @@ def run(options: argparse.Namespace) -> None:
 
     from bencox.files import atomic_write, tsv_text
     from bencox.model.explanation import TOP_FEATURES, explanation_table
+    from bencox.model.expression_reading import ReadingOptions
     from bencox.model.fitted import FORMAT
     from bencox.model.old_formats import SHARING_WARNING
-    from bencox.model.reading import ReadingOptions
     from bencox.model.risk_groups import NOT_STORED
     from bencox.model.scoring import load_patients, risk_table
 

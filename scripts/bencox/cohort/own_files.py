@@ -31,7 +31,7 @@ from bencox.inputs.matrix import (
 )
 from bencox.inputs.patients import Patients, check_spelling, join
 from bencox.inputs.probes import Platform, by_gene, label_by_probes, read_platform
-from bencox.inputs.sample_ids import IdIndex, pattern_advice
+from bencox.inputs.sample_ids import IdIndex, check_one_measurement, pattern_advice
 from bencox.inputs.table import Table, with_patients_in_rows
 from bencox.inputs.tissue import SAMPLE_TYPE_COLUMNS
 from bencox.labels import name_key
@@ -195,6 +195,7 @@ def read_own_files(
         check_nobody_repeats(owners, clinical)
     if settings.expression:
         expression = _read_expression(settings, IdIndex(ids), clinical, wanted, platform)
+        check_one_measurement(expression.ids, expression.origin)
         read_as = list(dict.fromkeys(table.read_as + expression.read_as))
         samples = join(replace(expression, read_as=read_as), ids, clinical)[0]
     if platform:

@@ -22,8 +22,8 @@ from bencox.inputs.blocks import matching_columns
 from bencox.inputs.genes import Gene, ensembl_id
 from bencox.labels import MISSING, name_key
 from bencox.model import limits, new_blocks, patient_checks
+from bencox.model.expression_reading import ID_COLUMNS
 from bencox.model.fitted import Model
-from bencox.model.reading import ID_COLUMNS
 from bencox.prepare import alterations, imputation_rule, ranks
 from bencox.settings.cohorts import EXPRESSION
 

@@ -16,7 +16,7 @@ from bencox.labels import is_missing, label_key, name_key
 _CLASS_COLUMNS = (
     r"variant[ _.]classification",
     r"(one_)?consequence([ _.]type)?",
-    r"effect|mutation[ _.]description",
+    r"(ann\[.\]\.)?effect|annotation|mutation[ _.]description",
     r"exonicfunc[._]\w+",
     r"func[._]\w+",
     r"mutation[ _.]type",

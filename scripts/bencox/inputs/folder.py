@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +22,7 @@ from bencox.inputs.gene_labels import LABEL_COLUMNS, GeneLabels
 from bencox.inputs.genes import Gene, could_be_among, gene_from_cells
 from bencox.inputs.limits import check_limit
 from bencox.inputs.matrix import sort_columns
-from bencox.inputs.numbers import parse_numbers
+from bencox.inputs.numbers import LARGEST, parse_numbers
 from bencox.inputs.patients import check_spelling
 from bencox.inputs.sample_files import SampleFile, files_by_name, files_by_sheet, named_files
 from bencox.inputs.sample_ids import IdIndex, pattern_advice
@@ -52,11 +51,22 @@ class PerSample(NamedTuple):
 class _Measured(NamedTuple):
     table: Table
     column: str
-    labels: list[list[str]]  # each row's symbol, then its Entrez id, then its Ensembl id
-    cells: list[str]
+    labels: list[pa.Array]  # each row's symbol, then its Entrez id, then its Ensembl id
+    cells: pa.Array
 
-    def place(self, genes: list[Gene], index: int) -> str:
-        return f"{self.table.origin}, column '{self.column}', gene '{genes[index].name}'"
+    @property
+    def label_lists(self) -> list[list[str]]:
+        return [own.to_pylist() for own in self.labels]
+
+    def numbers(self, rows: Array, genes: list[Gene]) -> Array:
+        cells, place = self.cells.take(rows), f"{self.table.origin}, column '{self.column}', gene"
+        with suppress(pa.ArrowInvalid):  # a gap, a decimal comma or a fault
+            values = cells.cast(pa.float64()).to_numpy()
+            if self.table.decimal == "." and (np.abs(values) < LARGEST).all():
+                return values
+        return parse_numbers(
+            cells.to_pylist(), self.table.decimal, lambda i: f"{place} '{genes[i].name}'"
+        )
 
 
 def _with_header(table: Table) -> Table:
@@ -92,27 +102,31 @@ def _value_column(table: Table, numeric: list[int], how: PerSample) -> int:
     return found
 
 
-def _whole_columns(table: Table, path: Path, columns: list[int]) -> dict[int, list[str]]:
+def _whole_columns(table: Table, path: Path, columns: list[int]) -> dict[int, pa.Array]:
     """Hundreds of transcriptomes are too much to read row by row. So below the first rows Arrow
     reads plain text, and leaves to the table only what it cannot read, or has a fault."""
     if table.separator and table.sample and path.suffix.lower() != ".zip":
         names = list(map(str, range(len(table.header))))
-        with suppress(pa.ArrowException, OSError, UnicodeError):
-            found = {i: table.first_cells(i) for i in columns}
-            start = csv.ReadOptions(skip_rows=table.sample[-1][0], column_names=names)
-            start.encoding, wanted = table.encoding, [names[i] for i in found]
-            text = csv.ConvertOptions(
+        parts = {i: [pa.array(table.first_cells(i))] for i in columns}
+        wanted = [names[i] for i in parts]
+        start = {"skip_rows": table.sample[-1][0], "encoding": table.encoding}
+        options = (
+            csv.ReadOptions(column_names=names, **start),
+            csv.ParseOptions(delimiter=table.separator),
+            csv.ConvertOptions(
                 include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
-            )
-            for batch in csv.open_csv(
-                path, start, csv.ParseOptions(delimiter=table.separator), text
-            ):
-                for cells, more in zip(found.values(), batch.columns, strict=True):
-                    cells += pc.utf8_trim_whitespace(more).to_numpy(False).tolist()
-                check_limit(table.origin, "rows", len(cells))
-            return found
+            ),
+        )
+        with suppress(pa.ArrowException, OSError, UnicodeError):
+            for batch in csv.open_csv(path, *options):
+                for own, more in zip(parts.values(), batch.columns, strict=True):
+                    own.append(pc.utf8_trim_whitespace(more))
+                check_limit(table.origin, "rows", sum(map(len, own)))
+            found = {i: pa.concat_arrays(own) for i, own in parts.items()}
+            filled = np.any([pc.binary_length(own).to_numpy() for own in found.values()], axis=0)
+            return {i: own.filter(filled) for i, own in found.items()}
     rows = [[cells[i] for i in columns] for _, cells in table.rows]
-    return {column: [row[i] for row in rows] for i, column in enumerate(columns)}
+    return {own: pa.array([row[i] for row in rows], pa.string()) for i, own in enumerate(columns)}
 
 
 def _read_file(path: Path, how: PerSample, layout: Layout) -> _Measured:
@@ -124,7 +138,7 @@ def _read_file(path: Path, how: PerSample, layout: Layout) -> _Measured:
         of_gene = [names.name, names.entrez, names.ensembl]
         found = _whole_columns(table, path, [column, *(i for i in of_gene if i is not None)])
     check_limit(table.origin, "genes", count := len(found[column]))
-    labels = [[""] * count if i is None else found[i] for i in of_gene]
+    labels = [pa.repeat("", count) if i is None else found[i] for i in of_gene]
     return _Measured(table, table.header[column], labels, found[column])
 
 
@@ -133,7 +147,7 @@ def _rows_in_order(own: _Measured, first: _Measured) -> Array:
     if own.labels == first.labels:
         return np.arange(len(own.cells))
     ours, theirs = (
-        sorted(zip(*file.labels, itertools.count(), strict=False)) for file in (first, own)
+        sorted(zip(*file.label_lists, itertools.count(), strict=False)) for file in (first, own)
     )
     if [row[:3] for row in ours] != [row[:3] for row in theirs]:
         raise BencoxError(
@@ -180,16 +194,15 @@ def read_folder(
 ) -> Block:
     files, unmatched = _sample_files(folder, how, known)
     first = _read_file(files[0].path, how, layout)
-    listed, may_be_wanted = list(map(gene_from_cells, *first.labels)), could_be_among(wanted)
+    listed, may_be_wanted = list(map(gene_from_cells, *first.label_lists)), could_be_among(wanted)
     counters = [gene.name for gene in listed if wanted is None and describes_samples(gene.name)]
     kept = [i for i, gene in enumerate(listed) if may_be_wanted(gene) and gene.name not in counters]
-    genes = [listed[i] for i in kept]
+    genes, rows = [listed[i] for i in kept], np.array(kept, int)
     check_limit(str(folder), "expression values", len(files) * len(genes))
     values = np.empty((len(files), len(genes)), np.float32)
     for sample, file in enumerate(files):
         own = _read_file(file.path, how, layout) if sample else first
-        cells = [own.cells[row] for row in _rows_in_order(own, first)[kept].tolist()]
-        values[sample] = parse_numbers(cells, own.table.decimal, partial(own.place, genes))
+        values[sample] = own.numbers(_rows_in_order(own, first)[rows], genes)
     return Block(
         str(folder),
         [file.label for file in files],

@@ -4,6 +4,7 @@ Unlike a choice of the brightest probe, that rule learns nothing from the patien
 same for one new patient as for the training cohort.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,7 @@ PROBE_COLUMNS = (
     *("id", "id_ref", "probe set id", "probeset_id", "probe_id", "probe id", "probeid", "probe"),
 )
 ASSIGNMENT = "gene_assignment"  # Affymetrix's: transcript // symbol // title // band // Entrez id
+_JOINER = re.compile(r"/{2,3}|[;,]")
 NO_GENE, SEVERAL_GENES = "probe_of_no_gene", "probe_of_several_genes"
 
 
@@ -40,7 +42,7 @@ class Platform:
 
 
 def _genes_in(symbols: str, numbers: str, assignment: str) -> list[Gene]:
-    pairs = list(zip_longest(symbols.split(SEVERAL), numbers.split(SEVERAL), fillvalue=""))
+    pairs = list(zip_longest(_JOINER.split(symbols), _JOINER.split(numbers), fillvalue=""))
     for fields in (part.split("//") for part in assignment.split(SEVERAL)):
         pairs += [(fields[1], fields[4] if len(fields) > 4 else "")] if len(fields) > 1 else []
     genes = (gene_from_cells(symbol.strip(), number.strip()) for symbol, number in pairs)
@@ -61,7 +63,7 @@ def read_platform(path: PathLike) -> Platform:
             )
         for _, cells in table.rows:
             names, numbers, assignment = ("" if i is None else cells[i] for i in columns)
-            if symbol == number and not numbers.replace(SEVERAL, "").replace(" ", "").isdecimal():
+            if symbol == number and re.search("[A-Za-z]", numbers):  # one column, of either
                 numbers = ""
             found[name_key(cells[probe])] += _genes_in(names, numbers, assignment)
     genes, shared, first = {}, set(), dict[str, Gene]()

@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import combinations, islice
-from os.path import commonprefix
+from os.path import commonprefix, isdir
 
-from bencox.errors import listing
+from bencox.errors import BencoxError, listing
 from bencox.inputs.barcodes import barcode, without_file_ending
 from bencox.inputs.tissue import Tissue, tissue_of_id
 
@@ -51,6 +51,19 @@ def ids_in_labels(labels: Sequence[str], pattern: str) -> dict[int, str]:
     before, after, *rest = map(re.escape, pattern.split("*"))
     form = re.compile(f"(?:.*/)?{before}([^/]+?){'[^/]*'.join([after, *rest])}", re.IGNORECASE)
     return {i: found[1] for i, label in enumerate(labels) if (found := form.fullmatch(label))}
+
+
+def check_one_measurement(labels: Iterable[str], origin: str) -> None:
+    """A barcode matches whatever follows it, so counts and FPKM would pass for two samples."""
+    barcodes = map(without_file_ending, filter(barcode, labels))
+    found = (re.search(r"[-._ ](?!svs$)[A-Za-z][A-Za-z._ ]{2,}$", label) for label in barcodes)
+    endings = [own for own, n in Counter(own[0] for own in found if own).items() if n >= 10]
+    if len(endings) > 1:
+        patterns = (f"*{own}{'*' * isdir(origin)}" for own in endings)
+        raise BencoxError(
+            f"{origin} has several measurements of each sample. Set `expression_samples` to the"
+            f" one to read: {listing(patterns)}."
+        )
 
 
 def pattern_advice(labels: Iterable[str], known: IdIndex) -> str:

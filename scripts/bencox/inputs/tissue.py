@@ -12,6 +12,7 @@ _TYPE_COLUMNS = (
     *("sample_type", "sample type", "sample.type", "samples.sample_type", "sample_type.samples"),
     *("tissue_type", "tissue type", "tissue.type", "samples.tissue_type", "tissue"),
     *("tumor_descriptor", "tumor descriptor", "samples.tumor_descriptor", "sample_class"),
+    *("specimen_type", "specimen type", "samples.specimen_type"),
     *("sample_tumor_normal", "tumor_normal", "tumour_normal", "tumor/normal", "tumor or normal"),
 )
 # GEO's free text. There, "relapse" may be the patient's outcome, and not the sample's origin.
@@ -78,7 +79,8 @@ def _of_column(heading: str, cells: Sequence[str]) -> list[Tissue]:
     found = {cell: tissue_of_words(cell) for cell in set(cells)}
     if heading in _FREE_TEXT:
         # What is said of every sample may describe a reference, or the study's design.
-        unsure = _LATER if len(found) > 1 else (*_LATER, Tissue.NORMAL, Tissue.CULTURE)
+        tells = any(own.may_be_tumour for own in found.values())
+        unsure = _LATER if tells else (*_LATER, Tissue.NORMAL, Tissue.CULTURE)
         found = {cell: Tissue.UNKNOWN if own in unsure else own for cell, own in found.items()}
     return [found[cell] for cell in cells]
 

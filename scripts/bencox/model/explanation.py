@@ -14,10 +14,10 @@ from bencox.files import PathLike
 from bencox.inputs.columns import Columns
 from bencox.inputs.patients import Patients
 from bencox.model.contributions import contribution, contribution_draws, interval, parts_of
+from bencox.model.expression_reading import Source
 from bencox.model.fitted import Component, Model
 from bencox.model.limits import why_no_intervals
 from bencox.model.new_patients import Aligned
-from bencox.model.reading import Source
 from bencox.model.scoring import load_patients, reading_notes
 from bencox.prepare.covariates import Covariate, covariate_numbers
 from bencox.prepare.imputation_rule import impute_by_rules

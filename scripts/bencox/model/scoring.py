@@ -14,13 +14,14 @@ from bencox.errors import BencoxError, BencoxWarning, counted, listing
 from bencox.files import PathLike
 from bencox.inputs.expression import term_name
 from bencox.inputs.tissue import Tissue, by_all_clues, tissue_of_id
+from bencox.model.expression_reading import ReadingOptions, Source
 from bencox.model.file import load_model
 from bencox.model.fitted import Model
 from bencox.model.given_score import given_score
 from bencox.model.new_blocks import FEWEST_TO_STANDARDISE
 from bencox.model.new_patients import Aligned, align
 from bencox.model.patient_checks import block_warnings, name_flagged, time_warnings, warnings_column
-from bencox.model.reading import ReadingOptions, Source, read_new_patients
+from bencox.model.reading import read_new_patients
 from bencox.model.risk import predict_risks
 from bencox.model.risk_groups import assign_risk_groups, group_column
 from bencox.model.studies import for_new_study, for_platform, for_study
