@@ -279,6 +279,7 @@ def test_a_transposed_clinical_table(tmp_path, corner):
     table = CLINICAL.set_index("patient_id").assign(age=np.arange(60) % 17 + 50)
     (tmp_path / "clinical.csv").write_text(tabs(table.T, corner))
     assert_is_the_cohort(settings)
+    refusal(settings | {"outcome": OUTCOME | {"time": "day"}}, "The nearest: 'days'")
     model, _ = fit(settings, RIDGE | {"covariates": True})
     found = risks(model, settings["expression"], clinical=settings["table"])
     np.testing.assert_allclose(found, risks(model, VALUES.T.join(table)), rtol=1e-6)

@@ -169,5 +169,6 @@ class VariantJudge:
         if failed > self.rows[True].total():
             yield (
                 f"{self.origin}: {failed:,} rows failed the FILTER and are not counted, which is"
-                " more than count. List any mark that is no failure under the block's `counted`."
+                " more than passed. If a mark there is no failure, list it under the block's"
+                " `counted`."
             )

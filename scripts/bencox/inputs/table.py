@@ -128,8 +128,11 @@ def with_patients_in_rows(table: Table, needed: Collection[str], id_name: str) -
     keys, across = set(map(name_key, needed)), list(map(name_key, table.header))
     down = [name_key(cells[0]) for cells in table.rows_above] + table.first_cells(0)
     # The row of a lone name is taken for the header, and the row of ids for a title.
-    lone = keys == {across[0]} and len(table.rows_above) > 1 and name_key(id_name) not in across
-    if (keys <= set(across) and not lone) or not keys <= set(map(name_key, down)):
+    in_header = keys.intersection(across)
+    lone = (
+        in_header == {across[0]} and len(table.rows_above) > 1 and name_key(id_name) not in across
+    )
+    if len(keys.intersection(down)) <= len(in_header) and not lone:
         return table
     columns = [*map(list, table.rows_above)]
     for _, cells in table.rows:
