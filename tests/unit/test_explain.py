@@ -2,6 +2,7 @@
 
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -106,7 +107,8 @@ def test_the_command_writes_each_form_and_overwrites_none_of_its_files(tmp_path,
     new_patients("blocks", 3).to_csv(file := tmp_path / "new.csv", index=False)
     command = ["predict", str(path_of("blocks")), str(file)]
     expected = bencox.explain(path_of("blocks"), file, top=30)
-    for ending, read in (("tsv", read_tsv), ("xlsx", pd.read_excel), ("parquet", pd.read_parquet)):
+    read_xlsx = partial(pd.read_excel, engine="openpyxl")
+    for ending, read in (("tsv", read_tsv), ("xlsx", read_xlsx), ("parquet", pd.read_parquet)):
         output = tmp_path / f"why.{ending}"
         assert main([*command, "--explain", str(output), "--top", "30"]) == 0
         np.testing.assert_allclose(read(output)[NUMBERS], expected[NUMBERS], atol=1e-6)

@@ -201,6 +201,7 @@ def test_workbooks_take_a_decimal_mark_and_can_be_written(table, tmp_path, capsy
     command = ["predict", str(tmp_path / "m.bencox"), str(tmp_path / "new.xlsx"), "--decimal", ","]
     assert main([*command, "--output", str(tmp_path / "risks.xlsx")]) == 0
     expected = bencox.predict(model, new.rename(columns={"=1+1": "placeholder"}))
-    np.testing.assert_allclose(pd.read_excel(tmp_path / "risks.xlsx")["risk"], expected["risk"])
+    written = pd.read_excel(tmp_path / "risks.xlsx", engine="openpyxl")
+    np.testing.assert_allclose(written["risk"], expected["risk"])
     assert main([*command, "--output", str(tmp_path)]) == 1
     assert "is a folder" in capsys.readouterr().err

@@ -19,6 +19,7 @@ PATIENT_COLUMNS = (
     *("_patient", "patient", "patient_id", "patient id", "case_id", "case_submitter_id"),
     *("subject", "subject_id", "donor_id", "participant_id"),
 )
+_ONLY_IF_ANY = ("rows_not_chosen", "samples_cultured")  # of the counts, since few cohorts have any
 
 
 class Sample(NamedTuple):
@@ -152,5 +153,6 @@ def one_sample_each(source: Source, eligibility: Eligibility) -> People:
         "samples_extra_per_patient": len(tumours) - len(rows),
         "patients_only_normal": len({own.owner for own in found}) - len(rows),
     }
+    counts = {key: n for key, n in counts.items() if n or key not in _ONLY_IF_ANY}
     patients = Patients.of_expression(replace(kept.expression, ids=names), kept.clinical)
     return People(patients, [found[row] for row in rows], eligibility.take(rows), counts)
