@@ -285,6 +285,13 @@ def test_a_transposed_clinical_table(tmp_path, corner):
     np.testing.assert_allclose(found, risks(model, VALUES.T.join(table)), rtol=1e-6)
 
 
+def test_a_transposed_tables_names_match_in_any_case(tmp_path):
+    settings = cohort_of(tmp_path)
+    table = CLINICAL.set_index("patient_id").rename(columns=str.upper)
+    (tmp_path / "clinical.csv").write_text(tabs(table.T, "patient_id"))
+    assert_is_the_cohort(settings)
+
+
 def geo_cohort(folder, *attributes, status="os event"):
     (file := folder / "series.txt").write_text(series_matrix(VALUES, *attributes, outcome=False))
     outcome = OUTCOME | {"time": "os days", "status": status}

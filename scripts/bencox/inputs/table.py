@@ -126,7 +126,7 @@ def table_of_columns(origin: str, columns: Iterable[Sequence[str]], decimal: str
 def with_patients_in_rows(table: Table, needed: Collection[str], id_name: str) -> Table:
     """A clinical table, which is transposed if the `needed` names run down its first column."""
     keys, across = set(map(name_key, needed)), list(map(name_key, table.header))
-    down = [name_key(cells[0]) for cells in table.rows_above] + table.first_cells(0)
+    down = set(map(name_key, [cells[0] for cells in table.rows_above] + table.first_cells(0)))
     # The row of a lone name is taken for the header, and the row of ids for a title.
     in_header = keys.intersection(across)
     lone = (
@@ -138,7 +138,7 @@ def with_patients_in_rows(table: Table, needed: Collection[str], id_name: str) -
     for _, cells in table.rows:
         columns.append(list(cells))
         check_limit(table.origin, "expression values", len(columns) * len(cells))
-    if name_key(id_name) not in map(name_key, down):
+    if name_key(id_name) not in down:
         columns[0][0] = id_name
     transposed = table_of_columns(f"{table.origin}, transposed", columns, table.decimal)
     return replace(transposed, encoding=table.encoding)
