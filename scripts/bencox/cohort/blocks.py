@@ -21,7 +21,7 @@ from bencox.inputs.expression import Block
 from bencox.inputs.formats import Layout, open_table
 from bencox.inputs.mutation_list import read_sample_list, with_sequenced
 from bencox.inputs.patients import Patients, check_spelling, natural_order
-from bencox.inputs.tissue import SAMPLE_TYPE_COLUMNS, Tissue
+from bencox.inputs.tissue import LATER, SAMPLE_TYPE_COLUMNS, Tissue
 from bencox.labels import name_key
 from bencox.settings.cohorts import ALL, BlockSettings, CohortSettings
 
@@ -73,13 +73,12 @@ def _of_patients(
             f"{block.origin} ({listing(unmatched or block.ids, 3)}) has no tumour sample of the"
             f" cohort's patients ({listing(patients, 3)}). Spell the ids alike in both files."
         )
-    later = (Tissue.METASTASIS, Tissue.RELAPSE)
     counts = {
         "samples_unmatched": len(unmatched),
         "samples_normal": len(theirs) - len(tumours),
         "samples_extra": len(tumours) - len(best),
         "samples_later": sum(
-            tumours[row].tissue in later and own[owner].tissue not in later
+            tumours[row].tissue in LATER and own[owner].tissue not in LATER
             for owner, row in best.items()
         ),
         "patients_outside": len({sample.owner for sample in samples if sample} - set(own)),

@@ -252,4 +252,4 @@ def read_study(
         with study.table(meta, LABEL_COLUMNS) as table:
             expression = read_gene_rows(table, wanted, IdIndex(sample_ids))
     register = Register(sample_ids, clinical.text("PATIENT_ID"), clinical)
-    return Source(join(expression, sample_ids, clinical)[0], everyone, register, profiles=profiles)
+    return Source(join(expression, sample_ids, clinical), everyone, register, profiles=profiles)

@@ -17,7 +17,7 @@ from bencox.inputs.annotation import describes_samples
 from bencox.inputs.blocks import matching_columns, require_patterns, with_annotation
 from bencox.inputs.columns import PRIMARY_DISEASE, Columns, id_column, read_columns
 from bencox.inputs.expression import Block
-from bencox.inputs.folder import PerSample, read_folder
+from bencox.inputs.folder import PerSample, check_is_for_no_folder, read_folder
 from bencox.inputs.formats import Layout, open_table
 from bencox.inputs.gene_labels import LABEL_COLUMNS
 from bencox.inputs.genes import Gene, could_be_among
@@ -167,7 +167,7 @@ def _read_expression(
                 f"{path} is a folder, so `genes` cannot name columns. Give a gene list, or all."
             )
         return read_folder(path, how, layout, wanted, known)
-    how.require_none(path)
+    check_is_for_no_folder(path, how.sheet, how.column)
     with open_table(path, [settings.id, *LABEL_COLUMNS], layout) as table:
         return _read_matrix(table, settings, known, clinical, wanted, platform)
 
@@ -197,7 +197,7 @@ def read_own_files(
         expression = _read_expression(settings, IdIndex(ids), clinical, wanted, platform)
         check_one_measurement(expression.ids, expression.origin)
         read_as = list(dict.fromkeys(table.read_as + expression.read_as))
-        samples = join(replace(expression, read_as=read_as), ids, clinical)[0]
+        samples = join(replace(expression, read_as=read_as), ids, clinical)
     if platform:
         samples = Patients.of_expression(by_gene(samples.expression, platform), samples.clinical)
     return Source(

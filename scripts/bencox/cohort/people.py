@@ -9,10 +9,17 @@ from bencox.cohort.eligibility import Eligibility
 from bencox.errors import BencoxError, counted, listing
 from bencox.inputs.barcodes import person_of
 from bencox.inputs.columns import Columns
-from bencox.inputs.expression import Block, Donor
+from bencox.inputs.expression import Block
 from bencox.inputs.patients import Patients, natural_order
 from bencox.inputs.sample_ids import IdIndex
-from bencox.inputs.tissue import Tissue, by_all_clues, tissue_of_id, tissues_of_rows
+from bencox.inputs.tissue import (
+    Donor,
+    Tissue,
+    by_all_clues,
+    tissue_of_id,
+    tissue_of_sample,
+    tissues_of_rows,
+)
 from bencox.labels import is_missing, name_key
 
 PATIENT_COLUMNS = (
@@ -41,10 +48,8 @@ class Register:
 
     def find(self, label: str, donor: Donor | None = None) -> Sample | None:
         """A block's file may name samples, or their patients."""
-        own = by_all_clues([tissue_of_id(label), donor.tissue if donor else Tissue.UNKNOWN])
-        if (row := self._index.row_of(label)) is None and donor:
-            row = self._index.row_of(donor.patient)
-        if row is None:
+        own = tissue_of_sample(label, donor)
+        if (row := self._index.row_of_either(label, donor)) is None:
             owner = person_of(label)
             return Sample(label, "", owner, own) if owner in self._everyone else None
         of_row = tissue_of_id(row_id := self._index.ids[row])

@@ -216,6 +216,7 @@ def read_cohort(
         counts |= {f"{name}:{key}": count for key, count in own.items()}
     labels = ", ".join(map(str, declared.event))
     within = f", within {declared.censor_years:g} years" if declared.censor_years else ""
+    set_aside = set(map(name_key, expression.left_out.get("annotation", [])))
     record = CohortRecord(
         counts=counts,
         counted=f"{outcome.events:,} events: {labels}{within}",
@@ -227,9 +228,8 @@ def read_cohort(
         warnings=warnings,
         named_patients=checked.named_patients,
         columns_kept=clinical.header if columns_unread else None,
+        columns_among_genes=[name for name in used if name_key(name) in set_aside],
         checksums=checksums,
         supported_years=supported_years(outcome.time),
     )
-    set_aside = set(map(name_key, expression.left_out.get("annotation", [])))
-    record["columns_among_genes"] = [name for name in used if name_key(name) in set_aside]
     return Cohort(checked.patients, outcome, record)

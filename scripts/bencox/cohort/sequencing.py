@@ -54,7 +54,8 @@ def within_panels(block: Block, panel_of: Mapping[str, str], panels: dict[str, l
         return block
     genes = {name_key(gene.name): gene for gene in block.genes}
     for name in used if block.absent_is_zero else ():
-        genes |= {name_key(s): genes.get(name_key(s), Gene(s)) for s in panels.get(name, [])}
+        for symbol in panels.get(name, []):
+            genes.setdefault(name_key(symbol), Gene(symbol))
     values = np.pad(block.values, ((0, 0), (0, len(genes) - len(block.genes))))
     for name in used:
         if name in panels:

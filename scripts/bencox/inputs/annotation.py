@@ -44,6 +44,11 @@ def mostly_text(cells: Iterable[str]) -> bool:
     return 2 * sum(is_text) > len(is_text)
 
 
+def has_fractions(cells: Iterable[str]) -> bool:
+    """Measurements do, and ids do not."""
+    return any(re.fullmatch(r"[+-]?\d*[.,]\d+", cell) for cell in cells)
+
+
 def is_text_column(table: Table, column: int) -> bool:
     return mostly_text(cells[column] for _, cells in table.sample[-20:])
 

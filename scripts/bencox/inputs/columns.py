@@ -1,7 +1,6 @@
 """Clinical columns, kept as text until a model or an outcome says what they hold."""
 
 import itertools
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -10,7 +9,7 @@ import numpy as np
 
 from bencox.arrays import Array
 from bencox.errors import BencoxError, listing
-from bencox.inputs.annotation import numbers_its_rows
+from bencox.inputs.annotation import has_fractions, numbers_its_rows
 from bencox.inputs.numbers import parse_numbers
 from bencox.inputs.table import Table, find_column, require_column
 from bencox.labels import is_missing, is_total, label_key, name_key
@@ -28,8 +27,9 @@ def endpoint_advice(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str
     """If these rows of one patient, which may be merged, are of several endpoints."""
     for name, *cells in zip(header, *rows, strict=True):
         values = [own for own in dict.fromkeys(DISPUTED.join(cells).split(DISPUTED)) if own]
-        named = name_key(name) in _ENDPOINT_COLUMNS or _ENDPOINTS & set(map(name_key, values))
-        if len(values) > 1 and named:
+        if len(values) < 2:
+            continue
+        if name_key(name) in _ENDPOINT_COLUMNS or _ENDPOINTS & set(map(name_key, values)):
             return (
                 f"The rows are of several endpoints, {listing(values)}. Choose one, as in"
                 f" `include: {{{name}: [{values[0]}]}}`."
@@ -103,8 +103,8 @@ class Choice(Protocol):
 
 def could_be_ids(cells: Sequence[str]) -> bool:
     """Whether these are all there and distinct, and are no measurements."""
-    measured = any(re.fullmatch(r"[+-]?\d*[.,]\d+", cell) for cell in cells)
-    return not measured and len(set(cells)) == len(cells) and not any(map(is_missing, cells))
+    distinct = len(set(cells)) == len(cells)
+    return distinct and not has_fractions(cells) and not any(map(is_missing, cells))
 
 
 def id_column(table: Table, name: str) -> int:

@@ -71,7 +71,6 @@ class VariantJudge:
             i for form in _CLASS_COLUMNS for i, key in enumerate(keys) if re.fullmatch(form, key)
         ]
         self.protein, self.call = table.find(*_PROTEIN_COLUMNS), _call_column(table)
-        self.has_class = bool(self.kinds)
         self.of_annovar = any(key.startswith("exonicfunc") for key in keys)
         self.form = table.find("variant_type", "variant type")
         self.filter, self.validation = table.find("filter"), table.find("validation_status")
@@ -112,7 +111,7 @@ class VariantJudge:
             return name_key(name) not in map(name_key, [*self.left_out, "RNA"]), name
         if any(map(is_tert, gene)) and any(map(in_promoter, given)):
             return True, "TERT's promoter"
-        if given and self.has_class and class_counts(name) is None and as_number(name) != "1":
+        if given and self.kinds and class_counts(name) is None and as_number(name) != "1":
             self.unknown_classes[name] = None
         # The class decides where it can: T125= at a splice site counts.
         for own in (own for own in given if class_counts(own) is not None):
@@ -124,7 +123,7 @@ class VariantJudge:
             return change, "a protein change" if change else "no protein change"
         for own in (own for own in given if as_number(own) == "1"):
             return True, own
-        if self.tidy or not self.has_class:
+        if self.tidy or not self.kinds:
             return True, name
         if not (given or self.of_annovar):  # which gives none to a variant outside the exons
             self.unclassed += 1
@@ -146,7 +145,7 @@ class VariantJudge:
         ]
 
     def warnings(self) -> Iterator[str]:
-        if not (self.tidy or self.has_class or self.protein is not None):
+        if not (self.tidy or self.kinds or self.protein is not None):
             yield (
                 f"{self.origin} does not say which variants are silent, so every row counts. If"
                 " some are, head the column that says so Variant_Classification."

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from bencox.arrays import Array, rows_by_label
 from bencox.inputs.genes import Gene, match_genes
-from bencox.inputs.tissue import Tissue
+from bencox.inputs.tissue import Donor
 from bencox.labels import name_key
 from bencox.settings.cohorts import EXPRESSION, BlockKind
 
@@ -17,13 +16,6 @@ from bencox.settings.cohorts import EXPRESSION, BlockKind
 def term_name(block: str, feature: str) -> str:
     """As tables and figures name a feature: TP53, or mutations:TP53."""
     return feature if block == EXPRESSION else f"{block}:{feature}"
-
-
-class Donor(NamedTuple):
-    """What a sample sheet says of a sample."""
-
-    patient: str
-    tissue: Tissue
 
 
 @dataclass(frozen=True)

@@ -40,12 +40,13 @@ class PerSample(NamedTuple):
     column: str | None
     of_counts: bool
 
-    def require_none(self, matrix: object) -> None:
-        if self.sheet or self.column:
-            raise BencoxError(
-                f"{matrix} is one table, and `sample_sheet` and `expression_column` are for a"
-                " folder with a file for each sample. Name that folder, or remove them."
-            )
+
+def check_is_for_no_folder(matrix: object, sheet: PathLike | None, column: str | None) -> None:
+    if sheet or column:
+        raise BencoxError(
+            f"{matrix} is one table, and `sample_sheet` and `expression_column` are for a folder"
+            " with a file for each sample. Name that folder, or remove them."
+        )
 
 
 class _Measured(NamedTuple):
@@ -164,11 +165,13 @@ def _sample_files(
     """Those of known samples, and the other samples."""
     if not (named := named_files(folder)):
         raise BencoxError(f"{folder} is empty. Give a folder with a file for each sample.")
-    sheet = how.sheet
-    files = files_by_sheet(folder, sheet) if sheet else files_by_name(folder, named, how.pattern)
+    if sheet := how.sheet:
+        files = files_by_sheet(folder, named, sheet)
+    else:
+        files = files_by_name(folder, named, how.pattern)
     if known is None:
         return files, []
-    kept = [own for own in files if own.label in known or own.donor and own.donor.patient in known]
+    kept = [own for own in files if known.row_of_either(own.label, own.donor) is not None]
     others = sorted({own.label for own in files} - {own.label for own in kept})
     if not kept:
         check_spelling(others, str(folder), known.ids, "the table of patients")

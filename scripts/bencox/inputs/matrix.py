@@ -14,6 +14,7 @@ from bencox.errors import BencoxError, listing
 from bencox.inputs.annotation import (
     describes_genes,
     describes_samples,
+    has_fractions,
     is_text_column,
     may_number_rows,
     mostly_text,
@@ -64,11 +65,7 @@ def _starts_with_a_sample(table: Table, known: IdIndex | None) -> bool:
         return not is_text_column(table, 0)
     alike = len({re.sub(r"\d+", "0", name)[:4] for name in table.header[:2]}) == 1
     later = (table.find(*LABEL_COLUMNS) or 0) > 1 or is_text_column(table, len(table.header) - 1)
-    return later and not is_text_column(table, 0) and (alike or _has_fractions(table))
-
-
-def _has_fractions(table: Table) -> bool:
-    return any(re.fullmatch(r"[-+]?\d*[.,]\d+", cell) for cell in table.first_cells(0))
+    return later and not is_text_column(table, 0) and (alike or has_fractions(table.first_cells(0)))
 
 
 def sort_columns(table: Table, known: IdIndex | None) -> tuple[list[int], list[int]]:

@@ -73,13 +73,10 @@ def check_spelling(
             )
 
 
-def join(expression: Block, ids: Sequence[str], clinical: Columns) -> tuple[Patients, list[int]]:
-    """The samples that have a clinical row, in the matrix's order, and those rows."""
+def join(expression: Block, ids: Sequence[str], clinical: Columns) -> Patients:
+    """The samples that have a clinical row, in the matrix's order."""
     index = IdIndex(ids)
-    found = [index.row_of(sample) for sample in expression.ids]
-    for position, sample in enumerate(expression.ids):
-        if found[position] is None and (donor := expression.donors.get(sample)):
-            found[position] = index.row_of(donor.patient)
+    found = [index.row_of_either(own, expression.donors.get(own)) for own in expression.ids]
     rows = [row for row in found if row is not None]
     unmatched = expression.not_samples.get("unmatched", []) + [
         sample for sample, row in zip(expression.ids, found, strict=True) if row is None
@@ -92,4 +89,4 @@ def join(expression: Block, ids: Sequence[str], clinical: Columns) -> tuple[Pati
             f"({listing(ids, 3)}) share no id. Spell the ids alike in both files."
         )
     samples = expression.take([i for i, row in enumerate(found) if row is not None])
-    return Patients.of_expression(samples, clinical.take(rows)), rows
+    return Patients.of_expression(samples, clinical.take(rows))

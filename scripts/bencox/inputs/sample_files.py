@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from bencox.errors import BencoxError, listing
 from bencox.files import PathLike, files_in
-from bencox.inputs.expression import Donor
 from bencox.inputs.formats import open_table
 from bencox.inputs.limits import check_limit
 from bencox.inputs.sample_ids import ids_in_labels
-from bencox.inputs.tissue import SAMPLE_TYPE_COLUMNS, by_all_clues, tissue_of_words
+from bencox.inputs.tissue import SAMPLE_TYPE_COLUMNS, Donor, by_all_clues, tissue_of_words
 from bencox.labels import composed, is_missing, name_key
 
 _FILE = ("file name", "file_name", "filename", "file")
@@ -63,7 +62,7 @@ def files_by_name(folder: Path, files: dict[str, Path], pattern: str | None) -> 
     return list(found.values())
 
 
-def files_by_sheet(folder: Path, sheet: PathLike) -> list[SampleFile]:
+def files_by_sheet(folder: Path, files: dict[str, Path], sheet: PathLike) -> list[SampleFile]:
     with open_table(sheet, [*_FILE, *_SAMPLE]) as table:
         rows = list(table.rows)
     file, sample, case = (table.find(*names) for names in (_FILE, _SAMPLE, _CASE))
@@ -76,7 +75,7 @@ def files_by_sheet(folder: Path, sheet: PathLike) -> list[SampleFile]:
         rows = [row for row in rows if "gene expression" in name_key(row[1][kind])] or rows
     types = [i for i, name in enumerate(table.header) if name_key(name) in SAMPLE_TYPE_COLUMNS]
     directory, located = table.find("file id"), dict[str, list[Path]]()
-    for within_folder, path in named_files(folder).items():
+    for within_folder, path in files.items():
         located.setdefault(Path(within_folder).name, []).append(path)
     found, uses = [], Counter[str]()
     for line, cells in sorted(rows, key=lambda row: row[1][file]):

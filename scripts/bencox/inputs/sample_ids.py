@@ -8,7 +8,7 @@ from os.path import commonprefix, isdir
 
 from bencox.errors import BencoxError, listing
 from bencox.inputs.barcodes import barcode, without_file_ending
-from bencox.inputs.tissue import Tissue, tissue_of_id
+from bencox.inputs.tissue import Donor, Tissue, tissue_of_id
 
 
 class IdIndex:
@@ -40,6 +40,11 @@ class IdIndex:
             return -shared if shared >= 2 else 0, tissue_of_id(self.ids[candidate[0]]), candidate[1]
 
         return min(self._of_patient[code.patient], key=distance)[0]
+
+    def row_of_either(self, sample: str, donor: Donor | None) -> int | None:
+        """Or else that of its patient, where a sample sheet names one."""
+        row = self.row_of(sample)
+        return self.row_of(donor.patient) if row is None and donor else row
 
     def __contains__(self, sample: str) -> bool:
         return self.row_of(sample) is not None

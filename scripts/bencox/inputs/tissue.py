@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 from bencox.inputs.barcodes import barcode
 from bencox.inputs.columns import Columns
@@ -36,6 +37,13 @@ class Tissue(IntEnum):
         return self < Tissue.NORMAL
 
 
+class Donor(NamedTuple):
+    """What a sample sheet says of a sample."""
+
+    patient: str
+    tissue: Tissue
+
+
 _OF_CODE = {
     **dict.fromkeys([1, 3, 8, 9], Tissue.PRIMARY),
     **dict.fromkeys([6, 7], Tissue.METASTASIS),
@@ -52,7 +60,7 @@ _OF_WORDS = {
     r"primary": Tissue.PRIMARY,
     r"tumou?r|cancer|(?<!str)oma\b|leuka?emia|malignan|^t$": Tissue.TUMOUR,
 }
-_LATER = (Tissue.METASTASIS, Tissue.RELAPSE)
+LATER = (Tissue.METASTASIS, Tissue.RELAPSE)
 
 
 def tissue_of_words(words: str) -> Tissue:
@@ -75,12 +83,16 @@ def by_all_clues(clues: Iterable[Tissue]) -> Tissue:
     return max(known - {Tissue.TUMOUR} or known, default=Tissue.UNKNOWN)
 
 
+def tissue_of_sample(name: str, donor: Donor | None) -> Tissue:
+    return by_all_clues([tissue_of_id(name), donor.tissue if donor else Tissue.UNKNOWN])
+
+
 def _of_column(heading: str, cells: Sequence[str]) -> list[Tissue]:
     found = {cell: tissue_of_words(cell) for cell in set(cells)}
     if heading in _FREE_TEXT:
         # What is said of every sample may describe a reference, or the study's design.
         tells = any(own.may_be_tumour for own in found.values())
-        unsure = _LATER if tells else (*_LATER, Tissue.NORMAL, Tissue.CULTURE)
+        unsure = LATER if tells else (*LATER, Tissue.NORMAL, Tissue.CULTURE)
         found = {cell: Tissue.UNKNOWN if own in unsure else own for cell, own in found.items()}
     return [found[cell] for cell in cells]
 

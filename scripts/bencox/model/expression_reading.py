@@ -12,7 +12,7 @@ from bencox.inputs.annotation import may_number_rows, numbers_its_rows
 from bencox.inputs.blocks import matching_columns
 from bencox.inputs.columns import PRIMARY_DISEASE, Columns, could_be_ids, id_column
 from bencox.inputs.expression import Block, choose_genes
-from bencox.inputs.folder import PerSample, read_folder
+from bencox.inputs.folder import PerSample, check_is_for_no_folder, read_folder
 from bencox.inputs.formats import Layout
 from bencox.inputs.frames import DataFrame
 from bencox.inputs.gene_labels import LABEL_COLUMNS
@@ -222,9 +222,7 @@ def read_measured(
     table: Table, model: Model, options: ReadingOptions, blocks: Sequence[str]
 ) -> Patients:
     """The columns of these `blocks` come with the clinical ones."""
-    PerSample(options.sample_sheet, None, options.expression_column, False).require_none(
-        table.origin
-    )
+    check_is_for_no_folder(table.origin, options.sample_sheet, options.expression_column)
     transform, platform, features, wanted = _what_to_read(model, options)
     if genes_in_rows := _has_genes_in_rows(table, model, options, features):
         if pattern := _sample_pattern(model, options, table.header):

@@ -101,7 +101,7 @@ def _with_blocks_in_columns(model: Model, patients: Patients, names: Sequence[st
 
 
 def _with_clinical(patients: Patients, ids: Sequence[str], clinical: Columns) -> Patients:
-    joined, _ = join(patients.expression, ids, clinical)
+    joined = join(patients.expression, ids, clinical)
     kept = set(joined.ids)
     rows = [row for row, patient in enumerate(patients.ids) if patient in kept]
     return replace(patients.take(rows), clinical=joined.clinical)

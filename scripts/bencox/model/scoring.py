@@ -13,7 +13,7 @@ from bencox.cohort.times import risk_times
 from bencox.errors import BencoxError, BencoxWarning, counted, listing
 from bencox.files import PathLike
 from bencox.inputs.expression import term_name
-from bencox.inputs.tissue import Tissue, by_all_clues, tissue_of_id
+from bencox.inputs.tissue import Tissue, tissue_of_sample
 from bencox.model.expression_reading import ReadingOptions, Source
 from bencox.model.file import load_model
 from bencox.model.fitted import Model
@@ -114,7 +114,7 @@ def load_patients(
     given_score(model, aligned.patients.clinical)  # refuses patients who lack it
     for sample, flags in zip(patients.ids, aligned.patient_warnings, strict=True):
         donor = patients.expression.donors.get(sample)
-        tissue = by_all_clues([tissue_of_id(sample), donor.tissue if donor else Tissue.UNKNOWN])
+        tissue = tissue_of_sample(sample, donor)
         if model.blocks and not tissue.may_be_tumour:
             kind = "normal tissue" if tissue == Tissue.NORMAL else "a cell line or xenograft"
             flags.append(f"the sample is {kind}" if donor else f"the barcode is that of {kind}")
