@@ -6,6 +6,7 @@ run: [metabric] # the analyses that the default target builds
 cohorts:
   metabric:
     label: METABRIC
+    population: women with primary breast cancer
     cbioportal:
       study: brca_metabric
       profile: mrna_median_all_sample_Zscores
@@ -13,6 +14,7 @@ cohorts:
     genes: metabric_panel
     outcome:
       label: death from any cause
+      origin: diagnosis
       time: OS_MONTHS
       unit: months
       status: OS_STATUS
@@ -46,12 +48,15 @@ cohorts:
   metabric_er_positive:
     like: metabric
     label: METABRIC
+    population: women with ER-positive, HER2-negative primary breast cancer
     include: { ER_STATUS: [Positive], HER2_STATUS: [Negative] }
     outcome: { censor_years: 10 }
   gse7390:
     builtin: gse7390
+    population: women with lymph-node-negative breast cancer, given no systemic therapy
     outcome:
       label: distant metastasis
+      origin: diagnosis
       time: days
       unit: days
       status: status
@@ -90,6 +95,7 @@ models:
   signature: { method: signature, of: ben, label: gene signature }
   clinical: { method: cox, genes: false, covariates: true, label: clinical }
   ben_clinical: { method: ben, covariates: true, label: "genes + clinical, half-Cauchy prior" }
+  demo_signature: { method: signature, of: ben_auto_clinical, max_genes: 5, label: 5 genes + clinical }
   # These two name METABRIC's causes and its covariate `er`.
   clinical_causes:
     label: clinical, by cause
@@ -128,8 +134,8 @@ analyses:
     sampler: { engine: cmdstan }
   demo:
     cohort: gse7390
-    models: [null_cox, ridge, ben, clinical, ben_clinical, fair_ridge, ben_auto, ben_auto_clinical]
-    cross_validation: { folds: 5, models: [clinical, ben_auto_clinical] }
+    models: [clinical, ben_auto_clinical, demo_signature]
+    cross_validation: { folds: 5 }
     figures: { risk_groups: 3 }
   metabric_clinical:
     cohort: metabric

@@ -6,6 +6,7 @@ run: [mine]
 
 cohorts:
   mine:
+    # population: women with early breast cancer # heads the report, and every export
     table: patients.csv # one row per patient: CSV, TSV, xlsx or Parquet
     id: patient_id
 
@@ -16,6 +17,8 @@ cohorts:
     # transform: log2 # for intensities or TPM; log_cpm for read counts
 
     outcome:
+      # label: death # the event, in words
+      # origin: diagnosis # where follow-up starts
       time: months # the column of follow-up times
       unit: months # days, weeks, months or years
       status: status # the column that tells events from censoring

@@ -37,7 +37,7 @@ def after_run(folder=Path.cwd(), started=time.time()):
     retire_outdated(made)
     if file := os.environ.get(SUMMARY_VARIABLE):
         summary = RunSummary(
-            reports=sorted(str(path.resolve()) for path in made if path.name == "report.html"),
+            reports=sorted(str(path.resolve()) for path in made if path.suffix == ".html"),
             logs=logs_of(finished),
             failed_logs=[log for log in logs_of(unfinished) if os.path.getmtime(log) >= started],
         )

@@ -192,8 +192,8 @@ def split_of(analysis, split=HOLDOUT):
     return analysis.split_plan(split)
 
 
-def split_checksum(analysis, split=HOLDOUT):
-    return checksums_of(analysis.split_plan(split).file)
+def split_checksum(analysis):
+    return checksums_of(split_of(analysis).file)
 
 
 # ---- What the jobs hand to each other
@@ -350,6 +350,11 @@ def for_run(files_of):
 def results_of(names):
     kinds = {"reports": report_of, "models": models_of, "verdicts": verdicts_of}
     return {kind: of_each(names, files_of) for kind, files_of in kinds.items()}
+
+
+def index_for(wildcards):
+    """A run of several analyses has one, even if a fit of one then fails the gate."""
+    return ["results/index.html"] * (len(gated(wildcards)) > 1)
 
 
 def gated(wildcards):

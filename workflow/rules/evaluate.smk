@@ -22,6 +22,7 @@ rule folds:
         settings=planned(job_settings.folds, "model", "scheme"),
         shards=planned(needs.fold_shards, "model", "scheme"),
         saved_checksum=planned(saved_checksum, "model"),
+        checksum=planned(split_checksum),
         step=step("folds"),
     script:
         SCRIPT

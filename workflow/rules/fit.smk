@@ -35,7 +35,7 @@ rule design:
     params:
         settings=planned(job_settings.design, "model", "split", "cause"),
         split=planned(split_of, "split"),
-        checksum=planned(split_checksum, "split"),
+        checksum=planned(split_checksum),
         step=step("design"),
     script:
         SCRIPT
@@ -89,7 +89,7 @@ rule merge:
         # It deletes large chains and their design, so it must notice what would change those.
         design=planned(job_settings.design, "model", "split", "cause"),
         split=planned(split_of, "split"),
-        checksum=planned(split_checksum, "split"),
+        checksum=planned(split_checksum),
         step=step("merge", also=("bencox.pipeline.steps.design",)),
     script:
         SCRIPT
@@ -113,7 +113,7 @@ rule fit:
         settings=planned(lambda own, *job: own.fit_settings(*job).before_grouping, "model", "split"),
         ibs_years=planned(job_settings.ranking_years, "model"),
         split=planned(split_of, "split"),
-        checksum=planned(split_checksum, "split"),
+        checksum=planned(split_checksum),
         saved_checksum=planned(saved_checksum, "model"),
         step=step("fit"),
     script:

@@ -8,6 +8,7 @@ for name, analysis in POSSIBLE.items():
         input:
             unpack(planned(table_inputs)),
             cohort=own_cohort,
+            external=external_cohorts,
         output:
             [reported(file) for file in manifest.files_of(analysis, "tables")],
         log:
@@ -31,6 +32,7 @@ for name, analysis in POSSIBLE.items():
         input:
             unpack(planned(results_inputs)),
             tables=planned(tables_of),
+            models=planned(models_of),
             draws=planned(lambda own: merged(own, "draws.nc", [own.featured])),
         output:
             [reported(file) for file in manifest.files_of(analysis, "figures")],
@@ -69,6 +71,7 @@ rule report:
         tables=planned(tables_of),
         figures=planned(figures_of),
         verdicts=planned(verdicts_of),
+        models=planned(models_of),
     output:
         tripod=reported("tables/tripod.tsv"),
         page=report(
@@ -79,6 +82,8 @@ rule report:
         ),
         word="results/{analysis}/report.docx",
         provenance="results/{analysis}/provenance.json",
+        validation="results/{analysis}/models/validation.tsv",
+        summary="results/{analysis}/work/summary.pickle",
     log:
         "logs/{analysis}/report.log",
     conda:
@@ -94,10 +99,31 @@ rule report:
         SCRIPT
 
 
+rule index:
+    """The analyses under `run`, side by side."""
+    input:
+        for_run(lambda own: within(own, ["work/summary.pickle"])),
+    output:
+        page="results/index.html",
+        table="results/summary.tsv",
+    log:
+        "logs/index.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **growing(1000, 10),
+    params:
+        step=step("index", files=("workflow/report/*.*",)),
+    script:
+        SCRIPT
+
+
 rule gate:
     """Fail, last of all, if a fit did not converge."""
     input:
         unpack(with_clean_errors(lambda wildcards: results_of(gated(wildcards)))),
+        overview=index_for,
     output:
         "results/{analysis}/work/gate.txt",
     log:

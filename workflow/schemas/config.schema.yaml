@@ -273,6 +273,12 @@ $defs:
         - {type: 'null'}
         default: null
         description: What pages and figures print
+      population:
+        anyOf:
+        - {maxLength: 300, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: Who the patients are
       cbioportal:
         anyOf:
         - {$ref: '#/$defs/Portal'}
@@ -885,6 +891,12 @@ $defs:
         - {type: 'null'}
         default: null
         description: What pages and figures print
+      origin:
+        anyOf:
+        - {maxLength: 300, minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: Time zero, as in diagnosis
       time:
         oneOf:
         - {minLength: 1, type: string}

@@ -33,7 +33,7 @@ from bencox.prepare.gene_filter import filter_genes, unfiltered
 from bencox.prepare.level_labels import level_label_warnings
 from bencox.prepare.pooling import pool_studies
 from bencox.prepare.scaling import measured_features
-from bencox.prepare.split import INCOMPLETE, fold_plans, make_split, training_part
+from bencox.prepare.split import analysed, fold_plans, make_split, training_part
 from bencox.prepare.study_checks import group_scale_warnings, study_covariate_warnings
 from bencox.prepare.training_sets import median_will_do
 from bencox.prepare.unusual_values import describe_unusual, unusual_values
@@ -82,7 +82,7 @@ def _facts(cohort: Cohort, settings: CohortSettings) -> Iterator[str]:
     if settings.include:
         yield f"Eligible: {'; '.join(settings.criteria_in_words)}."
     yield (
-        f"The event is that {event_in_words(cohort.record)}: {outcome.events:,} of"
+        f"The event is {event_in_words(cohort.record)}: {outcome.events:,} of"
         f" {len(cohort):,} patients."
     )
     if years := settings.outcome.censor_years:
@@ -199,21 +199,21 @@ def _check_analysis(
         for item, value in flow.items()
         if value > 0 or item.startswith(INELIGIBLE)
     ]
-    analysed = patients.clinical.take(np.flatnonzero(labels != INCOMPLETE))
+    clinical = patients.clinical.take(np.flatnonzero(analysed(labels)))
     warnings, covariates = list(filtered.warnings), []
     fitted = [model for model in analysis.models if model not in analysis.saved]
     learned = {name for model in fitted for name in analysis.model_plan(model).variables}
     for name, declared in analysis.covariates.items():
         if name not in learned:
             continue
-        covariates.append(item := learn_covariate(name, declared, analysed))
+        covariates.append(item := learn_covariate(name, declared, clinical))
         lines.append(_describe_covariate(analysis, item, patients.clinical))
         warnings += [f"{note}." for note in level_warnings(item, patients.clinical)]
     for role, named in (("Subgroups", analysis.subgroups), ("Treatment", analysis.treatment)):
         for name, declared in named.items():
-            item = learn_covariate(name, declared, analysed)
+            item = learn_covariate(name, declared, clinical)
             lines.append(
-                f"{role} by {name}: {listing(item.levels)}; {item.gaps(analysed).sum():,} missing."
+                f"{role} by {name}: {listing(item.levels)}; {item.gaps(clinical).sum():,} missing."
             )
     training = training_part(cohort, labels)
     for name in analysis.external if analysis.new_models else ():

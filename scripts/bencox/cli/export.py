@@ -3,12 +3,16 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bencox.cli.outputs import check_outputs, warn
 from bencox.cli.predict import add_scale_arguments
 from bencox.errors import BencoxError
 
-ENDINGS = {"bencox": ".bencox", "csv": ".csv", "r": ".R", "html": ".html"}
+if TYPE_CHECKING:
+    from bencox.model.fitted import Model
+
+ENDINGS = {"bencox": ".bencox", "csv": ".csv", "r": ".R", "html": ".html", "nomogram": ".pdf"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,18 +23,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=str.lower,
         choices=list(ENDINGS),
         help="bencox: the current, shareable format; csv: the equation, with a worked example;"
-        " r: a script in base R; html: a calculator",
+        " r: a script in base R; html: a calculator; nomogram: a PDF, or a PNG by --output",
     )
     parser.add_argument(
-        "--output", help="the file to write (default: MODEL.format3.bencox, .csv, .R or .html)"
+        "--output",
+        help="the file to write (default: MODEL.format3.bencox, .csv, .R, .html or .pdf)",
     )
     add_scale_arguments(parser)
+
+
+def _write_nomogram(model: "Model", output: str) -> None:
+    from bencox.export.description import RESEARCH_ONLY, cautions
+    from bencox.export.nomogram import nomogram
+    from bencox.export.opening import opening
+    from bencox.figures.nomogram import nomogram_figure
+    from bencox.figures.style import save
+
+    scales = nomogram(model, model.usual_years, model.labels)
+    above = [f"{heading}: {text}" for heading, text in opening(model).items()]
+    figure = nomogram_figure(scales, above + cautions(model), [scales.note, RESEARCH_ONLY])
+    save(figure, output, with_pdf=False)
 
 
 def run(options: argparse.Namespace) -> None:
     from bencox.export.calculator import calculator_page
     from bencox.export.description import cautions
     from bencox.export.equation import equation
+    from bencox.export.opening import with_validation
     from bencox.export.r_script import r_script
     from bencox.files import write_text
     from bencox.model.expression_reading import ReadingOptions
@@ -47,7 +66,7 @@ def run(options: argparse.Namespace) -> None:
             "--transform, --probes and --allow-missing-genes are about --reference FILE. Add it."
         )
     reading = ReadingOptions(transform=options.transform, probes=options.probes)
-    model = load_model(options.model)
+    model = with_validation(load_model(options.model), options.model)
     model = chosen_model(
         model, options.study, options.reference, reading, options.allow_missing_genes
     )
@@ -58,11 +77,17 @@ def run(options: argparse.Namespace) -> None:
         )
     output = options.output or str(Path(options.model).with_suffix(ending))
     check_outputs([options.model, options.reference, options.probes], [output])
-    if form != "bencox" and Path(output).suffix.lower() in (".bencox", ".xlsx", ".tsv"):
+    suffix, pictures = Path(output).suffix.lower(), (".pdf", ".png")
+    if form != "bencox" and (
+        suffix in (".bencox", ".xlsx", ".tsv") or (suffix in pictures) != (form == "nomogram")
+    ):
         raise BencoxError(f"{output} would not hold what its name says. End it in {ending}.")
     if form == "bencox":
         save_model(model, output)
         remark = f", in format {FORMAT}"
+    elif form == "nomogram":
+        _write_nomogram(model, output)
+        remark = ""
     elif form == "csv":
         text, accuracy = equation(model)
         write_text(text, output)

@@ -25,6 +25,7 @@ targets:
   demo, metabric, ...  everything, for the analysis of that name
   data, models, tables, figures, reports
                        that part of the analyses under `run`
+  index                one page that sets those analyses side by side
   a file               such as results/demo/tables/performance.tsv
 
 options:
@@ -116,7 +117,7 @@ def run_workflow(arguments: list[str]) -> int:
         for line in marked_lines("Finding: ", summary["logs"]):
             print(line)
         for report in summary["reports"]:
-            print(f"Report: {report}")
+            print(f"{'Index' if report.endswith('index.html') else 'Report'}: {report}")
     elif not options.verbose:
         show_failure(summary["failed_logs"], output)
     return status

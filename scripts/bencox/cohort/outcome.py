@@ -30,8 +30,9 @@ def classify(
 
 
 def event_in_words(record: Mapping[str, object]) -> str:
-    """As in "OS_STATUS is DECEASED". Format 1 models did not record the column."""
-    return f"{record.get('status', 'the status')} is {record['event']}"
+    """As in "DECEASED in the column OS_STATUS". Format 1 models did not record the column."""
+    column = f"column {record['status']}" if record.get("status") else "status column"
+    return f"{record['event']} in the {column}"
 
 
 def events_by_cause(clinical: Columns, event: Array, causes: Causes) -> dict[str, Array]:

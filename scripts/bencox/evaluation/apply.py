@@ -94,7 +94,7 @@ def score(model: Model, cohort: Cohort, settings: PredictionSettings) -> Scored:
     if flagged := sum(map(bool, flags)):
         record["warnings"].append(
             f"{where} has {counted(flagged, 'patient')} with values unlike the training patients'."
-            " They are part of the metrics; the `warnings` column of tables/predictions.tsv names"
+            " They are part of the metrics; the column of warnings of tables/predictions.tsv names"
             " them."
         )
     events = {ALL: outcome.event}

@@ -24,8 +24,9 @@ GENE_SCORE, GLOBAL = "gene score", "global"
 FEATURE_SCORE = "feature score"  # its name in a model with any block but expression
 OVERALL_TESTS = [GLOBAL, GENE_SCORE, FEATURE_SCORE]
 TESTS = ["term", "chi_square", "df", "p_value", "note", "patients"]
-PERIODS = ["term", "years", "log_hazard_ratio", "lower", "upper", "overall", "p_value"]
+PERIODS = ["term", "years", "log_hazard_ratio", "lower", "upper", "overall", "p_value", "note"]
 MOST_PERIODS, EVENTS_PER_PERIOD = 8, 15
+WITHOUT_SCORE = "in a Cox model of the covariates alone"
 WITHIN_PERIODS = "of the trend that the model's periods leave"
 
 
@@ -93,7 +94,7 @@ def _effects_over_time(
                 mean = (scaled[np.ix_(events, own)] @ weights).mean()
                 half = 1.96 * np.sqrt(effect_variance * total / len(events))
                 limits, overall = (mean - half, mean + half), refit.beta[own] @ weights
-                rows.append([term, np.median(years[events]), mean, *limits, overall, p_value])
+                rows.append([term, np.median(years[events]), mean, *limits, overall, p_value, ""])
     return pd.DataFrame(rows, columns=PERIODS)
 
 
@@ -220,7 +221,10 @@ def check_component(
     if of_score := _check_score(part, train, test, out_of_fold):
         checks.append(of_score)
     if variables := _clinical_variables(part):
-        checks.append(_check(train.covariates, train, variables, part.predictors.periods, "train"))
+        found = _check(train.covariates, train, variables, part.predictors.periods, "train")
+        for table in found if part.predictors.features else ():
+            table["note"] = ["; ".join(filter(None, [WITHOUT_SCORE, own])) for own in table["note"]]
+        checks.append(found)
     if not checks:
         return pd.DataFrame(columns=TESTS), pd.DataFrame(columns=PERIODS)
     tests, periods = (pd.concat(tables, ignore_index=True) for tables in zip(*checks, strict=True))

@@ -13,7 +13,7 @@ import numpy as np
 from bencox import __version__
 from bencox.arrays import Array, last_day_reached
 from bencox.errors import counted
-from bencox.export.invented import DESCRIBED, distances, invented_patients
+from bencox.export.invented import DESCRIBED, distances, invented_patients, mean_risks
 from bencox.inputs.expression import term_name
 from bencox.labels import label_key
 from bencox.model.baseline import AnyBaseline, Baseline
@@ -32,7 +32,6 @@ from bencox.model.risk import MOST_STEPS_OF_A_POSTERIOR, MOST_STEPS_OF_AN_ESTIMA
 from bencox.model.studies import for_new_study
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.imputation_rule import Rule
-from bencox.settings.cohorts import ALL
 from bencox.survival.round_times import follow_up_in_words
 
 RESEARCH_ONLY = "For research only. It is not a medical device, and must not guide anyone's care."
@@ -153,9 +152,6 @@ class Description(TypedDict):
     no_intervals: str  # why a posterior gives nobody one; usually empty
     converged: bool | None
     cautions: list[str]  # sentences that every export shows
-    patients: int
-    events: int
-    event: str
     follow_up: str  # in words
     usual_years: list[float]  # the times of its risks, unless others are asked for
     id: str  # the heading of the training file's ids
@@ -333,18 +329,12 @@ def cautions(model: Model) -> list[str]:
     return notes
 
 
-def summary(model: Description) -> str:
-    """Whom it was fitted to."""
-    return (
-        f"{counted(model['patients'], 'patient')} with {counted(model['events'], 'event')}"
-        f" ({model['event']}), whose follow-up supports risks for {model['follow_up']}."
-    )
-
-
 def rewriting_note(loaded: Model, rewritten: Model) -> list[str]:
     if loaded.format == FORMAT:
         return []
-    found = distances(loaded, rewritten, invented_patients(loaded))
+    patients, years = invented_patients(loaded), loaded.usual_years
+    old, new = (mean_risks(own, patients, years) for own in (loaded, rewritten))
+    found = distances(old, new, years)
     return [
         f"The model file has format {loaded.format}, whose baselines give training patients away,"
         " so they are pooled here. Risks match those of the file that `bencox export --to bencox`"
@@ -366,9 +356,6 @@ def describe(loaded: Model) -> Description:
         no_intervals=why_no_intervals(model),
         converged=model.converged,
         cautions=cautions(loaded) + rewriting_note(loaded, model),
-        patients=training["patients"],
-        events=training["events"],
-        event=model.labels.causes.get(ALL) or training["event"],
         follow_up=follow_up_in_words(model.follow_up_days),
         usual_years=model.usual_years,
         id=training["id"],

@@ -15,18 +15,19 @@ from bencox.export.description import (
     cautions,
     describe,
     rewriting_note,
-    summary,
 )
 from bencox.export.equation_steps import steps
 from bencox.export.equation_tables import Row
-from bencox.export.invented import DESCRIBED, Distance, distances, invented_patients
-from bencox.export.plug_in import baseline_survival, plug_in
+from bencox.export.invented import DESCRIBED, invented_patients, mean_risks
+from bencox.export.opening import opening
+from bencox.export.plug_in import baseline_survival
+from bencox.export.risk_equation import RiskEquation, risk_equation
 from bencox.files import escape_formula
 from bencox.inputs.expression import term_name
 from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
 from bencox.model.old_formats import migrated
-from bencox.model.risk import predict_risks
+from bencox.model.risk import LinearPredictors
 from bencox.model.risk_groups import assign_risk_groups
 from bencox.model.studies import for_new_study
 from bencox.model.support import supported
@@ -82,10 +83,12 @@ def _term_rows(point: Model, described: Description, example: Patients) -> Itera
             }
 
 
-def _example_rows(model: Model, point: Model, example: Patients) -> Iterator[Row]:
-    years = model.usual_years
-    days = np.array(years) * DAYS_PER_YEAR
-    ours, theirs = (predict_risks(own, example, days, days[:0]) for own in (point, model))
+def _example_rows(model: Model, equation: RiskEquation, example: Patients) -> Iterator[Row]:
+    years, point = model.usual_years, equation.point
+    days, causes = np.array(years) * DAYS_PER_YEAR, [part.cause for part in point.components]
+    ours, theirs = equation.risks(example, years), mean_risks(model, example, years)
+    scores = dict(zip(causes, LinearPredictors.of(point, example).means, strict=True))
+    spreads = dict(zip(causes, equation.spreads(example), strict=True))
     groups = assign_risk_groups(model, example)
     strata, survival = {}, {}
     for part in point.components:
@@ -94,38 +97,28 @@ def _example_rows(model: Model, point: Model, example: Patients) -> Iterator[Row
         if stratum in part.baselines:
             survival[part.cause] = baseline_survival(part.baselines[stratum], days)
     for cause in model.causes:
+        spread = spreads.get(cause, np.empty(0))
         for k, time in enumerate(years):
             yield {
                 "cause": cause,
                 "stratum": strata.get(cause) or None,
-                "score": ours[cause].score[0],
+                "score": scores[cause][0] if cause in scores else None,
+                "spread": spread[0, 0] if len(spread) == 1 and equation.has_spread else None,
                 "years": time,
                 "baseline_survival": survival[cause][k] if cause in survival else None,
-                "risk": ours[cause].mean[0, k],
-                "risk_from_bencox_predict": theirs[cause].mean[0, k],
+                "risk": ours[cause][0, k],
+                "risk_from_bencox_predict": theirs[cause][0, k],
                 "risk_group_from_bencox_predict": int(groups[cause][0]) or None,
             }
 
 
-def _accuracy(model: Model, found: list[Distance]) -> str:
-    if not found:
-        return "Its distance from bencox predict could not be measured."
-    source = "the posterior means of bencox predict" if model.has_posterior else "bencox predict's"
-    mean, largest = max(own.mean for own in found), max(own.largest for own in found)
-    return (
-        f"This equation's risks, from 0 to 1, lie {mean:.4f} on average and at most {largest:.4f}"
-        f" from {source}, at the worst of the times and causes that were tried, on {DESCRIBED}."
-        " Real patients' values are correlated, so theirs may lie nearer or further."
-    )
-
-
 def _about(model: Model, described: Description, notes: list[str], accuracy: str) -> Iterator[Row]:
-    items = [("model", model.name), *(("caution", note) for note in notes)]
-    items += [("use", RESEARCH_ONLY), ("training", summary(described))]
+    items = [(heading.lower(), text) for heading, text in opening(model).items()]
+    items += [("name", model.name), *(("caution", note) for note in notes), ("use", RESEARCH_ONLY)]
     if model.has_posterior:
         form = (
             "The coefficients are posterior means, and the baseline is a geometric mean over the"
-            " posterior. For posterior mean risks, use bencox predict or bencox export --to r."
+            " posterior. For intervals, use bencox predict or bencox export --to r."
         )
         items.append(("form", form))
     items += [
@@ -170,10 +163,9 @@ def _csv(parts: list[Table]) -> str:
 def equation(loaded: Model) -> Equation:
     model = migrated(for_new_study(loaded))
     notes = cautions(loaded) + rewriting_note(loaded, model)
-    point, invented = plug_in(model), invented_patients(model)
-    described, example = describe(point), _example(model, invented)
-    found = distances(model, point, invented)
-    accuracy = _accuracy(model, found)
+    form, example = risk_equation(model), _example(model, invented_patients(model))
+    point, accuracy = form.point, form.accuracy
+    described = describe(point)
     variables = zip(
         tables.variable_rows(described), _example_variables(model, example), strict=True
     )
@@ -182,17 +174,17 @@ def equation(loaded: Model) -> Equation:
         Table(
             "Steps",
             "From a patient's values to their risk",
-            ({"step": step, "how": how} for step, how in steps(described)),
+            ({"step": step, "how": how} for step, how in steps(described, form)),
         ),
         Table(
             "Worked example",
             "An invented patient, whose values are in the example columns of Variables and Terms",
-            _example_rows(model, point, example),
+            _example_rows(model, form, example),
         ),
         Table(
             "Accuracy",
             f"The absolute difference from bencox predict's risks, on {DESCRIBED}",
-            (own._asdict() for own in found),
+            (own._asdict() for own in form.distances),
         ),
         Table("Risk groups", "As they were cut in training", tables.group_rows(described)),
         Table(
@@ -201,6 +193,7 @@ def equation(loaded: Model) -> Equation:
             ({"variable": None, "example_value": value} | row for row, value in variables),
         ),
         Table("Terms", "One row per coefficient", _term_rows(point, described, example)),
+        Table("Spread", "The uncertainty of a score", tables.spread_rows(described, form)),
         Table("Imputation", "Weights for missing variables", tables.imputation_rows(described)),
         Table("Ranks", "The knots of robust scaling", tables.rank_rows(described)),
         Table(

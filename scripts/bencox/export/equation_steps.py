@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bencox.export.description import Description
+from bencox.export.risk_equation import RiskEquation
 from bencox.prepare.imputation_rule import MOST_SDS
 
 Step = tuple[str, str]  # its subject, and what to do
@@ -128,7 +129,29 @@ def _risks(model: Description) -> Iterator[Step]:
     yield "limit", "No risk can be given after the last time in the table Baseline."
 
 
-def _groups(model: Description) -> Iterator[Step]:
+def _spread(model: Description, equation: RiskEquation) -> Iterator[Step]:
+    if not equation.has_spread:
+        return
+    how = "spread = SQRT(least^2 + (slope * (score - centre))^2), from the table Spread."
+    if equation.weights:
+        how = (
+            "For each weight column of the table Spread, add up weight * x over its rows, where the"
+            " constant's x is 1. spread = SQRT(the sum of the squares of those sums)."
+        )
+    if len(model["causes"]) > 1 or model["causes"][0]["cut_days"]:
+        how += " Each cause and period that has a score has its own."
+    yield "spread", how
+    how = (
+        "The step `risk` leaves out the score's uncertainty. So work it out five times, with score"
+        " + k * spread in place of the score, for k = -2, -1, 0, 1 and 2. The final risk is their"
+        " mean with the weights 1/16, 4/16, 6/16, 4/16 and 1/16."
+    )
+    if len(model["causes"]) > 1:
+        how += " Each cause has its own k: take every combination, and multiply the weights."
+    yield "final risk", how
+
+
+def _groups(model: Description, equation: RiskEquation) -> Iterator[Step]:
     if not model["risk_groups"]:
         yield "risk group", "The model file holds no cut-points."
     elif model["grouped_by"]:
@@ -139,13 +162,14 @@ def _groups(model: Description) -> Iterator[Step]:
         )
     else:
         yield "risk group", "Look it up in the table Risk groups. Group 1 has the lowest risk."
-        if any(own["of"] == "risk" for own in model["risk_groups"]):
+        if equation.weights or any(own["of"] == "risk" for own in model["risk_groups"]):
             yield (
                 "near a cut-point",
-                "The cut-points are of the risk that bencox predict gives. A patient near one may"
-                " get the neighbouring group from this equation.",
+                "The cut-points are of the values that bencox predict gives. A patient near one"
+                " may get the neighbouring group from this equation.",
             )
 
 
-def steps(model: Description) -> list[Step]:
-    return [*_inputs(model), *_bases(model), *_risks(model), *_groups(model)]
+def steps(model: Description, equation: RiskEquation) -> list[Step]:
+    to_risk = [*_inputs(model), *_bases(model), *_risks(model), *_spread(model, equation)]
+    return [*to_risk, *_groups(model, equation)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array
 from bencox.export.description import Cause, Description, Variable
+from bencox.export.risk_equation import RiskEquation
 
 Row = dict[str, Any]  # by heading; a cell that does not apply is absent
 GROUPED_VALUES = {"risk_score": "score", "given_score": "the variable's own value", "risk": "risk"}
@@ -76,6 +77,21 @@ def term_rows(model: Description, cause: Cause) -> Iterator[Row]:
         if cause["cut_days"]:
             row |= _numbered("coefficient_in_period", cause["draws"][:, 0, j])
         yield row
+
+
+def spread_rows(model: Description, equation: RiskEquation) -> Iterator[Row]:
+    for k, cause in enumerate(model["causes"] if equation.has_spread else ()):
+        for period in range(len(cause["draws"])):
+            row: Row = {
+                "cause": cause["cause"],
+                "period": period + 1 if cause["cut_days"] else None,
+            }
+            if equation.by_score:
+                yield row | equation.by_score[k][period]._asdict()
+                continue
+            terms = ["(constant)", *cause["terms"]]
+            for term, weights in zip(terms, equation.weights[k][period], strict=True):
+                yield row | {"term": term} | _numbered("weight", weights.tolist())
 
 
 def rank_rows(model: Description) -> Iterator[Row]:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bencox.arrays import DAYS_PER_YEAR, Array, reaches
-from bencox.export.plug_in import baseline_survival, plug_in
+from bencox.export.plug_in import baseline_survival
+from bencox.export.risk_equation import RiskEquation, risk_equation
 from bencox.inputs.expression import term_name
 from bencox.model.fitted import Component, Model
 from bencox.prepare.covariates import Covariate
@@ -101,15 +102,30 @@ def _lines(part: Component, model: Model, years: Sequence[float], labels: Labels
     yield ""
 
 
+def _risk(model: Model, equation: RiskEquation) -> Iterator[str]:
+    risk, first = f"1 {MINUS} S0(t)^exp(score)", model.components[0].predictors
+    if len(model.components) > 1 or first.periods or equation.weights:
+        yield (
+            f"S0(t) is exp({MINUS}cumulative baseline hazard) at t years. A risk needs more than"
+            " the score and this: follow the steps of the exported equation."
+        )
+        return
+    if equation.by_score:
+        least, slope, centre = equation.by_score[0][0]
+        growth = f"{slope:g} {TIMES} {_less('score', centre, 1)}"
+        spread = f"√({least:g}² + [{growth}]²)" if slope else f"{least:g}"
+        yield (
+            f"The risk by t years is [R({MINUS}2) + 4 R({MINUS}1) + 6 R(0) + 4 R(1) + R(2)] / 16,"
+            f" where R(k) = {risk[:-1]} + k s). This allows for the score's uncertainty,"
+            f" s = {spread}."
+        )
+    else:
+        yield f"The risk by t years is {risk}."
+    yield equation.accuracy
+
+
 def _note(model: Model, labels: Labels) -> Iterator[str]:
     parts = [part.predictors for part in model.components]
-    if len(parts) == 1 and not parts[0].periods:
-        yield f"The risk by t years is 1 {MINUS} S0(t)^exp(score)."
-    else:
-        yield (
-            "S0(t) is exp(\N{MINUS SIGN}cumulative baseline hazard) at t years. A risk needs the"
-            " whole baseline, step by step."
-        )
     if model.genes and (transform := TRANSFORMS.get(model.training["transform"])):
         yield f"A gene stands for {transform}."
     if "mutation" in model.blocks.values():
@@ -127,20 +143,17 @@ def _note(model: Model, labels: Labels) -> Iterator[str]:
             f"s2() and any later s are the curved terms of Harrell's restricted cubic spline of"
             f" {labels.covariate(item.name, False)}, with knots at {knots}."
         )
-    if model.has_posterior:
-        yield (
-            "The coefficients are posterior means, so risks from this formula differ from those"
-            " averaged over the posterior, which this report judges."
-        )
     yield (
-        "The command bencox export MODEL --to csv writes every table that the formula needs, with"
-        " a worked example, and measures how far its risks lie from the model's."
+        "The command “bencox export --to csv” writes every table that the formula needs, with a"
+        " worked example."
     )
 
 
 def formula(model: Model, years: Sequence[float], labels: Labels) -> PrintedFormula:
     """With the baseline survival at these `years`."""
     years = sorted(set(years))
-    point = plug_in(model, np.array(years) * DAYS_PER_YEAR)
+    equation = risk_equation(model, years)
+    point = equation.point
     lines = [line for part in point.components for line in _lines(part, point, years, labels)]
-    return PrintedFormula("\n".join(lines).rstrip(), " ".join(_note(model, labels)))
+    note = [*_risk(model, equation), *_note(model, labels)]
+    return PrintedFormula("\n".join(lines).rstrip(), " ".join(note))

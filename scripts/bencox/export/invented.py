@@ -3,6 +3,7 @@
 A model file has no correlations, so every value is drawn independently of the others.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from bencox.inputs.patients import Patients
 from bencox.model.fitted import Model
 from bencox.model.limits import covariate_limits
 from bencox.model.new_blocks import feature_table
-from bencox.model.risk import predict_risks
+from bencox.model.risk import LinearPredictors, predict_risks
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.scaling import Scaling
 from bencox.settings.cohorts import EXPRESSION
@@ -89,13 +90,21 @@ def invented_patients(model: Model) -> Patients:
     return Patients(blocks, Columns(ORIGIN, list(columns), rows, ids))
 
 
-def distances(first: Model, second: Model, patients: Patients) -> list[Distance]:
-    years = first.usual_years
+def mean_risks(
+    model: Model, patients: Patients | LinearPredictors, years: Sequence[float]
+) -> dict[str, Array]:
+    """By cause, patients x times."""
     days = np.array(years) * DAYS_PER_YEAR
-    ours, theirs = (predict_risks(model, patients, days, days[:0]) for model in (first, second))
+    return {k: own.mean for k, own in predict_risks(model, patients, days, days[:0]).items()}
+
+
+def distances(
+    first: Mapping[str, Array], second: Mapping[str, Array], years: Sequence[float]
+) -> list[Distance]:
+    """Between two sets of `mean_risks`."""
     found = []
-    for cause in first.causes:
-        for time, gaps in zip(years, np.abs(ours[cause].mean - theirs[cause].mean).T, strict=True):
+    for cause in first:
+        for time, gaps in zip(years, np.abs(first[cause] - second[cause]).T, strict=True):
             if len(known := gaps[~np.isnan(gaps)]):
                 found.append(
                     Distance(cause, time, len(known), float(known.mean()), float(known.max()))

@@ -16,7 +16,8 @@ import numpy as np
 
 from bencox.arrays import Array
 from bencox.errors import BencoxError
-from bencox.export.description import RESEARCH_ONLY, Description, Features, describe, summary
+from bencox.export.description import RESEARCH_ONLY, Description, Features, describe
+from bencox.export.opening import opening
 from bencox.inputs import numbers, transforms, variants
 from bencox.inputs.blocks import matching_columns
 from bencox.inputs.genes import Gene, ensembl_id
@@ -29,6 +30,7 @@ from bencox.settings.cohorts import EXPRESSION
 
 PARTS = ("text", "files", "columns", "terms", "risks", "scale", "flags", "predict", "command")
 MOST_COEFFICIENTS = 10_000_000  # draws x terms, which take 53 MB
+IN_ASCII = str.maketrans("“”\N{MINUS SIGN}\N{EN DASH}", '""--')
 VALUES_PER_LINE, BYTES_PER_LINE = 40, 2_400
 # Those of `bencox predict`'s limits that are the same for every model.
 LIMITS = {
@@ -165,7 +167,7 @@ def embedded(model: Model) -> dict[str, Any]:
 
 
 def _comment(text: str) -> str:
-    lines = textwrap.wrap(_escaped(text, "[^ -~]"), 98)
+    lines = textwrap.wrap(_escaped(text.translate(IN_ASCII), "[^ -~]"), 98)
     return "".join(f"# {line}\n" for line in lines) + "#\n"
 
 
@@ -190,11 +192,11 @@ def _inputs_in_words(model: Description) -> Iterator[str]:
             yield "library_size (each sample's total count over all genes)"
 
 
-def _header(model: Description) -> str:
+def _header(model: Description, about: dict[str, str]) -> str:
     paragraphs = [
         f"The Cox model {model['name']}, written by bencox {model['version']}. {RESEARCH_ONLY}",
+        *(f"{heading}: {text}" for heading, text in about.items()),
         *(f"CAUTION: {note}" for note in model["cautions"]),
-        f"Trained on {summary(model)}",
         f"Inputs: {'; '.join(_inputs_in_words(model))}.",
     ]
     return "".join(map(_comment, paragraphs)) + USE
@@ -222,4 +224,5 @@ def r_script(model: Model) -> str:
     check_size(model)
     data: Any = embedded(model)
     statements = "\n".join(_statements("bencox_model", data))
-    return f"{_header(data)}\n{functions()}\n# ---- The model ----\n\n{statements}\n\n{ENDING}"
+    header = _header(data, opening(model))
+    return f"{header}\n{functions()}\n# ---- The model ----\n\n{statements}\n\n{ENDING}"

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from bencox.arrays import Array, evenly_spaced
 from bencox.errors import p_in_words
-from bencox.evaluation.proportional_hazards import OVERALL_TESTS
+from bencox.evaluation.proportional_hazards import OVERALL_TESTS, WITHOUT_SCORE
 from bencox.figures.style import (
     BLUE,
     COLOURS,
@@ -110,9 +110,7 @@ def _of_cause(cause: str, labels: Labels) -> str:
 def effect_sds(blocks: pd.DataFrame, labels: Labels) -> Figure:
     """A panel for each model and cause, on one scale."""
     if blocks.empty:
-        return nothing_to_show(
-            "No model here learns an effect SD: that takes `hyperprior: scaled`."
-        )
+        return nothing_to_show("No model here learns an effect SD.")
     fits = list(blocks.groupby(["model", "cause"], sort=False))
     titles = [
         wrapped(labels.model(str(model)) + _of_cause(str(cause), labels), 3.2, 8.5)
@@ -140,8 +138,10 @@ def effect_sds(blocks: pd.DataFrame, labels: Labels) -> Figure:
     return figure
 
 
-def _checked_term(term: str, labels: Labels) -> str:
-    return capitalised(term) if term in OVERALL_TESTS else labels.term(term)
+def _checked_term(term: str, model: str, labels: Labels) -> str:
+    if term in OVERALL_TESTS:
+        return f"{capitalised(term)} of {labels.the_model(model)}"
+    return labels.term(term)
 
 
 def hazard_ratios_over_time(
@@ -158,13 +158,14 @@ def hazard_ratios_over_time(
     columns = min(3, len(groups))
     rows = math.ceil(len(groups) / columns)
     titles = [
-        wrapped(_checked_term(str(term), labels), 1.8, 7.5)
+        wrapped(_checked_term(str(term), part["model"].iloc[0], labels), 1.8, 7.5)
+        + ("\nIn the covariates' own model" if part["note"].eq(WITHOUT_SCORE).any() else "")
         + ("" if cause == ALL else "\n" + wrapped(labels.cause(str(cause)), 1.8, 7.5))
         + f"\n{p_in_words(part['p_value'].iloc[0])}"
         for (cause, term), part in groups
     ]
     height = 1.35 * rows + 0.8 + _height_of_titles(titles, columns)
-    figure, grid = panels(rows, columns, 2.4 * max(columns, 1.6), height, sharex=True)
+    figure, grid = panels(rows, columns, 2.4 * max(columns, 1.5), height, sharex=True)
     for axes, title, (_, part) in zip(grid, titles, groups, strict=False):
         effect = part["log_hazard_ratio"]
         axes.errorbar(

@@ -19,7 +19,7 @@ Criteria = Mapping[str, str]  # by column: who does not meet it, in words
 Box = list[str]  # a heading, and its lines
 
 EXCLUSIONS = {
-    "patients_only_normal": "Only normal tissue",
+    "patients_only_normal": "Only normal tissue or cultures",
     "patients_without_expression": "No expression data",
     "patients_missing_outcome": "No follow-up time or status",
     "patients_nonpositive_time": "No follow-up",
@@ -27,6 +27,7 @@ EXCLUSIONS = {
     "patients_entry_not_before_exit": "Entry at or after the end of their follow-up",
     "patients_entry_after_censoring": "Entry after the administrative censoring",
     "patients_incomplete": "A missing covariate or score",
+    "patients_not_in_split": "Not in the split file",
 }
 # In inches.
 LINE, PADDING, GAP, WIDEST, INDENT = 0.15, 0.08, 0.3, 3.0, 0.42
@@ -74,8 +75,6 @@ def _uses(counts: Counts, validation: Resampling, labels: Labels) -> Iterator[Bo
             yield [alone, everyone]
         elif counts.get(part):
             yield [heading, _size(counts[part], counts[f"{part}_events"])]
-    if unused := counts.get("patients_not_in_split"):
-        yield ["In neither set", f"{counted(unused, 'patient')} not in the split file"]
     if validation.folds:
         repeats = f", {validation.repeats} times over" if validation.repeats > 1 else ""
         yield ["Cross-validation", f"{everyone}, in {validation.folds} folds{repeats}"]

@@ -13,7 +13,7 @@ from bencox.settings.labels import Labels
 from bencox.settings.resolved import TEST
 
 LINE = 0.15  # inches
-LEGEND_KEY = 0.65  # inches, for an entry's line and the gap after its text
+LEGEND_KEY = 0.5  # inches, for an entry's line and the gap after its text
 
 
 def _grow(figure: Figure, lines: int) -> None:
@@ -21,7 +21,7 @@ def _grow(figure: Figure, lines: int) -> None:
 
 
 def whom(part: Predictions, labels: Labels) -> str:
-    """As in "Cancer: 380 test patients". The cause is named only if the cohort has several."""
+    """As in "Death: 380 test patients"."""
     count, dataset, cause = len(part["status"]), part.about["dataset"], part.about["cause"]
     if part.out_of_fold:
         patients = f"{counted(count, 'patient')}, out of fold"
@@ -29,7 +29,9 @@ def whom(part: Predictions, labels: Labels) -> str:
         patients = counted(count, "test patient")
     else:
         patients = f"{counted(count, 'patient')} of {labels.cohort(dataset, False)}"
-    return f"{labels.cause(cause)}: {patients}" if labels.causes or cause != ALL else patients
+    return (
+        f"{labels.cause(cause)}: {patients}" if labels.causes.get(ALL) or cause != ALL else patients
+    )
 
 
 def add_heading(figure: Figure, *lines: str) -> None:
@@ -46,5 +48,5 @@ def add_legend(figure: Figure, handles: Sequence[Artist]) -> None:
     texts = [wrapped(str(own.get_label()), room - LEGEND_KEY - 0.2) for own in handles]
     widest = max(width_of(line) for text in texts for line in text.split("\n"))
     columns = min(len(texts), max(1, int(room / (widest + LEGEND_KEY))))
-    figure.legend(handles, texts, loc="outside lower center", ncols=columns, columnspacing=1.5)
+    figure.legend(handles, texts, loc="outside lower center", ncols=columns, columnspacing=1.2)
     _grow(figure, -(-sum(map(line_count, texts)) // columns))

@@ -18,6 +18,7 @@ from bencox.figures.style import (
     BLUE,
     GREY,
     GUIDE,
+    ONE_COLUMN,
     ORANGE,
     TWO_COLUMNS,
     line_styles,
@@ -29,6 +30,7 @@ from bencox.settings.labels import Labels
 from bencox.survival.followup import EVENT, ratio
 
 BAND_REPLICATES, EVENTS_FOR_A_CURVE = 200, 30
+FEWEST_DEFINED = 0.9  # of the replicates, or the rest would make too narrow a band
 
 
 def _undefined(what: str, reason: str) -> Figure:
@@ -82,7 +84,7 @@ def calibration_plot(predictions: Predictions, labels: Labels) -> Figure:
         )
     if reason := why_unobserved(predictions, day):
         return _undefined("Calibration", reason)
-    figure, (axes, rug) = panels(2, 1, 4.2, 4.5, height_ratios=[7, 1], sharex=True)
+    figure, (axes, rug) = panels(2, 1, ONE_COLUMN, 3.9, height_ratios=[7, 1], sharex=True)
     expected, observed, lower, upper = _observed_by_group(predictions)
     method = "Kaplan–Meier" if predictions.about["cause"] == ALL else "Aalen–Johansen"
     if entry_days(predictions) is not None:
@@ -107,11 +109,9 @@ def calibration_plot(predictions: Predictions, labels: Labels) -> Figure:
             follow_up(predictions, resample(len(time), 0, range(BAND_REPLICATES))), risk, day, at
         )
         defined = ~np.isnan(band[:, 0])
-        lost = ""
-        if not defined.all():
-            lost = f" ({(~defined).sum()} of {BAND_REPLICATES} replicates undefined)"
-        axes.plot(at, curve, color=ORANGE, label=f"Smooth curve{lost}")
-        if defined.any():
+        banded = defined.mean() >= FEWEST_DEFINED
+        axes.plot(at, curve, color=ORANGE, label="Smooth curve" + ", with 95% band" * int(banded))
+        if banded:
             axes.fill_between(
                 at,
                 *percentile_limits(curve, band[defined], predictions.variance_factor),
@@ -165,7 +165,7 @@ def decision_plot(models: Sequence[Predictions], labels: Labels) -> Figure:
             "Net benefit is undefined: there are too few events, or too little follow-up, at the"
             " horizon."
         )
-    figure, (axes,) = panels(1, 1, 5.8, 3.2)
+    figure, (axes,) = panels(1, 1, ONE_COLUMN, 2.8)
     for name, style in _styles(models, labels).items():
         part = curves[curves["model"] == name]
         axes.plot(part["threshold"], part["net_benefit"], **style)

@@ -7,13 +7,12 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from bencox.arrays import DAYS_PER_YEAR, Array
-from bencox.errors import counted, p_in_words
+from bencox.errors import p_in_words
 from bencox.evaluation.observation import entry_days, observed_incidence
 from bencox.evaluation.predictions import Predictions
 from bencox.evaluation.risk_groups import group_count, group_name, log_rank_of, why_no_groups
-from bencox.figures.headings import add_heading, whom
-from bencox.figures.style import panels
-from bencox.model.risk_groups import NO_GROUP
+from bencox.figures.headings import add_heading, add_legend, whom
+from bencox.figures.style import ONE_COLUMN, panels
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
 from bencox.survival.followup import CENSORED, number_at_risk, premature_zero
@@ -78,17 +77,12 @@ def _draw_numbers_at_risk(table: Axes, groups: dict[str, Predictions], ticks: Ar
     table.spines[:].set_visible(False)
 
 
-def _about_groups(part: Predictions, labels: Labels) -> list[str]:
-    model = labels.the_model(part.about["model"])
-    if reason := why_no_groups(part):
-        return [f"No risk groups for {model}, since {reason}"]
-    lines = [f"Risk groups of {model}, cut in training"]
-    if not np.isnan(p := log_rank_of(part).p_value):
-        hazard = "" if part.about["cause"] == ALL else " of the cause-specific hazards"
-        lines.append(f"Log-rank test{hazard}: {p_in_words(p)}")
-    if left_out := int((part.groups == NO_GROUP).sum()):
-        lines.append(f"Not shown: {counted(left_out, 'patient')} without a group")
-    return lines
+def _log_rank(part: Predictions) -> str:
+    if why_no_groups(part) or np.isnan(p := log_rank_of(part).p_value):
+        return ""
+    return (
+        f"{'Log-rank' if part.about['cause'] == ALL else 'Cause-specific log-rank'} {p_in_words(p)}"
+    )
 
 
 def group_colour(row: int, count: int) -> str:
@@ -122,7 +116,7 @@ def risk_groups(part: Predictions, labels: Labels) -> Figure:
     """Kaplan-Meier curves or, for a competing cause, its cumulative incidence."""
     count = 1 if why_no_groups(part) else group_count(part)
     figure, (axes, table) = panels(
-        2, 1, 5.6, 3.3 + 0.15 * count, height_ratios=[3, 0.17 * (count + 0.5)], sharex=True
+        2, 1, ONE_COLUMN, 2.9 + 0.15 * count, height_ratios=[3, 0.17 * (count + 0.5)], sharex=True
     )
     groups, handles, start = draw_groups(axes, part)
     longest = part["time_days"].max() / DAYS_PER_YEAR
@@ -130,22 +124,18 @@ def risk_groups(part: Predictions, labels: Labels) -> Figure:
     ticks = ticks[ticks <= longest]
     axes.set(xlim=(-0.045 * longest, 1.03 * longest), xticks=ticks, xlabel="Years")
     if part.about["cause"] == ALL:
-        axes.set(ylim=(0, 1.02), ylabel="Event-free probability, with 95% interval")
+        axes.set(ylim=(0, 1.02), ylabel=labels.survival)
     else:
         top = np.clip(1.05 * axes.dataLim.y1, 0.05, 1.02)
-        axes.set(ylim=(0, top), ylabel="Cumulative incidence, with 95% interval")
+        axes.set(ylim=(0, top), ylabel="Cumulative incidence")
     if start > 0:
-        years = start / DAYS_PER_YEAR
-        axes.set_title(f"With delayed entry: of patients who were event-free at {years:.2g} years")
+        axes.set_xlabel(f"Years, among those event-free at {start / DAYS_PER_YEAR:.2g}")
+    axes.set_title(_log_rank(part), size=8)
     axes.tick_params(labelbottom=True)
     _draw_numbers_at_risk(table, groups, ticks)
-    add_heading(figure, whom(part, labels), *_about_groups(part, labels))
+    add_heading(
+        figure, whom(part, labels), f"Risk groups of {labels.the_model(part.about['model'])}"
+    )
     if count > 1:
-        axes.legend(
-            handles=handles[:: 1 if part.about["cause"] == ALL else -1],  # as the curves lie
-            title="Risk group",
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            alignment="left",
-        )
+        add_legend(figure, handles)
     return figure

@@ -115,14 +115,14 @@ def study_curves(parts: Mapping[str, Predictions], heading: str, labels: Labels)
     for axes, part in zip(grid, parts.values(), strict=True):
         sizes = np.bincount(part.groups, minlength=group_count(part) + 1)[1:]
         if start := draw_groups(axes, part)[2]:
-            axes.set_xlabel(f"Of those event-free at {start / DAYS_PER_YEAR:.2g}", size=7)
+            axes.set_xlabel(f"Among those event-free at {start / DAYS_PER_YEAR:.2g}", size=7)
         axes.set_title(
             f"{axes.get_title('left')}\nn = {', '.join(map(str, sizes)) or len(part.groups)}"
         )
         axes.set(ylim=(0, 1.02), xlim=(0, None))
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     of_any = next(iter(parts.values())).about["cause"] == ALL
-    figure.supylabel("Event-free probability" if of_any else "Cumulative incidence", size=8)
+    figure.supylabel(labels.survival if of_any else "Cumulative incidence", size=8)
     grid[-1].set_xlabel(f"Years. {grid[-1].get_xlabel()}".removesuffix(". "))
     add_heading(figure, heading)
     if count:

@@ -15,7 +15,7 @@ from bencox.figures.text import lay_out, wrapped
 from bencox.files import PathLike, atomic_write
 
 Drawings = Iterator[tuple[str, Figure]]  # each with its name
-TWO_COLUMNS = 7.2  # inches
+ONE_COLUMN, TWO_COLUMNS = 3.6, 7.2  # inches; the first also fits a phone
 # Okabe and Ito's palette, less its yellow.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 BLUE, ORANGE, GREY = COLOURS[0], COLOURS[1], "#777777"
@@ -84,12 +84,14 @@ def nothing_to_show(reason: str) -> Figure:
     return figure
 
 
-def save(figure: Figure, png: PathLike, dpi: int = 300) -> None:
-    """As PNG, and beside it as PDF."""
+def save(figure: Figure, path: PathLike, dpi: int = 300, with_pdf: bool = True) -> None:
+    """As a PNG or a PDF, by its ending, and `with_pdf` also as a PDF beside it."""
     figure.set_dpi(dpi)
     page = lay_out(figure)
     area = None if page is figure.bbox_inches else page
-    with atomic_write(png) as partial:
-        figure.savefig(partial, dpi=dpi, bbox_inches=area, pil_kwargs={"compress_level": 3})
-    with atomic_write(Path(png).with_suffix(".pdf")) as partial:
-        figure.savefig(partial, bbox_inches=area, metadata={"CreationDate": None})
+    for file in [path, *[Path(path).with_suffix(".pdf")] * with_pdf]:
+        options: dict[str, Any] = {"metadata": {"CreationDate": None}}
+        if Path(file).suffix.lower() == ".png":
+            options = {"dpi": dpi, "pil_kwargs": {"compress_level": 3}}
+        with atomic_write(file) as partial:
+            figure.savefig(partial, bbox_inches=area, **options)

@@ -166,7 +166,7 @@ def _bring(
         transferred(original, declared, set(absent), cohort.patients if rescaled else None),
         name=name,
         settings=original.settings | {"components": [own.plain() for own in components]},
-        labels=original.labels.only(Labels, models={}, causes=causes),
+        labels=original.labels.only(Labels, models={}, causes=causes, about={}),
     )
     if saved.recalibrated:
         blocks = {

@@ -6,7 +6,7 @@ from pathlib import Path
 from bencox.evaluation.applied import Applied, prediction_table
 from bencox.files import read_json, stored
 from bencox.pipeline.job import Job
-from bencox.report.assemble import events_analysed, find_figures, read_tables
+from bencox.report.assemble import find_figures, read_tables
 from bencox.report.context import Context
 from bencox.settings.resolved import TEST, Resolved
 
@@ -33,8 +33,8 @@ def context_of(
         figures=find_figures(job.input.get("figures", []), folder / "figures"),
         models=[own.model for own in applied.values()],
         verdicts=list(map(stored, job.input.get("verdicts", []))),
-        events=events_analysed(resolved, tables),
         predictions=prediction_table(applied),
         external=stored(job.input.described).external,
         draws={Path(file).parent.name: file for file in job.input.get("draws", [])},
+        model_files=list(job.input.models),
     )

@@ -28,7 +28,7 @@ from bencox.settings.resolved import (
 
 
 def _labels_of_terms(analysis: Analysis) -> Labels:
-    return analysis.labels.only(Labels, models={}, causes={}, cohorts={})
+    return analysis.labels.only(Labels, models={}, causes={}, cohorts={}, events={}, about={})
 
 
 def data(analysis: Analysis) -> DataSettings:

@@ -18,7 +18,7 @@ from bencox.prepare.covariates import covariate_cells, under_either_name
 from bencox.settings.resolved import SplitPlan
 
 MOST_GROUPS = 50
-INCOMPLETE = "incomplete"
+INCOMPLETE, UNLISTED = "incomplete", "unused"
 
 
 def holdout(event: Array, test_fraction: float, seed: int) -> Array:
@@ -68,7 +68,7 @@ def _from_file(cohort: Cohort, path: str) -> Array:
                 f"{columns.place(row, 'set')}: '{value}' is neither train nor test. Correct it."
             )
     rows = map(IdIndex(list(map(unescape_formula, ids))).row_of, cohort.patients.ids)
-    labels = np.array(["unused" if row is None else sets[row] for row in rows])
+    labels = np.array([UNLISTED if row is None else sets[row] for row in rows])
     if not {"train", "test"} <= set(labels):
         raise BencoxError(
             f"{path} must put some of the cohort's patients ({listing(cohort.patients.ids, 3)}) in "
@@ -106,8 +106,8 @@ def _in_group(cohort: Cohort, column: str, number: int, complete: Array) -> Arra
         fix = fix if cohort.patients.study is None else "Take it off the list of `studies`"
         raise BencoxError(
             f"{clinical.origin}, column '{column}': everyone in the group '{group}' lacks a"
-            f" covariate or score, so there is nobody to test on. {fix}, or impute covariates"
-            " with `missing_covariates: multiple`."
+            " covariate or score, or is not in the split file, so there is nobody to test on."
+            f" {fix}, or impute covariates with `missing_covariates: multiple`."
         )
     return members[complete]
 
@@ -132,10 +132,11 @@ def _held_out(cohort: Cohort, plan: SplitPlan, complete: Array) -> Array:
 def make_split(cohort: Cohort, plan: SplitPlan) -> Array:
     """Each patient's label."""
     complete, labels = _complete_cases(cohort, plan), np.full(len(cohort), INCOMPLETE)
-    if plan.file:
-        labels[complete] = _from_file(cohort.take(np.flatnonzero(complete)), plan.file)
-    else:
-        labels[complete] = np.where(_held_out(cohort, plan, complete), "test", "train")
+    if file := plan.file or plan.listed:
+        labels[complete] = _from_file(cohort.take(np.flatnonzero(complete)), file)
+    if not plan.file:
+        members = complete & (labels != UNLISTED)
+        labels[members] = np.where(_held_out(cohort, plan, members), "test", "train")
     events = cohort.outcome.event[labels == "train"].sum()
     if events < 2 and plan.test_fraction != 1:
         raise CannotFit(
@@ -154,6 +155,11 @@ def fold_plans(cohort: Cohort, plan: SplitPlan) -> list[tuple[str, SplitPlan]]:
         for repeat in range(1, plan.repeats + 1)
         for fold in range(1, plan.folds + 1)
     ]
+
+
+def analysed(labels: Array) -> Array:
+    """A mask of the patients whom a split does not leave out."""
+    return np.isin(labels, ["train", "test"])
 
 
 def part_of(cohort: Cohort, labels: Array, part: str) -> Cohort:

@@ -6,22 +6,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from bencox.errors import counted
 from bencox.files import read_tsv, unescape_formula
 from bencox.report.cautions import cautions
 from bencox.report.context import Context
 from bencox.report.document import Document, Part, Section
 from bencox.report.findings import findings
+from bencox.report.index import Row, summary_row
 from bencox.report.manifest import CHAPTERS, TOPICS
 from bencox.report.provenance import Provenance, without_folders
-from bencox.report.summary import summary
+from bencox.report.summary import facts_of, summary, title_of
 from bencox.report.topics import part_of_topic
 from bencox.report.topics.gene_sets import gene_set_findings
 from bencox.report.topics.large_effects import large_effect_findings
 from bencox.report.topics.methods import settings_chapter
+from bencox.report.topics.score_adjusted import score_findings
 from bencox.report.tripod import tripod_chapter, tripod_table
-from bencox.settings.cohorts import ALL
-from bencox.settings.resolved import Resolved
 
 TEXT_COLUMNS = (
     "fold",
@@ -34,6 +33,7 @@ TEXT_COLUMNS = (
     "gene_set",
     "study",
     "dataset",
+    "adjusted_for",
 )
 OF_EACH_PATIENT = ("out_of_fold", "predictions", "split")  # long, and of no use to a report
 
@@ -44,6 +44,7 @@ class Report:
     tripod: pd.DataFrame
     answer: str
     warnings: list[str]
+    summary: Row
 
 
 def read_tables(files: Sequence[str], names: Mapping[str, str]) -> dict[str, pd.DataFrame]:
@@ -70,16 +71,6 @@ def find_figures(files: Sequence[str], folder: Path) -> dict[str, Path]:
     }
 
 
-def events_analysed(resolved: Resolved, tables: Mapping[str, pd.DataFrame]) -> str:
-    """As in "477 events: death, within 10 years". Without a label, the statuses say what counts."""
-    counts = dict(tables["cohort"].itertuples(index=False))
-    outcome = resolved.cohorts[resolved.settings.cohort].outcome
-    statuses = f"{outcome.status} is {' or '.join(map(str, outcome.event))}"
-    within = f", within {outcome.censor_years:g} years" if outcome.censor_years else ""
-    event = resolved.labels.causes.get(ALL) or statuses
-    return f"{counted(counts['events'], 'event')}: {event}{within}"
-
-
 def contents(context: Context) -> Iterator[Part]:
     for topic in TOPICS:
         if topic in CHAPTERS:
@@ -94,7 +85,12 @@ def assemble(
     for paths in the report, but not on the terminal."""
     answer, others = findings(provenance, context.tables)
     labels = context.labels
-    others += [*large_effect_findings(context), *gene_set_findings(context)]
+    others = [
+        *score_findings(context),
+        *others,
+        *large_effect_findings(context),
+        *gene_set_findings(context),
+    ]
     of_steps = list(dict.fromkeys(warnings))
     of_sampling = [
         f"{labels.the_model(fit.model, start=True)}: {context.printed(note)}."
@@ -103,14 +99,22 @@ def assemble(
     ]
     own = list(dict.fromkeys([*of_sampling, *cautions(provenance, context.tables)]))
     shared = without_folders(of_steps, names)
-    title = f"Analysis {provenance.analysis}"
+    title, facts, notes = (
+        title_of(context),
+        facts_of(context),
+        [*map(context.printed, shared), *own],
+    )
     parts = [
-        *summary(context, answer, others, [*map(context.printed, shared), *own]),
+        *summary(context, facts, answer, others, notes),
         *contents(context),
         *settings_chapter(provenance),
     ]
     # The checklist comes last, so adding it changes none of the numbers that it cites.
     tripod = tripod_table(Document(title, parts), context.develops)
-    document = Document(title, [*parts, *tripod_chapter(tripod)])
+    files = [f"tables/{name}.tsv" for name in (*context.tables, *OF_EACH_PATIENT)]
+    files += [f"models/{Path(own).name}" for own in context.model_files]
+    files += ["report.docx", "provenance.json"]
+    document = Document(title, [*parts, *tripod_chapter(tripod)], files)
     for_terminal = [*of_steps, *map(labels.with_names, own)]
-    return Report(document, tripod, labels.with_names(answer[0]), for_terminal)
+    row = summary_row(context, facts, " ".join(own.verdict for own in answer), len(notes))
+    return Report(document, tripod, labels.with_names(str(answer[0])), for_terminal, row)

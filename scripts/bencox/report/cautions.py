@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from bencox.errors import counted, joined, listing
-from bencox.evaluation.proportional_hazards import OVERALL_TESTS
+from bencox.errors import counted, joined, listing, p_in_words
+from bencox.evaluation.proportional_hazards import GLOBAL, OVERALL_TESTS
 from bencox.evaluation.undefined import FEWEST_FOR_AN_INTERVAL, SAME_RISK
 from bencox.evaluation.views import SKIPPED
+from bencox.report.blocks import block_pairs, only_genes
 from bencox.report.display import metric_notes, shows_paper_statistic, with_causes
-from bencox.report.evidence import ON_TEST, SCHEMES, Tables
+from bencox.report.evidence import ON_TEST, SCHEMES, Tables, best_evidence
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
 from bencox.settings.resolved import TEST, Resolved
@@ -77,13 +78,24 @@ def _failed_folds(folds: pd.DataFrame, labels: Labels) -> Iterator[str]:
 
 
 def _changing_hazards(checks: pd.DataFrame, labels: Labels) -> Iterator[str]:
-    failed = checks[checks["term"].isin(OVERALL_TESTS) & (checks["p_value"] < 0.01)]
-    if models := list(map(labels.the_model, failed["model"].unique())):
+    """Each score that fails, and of covariates that fail together, those most to blame."""
+    found = []
+    for (model, cause), rows in checks.groupby(["model", "cause"], sort=False):
+        of_cause = "" if cause == ALL else f" on {labels.cause(str(cause), False)}"
+        overall, each = (rows[rows["term"].isin(OVERALL_TESTS) == own] for own in (True, False))
+        for term, p in overall.loc[overall["p_value"] < 0.01, ["term", "p_value"]].to_numpy():
+            named = {f"the {term} of {labels.the_model(str(model))}": p}
+            if term == GLOBAL:
+                blamed = each[each["p_value"] <= max(0.01, each["p_value"].min())]
+                names = (labels.term(own, start=False) for own in blamed["term"])
+                named = dict(zip(names, blamed["p_value"], strict=True))
+            found += [f"{name}{of_cause} ({p_in_words(own)})" for name, own in named.items()]
+    if found:
         yield (
-            "Hazards may not be proportional (Schoenfeld's p < 0.01) in"
-            f" {joined(models)}. Read the hazard ratios as averages over"
-            " time. A ben, ridge or cox model's `periods` let effects differ between spans of"
-            " follow-up: `periods: [5]` changes them at five years."
+            "Hazards may not be proportional: by Schoenfeld's test, time changes the effect of"
+            f" {joined(list(dict.fromkeys(found)))}. Read such a hazard ratio as an average over"
+            " follow-up. To let effects change at five years, set `periods: [5]` on a ben, ridge or"
+            " cox model."
         )
 
 
@@ -98,8 +110,14 @@ def cautions(resolved: Resolved, tables: Tables) -> Iterator[str]:
         and not resolved.settings.split.file
     ):
         yield (
-            "No model here needs training patients. Set split.test_fraction to 1, to validate on"
-            " everyone at once."
+            "The training patients go unused, since no model here needs any. Set"
+            " split.test_fraction to 1, to validate on everyone at once."
+        )
+    pairs = block_pairs(resolved.models)
+    if pairs and not only_genes(resolved) and best_evidence(resolved, tables).where == ON_TEST:
+        yield (
+            "What a block adds rests on one split of the patients, without cross-validation. Set"
+            " cross_validation.folds for a firmer answer."
         )
     yield from _undefined_metrics(resolved, tables)
     if len(unusual := tables["unusual_values"]):

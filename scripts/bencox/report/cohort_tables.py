@@ -17,7 +17,7 @@ from bencox.labels import label_key
 from bencox.prepare.covariates import covariate_cells, covariate_numbers, learn_covariate
 from bencox.prepare.gene_filter import Filtered
 from bencox.prepare.scaling import Scaling
-from bencox.prepare.split import INCOMPLETE
+from bencox.prepare.split import INCOMPLETE, UNLISTED, analysed
 from bencox.prepare.unusual_values import UnusualValue, unusual_values
 from bencox.settings.cohorts import EXPRESSION, Causes, CovariateSettings
 from bencox.settings.labels import Labels
@@ -25,37 +25,37 @@ from bencox.survival.followup import median_follow_up
 from bencox.survival.outcome import Outcome
 
 Declared = Mapping[str, CovariateSettings]
+MISSING_ROW = ", missing and imputed"  # after a covariate's name
 
 
 def median_follow_up_years(outcome: Outcome) -> float:
     return median_follow_up(outcome.time, outcome.event, outcome.entry) / DAYS_PER_YEAR
 
 
-def _patient_counts(cohort: Cohort, complete: Array) -> dict[str, float]:
-    """The cohort's own flow, and then the step to its complete cases if there is one."""
-    counts = cohort.record["counts"]
+def _patient_counts(cohort: Cohort, labels: Array) -> dict[str, float]:
+    """The cohort's own flow, and then the step to those whom the split takes, if there is one."""
+    counts, kept = cohort.record["counts"], analysed(labels)
     items: dict[str, float] = {key: n for key, n in counts.items() if not key.startswith("genes")}
-    if complete.all():
+    if kept.all():
         return items
     del items["events"]
     items = {"patients_in_cohort" if key == "patients" else key: n for key, n in items.items()}
     for name, block in cohort.patients.blocks.items():
         if name != EXPRESSION:
-            items[f"{name}:patients_lacking"] = int(block.lacking[complete].sum())
-    return items | {
-        "patients_incomplete": int((~complete).sum()),
-        "patients": int(complete.sum()),
-        "events": int(cohort.outcome.event[complete].sum()),
-    }
+            items[f"{name}:patients_lacking"] = int(block.lacking[kept].sum())
+    for item, label in (("patients_incomplete", INCOMPLETE), ("patients_not_in_split", UNLISTED)):
+        if count := int((labels == label).sum()):
+            items[item] = count
+    return items | {"patients": int(kept.sum()), "events": int(cohort.outcome.event[kept].sum())}
 
 
 def cohort_table(
     cohort: Cohort, labels: Array, gene_counts: Mapping[str, int], causes: Causes | None
 ) -> pd.DataFrame:
-    complete = labels != INCOMPLETE
-    items, outcome = _patient_counts(cohort, complete), cohort.outcome.take(complete)
+    kept = analysed(labels)
+    items, outcome = _patient_counts(cohort, labels), cohort.outcome.take(kept)
     if causes:
-        clinical = cohort.patients.clinical.take(np.flatnonzero(complete))
+        clinical = cohort.patients.clinical.take(np.flatnonzero(kept))
         known = events_by_cause(clinical, outcome.event, causes.only(Causes, unknown="censor"))
         items |= {f"events_of_{cause}": int(mask.sum()) for cause, mask in known.items()}
         items["events_unknown_cause"] = int(
@@ -63,7 +63,7 @@ def cohort_table(
         )
     if cohort.patients.study is None:  # each study's is among its characteristics
         items["median_follow_up_years"] = round(median_follow_up_years(outcome), 3)
-    items["patients_not_in_split"] = int((labels == "unused").sum())
+    items.setdefault("patients_not_in_split", 0)
     for part in ("train", "test"):
         if (members := labels == part).any():
             items[part] = int(members.sum())
@@ -169,7 +169,7 @@ def _characteristics(
             row = _Row(f"{name}, median (quartiles)", f"{label}, median (quartiles)")
             yield row, _quartiles(known, 4)
         if gaps.any():
-            yield _Row(f"{name}, missing and imputed", f"{label}, missing and imputed"), share(gaps)
+            yield _Row(name + MISSING_ROW, label + MISSING_ROW), share(gaps)
 
 
 def characteristics_table(
@@ -181,9 +181,8 @@ def characteristics_table(
 ) -> pd.DataFrame:
     """`external` has each external cohort by its name, with the covariates as it declares them."""
     spellings: dict[tuple[str, str], str] = {}
-    if (sets == INCOMPLETE).any():
-        complete = np.flatnonzero(sets != INCOMPLETE)
-        cohort, sets = cohort.take(complete), sets[complete]
+    if len(kept := np.flatnonzero(analysed(sets))) < len(sets):
+        cohort, sets = cohort.take(kept), sets[kept]
     groups = {} if cohort.patients.study is not None else {"all": np.ones(len(sets), bool)}
     if (sets == "test").any() and (sets == "train").any():
         groups |= {"train": sets == "train", "test": sets == "test"}
@@ -202,6 +201,18 @@ def characteristics_table(
     cells = {name: [column.get(row) for row in order] for name, column in columns.items()}
     keys, printed = zip(*order, strict=True)
     return pd.DataFrame({"characteristic": keys, **cells, "label": printed})
+
+
+def missing_counts(characteristics: pd.DataFrame) -> dict[str, int]:
+    """By covariate, from that table: how many of the cohort's own patients lack it."""
+    own = characteristics.set_index("characteristic").filter(regex="^all$|^study: ")
+    return {
+        name.removesuffix(MISSING_ROW): sum(
+            int(cell.split()[0].replace(",", "")) for cell in own.loc[name].dropna()
+        )
+        for name in own.index
+        if name.endswith(MISSING_ROW)
+    }
 
 
 def unusual_value_table(

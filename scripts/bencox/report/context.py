@@ -9,14 +9,13 @@ import pandas as pd
 
 from bencox.cohort.cohort import CohortRecord
 from bencox.evaluation.prediction_table import PredictionTable
+from bencox.model.file import load_model
 from bencox.model.fitted import Model
 from bencox.report.blocks import only_genes
 from bencox.report.document import Figure
 from bencox.report.manifest import caption_of
 from bencox.sampling.gate import JudgedFit
-from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
-from bencox.settings.models import Ben
 from bencox.settings.resolved import Resolved
 
 
@@ -27,10 +26,10 @@ class Context:
     figures: Mapping[str, Path]  # the PNGs, by names such as `forest` and `gse3143/calibration`
     models: Sequence[Model]
     verdicts: Sequence[JudgedFit]
-    events: str  # as in "1,103 deaths"
     predictions: PredictionTable = PredictionTable([])
     external: Mapping[str, CohortRecord] = field(default_factory=dict)
     draws: Mapping[str, str] = field(default_factory=dict)  # the featured model's files, by cause
+    model_files: Sequence[str] = ()
 
     @cached_property
     def counts(self) -> dict[str, float]:
@@ -76,26 +75,20 @@ class Context:
     def of_featured(self, name: str) -> pd.DataFrame:
         return self.tables[name][self.tables[name]["model"] == self.resolved.featured]
 
-    @cached_property
-    def _absent_cases(self) -> tuple[str, ...]:
-        """The openings of the captions' lines that do not concern this analysis."""
-        resolved = self.resolved
-        method = resolved.models[resolved.featured].method
-        holds = {
-            "With delayed entry": any(own.outcome.entry for own in resolved.cohorts.values()),
-            "With competing causes": self.leading_cause != ALL,
-            "With multiple imputation": any(
-                "imputations" in part.details for model in self.models for part in model.components
-            ),
-            "With the half-Cauchy prior": isinstance(method, Ben) and method.hyperprior != "scaled",
-        }
-        return tuple(opening for opening, applies in holds.items() if not applies)
+    @property
+    def years(self) -> list[float]:
+        horizons = self.resolved.horizons()
+        return sorted({horizons.horizon_years, horizons.ibs_years})
 
-    def figure(self, name: str, title: str, width: int = 72, note: str = "") -> Iterator[Figure]:
-        """The figure, if the analysis has it. After `note` comes its standard caption."""
+    def published(self, model: str) -> Model:
+        """From its file, and so with its draws."""
+        return load_model(next(own for own in self.model_files if Path(own).stem == model))
+
+    def figure(self, name: str, title: str, *notes: str) -> Iterator[Figure]:
+        """The figure, if the analysis has it. `notes` add to its caption what holds only here."""
         if name not in self.figures:
             return
         key = name.rpartition("/")[2]
-        lines = text.read_text(encoding="utf-8").splitlines() if (text := caption_of(key)) else []
-        standard = " ".join(line for line in lines if not line.startswith(self._absent_cases))
-        yield Figure(key, title, self.figures[name], " ".join(f"{note} {standard}".split()), width)
+        always = file.read_text(encoding="utf-8") if (file := caption_of(key)) else ""
+        note = " ".join(" ".join([always, *notes]).split())
+        yield Figure(key, title, self.figures[name], note, f"figures/{name}.pdf")

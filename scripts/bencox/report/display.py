@@ -13,7 +13,7 @@ from bencox.settings.analyses import Horizons
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
 from bencox.settings.models import Ben
-from bencox.settings.resolved import TEST, Resolved
+from bencox.settings.resolved import OUT_OF_FOLD, TEST, Resolved
 from bencox.settings.wording import capitalised
 
 ASPECTS = ("ranking", "error", "calibration")
@@ -30,6 +30,7 @@ HEADINGS = {
     "chi_square": "χ²",
     "c_index": METRICS["c_index"],
 }
+DATASETS = {TEST: "Test patients", OUT_OF_FOLD: "Out of fold"}
 PAPERS_STUDY, PAPERS_GENES = "brca_metabric", "metabric_panel"
 
 
@@ -71,7 +72,7 @@ def labelled(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
         "model": labels.model,
         "cause": labels.cause,
         "block": labels.block,
-        "dataset": lambda name: "Test patients" if name == TEST else labels.cohort(name),
+        "dataset": lambda name: DATASETS.get(name) or labels.cohort(name),
         "p_value": p_value,
     }
     printed = {

@@ -5,12 +5,15 @@ the TRIPOD+AI table can cite it. Several parts may share one.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
+from docx.image.image import Image
+
+from bencox.report.advice import without_advice
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,13 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class Facts:
+    items: Mapping[str, str]  # by heading
+
+
+@dataclass(frozen=True)
 class Note:
-    """A box that stands out from the text."""
+    """A box that stands out from the text. What precedes a paragraph's line break is bold."""
 
     paragraphs: Sequence[str] = ()
     items: Sequence[str] = ()
@@ -47,7 +55,7 @@ class Note:
 @dataclass(frozen=True, eq=False)
 class Table:
     """It is dropped if it has no rows. The first column names the rows. What follows a line break
-    in a cell, such as an interval, is set smaller."""
+    in a cell, such as an interval, is set smaller, and on a page in brackets."""
 
     key: str
     title: str
@@ -64,8 +72,13 @@ class Figure:
     title: str
     file: Path  # a PNG
     note: str = ""
-    width: int = 72  # per cent of the text's
+    pdf: str = ""  # its path from the report
     number: str = ""
+
+    @property
+    def inches(self) -> float:
+        """The width that its letters were sized for."""
+        return Image.from_file(str(self.file)).width.inches
 
 
 @dataclass(frozen=True)
@@ -83,7 +96,7 @@ class Listing:
     text: str
 
 
-Part = Section | Paragraph | Bullets | Note | Table | Figure | Formula | Listing
+Part = Section | Paragraph | Bullets | Facts | Note | Table | Figure | Formula | Listing
 
 
 def _is_empty(part: Part) -> bool:
@@ -108,6 +121,14 @@ def _with_content(parts: Iterable[Part]) -> list[Part]:
     return kept[::-1]
 
 
+def _for_readers(part: Part) -> Part:
+    if isinstance(part, Note):
+        return replace(part, items=list(dict.fromkeys(map(without_advice, part.items))))
+    if isinstance(part, Table):
+        return replace(part, footnotes=list(map(without_advice, part.footnotes)))
+    return part
+
+
 def _numbered(parts: Iterable[Part]) -> Iterable[Part]:
     counts: Counter[type] = Counter()
     chapter = section = 0
@@ -129,8 +150,10 @@ def name_of(part: Section | Table | Figure) -> str:
 class Document:
     """Without the empty parts, and with its sections, tables and figures numbered in order."""
 
-    def __init__(self, title: str, parts: Iterable[Part]) -> None:
-        self.title, self.parts = title, list(_numbered(_with_content(parts)))
+    def __init__(self, title: str, parts: Iterable[Part], files: Sequence[str] = ()) -> None:
+        """`files` lie beside it, so that a page can link to those that it names."""
+        self.title, self.files = title, files
+        self.parts = list(_numbered(_with_content(map(_for_readers, parts))))
 
     def find(self, *keys: str) -> list[Section | Table | Figure]:
         return [

@@ -1,7 +1,7 @@
 """Which figures a finding rests on, and how a sentence gives them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,6 +78,13 @@ def on_dataset(tables: Tables, dataset: str, where: str) -> Evidence:
     return Evidence(means, comparisons, where)
 
 
+def external_evidence(resolved: Resolved, tables: Tables) -> Iterator[Evidence]:
+    for dataset in tables["performance"]["dataset"].unique() if "performance" in tables else ():
+        if dataset != TEST:
+            where = f"in the external cohort {resolved.labels.cohort(dataset, False)}"
+            yield on_dataset(tables, dataset, where)
+
+
 def on_studies(tables: Tables, validation: str) -> Evidence:
     means, comparisons = (
         tables[name][tables[name]["validation"] == validation]
@@ -111,10 +118,9 @@ def change_in_words(what: str, values: Difference, digits: int = 3) -> str:
     return f"the difference in {what} is {change} ({interval})"
 
 
-def estimate_in_words(row: Any) -> str:
+def estimate_in_words(row: Any, digits: int = 3) -> str:
     if row is None or math.isnan(row["estimate"]):
         return "undefined"
-    interval = (
-        NO_INTERVAL if math.isnan(row["lower"]) else f"{row['lower']:.3f} to {row['upper']:.3f}"
-    )
-    return f"{row['estimate']:.3f} ({interval})".replace("-", "−")
+    estimate, lower, upper = (f"{row[key]:z.{digits}f}" for key in ("estimate", "lower", "upper"))
+    interval = NO_INTERVAL if math.isnan(row["lower"]) else f"{lower} to {upper}"
+    return f"{estimate} ({interval})".replace("-", "−")

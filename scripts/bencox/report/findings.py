@@ -7,18 +7,18 @@ import pandas as pd
 
 from bencox.errors import counted, joined, p_in_words
 from bencox.evaluation.undefined import FEWEST_FOR_AN_INTERVAL
+from bencox.export.opening import sentences
+from bencox.report.assessment import Finding, assessment, better_models
 from bencox.report.blocks import block_pairs, blocks_in_words, feature_noun, only_genes
 from bencox.report.evidence import (
     ON_TEST,
-    SCHEMES,
     Difference,
     Evidence,
     Tables,
     best_evidence,
     change_in_words,
-    estimate_in_words,
+    external_evidence,
     on_dataset,
-    row_of,
 )
 from bencox.report.risk_group_text import risk_group_findings
 from bencox.report.saved_text import saved_answer, saved_findings
@@ -41,16 +41,17 @@ def _base(reference: ModelPlan, cause: str, labels: Labels) -> str:
     return joined(known) + ending if known else ""
 
 
-def _verdict_on_genes(base: str, gain: Difference) -> str:
+def _verdict_on_genes(base: str, gain: Difference, error: Difference) -> str:
     verdict = "do not clearly rank patients better than"
     if gain[1] > 0:
         verdict = "rank patients better than"
     elif gain[2] < 0:
         verdict = "rank patients worse than"
+    worse = f", {'but' if gain[1] > 0 else 'and'} give less accurate risks" if error[1] > 0 else ""
     if not base:
-        return f"Genes alone {verdict} chance"
+        return f"Genes alone {verdict} chance{worse}"
     alone = base.replace("variables", "variables alone")
-    return f"Genes and clinical variables together {verdict} {alone}"
+    return f"Genes and clinical variables together {verdict} {alone}{worse}"
 
 
 def _verdict_on_blocks(blocks: str, base: str, gain: Difference, error: Difference) -> str:
@@ -105,7 +106,34 @@ def _why_no_verdict(gain: Difference, where: str) -> str | None:
     return None
 
 
-def _added_value(resolved: Resolved, best: Evidence) -> Iterator[str]:
+def _direction(gain: Difference) -> int:
+    return int(gain[1] > 0) - int(gain[2] < 0)
+
+
+def _with_external_gains(
+    resolved: Resolved, tables: Tables, best: Evidence, pair: tuple[str, str], verdict: str
+) -> Finding:
+    """The verdict on a pair of models, and whether each external cohort bears it out."""
+    verdicts, headline = (
+        [best.sentence(verdict, resolved.labels)],
+        best.difference(*pair, "c_index"),
+    )
+    figures = [] if math.isnan(headline[1]) else [_gains(resolved, best, *pair)]
+    for found in external_evidence(resolved, tables):
+        evidence = found.about(best.cause, *pair)
+        if math.isnan((gain := evidence.difference(*pair, "c_index"))[0]):
+            continue
+        if not math.isnan(gain[1]):
+            here, there = _direction(gain), _direction(headline)
+            reading = {1: "a gain", 0: "no clear gain", -1: "a loss"}[here]
+            link = "there is also" if here == there else "however, there is"
+            verdicts.append(f"{capitalised(evidence.where)}, {link} {reading} in ranking.")
+        any_event = ", for any event" if evidence.cause != best.cause else ""
+        figures.append(f"{capitalised(evidence.where)}{any_event}, {change_in_words('C', gain)}")
+    return Finding(" ".join(verdicts), sentences(*figures))
+
+
+def _added_value(resolved: Resolved, tables: Tables, best: Evidence) -> Iterator[Finding]:
     genes, labels, pairs = only_genes(resolved), resolved.labels, block_pairs(resolved.models)
     resampled = set(best.means["model"])
     pairs.sort(key=lambda pair: not {pair.model, pair.reference} <= resampled)
@@ -117,24 +145,15 @@ def _added_value(resolved: Resolved, best: Evidence) -> Iterator[str]:
         if reason := _why_no_verdict(gain, evidence.where):
             known = base or "knowing nothing of the patient"
             what = "the genes" if genes else blocks
-            text = f"The gain from adding {what} to {known} is not known: {reason}"
-            yield evidence.sentence(text, labels)
-            continue
-        verdict = (
-            _verdict_on_genes(base, gain)
-            if genes
-            else _verdict_on_blocks(blocks, base, gain, error)
-        )
-        gains = _gains(resolved, evidence, model, reference)
-        yield evidence.sentence(f"{verdict}. {gains}", labels)
-    if pairs and not genes and best.where == ON_TEST:
-        yield (
-            "This rests on one split of the patients, without cross-validation. Set"
-            " cross_validation.folds for a firmer answer."
-        )
+            verdict = f"The gain from adding {what} to {known} is not known: {reason}"
+        elif genes:
+            verdict = _verdict_on_genes(base, gain, error)
+        else:
+            verdict = _verdict_on_blocks(blocks, base, gain, error)
+        yield _with_external_gains(resolved, tables, evidence, (model, reference), verdict)
 
 
-def _against_scores(resolved: Resolved, best: Evidence) -> Iterator[str]:
+def _against_scores(resolved: Resolved, tables: Tables, best: Evidence) -> Iterator[Finding]:
     featured, labels = resolved.featured, resolved.labels
     for name, plan in resolved.models.items():
         if not isinstance(plan.method, Score | Published) or name == featured:
@@ -145,29 +164,11 @@ def _against_scores(resolved: Resolved, best: Evidence) -> Iterator[str]:
         score = labels.the_model(name)
         if isinstance(plan.method, Score):
             score = f"the existing score {labels.column(plan.method.column, False)}"
+        ranks = {1: "ranks patients better", 0: "does not clearly rank patients better"}
+        verdict = f"{model} {ranks.get(_direction(gain), 'ranks patients worse')} than {score}"
         if reason := _why_no_verdict(gain, evidence.where):
-            text = f"How {model} compares with {score} is not known: {reason}"
-            yield evidence.sentence(text, labels)
-            continue
-        verdict = "does not clearly rank patients better"
-        if gain[1] > 0 or gain[2] < 0:
-            verdict = f"ranks patients {'better' if gain[1] > 0 else 'worse'}"
-        gains = _gains(resolved, evidence, featured, name)
-        yield evidence.sentence(f"{model} {verdict} than {score}. {gains}", labels)
-
-
-def _at_the_horizon(resolved: Resolved, evidence: Evidence) -> str:
-    auc, brier, ratio, slope = (
-        estimate_in_words(evidence.estimate(resolved.featured, metric))
-        for metric in ("auc", "brier", "observed_expected", "calibration_slope")
-    )
-    years, labels = resolved.horizons().horizon_years, resolved.labels
-    return evidence.sentence(
-        f"{labels.the_model(resolved.featured)} predicts {years:g}-year risk with an AUC of {auc}"
-        f" and a Brier score of {brier} {evidence.where}. The ratio of observed to expected risk is"
-        f" {ratio}, and the calibration slope {slope}",
-        labels,
-    )
+            verdict = f"How {model} compares with {score} is not known: {reason}"
+        yield _with_external_gains(resolved, tables, evidence, (featured, name), verdict)
 
 
 def _no_pair(resolved: Resolved) -> str:
@@ -206,37 +207,14 @@ def _effect_sds(blocks: pd.DataFrame, model: ModelPlan, resolved: Resolved) -> I
         )
 
 
-def _all_evidence(resolved: Resolved, tables: Tables) -> Iterator[Evidence]:
-    """Resampling first, and then the test patients and each external cohort."""
-    if SCHEMES.keys() & tables.keys():
-        yield best_evidence(resolved, tables)
-    for dataset in tables["performance"]["dataset"].unique() if "performance" in tables else ():
-        where = ON_TEST
-        if dataset != TEST:
-            own = row_of(tables["external"], dataset=dataset)
-            where = (
-                f"in the external cohort {resolved.labels.cohort(dataset, False)}, where the event"
-                f" is that {own['event']} (in training, that {own['training_event']})"
-            )
-        yield on_dataset(tables, dataset, where)
-
-
-def _performance(resolved: Resolved, tables: Tables) -> Iterator[str]:
-    """Of the featured model or, in a cohort that cannot support it, of the last that it can."""
-    for found in _all_evidence(resolved, tables):
-        scored = found.means["model"].tolist()
-        name = resolved.featured if resolved.featured in scored else scored[-1]
-        if name in resolved.saved and found.where in (ON_TEST, *SCHEMES.values()):
-            continue  # it has a sentence of its own
-        evidence = found.about(resolved.leading_cause, name)
-        c_index, ratio = (evidence.estimate(name, own) for own in ("c_index", "observed_expected"))
-        years = resolved.horizons().horizon_years if ratio is None else ratio["years"]
-        yield evidence.sentence(
-            f"{resolved.labels.the_model(name)} has a C of {estimate_in_words(c_index)}"
-            f" {evidence.where}. Its ratio of observed to expected {years:g}-year risk is"
-            f" {estimate_in_words(ratio)}",
-            resolved.labels,
-        )
+def _assessed(resolved: Resolved, evidence: Evidence) -> Finding:
+    """The featured model or, in a cohort that cannot support it, the last that it can."""
+    scored = [
+        *evidence.means["model"],
+        *(evidence.fallback.means["model"] if evidence.fallback else ()),
+    ]
+    name = resolved.featured if resolved.featured in scored else scored[-1]
+    return assessment(resolved, evidence, name, resolved.labels.the_model(name))
 
 
 def _treatment(resolved: Resolved, tables: Tables) -> Iterator[str]:
@@ -300,22 +278,26 @@ def _about_models(resolved: Resolved, tables: Tables, best: Evidence) -> Iterato
         yield from _effect_sds(tables["blocks"].query("model == @name"), model, resolved)
 
 
-def findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[str]]:
+def findings(resolved: Resolved, tables: Tables) -> tuple[list[Finding], list[str]]:
     """The answer, and the other findings. The answer opens with what to expect in a new study, if
-    there are several; then with what the genes or blocks add or, if no two models can say that,
-    with how well the featured model predicts."""
+    there are several; then come what the genes or blocks add, and how well the featured model
+    predicts."""
     best = best_evidence(resolved, tables)
-    answer, of_studies = study_findings(resolved, tables)
-    answer += [*_added_value(resolved, best), *_against_scores(resolved, best)]
-    performance = [*of_studies, *_performance(resolved, tables)]
-    others = [*_treatment(resolved, tables), *_about_models(resolved, tables, best)]
-    if not block_pairs(resolved.models):
-        answer += performance
-        performance = []
-        others += [] if resolved.all_saved else [_no_pair(resolved)]
+    answer, others = study_findings(resolved, tables)
+    answer += [*_added_value(resolved, tables, best), *_against_scores(resolved, tables, best)]
+    if not resolved.studies and resolved.featured not in resolved.saved:
+        answer.append(_assessed(resolved, best))
+        if best.where != ON_TEST and TEST in set(tables.get("performance", {}).get("dataset", ())):
+            others.append(str(_assessed(resolved, on_dataset(tables, TEST, ON_TEST))))
     answer += saved_answer(resolved, tables, best)
-    others += saved_findings(resolved, tables, best)
-    of_cause = best.about(resolved.leading_cause, resolved.featured)
-    if of_cause.cause != ALL and not resolved.studies:
-        answer.append(_at_the_horizon(resolved, of_cause))
-    return answer, [*performance, *risk_group_findings(resolved, tables), *others]
+    external = [_assessed(resolved, own) for own in external_evidence(resolved, tables)]
+    if len(external) > 1:  # then their summary is in the answer
+        others += map(str, external)
+    else:
+        answer += external
+    answer += better_models(resolved, best)
+    others += [*risk_group_findings(resolved, tables), *_treatment(resolved, tables)]
+    others += _about_models(resolved, tables, best)
+    if not block_pairs(resolved.models) and not resolved.all_saved:
+        others.append(_no_pair(resolved))
+    return answer, [*others, *saved_findings(resolved, tables, best)]

@@ -91,6 +91,7 @@ MANIFEST = [
     Outputs("predictions", "risk_groups"),
     Outputs("predictions", "", OF_PREDICTIONS, lambda own: not own.cohort.studies, ONE),
     Outputs("predictions", figures=OF_PREDICTIONS, folders=_other_datasets),
+    Outputs("score_adjusted", "score_adjusted"),
     Outputs("recalibration", "recalibration", when=lambda own: own.saved, needs="`method: saved`"),
     Outputs(
         "subgroups",
@@ -121,6 +122,7 @@ MANIFEST = [
         lambda own: own.signatures,
         "`method: signature`",
     ),
+    Outputs("nomogram", figures="nomogram"),
     Outputs("model_file"),
     Outputs("methods", figures="model"),
     Outputs("convergence", "diagnostics sampling tuning", "traces"),
@@ -138,7 +140,7 @@ CHAPTERS = {
 
 
 def caption_of(figure: str) -> Path | None:
-    """The file of its standard caption, which `snakemake --report` also shows, if it has one."""
+    """The file of what its caption always says, if anything, as `snakemake --report` shows."""
     scheme = figure in ("cross_validation", "leave_group_out")
     file = WORKFLOW / "report" / f"{'scheme' if scheme else figure}.rst"
     return file if file.exists() else None

@@ -10,22 +10,20 @@ from bencox.evaluation.bootstrap import replicates_out_of_fold
 from bencox.evaluation.undefined import FEWEST_FOR_AN_INTERVAL
 from bencox.model.fitted import Component, Model
 from bencox.prepare.periods import period_names
-from bencox.report.block_methods import describe_blocks
+from bencox.report.block_methods import measuring_steps
 from bencox.report.blocks import feature_noun, only_genes
 from bencox.report.design_methods import (
     describe_further_analyses,
-    describe_missing_covariates,
-    describe_patients,
     describe_score,
     describe_ties,
 )
+from bencox.report.display import models_in_words
 from bencox.report.saved_text import describe_judging, describe_saved
 from bencox.report.study_text import (
     describe_leaving_out,
     describe_meta_analysis,
     describe_pooling,
     describe_published,
-    describe_studies,
 )
 from bencox.sampling.gate import GATE_IN_WORDS
 from bencox.sampling.prior_parts import COVARIATE_PRIOR_SD
@@ -130,18 +128,6 @@ def describe_model(model: Model, labels: Labels) -> str:
     return f"{name} has {kind} for each cause: {causes}."
 
 
-def _data(
-    resolved: Resolved, counts: Mapping[str, float], events: str, features: pd.DataFrame
-) -> Iterator[str]:
-    cohort = resolved.labels.cohort(resolved.settings.cohort)
-    yield f"We analysed {counts['patients']:,.0f} patients of the cohort “{cohort}” ({events})."
-    yield from describe_studies(resolved)
-    if counts["samples_extra_per_patient"] or counts["samples_normal"]:
-        yield "Each had one sample: a primary tumour where there was one, and never normal tissue."
-    yield from describe_patients(resolved, counts)
-    yield from describe_blocks(resolved, counts, features)
-
-
 def _chain_lengths(chains: pd.DataFrame) -> str:
     first, count = chains.iloc[0], chains["chain"].nunique()
     text = (
@@ -221,7 +207,6 @@ def _fitting(resolved: Resolved, models: Sequence[Model]) -> Iterator[str]:
                 " level)"
             )
         yield f"Covariates were not penalised{prior}."
-        yield describe_missing_covariates(resolved, fitted)
     yield from describe_saved(models, labels)
     parts = [part for model in resolved.models.values() for part in model.components]
     if causes := next((part.causes for part in parts if part.causes), None):
@@ -229,8 +214,8 @@ def _fitting(resolved: Resolved, models: Sequence[Model]) -> Iterator[str]:
         if causes.unknown == "censor":
             rule = "were censored in every cause's model, and counted as events overall"
         yield (
-            "Cause-specific hazards were combined, draw by draw, into cumulative incidences."
-            f" Events of unknown cause {rule}."
+            "Cause-specific hazards were combined into cumulative incidences. Any events of unknown"
+            f" cause {rule}."
         )
     yield from describe_pooling(models, labels)
     yield describe_ties(models, labels)
@@ -250,9 +235,7 @@ def _judging_one_cohort(
     yield (
         f"We report Harrell's C; Uno's C and the integrated Brier score to {years.ibs_years:g}"
         f" years; and the AUC, Brier score and calibration at {years.horizon_years:g} years,"
-        " weighted for censoring. C ranks by risk score or, for a model with strata, periods or"
-        " causes, by"
-        f" predicted {years.ibs_years:g}-year risk (earlier, if a stratum's follow-up ends before)."
+        " weighted for censoring."
     )
     places = ["on the test patients"] if has_test else []
     if places := places + [
@@ -264,9 +247,7 @@ def _judging_one_cohort(
         )
     schemes = []
     if validation.folds:
-        schemes.append(
-            f"{validation.repeats} × {validation.folds}-fold cross-validation, stratified by event"
-        )
+        schemes.append(f"{validation.in_words}, stratified by event")
     if validation.group:
         schemes.append(
             f"leaving out each level of {labels.column(validation.group, False)} in turn"
@@ -285,9 +266,10 @@ def _judging_one_cohort(
             f" repeated within {within}"
         )
     if schemes:
+        repeats = " and averaged over the repeats" if validation.repeats > 1 else ""
         yield (
             "Metrics were computed on the pooled out-of-fold predictions (C and the AUC from pairs"
-            " of patients in the same fold) and averaged over any repeats. Their standard errors"
+            f" of patients in the same fold){repeats}. Their standard errors"
             f" come from {replicates_out_of_fold(settings.bootstrap.replicates):,} paired bootstrap"
             " replicates of the patients. Since the folds share their training patients, all"
             " out-of-fold variances were doubled; those of C and the AUC by less, 1 + 1/(1 + z²/9),"
@@ -295,13 +277,22 @@ def _judging_one_cohort(
         )
 
 
-def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) -> Iterator[str]:
+def describe_evaluation(
+    resolved: Resolved, resampled: Sequence[str], has_test: bool
+) -> Iterator[str]:
+    """`resampled` names the models in the folds."""
     settings, labels = resolved.settings, resolved.labels
     noun = "gene" if only_genes(resolved) else "feature"
     if resolved.studies:
         yield from describe_leaving_out(resolved)
     else:
         yield from _judging_one_cohort(resolved, resampled, has_test)
+    if by_risk := [name for name, own in resolved.models.items() if own.groups_cut_risks]:
+        yield (
+            f"No one score ranks patients in {models_in_words(by_risk, resolved.models, labels)},"
+            f" so C there is of the predicted {resolved.horizons().ibs_years:g}-year risk, or of"
+            " the latest that every patient has."
+        )
     yield from describe_meta_analysis(resolved)
     yield from describe_judging(resolved)
     yield from describe_further_analyses(resolved)
@@ -310,34 +301,25 @@ def _evaluation(resolved: Resolved, resampled: Sequence[str], has_test: bool) ->
         scale = (
             "within that cohort"
             if (entry.standardise or (resolved.studies and "cohort")) == "cohort"
-            else "by the training means and SDs"
+            else "as in training"
         )
         own = resolved.horizons(entry.cohort)
+        if steps := measuring_steps(resolved.cohorts[entry.cohort]):
+            yield f"In {labels.cohort(entry.cohort, False)}, genes were {joined(steps)}."
         yield (
             f"The models that {labels.cohort(entry.cohort, False)} could support were applied to"
             f" it unchanged (horizons of {own.horizon_years:g} and {own.ibs_years:g}"
-            f" years), with {scaled} standardised {scale}"
-            f" and absent {noun}s held at their means."
+            f" years), with {scaled} scaled {scale}"
+            f" and any absent {noun}s counted as average."
         )
 
 
-def methods(
-    resolved: Resolved,
-    counts: Mapping[str, float],
-    events: str,
-    models: Sequence[Model],
-    chains: pd.DataFrame,
-    features: pd.DataFrame,
-    resampled: Sequence[str],
-) -> list[str]:
-    """Paragraphs: the first is on the data, the last on evaluation, and the others on the models.
-    `resampled` names the models in the folds."""
+def describe_models(resolved: Resolved, models: Sequence[Model], chains: pd.DataFrame) -> list[str]:
+    """A paragraph for each, and then those on fitting them."""
     labels = resolved.labels
     paragraphs = (
-        _data(resolved, counts, events, features),
         *([describe_model(model, labels)] for model in models if not model.origin),
         _fitting(resolved, models),
         _sampling(resolved.settings.sampler, models, chains, labels) if len(chains) else [],
-        _evaluation(resolved, resampled, has_test=bool(counts.get("test"))),
     )
     return [" ".join(sentences) for sentences in paragraphs]

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from bencox.errors import joined
 from bencox.evaluation.leading import leading_pair
 from bencox.fitting.left_out_scores import needs_left_out_scores
 from bencox.model.fitted import Model
@@ -15,7 +16,7 @@ from bencox.settings.resolved import OUT_OF_FOLD, TEST, Resolved
 
 
 def leading_rows(resolved: Resolved, table: pd.DataFrame, dataset: str) -> pd.DataFrame:
-    """Of tables/risk_groups.tsv: those of the model and cause that the figure shows."""
+    """Those of the model and cause that lead in this dataset."""
     if table.empty or (rows := table[table["dataset"] == dataset]).empty:
         return table.iloc[:0]
     pairs = list(zip(rows["model"], rows["cause"], strict=True))
@@ -30,15 +31,20 @@ def _observed(row: Any) -> str:
     return f"{row['observed_risk']:.0%} (95% interval {limits})"
 
 
-def risk_group_findings(resolved: Resolved, tables: Tables) -> Iterator[str]:
-    """For the leading evidence and each external cohort, if both outer groups have a risk."""
-    table, labels = tables.get("risk_groups", pd.DataFrame()), resolved.labels
+def places_judged(resolved: Resolved, table: pd.DataFrame) -> dict[str, str]:
+    """The leading evidence and each external cohort, as a sentence opens, by dataset."""
     places = {TEST: "On the test patients"}
     if not leading_rows(resolved, table, OUT_OF_FOLD).empty:
         places = {OUT_OF_FOLD: "Out of fold"}
     for entry in resolved.settings.external:
-        places[entry.cohort] = f"In {labels.cohort(entry.cohort, start=False)}"
-    for dataset, place in places.items():
+        places[entry.cohort] = f"In {resolved.labels.cohort(entry.cohort, start=False)}"
+    return places
+
+
+def risk_group_findings(resolved: Resolved, tables: Tables) -> Iterator[str]:
+    """Where both outer groups have a risk. Those two stand for all only if all are in order."""
+    table, labels = tables.get("risk_groups", pd.DataFrame()), resolved.labels
+    for dataset, place in places_judged(resolved, table).items():
         if (rows := leading_rows(resolved, table, dataset)).empty:
             continue
         groups = rows.dropna(subset="risk_group").to_dict("records")
@@ -46,11 +52,20 @@ def risk_group_findings(resolved: Resolved, tables: Tables) -> Iterator[str]:
             continue
         lowest, highest = groups[0], groups[-1]
         cause = "" if lowest["cause"] == ALL else f" of {labels.cause(lowest['cause'], False)}"
-        yield (
-            f"{place}, the observed {lowest['years']:g}-year risk{cause} is"
-            f" {_observed(lowest)} in the lowest of the {len(groups)} risk groups of"
-            f" {labels.the_model(lowest['model'])}, and {_observed(highest)} in the highest."
-        )
+        risk = f"observed {lowest['years']:g}-year risk{cause}"
+        which = f"the {len(groups)} risk groups of {labels.the_model(lowest['model'])}"
+        risks = pd.Series([own["observed_risk"] for own in groups])
+        if risks.dropna().round(2).is_monotonic_increasing:
+            yield (
+                f"{place}, the {risk} is {_observed(lowest)} in the lowest of {which}, and"
+                f" {_observed(highest)} in the highest."
+            )
+        else:
+            each = joined(["unknown" if math.isnan(own) else f"{own:.0%}" for own in risks])
+            yield (
+                f"{place}, {which} are out of order: from the lowest to the highest, their {risk}"
+                f" is {each}."
+            )
 
 
 def _cut_as_if_left_out(model: Model) -> bool:

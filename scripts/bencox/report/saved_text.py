@@ -7,8 +7,9 @@ from typing import Any
 from bencox.errors import counted, joined
 from bencox.model.fitted import Model
 from bencox.model.origin import Origin
+from bencox.report.assessment import Finding, assessment
 from bencox.report.blocks import feature_noun
-from bencox.report.evidence import Evidence, Tables, change_in_words, estimate_in_words
+from bencox.report.evidence import Evidence, Tables, change_in_words
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
 from bencox.settings.resolved import Resolved
@@ -16,35 +17,21 @@ from bencox.settings.resolved import Resolved
 UPDATED = {"baseline": "baseline hazard", "slope": "baseline hazard and slope"}
 
 
-def _verdict(ratio: Any) -> str:
-    if ratio is not None and ratio["lower"] > 1:
-        return ", so its risks are too low here"
-    if ratio is not None and ratio["upper"] < 1:
-        return ", so its risks are too high here"
-    return ""
-
-
-def saved_answer(resolved: Resolved, tables: Tables, best: Evidence) -> Iterator[str]:
+def saved_answer(resolved: Resolved, tables: Tables, best: Evidence) -> Iterator[Finding]:
     """How each saved model predicts in this cohort."""
-    labels, years = resolved.labels, resolved.horizons().horizon_years
+    labels = resolved.labels
     seen = list(tables["saved_models"].dropna(subset="overlap")["model"]) if resolved.saved else []
     for name, saved in resolved.saved.items():
         evidence = best.about(resolved.leading_cause, name)
-        c_index, ratio = (evidence.estimate(name, own) for own in ("c_index", "observed_expected"))
+        c_index = evidence.estimate(name, "c_index")
         if name in seen and (c_index is None or math.isnan(c_index["estimate"])):
             continue
-        how, who = "applied without refitting", ""
+        how = "applied without refitting"
         if saved.recalibrated:
-            how = f"with its {UPDATED[saved.recalibrate]} recalibrated"
-            who = " in patients whom the recalibration did not see"
-        yield evidence.sentence(
-            f"{labels.the_model(name)}, {how}, has a C of {estimate_in_words(c_index)}"
-            f" {evidence.where}. Its ratio of observed to expected {years:g}-year risk is"
-            f" {estimate_in_words(ratio)}{who}{_verdict(ratio)}",
-            labels,
-        )
+            how = f"with its {UPDATED[saved.recalibrate]} recalibrated in other patients"
+        yield assessment(resolved, evidence, name, f"{labels.the_model(name)}, {how},")
     if seen:
-        yield (
+        yield Finding(
             "This may be no validation: the cohort seems to hold training patients of"
             f" {joined(list(map(labels.the_model, seen)))}."
         )

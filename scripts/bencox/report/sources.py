@@ -24,6 +24,7 @@ Tables = dict[str, pd.DataFrame]
 class Sources:
     resolved: Resolved
     cohort: Cohort
+    external: Mapping[str, Cohort]
     split: Array  # each patient's label
     filtered: Filtered
     applied: Mapping[str, Applied]

@@ -11,11 +11,11 @@ from bencox.evaluation.study_tables import EXTERNAL, LEFT_OUT, OWN_PATIENTS
 from bencox.evaluation.undefined import FEWEST_FOR_AN_INTERVAL
 from bencox.model.fitted import Model
 from bencox.prepare.hierarchy import COEXPRESSED_TO_OWN
+from bencox.report.assessment import Finding
 from bencox.report.evidence import Evidence, Tables, on_studies
 from bencox.settings.labels import Labels
 from bencox.settings.models import Published
 from bencox.settings.resolved import Resolved
-from bencox.settings.wording import capitalised
 
 WHOM = {
     LEFT_OUT: "studies, each left out in turn",
@@ -43,28 +43,29 @@ def _summarised(row: Any, digits: int, predicted: bool = True) -> str:
     return f"{estimate} ({'; '.join(spans)})" if spans else estimate
 
 
-def _in_a_new_study(evidence: Evidence, model: str, whom: str, labels: Labels) -> str:
+def _in_a_new_study(evidence: Evidence, model: str, whom: str, labels: Labels) -> Finding:
     row, name = evidence.estimate(model, "c_index"), labels.the_model(model)
+    mean = f"Over {row['studies']} {whom}, its mean C is {row['estimate']:.3f}"
+    figures = f"{mean} (95% interval {_span(row, '', 3)}; I² = {row['i_squared']:.0%})."
     if math.isnan(row["estimate"]):
-        return f"The C of {name} cannot be summarised over the {whom}, since {row['note']}"
-    mean = f"over {row['studies']} {whom}, its mean C is {row['estimate']:.3f}"
-    if math.isnan(row["lower"]):
-        return f"{name} ranks no patients: {mean}"
-    mean += f" (95% interval {_span(row, '', 3)}; I² = {row['i_squared']:.0%})"
-    if math.isnan(row["prediction_lower"]):
-        return f"It takes {FEWEST_TO_PREDICT} studies to predict {name} in a new one; {mean}"
-    chance = (
-        ", which includes chance"
-        if row["prediction_lower"] <= 0.5 <= row["prediction_upper"]
-        else ""
-    )
-    return (
-        f"In a new study, the C of {name} is expected to be {_span(row, 'prediction_', 3)} (95%"
-        f" prediction interval){chance}. {capitalised(mean)}"
-    )
+        verdict = f"The C of {name} cannot be summarised over the {whom}, since {row['note']}"
+        figures = ""
+    elif math.isnan(row["lower"]):
+        verdict, figures = f"{name} ranks no patients", f"{mean}."
+    elif math.isnan(row["prediction_lower"]):
+        verdict = f"It takes {FEWEST_TO_PREDICT} studies to predict {name} in a new one"
+    else:
+        low, high = row["prediction_lower"], row["prediction_upper"]
+        chance = "which includes" if low <= 0.5 <= high else "against"
+        verdict = (
+            f"In a new study, {name} is expected to pick which of two patients has the event first"
+            f" {low:.0%} to {high:.0%} of the time, {chance} the 50% of chance"
+        )
+        figures = f"The 95% prediction interval of C is {_span(row, 'prediction_', 3)}. {figures}"
+    return Finding(evidence.sentence(verdict, labels), figures)
 
 
-def study_findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[str]]:
+def study_findings(resolved: Resolved, tables: Tables) -> tuple[list[Finding], list[str]]:
     """Those that open the answer, and the others."""
     answer, others, labels = [], [], resolved.labels
     for validation in tables["meta_analysis"]["validation"].unique() if "studies" in tables else ():
@@ -77,7 +78,7 @@ def study_findings(resolved: Resolved, tables: Tables) -> tuple[list[str], list[
             text = f"among the {whom}, {labels.the_model(model)} has a mean C of {mean}"
             others.append(evidence.sentence(text, labels))
             continue
-        answer.append(evidence.sentence(_in_a_new_study(evidence, model, whom, labels), labels))
+        answer.append(_in_a_new_study(evidence, model, whom, labels))
         wording = {
             "hazard_ratio_per_sd": "a hazard ratio per SD of its score of",
             "calibration_slope": "a calibration slope of",
@@ -164,15 +165,15 @@ def describe_leaving_out(resolved: Resolved) -> Iterator[str]:
     yield (
         "Each study was left out in turn, and the whole pipeline repeated on the others. The study"
         " was then scaled within itself, without its outcomes, and scored as one from elsewhere."
-        " We report Harrell's C, the AUC and observed over expected risk at"
-        f" {years.horizon_years:g} years, and the integrated Brier score to {years.ibs_years:g}"
-        f" years, with intervals from {settings.bootstrap.replicates:,} paired bootstrap replicates"
-        " within each study. C ranks by risk score or, for a model with strata, periods or causes,"
-        " by predicted risk."
+        f" We report Harrell's C, the hazard ratio per SD and the calibration slope of the score,"
+        f" observed over expected risk at {years.horizon_years:g} years, and paired differences in"
+        f" the integrated Brier score to {years.ibs_years:g} years. tables/studies.tsv adds the"
+        f" AUC. Intervals come from {settings.bootstrap.replicates:,} paired bootstrap replicates"
+        " within each study."
     )
-    if folds := settings.cross_validation.folds:
+    if settings.cross_validation.folds:
         yield (
-            f"The studies' own patients were judged by {settings.cross_validation.repeats} ×"
-            f" {folds}-fold cross-validation, each with their own study's effects and baseline, and"
+            f"The studies' own patients were judged by {settings.cross_validation.in_words},"
+            " each with their own study's effects and baseline, and"
             " with variances up to doubled for the folds' shared patients."
         )

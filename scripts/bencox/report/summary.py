@@ -1,29 +1,52 @@
-"""The answer, the warnings, and how to read the rest."""
+"""What was studied, the answer, the warnings, and how to read the rest."""
 
-import re
 from collections.abc import Iterator, Sequence
 
-from bencox.errors import counted, joined
-from bencox.report.blocks import used_blocks
+from bencox.cohort.outcome import event_in_words
+from bencox.errors import counted
+from bencox.export.opening import model_in_words, sentences, what_was_studied
+from bencox.report.assessment import Finding
 from bencox.report.context import Context
-from bencox.report.display import cell
-from bencox.report.document import Bullets, Note, Paragraph, Part, Section
-from bencox.settings.cohorts import ALL, EXPRESSION
-from bencox.settings.resolved import HOLDOUT
+from bencox.report.document import Bullets, Facts, Note, Part, Section
+from bencox.settings.cohorts import ALL
+from bencox.settings.resolved import HOLDOUT, Resolved
 
 
-def _scope(context: Context) -> str:
-    counts, labels = context.counts, context.labels
-    cohort = labels.cohort(context.resolved.settings.cohort)
-    facts = [counted(counts["patients"], "patient"), counted(counts["events"], "event")]
-    if studies := context.resolved.studies:
-        facts.insert(0, f"{len(studies)} studies")
-    if genes := counts.get("genes_kept"):
-        facts.append(f"{cell(genes)} genes")
-    for block in used_blocks(context.resolved):
-        if block != EXPRESSION and (features := counts.get(f"{block}:features_kept")):
-            facts.append(f"{cell(features)} features of {labels.block(block, start=False)}")
-    return f"{cohort}: {joined(facts)}."
+def event_in_report(resolved: Resolved, cohort: str) -> str:
+    """By its label or, without one, as the cohort's file codes it."""
+    labels, outcome = resolved.labels, resolved.cohorts[cohort].outcome
+    label = labels.causes.get(ALL) if cohort == resolved.settings.cohort else labels.events[cohort]
+    codes = {"event": " or ".join(map(str, outcome.event)), "status": outcome.status}
+    return label or f"recorded as {event_in_words(codes)}"
+
+
+def title_of(context: Context) -> str:
+    labels, name = context.labels, context.resolved.analysis
+    if not (population := labels.about.get("population")):
+        return f"Analysis {name}"
+    if context.leading_cause == ALL and not labels.causes.get(ALL):
+        return f"Prognosis of {population}"
+    return f"{labels.cause(context.leading_cause)} in {population}"
+
+
+def facts_of(context: Context) -> dict[str, str]:
+    resolved, counts, labels = context.resolved, context.counts, context.labels
+    cohort = resolved.settings.cohort
+    studies = f" in {len(resolved.studies)} studies" if resolved.studies else ""
+    size = f"{labels.cohort(cohort)}: {counted(counts['patients'], 'patient')}{studies}"
+    event = event_in_report(resolved, cohort)
+    if years := resolved.cohort.outcome.censor_years:
+        event += f", within {years:g} years"
+    event += f": {counted(counts['events'], 'event')}"
+    if by_cause := counts.get(f"events_of_{context.leading_cause}"):
+        event += (
+            f". The findings are about {labels.cause(context.leading_cause, False)}"
+            f" ({by_cause:,.0f}), with the other causes as competing risks"
+        )
+    model = next(own for own in context.models if own.name == resolved.featured)
+    return what_was_studied(labels, size, event) | {
+        "Featured model": sentences(model_in_words(model, labels))
+    }
 
 
 def _not_converged(context: Context) -> Note:
@@ -49,7 +72,8 @@ def _how_to_read(context: Context) -> Iterator[str]:
     yield (
         "Calibration asks whether the risks are right. Observed over expected is above 1 if they"
         " are too low, and the slope is below 1 if they are too extreme. The Brier score is their"
-        " mean squared error."
+        " mean squared error. Scaled, it is the share of that error which a model saves against one"
+        " average risk for everyone, so below 0 the model is worse than none."
     )
     yield (
         "Performance is measured on patients whom the model has not seen. Ranges are 95% intervals."
@@ -63,19 +87,18 @@ def _how_to_read(context: Context) -> Iterator[str]:
 
 def summary(
     context: Context,
-    answer: Sequence[str],
+    facts: dict[str, str],
+    answer: Sequence[Finding],
     findings: Sequence[str],
     warnings: Sequence[str],
 ) -> Iterator[Part]:
     yield Section("findings", "Findings", level=1)
-    yield Paragraph(_scope(context))
+    yield Facts(facts)
+    yield _not_converged(context)
+    yield Note([f"{own.verdict}\n{own.figures}" for own in answer], kind="answer")
     if note := context.resolved.settings.note:
         yield Note([note])
-    yield _not_converged(context)
-    yield Note(answer, kind="answer")
     yield Bullets(findings)
-    # The terminal marks a config key with backticks.
-    quoted = [re.sub(r"`([^`]+)`", r"“\1”", warning) for warning in warnings]
-    yield Note(items=quoted, title="Warnings")
+    yield Note(items=warnings, title="Warnings")
     yield Section("how_to_read", "How to read this")
     yield Bullets(list(_how_to_read(context)))

@@ -23,7 +23,7 @@ from bencox.report.templates import writable
 
 # In twips, of 1/20 point. The page is A4.
 PAGE_WIDTH, PAGE_HEIGHT, MARGIN, TALLEST_FIGURE = 11_906, 16_838, 1134, 11_500
-TEXT_WIDTH = PAGE_WIDTH - 2 * MARGIN
+TEXT_WIDTH, TWIPS_PER_INCH = PAGE_WIDTH - 2 * MARGIN, 1440
 CHARACTER_WIDTH = 86  # of a digit in a table, nearly
 ROWS_KEPT_TOGETHER = 16
 STYLES = {  # in points: the letters' size, and the space before and after
@@ -158,7 +158,9 @@ def _panel(word: WordFile, panel: list[Column], room: int) -> None:
 
 def _picture(word: WordFile, figure: parts.Figure) -> None:
     image = Image.from_file(str(figure.file))
-    width = min(TEXT_WIDTH * figure.width / 100, TALLEST_FIGURE * image.width / image.height)
+    width = min(
+        TEXT_WIDTH, figure.inches * TWIPS_PER_INCH, TALLEST_FIGURE * image.width / image.height
+    )
     paragraph = _write(word.add_paragraph(), "", "Figure", keep=True)
     paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
     picture = paragraph.runs[0].add_picture(str(figure.file), Twips(round(width)))
@@ -171,7 +173,13 @@ def _add_part(word: WordFile, part: parts.Part) -> None:
         for text in texts:
             _write(word.add_paragraph(), text, style, bold, keep)
 
+    def led(style: str, bold: str, rest: str) -> None:
+        _write(_write(word.add_paragraph(), bold, style, bold=True), rest, style)
+
     match part:
+        case parts.Facts():
+            for heading, text in part.items.items():
+                led("Normal", f"{heading}: ", text)
         case parts.Section():
             say(f"Heading {part.level}", f"{part.number} {part.title}")
         case parts.Paragraph():
@@ -181,7 +189,8 @@ def _add_part(word: WordFile, part: parts.Part) -> None:
         case parts.Note():
             if part.title:
                 say(part.kind.title(), part.title, bold=True, keep=True)
-            say(part.kind.title(), *part.paragraphs)
+            for lead, _, rest in (text.rpartition("\n") for text in part.paragraphs):
+                led(part.kind.title(), lead and f"{lead} ", rest)
             say("List Bullet", *part.items)
         case parts.Formula():
             say("Formula", part.text)

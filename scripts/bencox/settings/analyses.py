@@ -123,6 +123,11 @@ class CrossValidation(Settings):
     models: Names = []
     shards: Annotated[Count, Field(le=1000)] | None = None
 
+    @property
+    def in_words(self) -> str:
+        repeats = f"{self.repeats} repeats of " if self.repeats > 1 else ""
+        return f"{repeats}{self.folds}-fold cross-validation"
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.folds == 1:

@@ -56,6 +56,7 @@ Name = Annotated[str, Field(pattern=NAME_PATTERN), BeforeValidator(_as_text)]
 Text = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
 Label = str | bool | int | float
 Printed = Annotated[str, Field(min_length=1, max_length=120), BeforeValidator(_as_printed)]
+Phrase = Annotated[str, Field(min_length=1, max_length=300), BeforeValidator(_as_printed)]
 OneOrMany = Annotated[list[Item], BeforeValidator(_as_list)]
 Names = Annotated[OneOrMany[Name], AfterValidator(_distinct)]
 Whole = Annotated[int, BeforeValidator(_no_boolean)]

@@ -17,6 +17,7 @@ from bencox.settings.base import (
     Names,
     Number,
     OneOrMany,
+    Phrase,
     Printed,
     Settings,
     Text,
@@ -109,7 +110,11 @@ Time = Annotated[
 ]
 
 
-class OutcomeSettings(Labelled):
+class OutcomeWords(Labelled):
+    origin: Phrase | None = Field(None, exclude=True, description="Time zero, as in diagnosis")
+
+
+class OutcomeSettings(OutcomeWords):
     time: Time
     unit: TimeUnit | None = None
     status: Text
@@ -367,7 +372,11 @@ class BlockSettings(Labelled):
         return self
 
 
-class CohortSettings(Labelled):
+class CohortWords(Labelled):
+    population: Phrase | None = Field(None, exclude=True, description="Who the patients are")
+
+
+class CohortSettings(CohortWords):
     cbioportal: Portal | None = None
     builtin: Literal["gse7390"] | None = None
     table: Text | None = None

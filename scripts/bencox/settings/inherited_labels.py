@@ -17,21 +17,27 @@ def _section(parent: object, key: str) -> Raw:
     return own if isinstance(own, dict) else {}
 
 
-def _drop_if_changed(item: Raw, changes: Raw, keys: Iterable[str]) -> None:
+def _drop_if_changed(
+    item: Raw, changes: Raw, keys: Iterable[str], words: Iterable[str] = ("label", "labels")
+) -> None:
     if any(changes.get(key) not in (None, item.get(key)) for key in keys):
-        item.pop("label", None)
-        item.pop("labels", None)
+        for key in words:
+            item.pop(key, None)
 
 
 def cohort_to_amend(cohort: Raw, changes: Raw) -> Raw:
     """`cohort` without the labels that `changes` make wrong."""
     cohort = copy.deepcopy(cohort)
-    _drop_if_changed(cohort, changes, _WHO_IS_IN_A_COHORT)
-    study = _section(changes, "cbioportal").get("study")
-    if study not in (None, _section(cohort, "cbioportal").get("study")):
-        cohort.pop("label", None)
+    of_patients = ("label", "population")
+    _drop_if_changed(cohort, changes, _WHO_IS_IN_A_COHORT, of_patients)
+    if _section(changes, "cbioportal").get("study") not in (
+        None,
+        _section(cohort, "cbioportal").get("study"),
+    ):
+        cohort |= dict.fromkeys(of_patients)
     outcome, new_outcome = _section(cohort, "outcome"), _section(changes, "outcome")
     _drop_if_changed(outcome, new_outcome, ("status", "event"))
+    _drop_if_changed(outcome, new_outcome, ["time"], ["origin"])
     _drop_if_changed(
         _section(outcome, "causes"), _section(new_outcome, "causes"), ("column", "values")
     )

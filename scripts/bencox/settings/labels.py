@@ -12,6 +12,9 @@ from bencox.settings.cohorts import ALL, EXPRESSION
 from bencox.settings.wording import capitalised, level_in_words, name_in_words
 
 TIMES = " \N{MULTIPLICATION SIGN} "
+_DEATH = re.compile(
+    r"(?:all-cause |overall )?(?:death|mortality)(?: (?:from|of) (?:any|all) causes?)?"
+)
 _PERIOD = re.compile(r"(.+), (years \S+ to \S+|after year \S+)")
 
 
@@ -41,6 +44,10 @@ class Labels(Settings):
     blocks: dict[str, str] = {}
     cohorts: dict[str, str] = {}
     columns: dict[str, str] = {}  # the covariate that reads each, by the column's `name_key`
+    events: dict[str, str] = {}  # by external cohort
+    # What was studied: the population, the eligibility criteria and the time origin; and in an
+    # exported model, its validation.
+    about: dict[str, str] = {}
 
     def model(self, name: str, start: bool = True) -> str:
         return _cased(_own(self.models, name), start)
@@ -66,6 +73,18 @@ class Labels(Settings):
     def cause(self, name: str, start: bool = True) -> str:
         defaults = {ALL: "any event", "other": "other causes"}
         return _cased(_own(self.causes, name, defaults.get(name, "")), start)
+
+    @property
+    def survival(self) -> str:
+        """What a Kaplan-Meier curve of the event shows."""
+        event = self.causes.get(ALL, "")
+        if _DEATH.fullmatch(event.lower()):
+            return "Overall survival"
+        if "survival" in event.lower():
+            return capitalised(event)
+        if re.search("death|mortality", event, re.IGNORECASE) and " or " not in event:
+            return f"Survival ({event})"
+        return f"Freedom from {event or 'the event'}"
 
     def block(self, name: str, start: bool = True) -> str:
         """Also of a block's deviations, as in "expression by period" or "by study"."""
@@ -93,13 +112,13 @@ class Labels(Settings):
         block, _, name = term.partition(":")
         return f"{name} ({self.block(block, False)})" if name and block in self.blocks else term
 
-    def term(self, term: str, kind: str = "") -> str:
+    def term(self, term: str, kind: str = "", start: bool = True) -> str:
         """Of coefficients.tsv. Its `kind` tells a gene from a covariate of the same name."""
         if kind == "gene":
             return self.feature(term)
         if term not in self.covariates and (found := _PERIOD.fullmatch(term)):
             return f"{self.term(found[1])}, {found[2]}"
-        return self._interaction(term) or self._clinical(term, True) or self.feature(term)
+        return self._interaction(term) or self._clinical(term, start) or self.feature(term)
 
     def stratum(self, name: str) -> str:
         """Of a name such as "stage = III, er = negative"."""
@@ -145,6 +164,7 @@ class Labels(Settings):
             levels={name: own for name, own in self.levels.items() if name in covariates},
             causes=self.causes,
             blocks=self.blocks,
+            about=self.about,
         )
 
     def over(self, others: "Labels") -> "Labels":

@@ -292,10 +292,11 @@ class Analysis:
             "leave_group_out": SplitPlan(column=validation.group),
             RECALIBRATION: SplitPlan(folds=self.recalibration_folds, seed=seed),
         }[split]
+        listed = file and existing(file, f"{self.place}.split.file")
         if split == HOLDOUT and file:
-            plan = SplitPlan(file=existing(file, f"{self.place}.split.file"))
+            plan = SplitPlan(file=listed)
         needed = self.covariates if self.settings.missing_covariates == "complete" else {}
-        return plan.only(SplitPlan, complete=needed | self.scores)
+        return plan.only(SplitPlan, listed=listed, complete=needed | self.scores)
 
     def filter_settings(self, split: str) -> FilterSettings:
         own = self.settings.filter
@@ -348,7 +349,7 @@ class Analysis:
         labels = labels_of(self.settings, self.config, [*self.scores, *self.covariates])
         for model, own in self.saved.items():  # its file's, where the config gives none
             stored = needs_of(model, own).labels
-            labels = labels.over(stored.only(Labels, models={}, causes={}))
+            labels = labels.over(stored.only(Labels, models={}, causes={}, about={}))
         return labels
 
     def resolved(self) -> Resolved:

@@ -36,6 +36,7 @@ class SplitPlan(Settings):
     column: str | None = None
     group: int = 0
     complete: dict[str, CovariateSettings] = {}  # whoever lacks one of these is left out
+    listed: str | None = None  # and so is whoever is not in this split file
 
 
 class ComponentSettings(Settings):

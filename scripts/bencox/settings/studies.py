@@ -8,14 +8,16 @@ from pydantic import Field
 from bencox.errors import ConfigError, listing
 from bencox.labels import name_key
 from bencox.settings.analyses import AnalysisSettings
-from bencox.settings.base import Labelled, Name, Names, Settings
+from bencox.settings.base import Name, Names, Settings
 from bencox.settings.cohorts import (
     NO_GENES,
     BlockSettings,
     Causes,
     CohortSettings,
+    CohortWords,
     CovariateSettings,
     OutcomeSettings,
+    OutcomeWords,
 )
 from bencox.settings.faults import suggestion, validated
 
@@ -24,10 +26,10 @@ MOST_STUDIES, RISK_GROUPS_IN_A_STUDY = 50, 3
 Value = TypeVar("Value")
 
 
-class _Entry(Labelled):
+class _Entry(CohortWords):
     studies: Names = Field(min_length=2, max_length=MOST_STUDIES)
     covariates: dict[Name, CovariateSettings] = {}
-    outcome: Labelled = Labelled()
+    outcome: OutcomeWords = OutcomeWords()
 
 
 def _common(values: Iterable[Value]) -> Value | None:
@@ -103,12 +105,13 @@ def _outcome(entry: _Entry, studies: Mapping[str, CohortSettings], place: str) -
         causes = first.causes.only(Causes, column=CAUSE, values=values)
     changes: dict[str, Any] = {
         "label": entry.outcome.label or _common(own.label for own in each.values()),
+        "origin": entry.outcome.origin or _common(own.origin for own in each.values()),
         "causes": causes,
         "entry": next((own.entry for own in each.values() if own.entry), None),
         "censor_years": _common(own.censor_years for own in each.values()),
     }
     if not _common((own.status, own.event) for own in each.values()):
-        changes |= {"status": "the status", "event": ["each study's event"]}
+        changes |= {"status": "", "event": ["each study's own code"]}
     return first.model_copy(update=changes)
 
 
@@ -121,7 +124,7 @@ def pooled_settings(
         key for key in given if key in CohortSettings.model_fields.keys() - _Entry.model_fields
     ]
     if isinstance(outcome := given.get("outcome"), dict):
-        extra += [f"outcome.{key}" for key in outcome if key != "label"]
+        extra += [f"outcome.{key}" for key in outcome if key not in OutcomeWords.model_fields]
     if extra:
         raise ConfigError(
             f"{place}.{extra[0]}",
@@ -135,6 +138,7 @@ def pooled_settings(
     studies = {study: cohorts[study] for study in entry.studies}
     return CohortSettings(
         label=entry.label,
+        population=entry.population or _common(own.population for own in studies.values()),
         studies=entry.studies,
         genes="all" if any(own.has_expression for own in studies.values()) else NO_GENES,
         outcome=_outcome(entry, studies, place),

@@ -10,14 +10,16 @@ from bencox.inputs.expression import term_name
 from bencox.inputs.genes import Gene
 from bencox.model.block_reading import as_in_training, block_columns
 from bencox.model.fitted import Model
-from bencox.model.limits import covariate_limits
+from bencox.model.limits import BlockLimits, block_limits, covariate_limits
 from bencox.model.new_blocks import feature_table
 from bencox.prepare.alterations import CODING_IN_WORDS, DIPLOID
 from bencox.prepare.covariates import Covariate
 from bencox.prepare.scaling import Scaling
 from bencox.settings.cohorts import EXPRESSION
+from bencox.settings.wording import capitalised
 
 MILLION = 1_000_000
+UNITS = {"none": "Training scale", "log2": "Not logged", "log_cpm": "Read count"}
 EXAMPLE_SDS = (0.8, -0.4, 0.3, -0.9, 0.6)  # how far from their means the example's values lie
 
 
@@ -56,13 +58,17 @@ def _covariate_field(model: Model, position: int, item: Covariate) -> Field:
     if item.levels:
         choices = [(level, model.labels.level(item.name, level)) for level in item.levels]
         return Field(f"variable-{position}", "level", label, names, item.fill, "", choices, missing)
-    unit = item.declared.unit
-    hints = [f"Median {_printed(item.fill)}", covariate_limits(item)["hint"]]
+    unit, usual = item.declared.unit, covariate_limits(item)["hint"]
+    if not item.usual:  # an older file has learned no range
+        low, high = map(_printed, item.value_at(np.array([-2, 2])))
+        usual = f"Mostly {low} to {high}. {usual}".rstrip(". ")
+    with_unit = f"{label} ({unit})" if unit and f"({unit})" not in label else label
+    hints = ["" if unit or item.two_valued else "Unit as in training", usual]
     return Field(
         f"variable-{position}",
         "number",
-        f"{label} ({unit})" if unit and f"({unit})" not in label else label,
-        names,
+        with_unit,
+        _distinct([*names, with_unit]),
         example=_printed(item.usual[0] if item.two_valued else item.fill, 4),
         hint=". ".join(filter(None, hints)),
         missing=missing,
@@ -82,15 +88,24 @@ def _feature_names(model: Model, block: str, gene: Gene) -> list[str]:
     return _distinct([*(headings[at] for at in found if found[at] == gene.name), in_full])
 
 
-def _example_and_hint(scaling: Scaling, column: int, logged_here: bool) -> tuple[str, str]:
+def _example_and_hint(
+    scaling: Scaling, column: int, limits: BlockLimits | None, transform: str
+) -> tuple[str, str]:
+    """Without `limits`, as in an older file, the range is two SDs about the mean."""
     if scaling.kind != "continuous":
-        return str(DIPLOID if scaling.coding == "copies" else 0), ""
+        coding = capitalised(CODING_IN_WORDS[scaling.coding]) if scaling.coding else ""
+        return str(DIPLOID if scaling.coding == "copies" else 0), coding
     mean, sd = scaling.mean[column], scaling.sd[column]
-    example = mean + EXAMPLE_SDS[column % len(EXAMPLE_SDS)] * sd
-    if logged_here:
-        return _printed(max(2**example - 1, 0), 4), f"Typically {_printed(2**mean - 1)}"
-    decimals = max(0, 2 - int(np.floor(np.log10(sd or 1))))  # three digits of the SD
-    return f"{example:z.{decimals}f}", f"Mean {mean:z.{decimals}f}, SD {sd:.{decimals}f}"
+    reach = (limits["low"][column], limits["high"][column]) if limits else (-2, 2)
+    values = mean + sd * np.array([EXAMPLE_SDS[column % len(EXAMPLE_SDS)], 0, *reach])
+    decimals = max(0, 1 - int(np.floor(np.log10(sd or 1))))  # two digits of the SD
+    texts = [f"{own:z.{decimals}f}" for own in values]
+    if transform != "none":
+        texts = [_printed(max(2 ** min(own, 60) - 1, 0)) for own in values]
+    example, typical, low, high = texts
+    hint = f"{UNITS[transform]}. {'Usually' if limits else 'Mostly'} {low} to {high}"
+    per = " per million" if transform == "log_cpm" else ""
+    return example, f"{hint}{per}; typically {typical}".replace("-", "\N{MINUS SIGN}")
 
 
 def _advice(model: Model, block: str, scaling: Scaling) -> str:
@@ -101,9 +116,9 @@ def _advice(model: Model, block: str, scaling: Scaling) -> str:
         return f"{coding}An empty field counts as the training average."
     source = "the reference patients" if model.platform else "training"
     return {
-        "none": f"Measured and normalised as in {source}, whose means and SDs are shown.",
+        "none": f"Measured and normalised as in {source}.",
         "log2": f"Not logged: the page takes log2(value + 1), as in {source}.",
-        "log_cpm": "Read counts, with the sample's total. Typical values are per million reads.",
+        "log_cpm": "Read counts, with the sample's total.",
     }[model.training["transform"] if block == EXPRESSION else "none"]
 
 
@@ -121,14 +136,16 @@ def _block_section(model: Model, position: int, block: str) -> Section:
     transform = model.training["transform"] if block == EXPRESSION else "none"
     is_mutation = scaling.kind == "mutation"
     fields = [_total_field(model)] if transform == "log_cpm" else []
+    limits = block_limits(model, block, scaling) if block in model.usual else None
     for column, gene in enumerate(scaling.genes):
+        label = model.labels.feature(term_name(block, gene.name))
         fields.append(
             Field(
                 f"feature-{position}-{column}",
                 "mutation" if is_mutation else "number",
-                model.labels.feature(term_name(block, gene.name)),
-                _feature_names(model, block, gene),
-                *_example_and_hint(scaling, column, transform != "none"),
+                label,
+                _distinct([*_feature_names(model, block, gene), label]),
+                *_example_and_hint(scaling, column, limits, transform),
                 choices=[("0", "Wild type"), ("1", "Mutant")] if is_mutation else [],
                 positive=transform != "none",
             )
@@ -138,8 +155,5 @@ def _block_section(model: Model, position: int, block: str) -> Section:
 
 def form_sections(model: Model) -> list[Section]:
     clinical = [_covariate_field(model, *numbered) for numbered in enumerate(model.covariates)]
-    advice = "In the units of the training patients."
-    if all(item.levels for item in model.covariates):
-        advice = ""
-    sections = [Section("Clinical values", advice, clinical)] if clinical else []
+    sections = [Section("Clinical values", "", clinical)] if clinical else []
     return sections + [_block_section(model, *numbered) for numbered in enumerate(model.blocks)]

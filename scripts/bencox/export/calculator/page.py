@@ -14,7 +14,9 @@ import numpy as np
 from bencox.errors import BencoxError
 from bencox.export.calculator.fields import form_sections
 from bencox.export.calculator.rules import rules
-from bencox.export.description import RESEARCH_ONLY, describe, summary
+from bencox.export.description import RESEARCH_ONLY, describe
+from bencox.export.opening import opening
+from bencox.export.risk_equation import input_count
 from bencox.model.contributions import parts_of
 from bencox.model.fitted import Model
 from bencox.settings.cohorts import ALL
@@ -24,13 +26,12 @@ FOLDER = Path(__file__).parent
 SCRIPTS = (  # in js/, in the order in which the page has them
     *("data", "text", "paste", "checks"),  # from text to a patient
     *("terms", "risk", "support", "score"),  # from a patient to numbers
-    *("elements", "chart", "results", "form"),  # the page itself
+    *("elements", "chart", "results", "fields", "form"),  # the page itself
 )
 
 
 def check_size(model: Model) -> None:
-    inputs = len(model.covariates) + sum(len(model.features(name)) for name in model.blocks)
-    if inputs > MOST_INPUTS:
+    if (inputs := input_count(model)) > MOST_INPUTS:
         raise BencoxError(
             f"Model {model.name} has {inputs:,} inputs, and a calculator takes at most"
             f" {MOST_INPUTS}. Fit a signature of it, as in `short: {{method: signature, of:"
@@ -73,6 +74,7 @@ def page_data(model: Model) -> dict[str, Any]:
         "outcomes": [{"cause": name, "label": model.labels.cause(name)} for name in model.causes],
         "event": model.labels.causes.get(ALL)
         or ("any event" if len(model.causes) > 1 else "the event"),
+        "origin": model.labels.about.get("origin", ""),
         "block_labels": [model.labels.block(name) for name in model.blocks],
     }
     return dict(json.loads(json.dumps(data, default=_as_lists, allow_nan=False)))
@@ -105,9 +107,11 @@ def calculator_page(model: Model) -> str:
     environment.filters["digest"] = _digest
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.from_string(_source("page.html")).render(
-        title=model.labels.model(model.name),
+        label=model.labels.model(model.name),
         model=data["model"],
-        summary=summary(data["model"]),
+        opening=opening(model),
+        population=model.labels.about.get("population"),
+        event=data["event"],
         sections=form_sections(model),
         years=_first_years(data["model"]["usual_years"]),
         research_only=RESEARCH_ONLY,

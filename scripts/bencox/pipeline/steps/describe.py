@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from bencox.arrays import Array
@@ -15,6 +14,7 @@ from bencox.pipeline.training import split_and_filter
 from bencox.prepare.covariates import under_either_name
 from bencox.prepare.gene_filter import Filtered
 from bencox.prepare.level_labels import level_label_warnings
+from bencox.prepare.split import analysed
 from bencox.prepare.study_checks import group_scale_warnings, study_covariate_warnings
 from bencox.report import cohort_tables as tables
 from bencox.settings.resolved import DataSettings
@@ -55,7 +55,7 @@ def main(job: Job) -> None:
             cohort, sets, tables.feature_counts(filtered), settings.causes
         ),
         "features": tables.feature_table(cohort, filtered),
-        "split": split[np.isin(sets, ["train", "test"])],
+        "split": split[analysed(sets)],
         "characteristics": tables.characteristics_table(cohort, sets, covariates, others, labels),
         "unusual_values": tables.unusual_value_table(cohort, filtered.blocks, covariates),
     }

@@ -1,9 +1,10 @@
 """Write the report, and the record of how the analysis was made."""
 
-from bencox.files import read_json, stored, write_json, write_text, write_tsv
+from bencox.files import read_json, store, stored, write_json, write_text, write_tsv
 from bencox.pipeline.context import applied_of, context_of, resolved_of
 from bencox.pipeline.job import Job, warn
 from bencox.report.assemble import assemble
+from bencox.report.index import validation_table
 from bencox.report.page import page_of
 from bencox.report.provenance import (
     Provenance,
@@ -31,7 +32,10 @@ def main(job: Job) -> None:
     for own in applied.values():
         warnings += [note for found in own.records.values() for note in found["warnings"]]
     warnings += [note for own in applied.values() for note in own.model.warnings]
-    report = assemble(context_of(job, provenance, applied, names), provenance, warnings, names)
+    context = context_of(job, provenance, applied, names)
+    report = assemble(context, provenance, warnings, names)
+    store(report.summary, job.output.summary)
+    write_tsv(validation_table(context), job.output.validation)
     write_json(provenance.plain(), job.output.provenance)
     write_tsv(report.tripod, job.output.tripod)
     write_docx(report.document, job.output.word)

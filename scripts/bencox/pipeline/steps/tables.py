@@ -14,6 +14,7 @@ def main(job: Job) -> None:
     described, applied = stored(job.input.described), applied_of(job)
     sources = Sources(
         resolved=resolved_of(job),
+        external=dict(zip(described.external, map(stored, job.input.external), strict=True)),
         cohort=stored(job.input.cohort),
         split=described.split,
         filtered=described.filtered,

@@ -13,6 +13,7 @@ from bencox.report.document import Part, Section, Table
 from bencox.report.sources import Sources, Tables, stacked
 from bencox.sampling.draws import load_traces
 from bencox.sampling.gate import GATE_IN_WORDS
+from bencox.sampling.paper_prior import PaperPrior
 from bencox.sampling.priors import symbol_of
 from bencox.settings.labels import Labels
 
@@ -67,6 +68,13 @@ def _chains(sampling: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     return labelled(table.reset_index(), labels)
 
 
+def _about_traces(context: Context) -> Iterator[str]:
+    if context.of_featured("diagnostics")["parameter"].isin(PaperPrior.symbols).any():
+        yield "Excursions of λ₁ down and λ₂ up are visits to the ridge-like regime."
+    if context.of_featured("sampling")["imputation"].notna().any():
+        yield "Each chain runs through the imputations in turn, so steps are expected."
+
+
 def section(context: Context) -> Iterator[Part]:
     labels, sampling = context.labels, context.table("sampling")
     featured = labels.the_model(context.resolved.featured)
@@ -81,15 +89,16 @@ def section(context: Context) -> Iterator[Part]:
         note = "Totals over each fit's chains. Seconds include warm-up."
         yield Table("chains", "Sampling.", _chains(sampling, labels), note)
         if context.resolved.featured in sampling["model"].values:
-            yield from context.figure("traces", f"Traces of {featured}.", 95)
+            title = f"Traces of {featured}."
+            yield from context.figure("traces", title, *_about_traces(context))
     if not (tuning := context.table("tuning")).empty:
         chosen = tuning[tuning["chosen"]].drop(columns="chosen").dropna(axis=1, how="all")
         yield Table(
             "tuning",
             "Tuned penalties.",
             labelled(chosen, labels),
-            "On the scale of the summed log likelihood, with their cross-validated C or deviance in"
-            " the training patients, whichever chose them.",
+            "On the scale of the summed log likelihood, with their cross-validated scores in the"
+            " training patients.",
         )
 
 

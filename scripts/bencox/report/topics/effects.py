@@ -48,7 +48,9 @@ def _covariates(context: Context) -> Iterator[Table]:
     causes = causes_in(coefficients, context.leading_cause)
     for cause in causes:
         rows = coefficients[coefficients["cause"] == cause]
-        note = "Per unit of the term, with 95% credible or Wald intervals."
+        kinds = {own.has_posterior for own in context.models if own.name in set(rows["model"])}
+        intervals = " or ".join("credible" if own else "Wald" for own in sorted(kinds))
+        note = f"Per unit of the term, with 95% {intervals} intervals."
         if rows.loc[rows["kind"] == "covariate", "lower"].isna().any():
             note += " Penalised point estimates have none."
         if rows["term"].str.contains("log(", regex=False).any():
@@ -108,6 +110,25 @@ def pam50(context: Context) -> Iterator[Table]:
     )
 
 
+def _about_forest(context: Context) -> Iterator[str]:
+    resolved, rows = context.resolved, context.of_featured("coefficients")
+    model = next(own for own in context.models if own.name == resolved.featured)
+    if model.has_posterior:
+        yield "Each is the exponential of the posterior mean, with a 95% credible interval."
+    elif rows["lower"].notna().any():
+        yield "With 95% Wald intervals."
+    if rows["lower"].notna().any():
+        yield "A filled point's interval excludes 1."
+    if rows["kind"].eq("covariate").any():
+        yield "Covariates are in their own units."
+    if isinstance(resolved.models[model.name].method, Signature):
+        yield f"The estimates ignore that these {context.noun}s were chosen, so they are no tests."
+    if rows["probability_large"].notna().any():
+        yield f"Correlated {context.noun}s may share the probability of a large effect."
+    if resolved.studies:
+        yield "These are the effects that the studies share, each on a study's own scale."
+
+
 def section(context: Context) -> Iterator[Part]:
     featured = context.resolved.featured
     yield Section("effects", "Hazard ratios")
@@ -116,13 +137,8 @@ def section(context: Context) -> Iterator[Part]:
             "A saved model's hazard ratios were not estimated here. They are those in its file,"
             " scaled by the slope if that was recalibrated."
         )
-    note = ""
-    if isinstance(context.resolved.models[featured].method, Signature):
-        note = f"The intervals ignore that these {context.noun}s were chosen, so they are no tests."
-    if context.resolved.studies:
-        note += " These are the effects that the studies share, per SD within a study."
     title = f"Hazard ratios of {context.labels.the_model(featured)}."
-    yield from context.figure("forest", title, 95, note)
+    yield from context.figure("forest", title, *_about_forest(context))
     if not context.table("coefficients").empty:
         yield from _covariates(context)
     yield from _blocks(context)

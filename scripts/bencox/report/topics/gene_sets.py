@@ -110,7 +110,7 @@ def section(context: Context) -> Iterator[Part]:
         " and its leading genes only describe the model, whose coefficients are shrunk."
     )
     model = context.labels.the_model(groups[0][1]["model"].iloc[0])
-    yield from context.figure("gene_sets", f"Gene sets of {model}.", 95)
+    yield from context.figure("gene_sets", f"Gene sets of {model}.")
     for which, sets in groups:
         yield _table(which, sets)
         yield Paragraph(_left_out(context, sets), small=True)

@@ -3,16 +3,20 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from bencox.arrays import Array
 from bencox.cohort.cohort import Cohort
 from bencox.evaluation.prediction_table import cohort_rows
 from bencox.evaluation.predictions import Predictions
 from bencox.evaluation.proportional_hazards import (
+    FEATURE_SCORE,
+    GENE_SCORE,
     GLOBAL,
     OVERALL_TESTS,
     PERIODS,
     TESTS,
+    WITHOUT_SCORE,
     check_component,
 )
 from bencox.figures.fit import hazard_ratios_over_time
@@ -27,6 +31,7 @@ from bencox.settings.labels import Labels
 from bencox.settings.resolved import OUT_OF_FOLD
 from bencox.settings.wording import capitalised
 
+ALONE = "covariates alone"  # in place of a model's name, which has no space
 TESTED_IN = {"train": "Training", "test": "Held out", "out of fold": "Out of fold"}
 
 
@@ -81,13 +86,30 @@ def _tested(term: str, labels: Labels) -> str:
     return labels.term(term)
 
 
+def _tested_in(rows: pd.DataFrame, context: Context) -> Iterator[str]:
+    if (scores := rows["term"].str.lower().isin([GENE_SCORE, FEATURE_SCORE])).any():
+        yield f"The {context.noun} score is tested in patients to whom it was not fitted."
+    if not scores.all():
+        yield "The covariates are tested in a Cox model of them alone."
+
+
 def section(context: Context) -> Iterator[Part]:
     if (tests := context.table("proportional_hazards")).empty:
         return
     labels, featured = context.labels, context.resolved.featured
     shown = tests[tests["model"].eq(featured) | tests["term"].isin(OVERALL_TESTS)]
+    # The covariates are tested in a model of their own, which is the same for all that have them.
+    of_covariates = ~shown["term"].isin([GENE_SCORE, FEATURE_SCORE])
+    shown = shown.assign(
+        model=shown["model"].mask(of_covariates, ALONE),
+        note=shown["note"]
+        .astype("string")
+        .str.replace(f"{WITHOUT_SCORE}(; )?", "", regex=True)
+        .fillna(""),
+    ).sort_values("model", key=lambda own: own == ALONE, kind="stable")
     # With one term, the global test repeats it.
     repeats = shown.duplicated(["model", "cause", "chi_square"]) & shown["term"].eq(GLOBAL)
+    repeats |= shown.duplicated(["model", "cause", "term", "chi_square"])
     shown = shown[~repeats].sort_values(
         "cause", key=lambda own: own != context.leading_cause, kind="stable"
     )
@@ -101,10 +123,16 @@ def section(context: Context) -> Iterator[Part]:
         "schoenfeld",
         "Schoenfeld tests.",
         labelled(shown, labels),
-        f"A small p says that the hazard ratio changes with time. The {context.noun} score is"
-        " tested in patients to whom it was not fitted.",
+        " ".join(
+            ["A small p says that the hazard ratio changes with time.", *_tested_in(shown, context)]
+        ),
     )
-    drawn = context.tables["hazard_ratios_over_time"].query("model == @featured")
-    if terms := drawn["term"].nunique():
-        title = f"Hazard ratios of {labels.the_model(featured)} over time."
-        yield from context.figure("proportional_hazards", title, 52 if terms == 1 else 95)
+    if len(drawn := context.of_featured("hazard_ratios_over_time")):
+        notes = list(_tested_in(drawn, context))
+        if drawn["note"].eq(WITHOUT_SCORE).any():
+            notes.append(
+                f"So their hazard ratios differ from those of {labels.the_model(featured)}."
+            )
+        if not drawn["term"].isin(OVERALL_TESTS).all():
+            notes.append("A covariate's p is for all its terms.")
+        yield from context.figure("proportional_hazards", "Hazard ratios over time.", *notes)

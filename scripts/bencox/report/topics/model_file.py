@@ -16,7 +16,7 @@ def section(context: Context) -> Iterator[Part]:
         f"The whole of {context.labels.the_model(featured)} is in the file"
         f" {file}. From it, “bencox predict” gives a new"
         " patient's risk at any time within the follow-up, and “bencox export” writes the equation"
-        " as tables, as an R script or, for a short model, as a calculator."
+        " as tables, as an R script or, for a short model, as a calculator or a nomogram."
     )
     if context.resolved.studies:
         yield Paragraph(

@@ -46,10 +46,11 @@ def count_table(counts: Mapping[str, float], labels: Labels) -> pd.DataFrame:
 def characteristics(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     sets = [name for name in table if name not in ("characteristic", "label")]
     nobody = table[sets].fillna("").isin(["", "0 (0.0%)"]).all(axis=1)
-    if event := labels.causes.get(ALL):  # an external cohort keeps its own statuses
-        table = table.copy()
-        own = [name for name in sets if name in SETS]
-        table.loc[table["characteristic"] == "Event", own] = event
+    table = table.copy()
+    for name in sets:  # one without a label keeps its own statuses
+        other = name.removeprefix("external: ")
+        if event := labels.causes.get(ALL) if other == name else labels.events.get(other):
+            table.loc[table["characteristic"] == "Event", name] = event
     shown = table.loc[~nobody | table["characteristic"].eq("Events"), ["label", *sets]]
     shown = shown.replace(r"^(\S+) \((\S+ to \S+)\)$", r"\1\n\2", regex=True)  # the quartiles
     headings = {name: labels.cohort(name.removeprefix("external: ")) for name in sets}
@@ -60,7 +61,11 @@ def characteristics(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
 
 
 def section(context: Context) -> Iterator[Part]:
-    yield from context.figure("flow", "Flow of patients.", 85)
+    counts = context.counts
+    order = "A patient who met several reasons for exclusion is counted under the first."
+    yield from context.figure(
+        "flow", "Flow of patients.", order if counts["patients"] < counts["patients_raw"] else ""
+    )
     table = characteristics(context.tables["characteristics"], context.labels)
     beside_development = context.develops and table.shape[1] > 2
     key = "compared_characteristics" if beside_development else "characteristics"

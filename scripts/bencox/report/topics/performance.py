@@ -14,6 +14,7 @@ from bencox.report.document import Part, Section, Table
 from bencox.report.evidence import ON_TEST
 from bencox.report.metric_tables import metric_tables
 from bencox.report.sources import Sources, Tables
+from bencox.report.summary import event_in_report
 from bencox.report.topics.predictions import shown
 from bencox.settings.resolved import OUT_OF_FOLD, TEST
 
@@ -57,19 +58,22 @@ def _what_the_cohort_holds(context: Context, dataset: str) -> Table:
             f"{noun.capitalize()}s in the model": scored["genes"],
             "Absent here": scored["genes_missing"],
             "Their weight": scored["weight_missing"].map("{:.0%}".format),
-            "Standardised": scored["standardise"].map(scaling),
-            "Event in training": scored["training_event"],
+            "Scaled": scored["standardise"].map(scaling),
         }
     )
-    of_genes = table.columns[1:-1]
+    there, here = (
+        event_in_report(context.resolved, own)
+        for own in (dataset, context.resolved.settings.cohort)
+    )
+    of_genes = table.columns[1:]
     table[of_genes] = table[of_genes].astype(object).where(scored["genes"] > 0, axis=0)
     return Table(
         "external_cohort",
         f"What {labels.cohort(dataset, start=False)} holds and lacks.",
         labelled(table.dropna(axis=1, how="all"), labels),
         f"Of its {first['patients_raw']:,.0f} patients, {first['patients']:,.0f} were analysed,"
-        f" with {counted(first['events'], 'event')}. The event is that {first['event']}. Weight is"
-        f" the share of the sum of absolute {noun} coefficients.",
+        f" with {counted(first['events'], 'event')}. The event there is {there}; in training, it"
+        f" is {here}. Weight is the share of the sum of absolute {noun} coefficients.",
         [
             f"{labels.the_model(row['model'], start=True)} was not scored: {row['not_scored']}."
             for row in rows.dropna(subset="not_scored").to_dict("records")

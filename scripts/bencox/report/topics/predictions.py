@@ -9,7 +9,7 @@ import pandas as pd
 
 from bencox.errors import p_in_words
 from bencox.evaluation.leading import leading_pair
-from bencox.evaluation.risk_groups import group_name, risk_group_table
+from bencox.evaluation.risk_groups import group_name, risk_group_table, why_no_groups
 from bencox.figures import risk_groups as curves
 from bencox.figures.held_out import accuracy_over_time, calibration_plot, decision_plot
 from bencox.figures.style import Drawings, nothing_to_show
@@ -110,10 +110,18 @@ def risk_groups(context: Context, dataset: str, where: str, folder: str) -> Iter
     if (rows := leading_rows(context.resolved, context.table("risk_groups"), dataset)).empty:
         return
     cause = rows["cause"].iloc[0]
-    curves = "Event-free survival" if cause == ALL else "Cumulative incidence"
-    title = f"{curves} by risk group {where}{for_cause(cause, context.labels)}."
-    yield from context.figure(f"{folder}risk_groups", title, 78)
-    if rows["risk_group"].notna().any():  # otherwise the figure says why there are none
+    labels, has_groups = context.labels, rows["risk_group"].notna().any()
+    title = f"{labels.survival if cause == ALL else 'Cumulative incidence'} by risk group {where}"
+    notes = [f"The curves are {'Kaplan–Meier' if cause == ALL else 'Aalen–Johansen'} estimates."]
+    cohort = context.resolved.cohorts.get(dataset, context.resolved.cohort)
+    if cohort.outcome.entry:
+        notes.append("Entry was delayed, so they start once enough patients are at risk.")
+    if not has_groups:
+        parts = context.predictions.validation(dataset)
+        part = next(own for own in parts if own.about["model"] == rows["model"].iloc[0])
+        notes.append(f"There are no groups, since {why_no_groups(part)}.")
+    yield from context.figure(f"{folder}risk_groups", f"{title}{for_cause(cause, labels)}.", *notes)
+    if has_groups:
         yield _table(context, rows, where)
 
 
@@ -124,10 +132,17 @@ def _folder(context: Context, dataset: str) -> str:
 def shown(context: Context, dataset: str, where: str, brief: bool = False) -> Iterator[Part]:
     folder = _folder(context, dataset)
     yield from risk_groups(context, dataset, where, folder)
-    yield from context.figure(f"{folder}calibration", f"Calibration {where}.", 54)
+    rows = leading_rows(context.resolved, context.table("risk_groups"), dataset)
+    which = for_cause(rows["cause"].iloc[0], context.labels) if len(rows) else ""
+    yield from context.figure(f"{folder}calibration", f"Calibration {where}{which}.")
     if not brief:
-        yield from context.figure(f"{folder}decision", f"Decision curves {where}.", 68)
-        yield from context.figure(f"{folder}accuracy", f"Accuracy over time {where}.", 95)
+        late = "It and the AUC start at the tenth event."
+        yield from context.figure(f"{folder}decision", f"Decision curves {where}{which}.")
+        yield from context.figure(
+            f"{folder}accuracy",
+            f"Accuracy over time {where}{which}.",
+            late if dataset == OUT_OF_FOLD else "",
+        )
 
 
 def tables(sources: Sources) -> Tables:

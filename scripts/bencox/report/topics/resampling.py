@@ -68,8 +68,9 @@ def _resampling(context: Context, scheme: str, leads: bool) -> Iterator[Part]:
     yield from metric_tables(context, means, comparisons, SCHEMES[scheme], note)
     if scheme == "leave_group_out":
         yield _each_group(context)
-    title = f"C and prediction error {SCHEMES[scheme]}."
-    yield from context.figure(scheme, title, 95)
+    which = for_cause(leading_in(means, context), context.labels) if len(means) else ""
+    title = f"C and prediction error {SCHEMES[scheme]}{which}."
+    yield from context.figure(scheme, title)
     if leads and (not context.has_test or f"{OUT_OF_FOLD}/calibration" in context.figures):
         repeated = settings.cross_validation.folds and settings.cross_validation.repeats > 1
         yield Section("out_of_fold", "Risk groups, calibration and net benefit")

@@ -123,7 +123,8 @@ def _chosen_genes(context: Context) -> Iterator[Part]:
         ]
     if shown["model"].nunique() == 1:
         shown = shown.drop(columns="model")
-    unit = "per SD" if noun == "gene" else "in each block's unit (see tables/coefficients.tsv)"
+    units = context.tables["coefficients"].query("model in @chosen.model")["unit"].dropna().unique()
+    unit = units[0] if len(units) == 1 else "in each block's unit (see tables/coefficients.tsv)"
     yield Section("signature", "Signature")
     yield Table(
         "signature_genes",
@@ -132,17 +133,15 @@ def _chosen_genes(context: Context) -> Iterator[Part]:
         f"Hazard ratios are {unit}. Correlated {noun}s can stand in for each other, so the list is"
         " one of many that predict about as well.",
     )
-    yield from context.figure("signature", "Choosing the signature.", 95)
+    yield from context.figure("signature", "Choosing the signature.")
 
 
 def _formulas(context: Context) -> Iterator[Part]:
-    horizons = context.resolved.horizons()
-    years = sorted({horizons.horizon_years, horizons.ibs_years})
     for model in context.models:
         # The formula of a saved model that is not recalibrated is for its authors to give.
         is_new = not model.origin or model.origin["updates"]
         if is_new and isinstance(model.fit_settings.method, Signature):
-            printed = formula(model, years, context.labels)
+            printed = formula(context.published(model.name), context.years, context.labels)
             yield Section("formula", f"The formula of {context.labels.the_model(model.name)}")
             yield Formula(printed.text)
             yield Paragraph(printed.note, small=True)

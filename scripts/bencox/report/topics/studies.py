@@ -147,13 +147,13 @@ def section(context: Context) -> Iterator[Part]:
         which, name = for_cause(cause, context.labels), context.labels.the_model(model)
         yield Section("studies", TITLES[validation])
         if not position:
-            yield from context.figure("studies", f"Performance of {name} by study{which}.", 100)
+            yield from context.figure("studies", f"Performance of {name} by study{which}.")
         yield from _summaries(context, validation, which)
         yield from _each_study(context, validation, which)
         if validation == LEFT_OUT:
             title = f"of {name} in each study{which}."
-            yield from context.figure("study_risk_groups", f"Risk groups {title}", 100)
-            yield from context.figure("study_calibration", f"Calibration {title}", 100)
+            yield from context.figure("study_risk_groups", f"Risk groups {title}")
+            yield from context.figure("study_calibration", f"Calibration {title}")
 
 
 def figures(context: Context) -> Drawings:
@@ -177,14 +177,13 @@ def figures(context: Context) -> Drawings:
         TITLES[str(validation)]: (each[each["validation"] == validation], own)
         for validation, own in summary.groupby("validation", sort=False)
     }
-    yield "studies", study_forest(groups, f"{heading}. In brackets: events/patients", labels)
+    yield "studies", study_forest(groups, heading, labels)
     if context.resolved.studies:
         parts = {
             part.about["dataset"]: part
             for part in context.predictions.left_out_studies()
             if (part.about["model"], part.about["cause"]) == (model, cause)
         }
-        heading += ", fitted without the study shown"
         yield "study_risk_groups", study_curves(parts, heading, labels)
         by_group = rows("risk_groups")
         by_group = by_group[by_group["dataset"].isin(parts)]

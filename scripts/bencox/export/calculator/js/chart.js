@@ -17,14 +17,14 @@ const pointList = (points) => points.map(([x, y]) => `${x.toFixed(1)},${y.toFixe
 const seriesClass = (index) => `series-${index % SERIES_STYLES}`;
 
 /**
- * Each of `series` has a `mean`, `lower` and `upper` for each of `years`. The axis runs to `top`
- * or else fits them, and the `marked` years get a dot.
+ * Each of `series` has a `mean`, `lower` and `upper` for each of `years`. The `marked` years get
+ * a dot.
  */
-function curveChart({ years, series, marked, top, description }, width) {
+function curveChart({ years, series, marked, description }, width) {
   const height = clip(0.55 * width, 240, 320);
   const highest = Math.max(0.01, ...series.flat().map(({ mean, upper }) => upper || mean));
-  const rise = tickStep(top ?? highest, 5);
-  const ceiling = top ?? Math.ceil(highest / rise) * rise;
+  const rise = tickStep(highest, 5);
+  const ceiling = Math.min(Math.ceil(highest / rise) * rise, 1);
   const [left, right] = [MARGIN.left, width - MARGIN.right];
   const bottom = height - MARGIN.bottom;
   const x = (year) => left + (year / years.at(-1)) * (right - left);

@@ -40,6 +40,9 @@ class Findings {
 /** One of the model's messages, with these values for its {name}, {value} and so on. */
 const worded = (message, values) => message.replace(/{(\w+)}/g, (all, key) => values[key] ?? all);
 
+/** The same of one field's value, whose label goes before it in place of the file's name. */
+const ofValue = (message, values) => worded(message.replace("{name} = ", ""), values);
+
 const isOutside = (value, [low, high]) => value < low || value > high;
 
 function checkVariable(position, value, findings) {
@@ -66,7 +69,7 @@ function checkVariable(position, value, findings) {
     const usual = `The median was ${printed(variable.fill)}, so check the unit.`;
     findings.refuse(id, label, `${finding}. ${usual}`);
   } else if (isOutside(value, limits.usual)) {
-    const message = `${worded(limits.message, { name: variable.name, value: printed(value) })}.`;
+    const message = `${ofValue(limits.message, { value: printed(value) })}.`;
     if (limits.fewest_unusual > 1) findings.warn(label, `${message} Check its unit.`);
     else findings.anotherScale(label, message);
   }
@@ -96,7 +99,7 @@ function loggedExpression(position, values, total, findings) {
 
 /** A block's values against its limits: the profile as a whole, and then one by one. */
 function checkLimits(position, values, findings) {
-  const { limits, terms } = MODEL.blocks[position];
+  const { limits } = MODEL.blocks[position];
   const label = BLOCK_LABELS[position];
   const z = values.map((value, j) => (value - limits.centre[j]) / limits.spread[j]);
   const known = z.filter(isKnown);
@@ -112,14 +115,19 @@ function checkLimits(position, values, findings) {
     findings.anotherScale(label, `${RULES.another_scale}${finding}.`);
     return;
   }
+  // In the unit of the form, which takes genes before any logarithm.
+  const isLogged = MODEL.blocks[position].name === "expression" && MODEL.transform !== "none";
+  const unit = isLogged && MODEL.transform === "log_cpm" ? " per million" : "";
+  const shown = (value, digits = 6) =>
+    printed(Number((isLogged ? Math.max(2 ** value - 1, 0) : value).toPrecision(digits))) + unit;
   const wild = [...z.keys()].filter((j) => isOutside(z[j], [limits.low[j], limits.high[j]]));
   wild.sort((a, b) => Math.abs(z[b]) - Math.abs(z[a]));
   for (const j of wild.slice(0, RULES.most_named)) {
     const [low, high] = [limits.low[j], limits.high[j]].map((limit) =>
-      printed(Number((limits.centre[j] + limit * limits.spread[j]).toPrecision(3))),
+      shown(limits.centre[j] + limit * limits.spread[j], 3),
     );
-    const about = { name: terms[j], value: printed(values[j]), low, high };
-    findings.warn(label, `${worded(limits.message, about)}.`);
+    const message = ofValue(limits.message, { value: shown(values[j]), low, high });
+    findings.warn(featureField(position, j).label, `${message}.`);
   }
   if (wild.length > RULES.most_named) {
     findings.warn(label, `${worded(limits.more, { value: wild.length - RULES.most_named })}.`);
@@ -180,21 +188,13 @@ function mutationCalls(position, counts, findings) {
   return counts.map((count) => Math.min(count, 1));
 }
 
-/** The block's values, on the scale of its training means. */
+/** The block's values, on the scale of its training means. One rule holds for one gap or all. */
 function checkedBlock(position, entered, total, findings) {
   const { name, kind } = MODEL.blocks[position];
   const label = BLOCK_LABELS[position];
   const lacking = entered.flatMap((value, feature) =>
     isKnown(value) ? [] : [featureField(position, feature)],
   );
-  if (lacking.length === entered.length) {
-    if (name === "expression" && MODEL.blocks.length === 1) {
-      findings.refuse(lacking[0].id, label, "none of the model’s genes has a value.");
-    } else {
-      findings.warn(label, "the whole block is missing, so it counts as the training average.");
-    }
-    return entered;
-  }
   if (kind === "continuous") {
     const faultsBefore = findings.errors.length;
     const isLogged = name === "expression" && MODEL.transform !== "none";

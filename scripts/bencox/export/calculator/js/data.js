@@ -8,6 +8,7 @@ const {
   parts: PARTS, // for each cause, what has a contribution
   outcomes: OUTCOMES, // any event, and then each competing cause
   event: EVENT, // as in "death", or "the event" without a label
+  origin: ORIGIN, // as in "diagnosis"; may be empty
   block_labels: BLOCK_LABELS,
 } = JSON.parse(document.getElementById("data").textContent);
 

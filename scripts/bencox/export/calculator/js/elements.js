@@ -33,6 +33,9 @@ function limits({ lower, upper }, format) {
   return isKnown(lower) && [figure("lower", lower, format), " to ", figure("upper", upper, format)];
 }
 
+/** With a real space and real brackets, which survive copying. */
+const inBrackets = (text) => text && [" ", html("small", {}, "(", text, ")")];
+
 const aside = (...text) => html("p", { class: "aside" }, text);
 const headings = (...names) =>
   html(

@@ -1,44 +1,13 @@
-// The form's behaviour. A result is on screen only while the form holds the values that gave it.
+// The form's behaviour. A result is on screen only while the form holds the values that gave it,
+// and nothing that was entered is replaced without a word.
 
-const OVERRIDES = ["allow-missing", "allow-scale"];
-const PASTE = { id: "paste", label: "Pasted text" };
-const YEARS = { id: "years", label: "Years" };
+const named = (id) => ({ id, label: formLabel(id) });
+const labelsOf = (fields) => listing(fields.map(({ label }) => label));
 
 function withdrawResult(status) {
   byId("status").textContent = status;
   byId("status").className = "";
   for (const id of ["errors", "notes", "results"]) byId(id).replaceChildren();
-}
-
-function unmark(control) {
-  control.removeAttribute("aria-invalid");
-  byId(`${control.id}-fault`)?.replaceChildren();
-}
-
-const unmarkAll = () => document.querySelectorAll("[aria-invalid]").forEach(unmark);
-
-/** Nothing of the last patient stays, not even a ticked box. */
-function emptyFields() {
-  document.querySelectorAll("option.as-pasted").forEach((option) => option.remove());
-  for (const { id } of FIELDS) byId(id).value = "";
-  for (const id of OVERRIDES) {
-    byId(id).checked = false;
-    byId(id).parentElement.hidden = true;
-  }
-  unmarkAll();
-}
-
-/** A cell that is none of a list's choices joins them, so that the checks see it as it came. */
-function fillField(field, cell) {
-  const control = byId(field.id);
-  if (isMissing(field, cell)) return;
-  if (field.kind === "number") {
-    control.value = cell;
-    return;
-  }
-  const choice = field.choices[new Findings().attempt(field, () => readCell(field, cell, []))];
-  if (!choice) control.append(html("option", { class: "as-pasted", value: cell }, cell));
-  control.selectedIndex = choice ? field.choices.indexOf(choice) + 1 : control.length - 1;
 }
 
 function showNotes(warnings, remarks) {
@@ -49,11 +18,6 @@ function showNotes(warnings, remarks) {
   );
   const box = warnings.length && html("div", { class: "note" }, html("b", {}, "Take care"), list);
   withContent(byId("notes"), {}, [box, remarks.map((remark) => aside(remark))]);
-}
-
-function mark(id, message) {
-  byId(id).setAttribute("aria-invalid", "true");
-  byId(`${id}-fault`).textContent = message[0].toUpperCase() + message.slice(1);
 }
 
 /** Each error stands at its field, and in a list that leads to the field. */
@@ -82,63 +46,87 @@ function goToResult() {
   if (top < 0 || top > innerHeight / 2) heading.scrollIntoView();
 }
 
-function calculate(remarks = []) {
+/** `changes` say what a paste did to the form, and stand among the warnings. */
+function calculate(changes = [], remarks = []) {
   withdrawResult("No result.");
   unmarkAll();
   const findings = new Findings(new Set(OVERRIDES.filter((id) => byId(id).checked)));
   const cells = new Map(FIELDS.map(({ id }) => [id, byId(id).value.trim()]));
   const patient = checkedPatient(cells, findings);
-  const years = findings.attempt(YEARS, () => readYears(byId("years").value));
+  const years = findings.attempt(named("years"), () => readYears(byId("years").value));
   if (findings.errors.length) {
     showErrors(findings.errors);
-    showNotes([], remarks);
+    showNotes(changes, remarks);
     return;
   }
+  const invented = FIELDS.filter(isInvented);
   const designs = MODEL.causes.map((cause) => designOf(cause, patient));
-  showResults(patient, designs, years);
-  showNotes([...findings.warnings, ...supportWarnings(patient, designs, years)], remarks);
+  showResults(patient, designs, years, invented.length > 0);
+  const warnings = [...changes, ...findings.warnings, ...supportWarnings(patient, designs, years)];
+  if (invented.length) {
+    warnings.unshift(`These values are the example’s, and made up: ${labelsOf(invented)}.`);
+  }
+  showNotes(warnings, remarks);
 }
 
-/** The text replaces the whole form. What it does not name is for the user to add or leave empty. */
-function usePasted() {
-  const box = byId("paste");
-  if (!box.value.trim()) {
-    showErrors([{ ...PASTE, message: "paste a patient’s names and values first." }]);
-    return;
-  }
-  emptyFields();
-  const findings = new Findings();
-  const { cells, skipped } = findings.attempt(PASTE, () => readPasted(box.value));
+/** What the text would replace and keep, in words. The id is no input, but may be the last patient's. */
+function changesBy(cells, replaced) {
+  const kept = FIELDS.filter((field) => !cells.has(field.id) && isEntered(field));
+  if (byId("patient").value.trim()) kept.unshift(named("patient"));
+  const said = (field) => `${field.label} ${quoted(shownValue(field))}`;
+  return [
+    replaced.length && `The pasted text replaced ${listing(replaced.map(said))}.`,
+    kept.length && `Kept, since the pasted text lacks it: ${listing(kept.map(said))}.`,
+  ].filter(Boolean);
+}
+
+/** The text fills the fields that it names. Only its own button lets it replace an entry. */
+function usePasted(mayReplace) {
+  const [box, findings] = [byId("paste"), new Findings()];
+  const refuse = (message) => showErrors([{ ...named("paste"), message }]);
+  if (!box.value.trim()) return refuse("paste a patient’s names and values first.");
+  const { cells, skipped } = findings.attempt(named("paste"), () => readPasted(box.value));
   if (findings.errors.length) {
-    showErrors(findings.errors);
-    return;
+    return refuse(`${findings.errors[0].message} The form is as it was. Correct or delete the text.`);
   }
+  const replaced = FIELDS.filter((own) => cells.has(own.id) && overwrites(own, cells.get(own.id)));
+  if (replaced.length && !mayReplace) {
+    return refuse(
+      `it differs from the form in ${labelsOf(replaced)}. Press “Use pasted text” to take its` +
+        " values, or delete it to keep the form’s.",
+    );
+  }
+  const changes = changesBy(cells, replaced);
   for (const [id, cell] of cells) fillField(FIELD_BY_ID.get(id), cell);
   box.value = "";
+  withdrawOverrides();
   const remarks = skipped.length ? [`Pasted, and not used: ${listing(skipped.map(quoted))}.`] : [];
-  const absent = FIELDS.filter(({ id }) => !cells.has(id));
-  if (!absent.length) {
-    calculate(remarks);
-    return;
-  }
+  const lacking = FIELDS.filter(({ id }) => !cells.has(id) && !byId(id).value.trim());
+  if (!lacking.length) return calculate(changes, remarks);
+  unmarkAll();
   const message =
-    `it lacks ${listing(absent.map(({ names }) => quoted(names[0])))}. The rest is in the form.` +
+    `it lacks ${labelsOf(lacking)}. The rest is in the form.` +
     " Add what you know, and press Calculate.";
-  showErrors([{ ...PASTE, message, lacking: absent }]);
-  showNotes([], remarks);
+  showErrors([{ ...named("paste"), message, lacking }]);
+  showNotes(changes, remarks);
 }
 
+/** It fills only what is empty. */
 function showExample() {
-  emptyFields();
-  byId("paste").value = "";
-  for (const field of FIELDS) fillField(field, field.example);
-  calculate(["This patient is made up. Press “New patient” before you enter a real one."]);
+  const open = FIELDS.filter((field) => !isEntered(field));
+  for (const field of open) fillField(field, field.example, true);
+  withdrawOverrides();
+  calculate([], open.length ? [] : ["The form is full. For the example, press “New patient” first."]);
 }
 
+/** Nothing of the last patient stays, not even a ticked box. */
 function startNewPatient() {
-  emptyFields();
-  byId("paste").value = "";
+  for (const field of FIELDS) fillField(field, "");
+  for (const id of ["paste", "patient"]) byId(id).value = "";
+  withdrawOverrides();
+  unmarkAll();
   withdrawResult("Enter a patient’s values, and press Calculate.");
+  keepInPage();
   byId("paste").focus();
 }
 
@@ -146,18 +134,29 @@ function thenGoToResult(action) {
   return (event) => {
     event.preventDefault();
     action();
+    keepInPage();
     goToResult();
   };
 }
 
 byId("form").addEventListener("input", ({ target }) => {
+  if (FIELD_BY_ID.has(target.id)) {
+    release(target.id);
+    withdrawOverrides();
+  }
   unmark(target);
-  withdrawResult("The values have changed. Press Calculate.");
+  if (target.id !== "patient") withdrawResult("The values have changed. Press Calculate.");
+  keepInPage();
 });
 byId("form").addEventListener(
   "submit",
-  thenGoToResult(() => (byId("paste").value.trim() ? usePasted() : calculate())),
+  thenGoToResult(() => (byId("paste").value.trim() ? usePasted(false) : calculate())),
 );
-byId("read").addEventListener("click", thenGoToResult(usePasted));
+byId("read").addEventListener(
+  "click",
+  thenGoToResult(() => usePasted(true)),
+);
 byId("example").addEventListener("click", thenGoToResult(showExample));
 byId("clear").addEventListener("click", startNewPatient);
+byId("print").addEventListener("click", () => print());
+byId("save").addEventListener("click", saveCopy);

@@ -130,7 +130,7 @@ function betterReading(table, list) {
   const lead = table.pairs.length - list.pairs.length || readable(table) - readable(list);
   if (lead) return lead > 0 ? table : list;
   if (!table.pairs.length) {
-    const names = listing(FIELDS.map((field) => field.names[0]));
+    const names = listing(FIELDS.map((field) => field.label));
     throw new InputError(`it has none of the model’s names, which are ${names}.`);
   }
   if (readable(table)) {

@@ -7,14 +7,15 @@ const HAS_CAUSES = MODEL.causes.length > 1;
 const inDays = (years) => years.map((time) => time * RULES.days_per_year);
 
 /** One sentence, which a screen reader announces. */
-function answerOf(risks, years, groups, { noInterval }) {
+function answerOf(risks, years, groups, { noInterval }, invented) {
   const last = risks[0].findLastIndex(({ mean }) => isKnown(mean));
   if (last < 0) return "The training data give no risk for this patient at these times.";
   const { mean, lower, upper } = risks[0][last];
   const interval = isKnown(lower) && ` (95% interval ${percent(lower)} to ${percent(upper)})`;
   const overall = groups.find(({ cause, group }) => cause === "all" && isKnown(group));
   return [
-    `Risk of ${EVENT} by ${inYears(years[last])}: `,
+    invented && html("b", {}, "Example, with made-up values. "),
+    `Risk of ${EVENT} within ${inYears(years[last])}${ORIGIN && ` of ${ORIGIN}`}: `,
     html("b", {}, percent(mean)),
     interval,
     noInterval && ` (${noInterval})`,
@@ -28,45 +29,45 @@ function answerOf(risks, years, groups, { noInterval }) {
 }
 
 function riskSection(risks, years) {
-  const names = ["Time", "Risk", ...(MODEL.posterior ? ["95% interval"] : [])];
-  const bodies = OUTCOMES.map(({ cause, label }, outcome) => {
-    const rows = risks[outcome].map((risk, position) =>
-      html(
-        "tr",
-        { "data-cause": cause },
-        html("th", { scope: "row" }, `By ${inYears(years[position])}`),
-        html("td", {}, isKnown(risk.mean) ? figure("mean", risk.mean, percent) : "Not given"),
-        MODEL.posterior && html("td", {}, limits(risk, percent) || "None"),
-      ),
-    );
-    const heading = html("tr", {}, html("th", { scope: "rowgroup", colspan: names.length }, label));
-    return html("tbody", {}, HAS_CAUSES && heading, rows);
-  });
+  const rows = years.map((time, position) =>
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, inYears(time)),
+      OUTCOMES.map(({ cause }, outcome) => {
+        const risk = risks[outcome][position];
+        const mean = isKnown(risk.mean) ? figure("mean", risk.mean, percent) : "Not given";
+        return html("td", { "data-cause": cause }, mean, inBrackets(limits(risk, percent)));
+      }),
+    ),
+  );
+  const names = HAS_CAUSES ? OUTCOMES.map(({ label }) => label) : ["Risk"];
+  const hasIntervals = risks.flat().some(({ lower }) => isKnown(lower));
   return [
-    html("h3", {}, "Risks"),
-    html("table", { id: "risks", "aria-label": "Risks" }, headings(...names), bodies),
+    html("h3", {}, hasIntervals ? "Risks, with 95% intervals" : "Risks"),
+    html(
+      "table",
+      { id: "risks", "aria-label": "Risks" },
+      headings("Within", ...names),
+      html("tbody", {}, rows),
+    ),
+    HAS_CAUSES &&
+      aside(
+        `The causes’ risks add up to the risk of ${EVENT}, apart from rounding: each is the chance` +
+          " that this cause comes first.",
+      ),
   ];
 }
 
-/** Survival, or with competing causes each one's cumulative incidence, as far as it is known. */
+/** The headline's risk over time, and any causes' shares of it, as far as they are known. */
 function curveOf(designs, chosen) {
   const lastKnown = (lastSupportedDay(designs) - 1e-6) / RULES.days_per_year;
   const end = Math.min(chosen.at(-1), lastKnown);
   if (!(end > 0)) return null;
   const even = Array.from({ length: CURVE_POINTS }, (_, point) => (end * point) / CURVE_POINTS);
   const years = [...even, ...chosen.filter((time) => time < end), end].sort((a, b) => a - b);
-  const risks = predictRisks(MODEL, designs, inDays(years));
-  const told = " The table of risks gives its values.";
-  if (HAS_CAUSES) {
-    const description = `Cumulative incidence of each cause.${told}`;
-    return { years, series: risks.slice(1), marked: chosen, description };
-  }
-  const survival = risks[0].map(({ mean, lower, upper }) => ({
-    mean: 1 - mean,
-    lower: 1 - upper,
-    upper: 1 - lower,
-  }));
-  return { years, series: [survival], marked: chosen, top: 1, description: `Survival.${told}` };
+  const description = `Risk of ${EVENT} over time. The table of risks gives its values.`;
+  return { years, series: predictRisks(MODEL, designs, inDays(years)), marked: chosen, description };
 }
 
 /** Drawn anew at each width, so that its text stays legible on a phone. */
@@ -79,20 +80,17 @@ function curveSection(curve, { noInterval }) {
   };
   draw(byId("results").clientWidth);
   window.onresize = () => draw(chart.clientWidth);
-  const meaning = HAS_CAUSES
-    ? "The chance that each cause has come first, by each time. "
-    : "The chance of being free of the event, at each time. ";
   const band = MODEL.posterior
     ? "Shading is the 95% credible interval, which leaves out any error in the model’s form."
     : "This model is a point estimate, so it has no band and no intervals.";
   return [
-    html("h3", {}, HAS_CAUSES ? "Cumulative incidence" : "Survival"),
+    html("h3", {}, `Risk of ${EVENT}`),
     html(
       "figure",
       {},
-      HAS_CAUSES && legend(OUTCOMES.slice(1).map(({ label }) => label)),
+      HAS_CAUSES && legend(OUTCOMES.map(({ label }) => label)),
       chart,
-      html("figcaption", { class: "aside" }, meaning, !noInterval && band),
+      html("figcaption", { class: "aside" }, !noInterval && band),
     ),
   ];
 }
@@ -137,9 +135,9 @@ function contributionRow(row, reach, patient) {
   return html(
     "tr",
     {},
-    html("th", { scope: "row" }, html("span", {}, row.label), html("small", {}, values.join("; "))),
+    html("th", { scope: "row" }, html("span", {}, row.label), inBrackets(values.join("; "))),
     html("td", { class: "bar" }, reach && contributionBar(row, reach)),
-    html("td", {}, figure("mean", row.mean, signed), html("small", {}, limits(row, signed))),
+    html("td", {}, figure("mean", row.mean, signed), inBrackets(limits(row, signed))),
   );
 }
 
@@ -155,7 +153,7 @@ function contributionSection(design, position, patient) {
     html(
       "table",
       { class: "contributions", "data-cause": cause, "aria-label": title },
-      headings("Input", "Lowers or raises", ["Log HR", html("small", {}, interval)]),
+      headings("Input", "Lowers or raises", ["Log HR", inBrackets(interval)]),
       html(
         "tbody",
         {},
@@ -186,16 +184,23 @@ function contributionNote() {
   );
 }
 
-function showResults(patient, designs, years) {
+function showResults(patient, designs, years, invented) {
   const risks = predictRisks(MODEL, designs, inDays(years));
   const groups = riskGroupsOf(patient);
+  const today = new Date().toLocaleDateString("en-GB", { dateStyle: "long" });
   withContent(byId("results"), {}, [
     curveSection(curveOf(designs, years), patient),
     riskSection(risks, years),
     groupSection(groups),
-    designs.map((design, position) => contributionSection(design, position, patient)),
-    contributionNote(),
+    html(
+      "div",
+      { class: "screen-only" },
+      designs.map((design, position) => contributionSection(design, position, patient)),
+      contributionNote(),
+    ),
+    html("p", { class: "aside", id: "date" }, `Calculated on ${today}.`),
   ]);
   byId("status").replaceChildren();
-  withContent(byId("status"), { class: "answered" }, [answerOf(risks, years, groups, patient)]);
+  const answer = answerOf(risks, years, groups, patient, invented);
+  withContent(byId("status"), { class: "answered" }, [answer]);
 }
