@@ -46,14 +46,21 @@ class Calculator:
         self.browser.focus("years")
         self.browser.press(" ".join(map(str, years)))
 
-    def paste(self, text):
-        self.browser.focus("paste")
+    def write(self, element_id, text):
+        self.browser.focus(element_id)
         self.browser.insert(text)
+
+    def paste(self, text):
+        self.write("paste", text)
         self.browser.press(TAB + ENTER)
+
+    def paste_new(self, text):
+        self.press("clear")
+        self.paste(text)
 
     def paste_row(self, patient):
         """As a spreadsheet copies it."""
-        self.paste(patient.to_csv(sep="\t", index=False, lineterminator="\r\n"))
+        self.paste_new(patient.to_csv(sep="\t", index=False, lineterminator="\r\n"))
 
     def type_in(self, patient):
         """By the keyboard alone, from "New patient" to "Calculate"."""
@@ -85,6 +92,14 @@ class Calculator:
         script = "return arguments[0].map((id) => document.getElementById(id).value)"
         found = self.browser.evaluate(script, [field["id"] for field in self.fields])
         return {field["names"][0]: own for field, own in zip(self.fields, found, strict=True)}
+
+    def id_of(self, name):
+        return next(field["id"] for field in self.fields if field["names"][0] == name)
+
+    def marked_as_invented(self):
+        script = "return document.getElementById(arguments[0]).closest('.field').innerText"
+        shown = {name: self.browser.evaluate(script, self.id_of(name)) for name in self.values()}
+        return [name for name, text in shown.items() if "Example value" in text]
 
     def screen(self):
         screen, figures = self.browser.evaluate(READ_THE_SCREEN)

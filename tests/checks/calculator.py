@@ -1,4 +1,4 @@
-"""Drive exported calculators in Chromium, and compare them with `bencox predict`.
+"""Drive exported calculators in Chromium and Firefox, and compare them with `bencox predict`.
 
     PYTHONPATH=tests python tests/checks/calculator.py [--store]
 
@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 import calculator_cases as cases
-from browser import ENTER, chromium
+from browser import ENTER, Chromium, Firefox, running
+from calculator_form import SEQUENCES
 from calculator_page import Calculator
 from export_models import with_few_gaps
 
@@ -51,8 +52,11 @@ REFUSED_TEXTS = {
     f"age\t{AGE}\tgrade\n61\t70\t2": "twice",
     "age\t61\n70\t3": "beside the names or below",
     "age;grade\n61,500;2": "decimal or thousands",
-    "age\n61": "lacks “grade”",
-    "age 61 years\ngrade 2": f"lacks “{AGE}”",
+}
+# These reach the form, and give no result.
+INCOMPLETE_TEXTS = {
+    "age\n61": "lacks Grade",
+    "age 61 years\ngrade 2": "lacks Age",
     "age\tgrade\n61\t<img src=x>": "knows no level “<img src=x>”",
 }
 UNNAMED_CONTROLS = """
@@ -113,14 +117,12 @@ class Check:
         self.expect(not self.browser.evaluate(UNNAMED_CONTROLS), f"{name}'s controls have labels")
 
     def curves(self):
-        for name, causes in (("splines", ["all"]), ("causes", ["cancer", "other"])):
+        for name, causes in (("splines", ["all"]), ("causes", ["all", "cancer", "other"])):
             page, patient = self.open(name), cases.odd_patient("nothing odd")
             page.set_years([5])
             page.paste_row(patient)
             risks = cases.expected_screens(name, patient, [5])[0]["risks"]
             expected = np.array([risks[cause][0] for cause in causes])
-            if name == "splines":
-                expected = 1 - expected[:, [0, 2, 1]]
             drawn = self.browser.evaluate(READ_THE_CURVES)
             self.expect(cases.distance(drawn, expected) <= cases.TOLERANCE, f"{name}'s curves")
 
@@ -163,19 +165,22 @@ class Check:
         plainly = page.screen()
         self.expect(plainly["risks"], "the plain spelling gives risks")
         for text in SPELLINGS[1:]:
-            page.paste(text)
+            page.paste_new(text)
             self.expect(page.screen() == plainly, f"{text[:80]!r} is read")
-        for text, words in REFUSED_TEXTS.items():
-            page.paste("age\tgrade\n44\t1")
-            page.paste(text)
+        for text, words in (REFUSED_TEXTS | INCOMPLETE_TEXTS).items():
+            page.paste_new("age\tgrade\n44\t1")
+            (page.paste if text in REFUSED_TEXTS else page.paste_new)(text)
             self.expect(words in page.text("errors"), f"{text!r} is refused: {page.text('errors')}")
             self.expect(not page.text("results"), f"{text!r} leaves no result")
-            self.expect(not {"44", "1"} & {*page.values().values()}, f"{text!r} leaves no value")
+            kept = {*page.values().values()} == {"44", "1"}
+            self.expect(kept == (text in REFUSED_TEXTS), f"{text!r} leaves the form as it was")
         print(f"calculator: {len(SPELLINGS)} layouts of pasted text, {len(REFUSED_TEXTS)} faulty")
 
     def behaviour(self):
         page = self.open("splines", converged=False)
         for control in ("variable-0", "variable-4", "feature-0-0", "years", "paste"):
+            page.press("clear")
+            page.set_years([5])
             page.press("example")
             self.expect("did not converge" in page.text("notes"), "the result warns of the fit")
             self.browser.focus(control)
@@ -183,6 +188,7 @@ class Check:
             stale = page.text("results") or page.text("notes") or "%" in page.text("status")
             self.expect(not stale, f"a change of {control} takes the result away")
         for years, words in (("2,5", "decimal or a list"), ("-1", "zero or more")):
+            page.press("clear")
             page.press("example")
             self.browser.focus("years")
             self.browser.press(years + ENTER)
@@ -194,7 +200,7 @@ class Check:
         self.expect("no band" in page.text("results"), "a point estimate says so")
 
     def silence(self):
-        local = (self.folder.resolve().as_uri(), "data:")
+        local = (self.folder.resolve().as_uri(), "data:", "blob:")
         others = [url for url in self.browser.requests() if not url.startswith(local)]
         self.expect(not others, f"no page asks for anything: {others}")
         complaints = self.browser.complaints()
@@ -215,18 +221,26 @@ def _store(version, screens, verdicts):
 
 
 def check(folder: Path, store: bool = False) -> bool:
-    with chromium() as browser:
-        run = Check(browser, folder)
-        screens = {name: run.patients(name) for name in cases.NAMES}
-        verdicts = run.odd_inputs()
-        run.curves()
-        run.few_gaps()
-        run.pasting()
-        run.behaviour()
-        run.silence()
-    if store and run.passed:
+    passed = True
+    for kind in (Firefox, Chromium):
+        with running(kind, folder) as browser:
+            print(f"{kind.__name__} {browser.version}")
+            run = Check(browser, folder)
+            screens = {name: run.patients(name) for name in cases.NAMES}
+            verdicts = run.odd_inputs()
+            run.curves()
+            run.few_gaps()
+            run.pasting()
+            run.behaviour()
+            for sequence in SEQUENCES:
+                sequence(run)
+            print(f"calculator: {len(SEQUENCES)} sequences of typing, printing, saving and copying")
+            if kind is Chromium:  # Firefox's driver keeps no such logs
+                run.silence()
+        passed &= run.passed
+    if store and passed:
         _store(browser.version, screens, verdicts)
-    return run.passed
+    return passed
 
 
 if __name__ == "__main__":
