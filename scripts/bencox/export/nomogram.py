@@ -10,7 +10,14 @@ from bencox.arrays import DAYS_PER_YEAR, Array, reaches
 from bencox.errors import BencoxError
 from bencox.export.formula import TRANSFORMS
 from bencox.export.plug_in import baseline_survival
-from bencox.export.risk_equation import NODES, SHORT, RiskEquation, input_count, risk_equation
+from bencox.export.risk_equation import (
+    NEAR_BY_SCORE,
+    NODES,
+    SHORT,
+    RiskEquation,
+    input_count,
+    risk_equation,
+)
 from bencox.inputs.columns import Columns
 from bencox.inputs.expression import term_name
 from bencox.model.fitted import Model
@@ -25,6 +32,7 @@ MOST_POINTS = 100  # of the input that matters most
 REACH = np.linspace(-3, 3, 601)  # of a number's scale, in training SDs
 MOST_STRATA = 4
 LEAST_RISK, MOST_RISK = 0.005, 0.995
+LEGIBLE = 0.01  # how finely a risk can be read off a ruler
 
 
 class Scale(NamedTuple):
@@ -116,6 +124,11 @@ def _risk_scales(
                 yield Scale(label, 100 * np.asarray(risk)[shown], totals[shown])
 
 
+def _is_rough(equation: RiskEquation) -> bool:
+    """Whether the exported equation gives each patient a spread of their own instead."""
+    return any(own.largest > NEAR_BY_SCORE for own in equation.distances)
+
+
 def _note(model: Model, equation: RiskEquation) -> Iterator[str]:
     yield (
         "Read each value's points off the top scale, add them up, and read the risk below that"
@@ -131,12 +144,14 @@ def _note(model: Model, equation: RiskEquation) -> Iterator[str]:
     if any(own.ranks for own in blocks.values()):
         yield "A gene or feature beyond the end of its scale gets the points of that end."
     yield equation.accuracy
+    if _is_rough(equation):
+        yield "For a patient with extreme values, use the calculator or the exported equation."
 
 
 def nomogram(model: Model, years: Sequence[float], labels: Labels) -> Nomogram:
     check_form(model)
-    equation = risk_equation(model, years)
-    if equation.weights:
+    equation = risk_equation(model, years, forms=2)  # in which a risk follows from the score
+    if _is_rough(equation) and max(own.mean for own in equation.distances) > LEGIBLE:
         raise NoNomogram(
             model,
             "its effects are so uncertain that patients with one total differ in risk. Use its"

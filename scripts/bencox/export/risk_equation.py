@@ -6,7 +6,7 @@ patient's log hazard is nearly normal over the draws, so its SD, the spread, clo
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -160,12 +160,14 @@ def _forms(model: Model, days: Array, patients: Patients) -> Iterator[tuple[Risk
     yield RiskEquation(plug_in(replace(model, components=centred), days), weights=weights), 1
 
 
-def risk_equation(loaded: Model, also_years: Sequence[float] = ()) -> RiskEquation:
-    """The simplest that is near enough: with no spread, one by the score, or each patient's own."""
+def risk_equation(loaded: Model, also_years: Sequence[float] = (), forms: int = 3) -> RiskEquation:
+    """The simplest that is near enough: with no spread, one by the score, or each patient's own.
+    Only so many of these `forms` are tried."""
     model = migrated(for_new_study(loaded))
     years, patients = model.usual_years, invented_patients(model)
     expected = mean_risks(model, patients, years)
-    for form, most in _forms(model, np.array([*years, *also_years]) * DAYS_PER_YEAR, patients):
+    days = np.array([*years, *also_years]) * DAYS_PER_YEAR
+    for form, most in islice(_forms(model, days, patients), forms):
         found = distances(expected, form.risks(patients, years), years)
         if all(own.largest <= most for own in found):
             break

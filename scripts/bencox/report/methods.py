@@ -232,8 +232,9 @@ def _judging_one_cohort(
     settings, labels = resolved.settings, resolved.labels
     years, validation = resolved.horizons(), settings.cross_validation
     noun = "gene" if only_genes(resolved) else "feature"
+    uno = "Uno's C and " if resolved.leading_cause == ALL else ""  # a cause has none
     yield (
-        f"We report Harrell's C; Uno's C and the integrated Brier score to {years.ibs_years:g}"
+        f"We report Harrell's C; {uno}the integrated Brier score to {years.ibs_years:g}"
         f" years; and the AUC, Brier score and calibration at {years.horizon_years:g} years,"
         " weighted for censoring."
     )

@@ -109,7 +109,11 @@ def risk_group_methods(resolved: Resolved, models: Sequence[Model]) -> str:
     estimate = "Aalen–Johansen" if by_cause else "Kaplan–Meier"
     hazards = "cause-specific hazards" if by_cause else "hazards"
     sentences.append(
-        f"A group's observed risk is its {estimate} estimate, with a log-log interval. The groups'"
-        f" {hazards} were compared by Cox regression, with Efron's ties, and by the log-rank test."
+        f"A group's observed risk is its {estimate} estimate, with a log-log interval."
     )
+    if not resolved.studies:  # whose groups have no table in the report
+        sentences.append(
+            f"The groups' {hazards} were compared by Cox regression, with Efron's ties, and by the"
+            " log-rank test."
+        )
     return " ".join(sentences)

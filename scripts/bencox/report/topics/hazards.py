@@ -97,22 +97,21 @@ def section(context: Context) -> Iterator[Part]:
     if (tests := context.table("proportional_hazards")).empty:
         return
     labels, featured = context.labels, context.resolved.featured
-    shown = tests[tests["model"].eq(featured) | tests["term"].isin(OVERALL_TESTS)]
-    # The covariates are tested in a model of their own, which is the same for all that have them.
-    of_covariates = ~shown["term"].isin([GENE_SCORE, FEATURE_SCORE])
+    # The covariates are tested in a model of their own, and the featured model's are shown. A
+    # global test of one term repeats that term's.
+    repeats = tests["term"].eq(GLOBAL) & tests.duplicated(["model", "cause", "chi_square"])
+    of_score = tests["term"].isin([GENE_SCORE, FEATURE_SCORE])
+    shown = tests[~repeats & (of_score | tests["model"].eq(featured))]
+    if shown.empty:
+        shown = tests[~repeats].drop_duplicates(["cause", "term", "chi_square"])
     shown = shown.assign(
-        model=shown["model"].mask(of_covariates, ALONE),
+        model=shown["model"].where(of_score, ALONE),
         note=shown["note"]
         .astype("string")
         .str.replace(f"{WITHOUT_SCORE}(; )?", "", regex=True)
         .fillna(""),
     ).sort_values("model", key=lambda own: own == ALONE, kind="stable")
-    # With one term, the global test repeats it.
-    repeats = shown.duplicated(["model", "cause", "chi_square"]) & shown["term"].eq(GLOBAL)
-    repeats |= shown.duplicated(["model", "cause", "term", "chi_square"])
-    shown = shown[~repeats].sort_values(
-        "cause", key=lambda own: own != context.leading_cause, kind="stable"
-    )
+    shown = shown.sort_values("cause", key=lambda own: own != context.leading_cause, kind="stable")
     shown = shown.assign(
         term=[_tested(term, labels) for term in shown["term"]],
         chi_square=shown["chi_square"].map("{:.1f}".format, na_action="ignore"),
