@@ -52,7 +52,7 @@ ODD_INPUTS = {
     "a far gene, ranked": ("blocks", {"A": 30}, [], "outside its usual range"),
     "a missing gene": ("splines", {"A": ""}, [], "no value for A"),
     "a missing gene, allowed": ("splines", {"A": ""}, ["allow-missing"], "no value for A"),
-    "no genes": ("splines", dict.fromkeys(ALL_GENES, ""), [], "no value for A, B"),
+    "no genes": ("splines", dict.fromkeys(ALL_GENES, ""), [], "100% of the model’s weight"),
     "another scale": ("splines", dict.fromkeys(ALL_GENES, 0.5), [], "another scale"),
     "that, allowed": ("splines", dict.fromkeys(ALL_GENES, 0.5), ["allow-scale"], "another scale"),
     "a negative intensity": ("logged", {"A": -3}, [], "is negative"),
@@ -63,7 +63,12 @@ ODD_INPUTS = {
     "a count of mutations": ("blocks", {"TP53_mut": 9}, [], "9 counts as mutant"),
     "a fraction of one": ("blocks", {"TP53_mut": 0.4}, [], "no mutation call"),
     "one not sequenced": ("blocks", {"TP53_mut": ""}, [], "training average"),
-    "a missing block": ("blocks", {"AKT_rppa": "", "MTOR_rppa": ""}, [], "no value for AKT"),
+    "a missing block": (
+        "blocks",
+        {"AKT_rppa": "", "MTOR_rppa": ""},
+        ["allow-missing"],
+        "no value for AKT",
+    ),
     "ratios for calls": ("blocks", {"MYC_cna": 0.3}, [], "seem to be log ratios"),
     "ratios, allowed": ("blocks", {"MYC_cna": 0.3}, ["allow-scale"], "seem to be log ratios"),
     "an impossible call": ("blocks", {"MYC_cna": -9}, [], "out of range"),
@@ -177,7 +182,7 @@ def data_checksum(name):
     """Of all that the page computes with, to seven digits, and none of its prose."""
     data = page_data(model_of(name))
     for model in filter(None, [data["model"], data["model"]["grouped_by"]]):
-        del model["version"], model["cautions"], model["event"]
+        del model["version"], model["cautions"]
     for field in data["fields"]:
         del field["hint"], field["example"]
     rounded = json.loads(json.dumps(data), parse_float=lambda text: f"{float(text):.7g}")

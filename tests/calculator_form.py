@@ -93,7 +93,7 @@ def printing(run):
         page.paste_row(patient)
         page.write("patient", "MRN 4711")
         wanted = ["MRN 4711", "Calculated on", "Take care", "outside its usual range"]
-        wanted += [own["label"] for own in page.fields]
+        wanted += [own["label"].removesuffix("😀") for own in page.fields]  # few fonts have it
         wanted += [page.values()[own["names"][0]] for own in page.fields if not own["choices"]]
         for size in ((21.0, 29.7), (21.59, 27.94)):
             pages, text = _paper(run, size)

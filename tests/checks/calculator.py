@@ -52,12 +52,12 @@ REFUSED_TEXTS = {
     f"age\t{AGE}\tgrade\n61\t70\t2": "twice",
     "age\t61\n70\t3": "beside the names or below",
     "age;grade\n61,500;2": "decimal or thousands",
+    "age\tgrade\n61\t<img src=x>": "knows no level “<img src=x>”",
 }
 # These reach the form, and give no result.
 INCOMPLETE_TEXTS = {
     "age\n61": "lacks Grade",
     "age 61 years\ngrade 2": "lacks Age",
-    "age\tgrade\n61\t<img src=x>": "knows no level “<img src=x>”",
 }
 UNNAMED_CONTROLS = """
 return [...document.querySelectorAll("input, select, textarea, button")]

@@ -12,6 +12,14 @@ c_index <- function(level, k) {
 }
 out$c_index <- sapply(c("a", "b", "c"), function(level) mean(sapply(1:2, c_index, level = level)))
 
+# The first repeat's score per SD, alone and adjusted, with the variance doubled.
+d$z <- as.numeric(scale(round(scores[, 1], 10)))
+per_sd <- function(terms) {
+  fit <- coxph(update(Surv(entry, years, cause == 1) ~ z, terms), d, ties = "efron")
+  unname(exp(coef(fit)["z"] + sqrt(2 * vcov(fit)["z", "z"]) * qnorm(c(0.5, 0.025, 0.975))))
+}
+out$per_sd <- rbind(per_sd(~.), per_sd(~ . + age + strata(er)))
+
 # Every tenth patient lacks the treatment, which is `grade`.
 d$score <- rowMeans(scores)
 d <- d[d$patient_id %% 10 != 0, ]

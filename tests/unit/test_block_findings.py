@@ -71,5 +71,5 @@ def test_the_verdict_follows_the_cross_validated_intervals(gain, error, words):
         "performance": pd.DataFrame(columns=["dataset"]),
         "coefficients": pd.DataFrame(columns=["model", "kind"]),
     }
-    (answer,), _ = findings(resolved(RIDGE, RIDGE | BOTH), tables)
-    assert words in answer and "in cross-validation" in answer
+    answer = findings(resolved(RIDGE, RIDGE | BOTH), tables)[0][0]
+    assert words in answer.verdict and "in cross-validation" in answer.figures

@@ -88,7 +88,7 @@ def test_the_page_names_the_event_by_its_label():
         "the event",
         "relapse",
     )
-    assert " events (relapse)" in calculator_page(labelled)
+    assert "<dd>Relapse.</dd>" in calculator_page(labelled)
 
 
 def test_names_stay_text_and_every_control_has_a_label():
@@ -133,4 +133,4 @@ def test_too_many_inputs_are_refused_before_any_work(monkeypatch):
 def test_a_bare_gene_name_is_never_taken_for_its_mutation():
     fields = [field for own in form_sections(cases.model_of("blocks")) for field in own.fields]
     names = [field.names for field in fields if field.kind == "mutation"]
-    assert ["TP53_mut", "mutations:TP53"] in names
+    assert ["TP53_mut", "mutations:TP53", "TP53 (mutations)"] in names

@@ -15,7 +15,7 @@ from bencox.settings.labels import Labels
 from bencox.settings.plan import Plan
 from helpers import COVARIATES, ROOT, fit, table_cohort
 
-NO_TERMS = {"coefficients": pd.DataFrame(columns=["model", "kind"])}
+NO_TERMS = {"coefficients": pd.DataFrame(columns=["model", "kind", "term"])}
 METRICS = ["c_index", "ibs", "auc", "brier", "observed_expected", "calibration_slope"]
 
 
@@ -39,18 +39,26 @@ def test_the_cause_of_an_existing_score_leads_the_findings():
         values |= {(model, f"{metric}:cancer"): value for metric in METRICS}
     means, comparisons = metric_tables(values)
     tables = {"cross_validation": means, "cross_validation_comparisons": comparisons}
-    answer, _ = findings(analysis.resolved(), tables | NO_TERMS)
+    answer = list(map(str, findings(analysis.resolved(), tables | NO_TERMS)[0]))
     genes, score, at_the_horizon = answer
     assert all(sentence.startswith("For death from breast cancer, ") for sentence in answer)
-    assert "“Genes + clinical” model predicts 10-year risk with an AUC of 0.750" in at_the_horizon
+    assert (
+        "“Genes + clinical” model picks which of two patients has the event first 75%"
+        in at_the_horizon
+    )
     assert "+0.050 (95% interval +0.040 to +0.060)" in genes and "0.700 for the “Clinical”" in genes
     assert "better than the existing score NPI." in score and "difference in C is +0.090" in score
     assert "er_" not in " ".join(answer)
     assert "the “Clinical” model (er_clinical)." in analysis.labels.with_names(genes)
 
 
-def test_the_demo_leads_with_cross_validation_and_its_test_patients_judge_the_rest():
-    analysis = Plan({})["demo"]
+def test_cross_validation_leads_and_the_test_patients_judge_the_rest():
+    resampled = ["clinical", "ben_auto_clinical"]
+    own = {
+        "models": ["null_cox", "ben_auto", *resampled],
+        "cross_validation": {"models": resampled},
+    }
+    analysis = Plan({"analyses": {"demo": own}})["demo"]
     resampled, tested = (
         metric_tables({(model, metric): value for model in models for metric in METRICS})
         for models, value in ((analysis.validated, 0.7), (analysis.models, 0.6))
@@ -59,10 +67,67 @@ def test_the_demo_leads_with_cross_validation_and_its_test_patients_judge_the_re
     on_test = [own.assign(dataset="test", cause="all", years=5) for own in tested]
     tables = dict(zip(names, [*resampled, *on_test], strict=True))
     answer, others = findings(analysis.resolved(), tables | NO_TERMS)
-    assert "in cross-validation is 0.700 for the “Genes + clinical” model" in answer[0]
-    assert "on the test patients is 0.600" in answer[1] and "“No predictors”" in answer[1]
-    assert others[0].startswith("The “Genes + clinical” model has a C of 0.700")
-    assert "in cross-validation" in others[0]
+    assert "in cross-validation is 0.700 for the “Genes + clinical” model" in answer[0].figures
+    assert "on the test patients is 0.600" in answer[1].figures
+    assert "“No predictors”" in answer[1].figures
+    assert str(answer[2]).startswith("In cross-validation, the “Genes + clinical” model picks")
+    assert others[0].startswith("On the test patients") and "C is 0.600" in others[0]
+
+
+def demo_findings(test, external=None, skill=0.1, risks=(0.1, 0.2, 0.3)):
+    """With these C of the clinical model and of the genes beside it."""
+    models, cohorts = ["clinical", "ben_auto_clinical"], {"test": test, "abroad": external}
+    own = {
+        "models": models,
+        "cross_validation": {"folds": 0},
+        "external": ["abroad"] * bool(external),
+    }
+    plan = Plan({"cohorts": {"abroad": {"like": "gse7390"}}, "analyses": {"demo": own}})
+    each = []
+    for dataset, pair in ((name, pair) for name, pair in cohorts.items() if pair):
+        values = {(model, "c_index"): value for model, value in zip(models, pair, strict=True)}
+        for metric, value in (("scaled_brier", skill), ("observed_expected", 1)):
+            values |= {(model, metric): value for model in models}
+        each.append(
+            [own.assign(dataset=dataset, cause="all", years=5) for own in metric_tables(values)]
+        )
+    tables = dict(
+        zip(["performance", "comparisons"], map(pd.concat, zip(*each, strict=True)), strict=True)
+    )
+    tables["risk_groups"] = pd.DataFrame({"risk_group": [1, 2, 3], "observed_risk": risks}).assign(
+        model=models[1], dataset="test", cause="all", years=5, observed_lower=0, observed_upper=1
+    )
+    answer, others = findings(plan["demo"].resolved(), tables | NO_TERMS)
+    return " ".join(own.verdict for own in answer), " ".join([*map(str, answer), *others])
+
+
+@pytest.mark.parametrize(
+    ("external", "words", "gain"),
+    [
+        (0.55, "however, there is a loss", "−0.050"),
+        (0.605, "however, there is no clear gain", "+0.005"),
+        (0.65, "there is also a gain", "+0.050"),
+    ],
+)
+def test_an_external_cohorts_gain_stands_beside_the_headline(external, words, gain):
+    verdicts, whole = demo_findings((0.6, 0.7), (0.6, external))
+    assert words in verdicts and f"the difference in C is {gain}" in whole
+
+
+@pytest.mark.parametrize(("skill", "words"), [(-0.05, "would do harm"), (-0.005, "could do harm")])
+def test_a_model_that_is_worse_than_none_is_called_harmful(skill, words):
+    assert words in demo_findings((0.6, 0.7), skill=skill)[0]
+    assert "harm" not in demo_findings((0.6, 0.7))[1]
+
+
+def test_groups_that_are_out_of_order_are_no_gradient():
+    text = demo_findings((0.6, 0.7), risks=(0.1, 0.4, 0.3))[1]
+    assert "out of order" in text and "10%, 40% and 30%" in text and "in the highest" not in text
+    assert "30% (95% interval 0% to 100%) in the highest" in demo_findings((0.6, 0.7))[1]
+
+
+def test_a_featured_model_that_another_beats_is_not_the_whole_answer():
+    assert "The “Clinical” model ranks patients better than" in demo_findings((0.7, 0.6))[0]
 
 
 def test_the_starter_trains_on_everyone():

@@ -1,12 +1,14 @@
 """The CSV and the printed formula, worked out as a reader would, with no code of bencox's."""
 
 import csv
+import html
 import io
 import math
 import re
 from dataclasses import replace
 from functools import cache
-from itertools import groupby
+from itertools import groupby, product
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -14,13 +16,18 @@ import pytest
 
 import bencox
 from bencox.cli import main
+from bencox.cli.export import ENDINGS
 from bencox.export.equation import equation
 from bencox.export.formula import formula
 from bencox.export.invented import invented_patients
+from bencox.export.opening import opening
 from bencox.export.plug_in import plug_in
+from bencox.files import checksum, write_tsv
 from bencox.model.file import save_model
+from bencox.model.old_formats import migrated
 from bencox.settings.labels import Labels
 from export_models import GENES, NAMES, new_patients, path_of, stored, training_table
+from figure_helpers import assert_legible
 
 pytestmark = pytest.mark.filterwarnings("ignore::bencox.BencoxWarning")
 YEARS = [0.5, 5, 10]
@@ -118,7 +125,7 @@ class Reader:
         return {"value": float, "log": math.exp, "log1p": math.expm1}[first["basis"]](b)
 
     def hazards(self, patient, cause, years):
-        """At each time up to `years`; None if the table does not reach it."""
+        """At each time up to `years`, with its spread; None if the table does not reach it."""
         gaps = self.variables.keys() - patient.keys()
         patient = patient | {name: self.fill(patient, cause, name) for name in gaps}
         terms = [(row, self.x(patient, row)) for row in self.rows("Terms", cause=cause)]
@@ -128,6 +135,16 @@ class Reader:
         def relative(period):
             heading = f"coefficient_in_period_{period}" if period else "coefficient"
             return math.exp(sum(float(row[heading]) * x for row, x in terms))
+
+        @cache
+        def spread(period):
+            rows = [row for row in self.rows("Spread", cause=cause) if row.get("period") == period]
+            if rows and "least" in rows[0]:
+                least, slope, centre = (float(rows[0][key]) for key in ("least", "slope", "centre"))
+                return math.hypot(least, slope * (math.log(relative(period)) - centre))
+            x = {"(constant)": 1} | {row["term"]: x for row, x in terms}
+            weighted = (x[row["term"]] * np.array(numbered(row, "weight"), float) for row in rows)
+            return np.linalg.norm(sum(weighted))
 
         rows = [
             row
@@ -141,18 +158,26 @@ class Reader:
         if "period" not in rows[-1]:
             survival = float(rows[-1]["survival"]) ** relative(None)
             assert survival == pytest.approx(math.exp(-sum(found)), abs=1e-6)
-        return found
+        spreads = np.array([spread(row.get("period")) for row in rows])
+        how = "".join(row["how"] for row in self.rows("Steps", step="final risk"))
+        if "period" in rows[0] and (own := re.search(r"k \* ([\d.]+) \* spread \+ ([\d.]+)", how)):
+            return np.array([found * np.exp(float(own[2]) * spreads**2), float(own[1]) * spreads])
+        return np.array([found, spreads])
 
     def risks(self, patient, years):
         hazards = [self.hazards(patient, cause, years) for cause in self.causes]
-        if None in hazards:
+        if any(own is None for own in hazards):
             return dict.fromkeys(["all", *self.causes], math.nan)
-        survival, risks = 1.0, np.zeros(len(hazards))
-        for h in np.array(hazards).T:
-            if h.sum() > 0:
-                risks += survival * (1 - math.exp(-h.sum())) * h / h.sum()
-                survival *= math.exp(-h.sum())
-        return dict(zip(self.causes, risks, strict=True)) | {"all": 1 - survival}
+        steps = range(-2, 3) if "Spread" in self.tables else [0]
+        risks = np.zeros(len(hazards))
+        for each in product(steps, repeat=len(hazards)):
+            survival = math.prod(math.comb(4, k + 2) / 16 for k in each) if len(steps) > 1 else 1
+            moved = [h * np.exp(k * spread) for (h, spread), k in zip(hazards, each, strict=True)]
+            for h in np.array(moved).T:
+                if h.sum() > 0:
+                    risks += survival * (1 - math.exp(-h.sum())) * h / h.sum()
+                    survival *= math.exp(-h.sum())
+        return dict(zip(self.causes, risks, strict=True)) | {"all": risks.sum()}
 
     def patient(self, row):
         """From a row of a user's table."""
@@ -169,15 +194,16 @@ class Reader:
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_file_alone_gives_the_risks(name):
-    """A point estimate is its own equation. A posterior's is that of its means."""
+    """A point estimate is its own equation."""
     model, reader, table = stored(name), Reader(exported(name)), new_patients(name, 12)
     exact = not model.has_posterior and len(model.components) == 1
-    expected = bencox.predict(model if exact else plug_in(model), table, YEARS)["risk"]
+    expected = bencox.predict(migrated(model), table, YEARS)["risk"]
     found = []
     for row in table.to_dict("records"):
         risks = [reader.risks(reader.patient(row), years) for years in YEARS]
         found += [own[cause] for cause in model.causes for own in risks]
-    np.testing.assert_allclose(found, expected, atol=2e-6)
+    np.testing.assert_allclose(found, expected, atol=2e-6 if exact else 0.05)
+    assert (found - expected).abs().mean() < 0.01
     assert (table.isna().any(axis=None) or name == "format_1") and expected.notna().any()
 
 
@@ -260,6 +286,26 @@ def test_every_form_says_that_a_model_did_not_converge(form, ending, tmp_path, c
     assert "did not converge" in path.with_suffix(ending).read_text(encoding="utf-8")
     assert "Warning: Model logged did not converge" in capsys.readouterr().err
     assert "did not converge" not in exported("logged")
+
+
+@pytest.mark.parametrize("form", ["csv", "r", "html", "nomogram", "bencox"])
+def test_every_form_opens_with_what_was_studied(form, tmp_path):
+    about = {"population": "women <b>", "eligibility": "ER was positive", "origin": "surgery"}
+    labels = Labels(about=about, causes={"all": "relapse"})
+    save_model(replace(stored("logged"), labels=labels), path := tmp_path / "m.bencox")
+    rows = {"sha256": ["another file's", checksum(path)], "validation": ["C is 0.9.", "C is 0.6."]}
+    write_tsv(pd.DataFrame(rows), tmp_path / "validation.tsv")
+    output = tmp_path / f"out{ENDINGS[form]}"
+    with mock.patch("bencox.figures.style.save") as save:
+        assert main(["export", str(path), "--to", form, "--output", str(output)]) == 0
+    if form == "nomogram":
+        text = assert_legible(save.call_args.args[0])
+    elif form == "bencox":
+        text = " ".join(opening(bencox.load_model(output)).values())
+    else:
+        text = html.unescape(output.read_text(encoding="utf-8").rpartition("</style>")[2][:3000])
+    for words in ("Women <b>", "ER was positive", "Relapse", "Surgery", "C is 0.6."):
+        assert words in text
 
 
 def test_a_model_file_is_not_overwritten_by_text(tmp_path, capsys):

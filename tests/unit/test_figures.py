@@ -79,7 +79,9 @@ def test_the_traces():
 
 def test_the_hazard_ratios_over_time():
     rows = pd.DataFrame({"cause": "cancer", "term": [*TERMS, "gene score"], "p_value": 0.5})
-    rows = rows.assign(years=1, log_hazard_ratio=0, lower=-1, upper=1, overall=0)
+    rows = rows.assign(
+        years=1, log_hazard_ratio=0, lower=-1, upper=1, overall=0, model="a", note=""
+    )
     assert "Gene score" in assert_legible(hazard_ratios_over_time(rows, LONG))
 
 
@@ -126,7 +128,7 @@ def test_the_flow_gives_each_exclusion_that_is_not_zero():
     left_out |= {"patients_with_unknown_ER": 1, "patients_ineligible_by_ER": 12_000}
     counts = {"patients_raw": 1000 + sum(left_out.values()), **left_out, "patients": 1000}
     counts |= {"events": 300, "events_of_cancer": 200, "events_unknown_cause": 100}
-    counts |= {"patients_not_in_split": 50, "train": 750, "train_events": 230}
+    counts |= {"train": 800, "train_events": 230}
     counts |= {"test": 200, "test_events": 1, "cna:patients_outside": 77}
     figure = flow_diagram(
         "mine",
@@ -139,7 +141,7 @@ def test_the_flow_gives_each_exclusion_that_is_not_zero():
     text = assert_legible(figure).replace(" | ", " ")
     assert f"Excluded: {counts['patients_raw'] - 1000:,}" in text and "normal" not in text
     assert f"1 ER unknown 12,000 {LONG_LABEL}" in text and "77" not in text
-    assert "Test set 200 patients, 1 event " in text and "50 patients not in the split" in text
+    assert "Test set 200 patients, 1 event " in text and "Not in the split file" in text
     assert "GSE3143 158 patients, 50 events 2 of 160 were excluded" in text
 
 

@@ -28,9 +28,8 @@ def answer(events, years=10.0):
     }
     resolved = Plan(config)["demo"].resolved()
     named = held_out_tables(pair, 100)
-    return findings(resolved, named | {"coefficients": pd.DataFrame(columns=["model", "kind"])})[0][
-        0
-    ]
+    no_terms = {"coefficients": pd.DataFrame(columns=["model", "kind"])}
+    return str(findings(resolved, named | no_terms)[0][0])
 
 
 @pytest.mark.parametrize("events", [1, 9])

@@ -171,7 +171,7 @@ def test_models_are_compared_without_a_group_of_which_one_knows_nothing(tmp_path
         write_tsv(own, tmp_path / f"{name}.tsv")
     written = read_tables([tmp_path / f"{name}.tsv" for name in tables], {})
     written["coefficients"] = pd.DataFrame(columns=["model", "kind"])
-    (answer,), _ = findings(analysis.resolved(), written)
+    answer = str(findings(analysis.resolved(), written)[0][0])
     assert left_out in answer and f"{gain:+.3f}" in answer
 
 

@@ -136,7 +136,7 @@ def test_what_is_redefined_loses_its_shipped_label():
           er_ben_auto_clinical: {genes: true, covariates: [age], label: mine}
     """).labels
     assert list(map(labels.covariate, ["size", "grade", "age"])) == ["Size", "Grade", "Age (years)"]
-    assert [labels.cause("all"), labels.cause("cancer")] == ["Any event", "Cancer"]
+    assert [labels.cause("all"), labels.cause("cancer")] == ["Death", "Cancer"]  # by its status
     assert list(map(labels.model, labels.models)) == ["ER NPI", "Clinical", "Mine"]
     own = analysis(
         "{cohorts: {my_own: {like: gse7390}}, analyses: {demo: {cohort: my_own}}}", "demo"

@@ -256,7 +256,7 @@ def test_risk_groups_start_where_enough_are_at_risk_and_count_only_those_entered
         return ((part["entry_days"] < day) & (part["time_days"] >= day)).sum()
 
     assert (at_risk(start - 1e-6), at_risk(start + 1e-6)) == (9, 10)
-    assert f"event-free at {years[0]:.2g} years" in axes.get_title("left")
+    assert f"event-free at {years[0]:.2g} years" in axes.get_xlabel()
     true = 1 - true_predictions(5000, late=0)["curve"][:, 50].mean()
     assert survival[np.searchsorted(years, 5)] == pytest.approx(true, abs=0.1)
     for text in table.texts[1:]:

@@ -17,6 +17,7 @@ from bencox.evaluation.folds import Fold
 from bencox.evaluation.patient_sets import patient_sets
 from bencox.evaluation.prediction_table import pool_folds, prediction_rows
 from bencox.evaluation.predictions import Predictions, time_grid
+from bencox.evaluation.score_adjusted import score_adjusted_table
 from bencox.evaluation.views import subgroup_tables
 from bencox.fitting.fit import Fit
 from bencox.report.topics import treatment as topic
@@ -178,6 +179,24 @@ def test_the_treatments_interaction_is_rs_with_entry_causes_strata_and_efrons_ti
     ratios = found.loc[["a", "c"], ["ratio", "ratio_lower", "ratio_upper"]]
     np.testing.assert_allclose(ratios, R["ratios"], rtol=1e-4)
     assert found.loc["a", "p_value"] == pytest.approx(R["p_value"], rel=1e-4)
+
+
+def score_adjusted(cohort, repeats):
+    table = score_adjusted_table(analysis_of().resolved(), table_of_folds(*repeats), cohort, {})
+    return table.set_index("adjusted_for")[["hazard_ratio", "lower", "upper"]]
+
+
+def test_a_scores_hazard_ratio_is_rs_alone_and_adjusted(cohort):
+    found = score_adjusted(cohort, two_repeats(cohort, "first")[:1])
+    np.testing.assert_allclose(found.loc[["nothing", "age, er"]], R["per_sd"], rtol=1e-4)
+
+
+def test_a_score_that_only_repeats_a_covariate_is_no_independent_factor(tmp_path):
+    cohort, noise = cohort_of(tmp_path, age=SCORES[0]), np.random.default_rng(0).standard_normal
+    scores = SCORES[0] + 0.3 * noise((40, len(ID)))
+    found = [score_adjusted(cohort, [folds_of(cohort, own, FOLDS[0], "first")]) for own in scores]
+    alone, adjusted = np.mean([own["lower"] > 1 for own in found], axis=0)
+    assert alone > 0.9 and adjusted <= 0.05
 
 
 def test_the_adjustment_imputes_as_the_analysis_does(tmp_path):

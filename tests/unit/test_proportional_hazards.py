@@ -95,6 +95,6 @@ def test_the_figure_shows_the_terms_that_depart_most():
             "term": [f"t{k}" for k in range(30)],
             "p_value": np.geomspace(0.9, 1e-9, 30),
         }
-    ).assign(years=1, log_hazard_ratio=0, lower=-1, upper=1, overall=0)
+    ).assign(years=1, log_hazard_ratio=0, lower=-1, upper=1, overall=0, model="m", note="")
     titles = [axes.get_title("left") for axes in hazard_ratios_over_time(periods, Labels()).axes]
     assert titles[0] == "t29\np < 0.001" and len(titles) == MOST_TERMS_OVER_TIME

@@ -100,7 +100,7 @@ def test_check_prints_what_it_understood_and_writes_nothing(tmp_path, capsys):
     before = set(tmp_path.iterdir())
     assert main(["check"]) == 0
     printed = capsys.readouterr().out
-    assert f"The event is that status is 1: {DEAD[10:].sum()} of 50 patients." in printed
+    assert f"The event is 1 in the column status: {DEAD[10:].sum()} of 50 patients." in printed
     assert "10  Left out: no expression" in printed and "Warning: 10 of 60 patients" in printed
     assert set(tmp_path.iterdir()) == before
     assert main(["check", "metabric"]) == 1

@@ -1,5 +1,6 @@
 """One document, numbered once, as a page, as a Word file and in the TRIPOD+AI table."""
 
+import re
 import time
 import zipfile
 
@@ -28,13 +29,14 @@ from bencox.report.document import (
 from bencox.report.metric_tables import metric_tables
 from bencox.report.page import page_of
 from bencox.report.provenance import Provenance
+from bencox.report.topics import hazards
+from bencox.report.topics.convergence import _about_traces
 from bencox.report.topics.effects import pam50
 from bencox.report.topics.methods import settings_chapter
 from bencox.report.tripod import tripod_table
 from bencox.report.word import TEXT_WIDTH, write_docx
 from bencox.settings.labels import Labels
 from bencox.settings.plan import Plan
-from export_models import stored
 from helpers import ROOT
 from report_helpers import W, captions, word_body, word_texts
 
@@ -65,15 +67,62 @@ def context_of(plan, analysis, **tables):
     return Context(plan[analysis].resolved(), tables, {}, [], [], "")
 
 
-@pytest.mark.parametrize("analysis", ["demo", "metabric", "metabric_er_positive"])
-def test_a_caption_leaves_out_what_the_analysis_lacks(shipped, picture, analysis):
-    figures = dict.fromkeys(["traces", "risk_groups"], picture)
-    models = [stored("imputation" if analysis == "metabric_er_positive" else "splines")]
-    context = Context(shipped[analysis].resolved(), {}, figures, models, [], "")
-    text = " ".join(figure.note for name in figures for figure in context.figure(name, ""))
-    assert "delayed entry" not in text and "ticks mark censoring" in text
-    assert ("λ₁" in text) == (analysis == "metabric")
-    assert ("imputation" in text) == ("Aalen" in text) == (analysis == "metabric_er_positive")
+@pytest.mark.parametrize(
+    ("parameter", "imputation"), [("effect_sd", None), ("lambda1", None), ("effect_sd", 1)]
+)
+def test_a_caption_leaves_out_what_the_analysis_lacks(shipped, parameter, imputation):
+    rows = pd.DataFrame([{"model": "ben", "parameter": parameter, "imputation": imputation}])
+    text = " ".join(_about_traces(context_of(shipped, "metabric", diagnostics=rows, sampling=rows)))
+    assert ("λ₁" in text, "imputation" in text) == (parameter == "lambda1", bool(imputation))
+
+
+@pytest.mark.parametrize(
+    ("said", "printed"),
+    [
+        (
+            "Time matters (p = 0.01). To allow it, set `periods: [5]` on a model.",
+            "Time matters (p = 0.01).",
+        ),
+        ("R-hat is 1.2; raise sampler.draws. It may be wrong.", "R-hat is 1.2. It may be wrong."),
+        ("The set `test` is small. Use care.", "The set “test” is small. Use care."),
+    ],
+)
+def test_advice_in_config_syntax_stays_on_the_terminal(said, printed):
+    (note,) = Document("", [Note(items=[said])]).parts
+    assert note.items == [printed]
+
+
+def test_a_page_links_what_it_names_and_keeps_a_cells_numbers_apart(picture):
+    parts = [
+        Paragraph("See Table 1, Figure 1, Table 9 and report.docx."),
+        Table("t", "T.", pd.DataFrame({"a": ["x"], "b": ["22\n17 to 30"]})),
+        Figure("f", "F.", picture, pdf="figures/f.pdf"),
+    ]
+    page = page_of(Document("", parts, ["report.docx"]))
+    inner = set(re.findall(r'href="#([^"]*)"', page))
+    assert inner == {"table-1", "figure-1"} and inner <= set(re.findall(r' id="([^"]*)"', page))
+    assert 'href="report.docx"' in page and 'href="figures/f.pdf"' in page
+    assert "22 (17 to 30)" in re.sub("<[^>]*>", "", page)
+
+
+def test_each_test_of_hazards_is_shown_once_and_under_the_model_that_it_is_of(shipped):
+    rows = [
+        (model, term, 9.0)
+        for model in ("clinical", "ben_auto_clinical")
+        for term in ("age", "global")
+    ]
+    rows += [("ben_auto_clinical", "gene score", 2.0), ("demo_signature", "gene score", 3.0)]
+    rows += [("demo_signature", "global", 3.0)]
+    tests = pd.DataFrame(rows, columns=["model", "term", "chi_square"])
+    tests = tests.assign(cause="all", df=1, p_value=0.1, note=None, patients="train")
+    context = context_of(
+        shipped, "demo", proportional_hazards=tests, hazard_ratios_over_time=tests[:0]
+    )
+    assert list(hazards.section(context))[1].frame[["Model", "Term"]].to_numpy().tolist() == [
+        ["Genes + clinical", "Gene score"],
+        ["5 genes + clinical", "Gene score"],
+        ["Covariates alone", "Age (years)"],
+    ]
 
 
 @pytest.mark.parametrize(

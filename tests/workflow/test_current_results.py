@@ -44,7 +44,7 @@ def test_only_what_a_run_brought_up_to_date_is_presented(copy):
     (results / "models/shared.bencox").write_text("the user's own")
     config = merged(config, {"analyses": {"mine": {"models": ["clinical"]}}})
     assert "no longer makes models/ben.bencox" in bencox_run(folder, config, "models")
-    assert {path.stem for path in (results / "models").iterdir()} == {"clinical", "shared"}
+    assert {path.stem for path in results.glob("models/*.bencox")} == {"clinical", "shared"}
     assert (results / "outdated/1/models/ben.bencox").read_bytes() == dropped
     assert (results / "work/holdout/ben/OUTDATED.txt").exists()
 

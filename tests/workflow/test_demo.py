@@ -1,9 +1,18 @@
+import html
 import subprocess
 import sys
 
 import pytest
 
+from bencox import load_model
+from bencox.export.invented import mean_risks
+from bencox.export.risk_equation import risk_equation
 from bencox.files import read_tsv
+from bencox.model.old_formats import migrated
+from bencox.settings.plan import Plan
+from export_models import FORMAT_1
+from helpers import read
+from report_helpers import check_report
 
 pytestmark = pytest.mark.xdist_group("metabric")
 
@@ -28,10 +37,26 @@ def test_the_demo_converges_in_an_empty_folder_and_says_where_its_report_is(tmp_
         and "Warning: [demo] The 40 test" in done.stderr
     )
     assert (read_tsv(results / "tables/split.tsv")["set"] == "test").sum() == 40
-    assert read_tsv(results / "tables/performance.tsv").query("model == 'ben'")["converged"].all()
-    assert set(read_tsv(results / "tables/blocks.tsv")["model"]) == {
-        "ben_auto",
-        "ben_auto_clinical",
-    }
+    performance = read_tsv(results / "tables/performance.tsv")
+    assert set(performance["model"]) == {"clinical", "ben_auto_clinical", "demo_signature"}
+    assert performance.query("model == 'ben_auto_clinical'")["converged"].all()
+    check_report(results)
+    page = html.unescape((results / "report.html").read_text(encoding="utf-8"))
+    opening = page.partition("<main>")[2].partition('class="answer"')[0]
+    for words in ("breast cancer", "Distant metastasis: 51", "Diagnosis", "“Genes + clinical”"):
+        assert words in opening
+    assert (
+        "Hazards may not be" in page
+        and "periods: [5]" not in page
+        and "`periods: [5]`" in done.stderr
+    )
+
+    # The equation, on the real patients.
+    patients = read(Plan({})["demo"].resolved().cohort.model_dump(exclude_unset=True)).patients
+    for file in [*results.glob("models/*.bencox"), FORMAT_1]:
+        model = migrated(load_model(file))
+        ours = risk_equation(model).risks(patients, model.usual_years)["all"]
+        gaps = abs(ours - mean_risks(model, patients, model.usual_years)["all"])
+        assert len(gaps) == 198 and gaps.mean(axis=0).max() < 0.02 and gaps.max() < 0.05
     for name in ("model", "traces", "risk_groups", "calibration", "forest"):
         assert (results / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")

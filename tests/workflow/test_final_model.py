@@ -69,7 +69,9 @@ def test_cross_validation_gives_the_findings_and_the_figures(results):
     page = (results / "report.html").read_text()
     means = read_tsv(results / "tables/cross_validation.tsv")
     c_index = means.query("model == 'ridge' and metric == 'c_index'")["estimate"].item()
-    assert re.search(rf"model has a C of {c_index:.3f} \([^)]*\) in cross-validation", page)
+    assert re.search(
+        rf"In cross-validation, [^<]*</b> [^>]*>Harrell&#39;s C is {c_index:.3f}", page
+    )
     assert "than the existing score age" in page and "Hazard ratios of the covariates" in page
     assert "Figure 4. Calibration out of fold" in page and "does not show who benefits" in page
     checks = read_tsv(results / "tables/proportional_hazards.tsv").query("term == 'gene score'")

@@ -104,7 +104,9 @@ def test_the_external_cohort_has_its_own_horizon_and_says_what_it_lacks(results)
         ["patients", "events", "genes_missing"]
     ].to_numpy().tolist() == [[158, 50, len(lacking)]]
     assert (results / "figures/gse3143/calibration.pdf").exists()
-    events = "the event is that os_event is 1 (in training, that OS_STATUS is DECEASED)"
+    events = (
+        "there is recorded as 1 in the column os_event; in training, it is death from any cause"
+    )
     assert events in (results / "report.html").read_text()
     assert table(results, "characteristics")["external: gse3143"][0] == "158"
 

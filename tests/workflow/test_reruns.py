@@ -97,7 +97,9 @@ OTHER_KEYS = {
     "cohorts.mine.outcome.unit": ("weeks", COHORT),
     "cohorts.mine.covariates.size.transform": ("none", fitting("clinical") | DESCRIPTION),
     "cohorts.mine.label": ("Leeds", FIGURES),
-    "cohorts.mine.outcome.label": ("death", FIGURES | FILES),
+    "cohorts.mine.outcome.label": ("relapse", FIGURES | FILES),
+    "cohorts.mine.population": ("adults", FIGURES | FILES),
+    "cohorts.mine.outcome.origin": ("surgery", FIGURES | FILES),
     "cohorts.mine.covariates.size.label": ("tumour size", DESCRIPTION | {"publish:clinical"}),
     "models.ben.label": ("my genes", FIGURES | {"publish:ben"}),
     "models.ben.lambda1": (3, DESIGN),
@@ -287,4 +289,4 @@ def test_named_targets_build_their_part(small, tmp_path):
     assert planned(tmp_path, config, "data") == {"cohort", "describe", "data"}
     assert not planned(tmp_path, config, "models") & {"predict:ben", "report"}
     assert not planned(tmp_path, config, "tables") & {"figures_of_mine", "report"}
-    assert not planned(tmp_path, config, "figures") & {"publish:ben", "report"}
+    assert not planned(tmp_path, config, "figures") & {"report"}

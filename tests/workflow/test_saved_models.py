@@ -67,7 +67,7 @@ def test_the_model_gives_what_predict_does_and_recalibration_corrects_it(folder)
     before, after = table(folder, "performance", "metric == 'observed_expected'").itertuples()
     assert before.lower > 1.2 and after.lower < 1 < after.upper
     assert table(folder, "saved_models", "model == 'old'")["missing"].tolist() == ["G4"]
-    assert [file.name for file in (folder / "results/mine/models").iterdir()] == ["updated.bencox"]
+    assert [file.name for file in folder.glob("results/mine/models/*.bencox")] == ["updated.bencox"]
     assert not (folder / "resources/stan").exists()
 
 
@@ -93,7 +93,9 @@ def test_the_sentences_and_check_say_where_the_model_came_from(folder, capsys):
     check_report(results)
     page = html.unescape((results / "report.html").read_text())
     answer = page.partition('class="answer"')[2].partition("</div>")[0]
-    assert re.search("without refitting.*too low here.*did not see", answer, re.DOTALL)
+    assert re.search(
+        "without refitting.*too low.*recalibrated in other patients", answer, re.DOTALL
+    )
     assert "The slope of the “Updated” model" in page
     text = re.search(r"<h2 [^>]*>\d Methods<(.*?)<h2", page, re.DOTALL)[1]
     assert "read from the file old.bencox" in text and "dealt into 5 folds" in text

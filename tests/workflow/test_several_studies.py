@@ -75,7 +75,9 @@ def test_each_study_is_judged_alone_and_nothing_is_pooled(analysis):
         .between(values.min(), values.max())
         .all()
     )
-    assert "In a new study, the C of" in (folder / "results/mine/report.html").read_text("utf-8")
+    assert "The 95% prediction interval of C is" in (folder / "results/mine/report.html").read_text(
+        "utf-8"
+    )
     assert not list(folder.glob("results/mine/tables/leave_group_out*"))
     assert set(table("risk_groups")["dataset"]) == {*SIZES, "east", "abroad"}
     assert [f"study: {name}" for name in SIZES] == list(table("characteristics"))[1:4]

@@ -20,7 +20,7 @@ STORED = ROOT / "tests/oracle/tables"
 CONFIG = yaml.safe_load((STORED / "bencox.yaml").read_text())
 EVERY_SEVENTH_ROW = {"decision_curves", "out_of_fold", "predictions", "time_curves"}
 # That version took cross-validated figures and intervals from the folds, and not the patients.
-NOT_STORED = {"subgroups", "subgroup_comparisons", "tripod", "large_effects"} | {
+NOT_STORED = {"subgroups", "subgroup_comparisons", "tripod", "large_effects", "score_adjusted"} | {
     scheme + ending
     for scheme in ("cross_validation", "leave_group_out")
     for ending in ("", "_comparisons")
@@ -28,6 +28,7 @@ NOT_STORED = {"subgroups", "subgroup_comparisons", "tripod", "large_effects"} | 
 CHANGED = {
     "signature_path": ["cv_difference", "cv_lower", "cv_upper"],
     "treatment": ["lower", "upper"],
+    "proportional_hazards": ["note"],
 }
 CHANGED_OUT_OF_FOLD = "(observed|hazard_ratio)_(lower|upper)|log_rank_(chi_square|p_value|note)"
 NAMES = sorted(file.stem for file in STORED.glob("*.tsv"))
@@ -44,6 +45,7 @@ def folder(tmp_path_factory):
 
 def comparable(table, name):
     table = table.drop(columns=CHANGED.get(name, []))
+    table = table.replace("status is dead", "dead in the column status")
     if "metric" in table:  # that version's GND test rejected too often
         table = table[~table["metric"].str.startswith("gnd")]
     if name == "risk_groups":

@@ -146,6 +146,11 @@ def _spread(model: Description, equation: RiskEquation) -> Iterator[Step]:
         " + k * spread in place of the score, for k = -2, -1, 0, 1 and 2. The final risk is their"
         " mean with the weights 1/16, 4/16, 6/16, 4/16 and 1/16."
     )
+    if equation.together < 1:
+        how += (
+            f" A score that has periods moves by k * {equation.together:g} * spread +"
+            f" {(1 - equation.together**2) / 2:g} * spread^2 instead, with the same k in each."
+        )
     if len(model["causes"]) > 1:
         how += " Each cause has its own k: take every combination, and multiply the weights."
     yield "final risk", how

@@ -124,11 +124,6 @@ def _risk_scales(
                 yield Scale(label, 100 * np.asarray(risk)[shown], totals[shown])
 
 
-def _is_rough(equation: RiskEquation) -> bool:
-    """Whether the exported equation gives each patient a spread of their own instead."""
-    return any(own.largest > NEAR_BY_SCORE for own in equation.distances)
-
-
 def _note(model: Model, equation: RiskEquation) -> Iterator[str]:
     yield (
         "Read each value's points off the top scale, add them up, and read the risk below that"
@@ -144,14 +139,17 @@ def _note(model: Model, equation: RiskEquation) -> Iterator[str]:
     if any(own.ranks for own in blocks.values()):
         yield "A gene or feature beyond the end of its scale gets the points of that end."
     yield equation.accuracy
-    if _is_rough(equation):
+    if equation.largest_gap > NEAR_BY_SCORE:  # then the exported one has a finer spread
         yield "For a patient with extreme values, use the calculator or the exported equation."
 
 
 def nomogram(model: Model, years: Sequence[float], labels: Labels) -> Nomogram:
     check_form(model)
     equation = risk_equation(model, years, forms=2)  # in which a risk follows from the score
-    if _is_rough(equation) and max(own.mean for own in equation.distances) > LEGIBLE:
+    if (
+        equation.largest_gap > NEAR_BY_SCORE
+        and max(own.mean for own in equation.distances) > LEGIBLE
+    ):
         raise NoNomogram(
             model,
             "its effects are so uncertain that patients with one total differ in risk. Use its"

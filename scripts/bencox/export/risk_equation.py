@@ -64,6 +64,9 @@ class RiskEquation:
     by_score: list[list[ScoreSpread]] = field(default_factory=list)
     # (A constant, and then the terms) x columns. The spread is the length of the product with x.
     weights: list[Array] = field(default_factory=list)
+    # The share of the spread in which periods move together. What they do apart averages out in
+    # the sum of their hazards, and only raises its mean.
+    together: float = 1
     distances: list[Distance] = field(default_factory=list)  # from the model's own risks
 
     @property
@@ -71,10 +74,14 @@ class RiskEquation:
         return bool(self.by_score or self.weights)
 
     @property
+    def largest_gap(self) -> float:
+        return max((own.largest for own in self.distances), default=0)
+
+    @property
     def accuracy(self) -> str:
         if not (found := self.distances):
             return "Its distance from the model's own risks could not be measured."
-        mean, largest = max(own.mean for own in found), max(own.largest for own in found)
+        mean, largest = max(own.mean for own in found), self.largest_gap
         return (
             f"Its risks, from 0 to 1, lie {mean:.3f} on average and at most {largest:.3f} from the"
             f" validated model's, on {DESCRIBED}."
@@ -95,6 +102,10 @@ class RiskEquation:
             for own in zip(self.by_score, scores, strict=True)
         ]
 
+    def _shift(self, k: int, spread: Array) -> Array:
+        share = self.together if len(spread) > 1 else 1
+        return k * share * spread + (1 - share**2) * spread**2 / 2
+
     def risks(self, patients: Patients, years: Sequence[float]) -> dict[str, Array]:
         """By cause, patients x times. The causes' posteriors are independent."""
         scores, spreads = LinearPredictors.of(self.point, patients), self.spreads(patients)
@@ -102,7 +113,7 @@ class RiskEquation:
         for nodes in product(NODES if self.has_spread else [0], repeat=len(spreads)):
             weight = np.prod([NODES[k] for k in nodes]) if self.has_spread else 1
             moved = [
-                eta + np.float32(k) * spread[..., None].astype(np.float32)
+                eta + self._shift(k, spread)[..., None].astype(np.float32)
                 for eta, k, spread in zip(scores.draws, nodes, spreads, strict=True)
             ]
             for cause, risk in mean_risks(self.point, replace(scores, draws=moved), years).items():
@@ -167,8 +178,17 @@ def risk_equation(loaded: Model, also_years: Sequence[float] = (), forms: int = 
     years, patients = model.usual_years, invented_patients(model)
     expected = mean_risks(model, patients, years)
     days = np.array([*years, *also_years]) * DAYS_PER_YEAR
+
+    def measured(form: RiskEquation) -> RiskEquation:
+        return replace(form, distances=distances(expected, form.risks(patients, years), years))
+
     for form, most in islice(_forms(model, days, patients), forms):
-        found = distances(expected, form.risks(patients, years), years)
-        if all(own.largest <= most for own in found):
+        has_periods = form.has_spread and any(len(part.cut_days) for part in model.components)
+        each = (
+            replace(form, together=own)
+            for own in ((1, 0.9, 0.8, 0.7, 0.6) if has_periods else (1,))
+        )
+        best = min(map(measured, each), key=lambda own: own.largest_gap)
+        if best.largest_gap <= most:
             break
-    return replace(form, distances=found)
+    return best

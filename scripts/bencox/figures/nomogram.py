@@ -20,12 +20,13 @@ Mark = tuple[float, str]  # inches along a ruler, and the text there
 
 
 def _round_values(low: float, high: float) -> Iterator[float]:
-    """The roundest first. They get finer towards zero, where a log scale has more room."""
+    """The roundest first. The finest are only near zero, where a log scale has room for them."""
     steps = 10.0 ** (math.ceil(math.log10(high - low)) - np.arange(3))
-    for step in np.outer(steps, [1, 0.5, 0.2]).ravel()[[0, 1, 3, 4, 6]]:
+    for step in np.outer(steps, [1, 0.5]).ravel()[:5]:
         multiples = np.arange(math.ceil(low / step), math.floor(high / step) + 1)
         for k in sorted(multiples, key=lambda own: own % 2):
-            yield float(f"{k * step:.10g}") + 0.0
+            if step > steps[-1] or abs(k) < 10:
+                yield float(f"{k * step:.10g}") + 0.0
 
 
 def _spaced(marks: Sequence[Mark]) -> tuple[list[Mark], list[Mark]]:
@@ -44,7 +45,7 @@ def _rulers(scale: Scale, start: float, inches_per_point: float) -> Iterator[lis
     if isinstance(values, list):
         rest = list(zip(x, values, strict=True))
         while rest:
-            kept, rest = _spaced(rest)
+            kept, rest = _spaced(rest) if len(rest) > 2 else (rest, [])
             yield kept
         return
     turns = np.flatnonzero(np.diff(np.diff(x) >= 0)) + 1
@@ -59,7 +60,7 @@ def _numbers(values: Array, x: Array) -> list[Mark]:
     marks = [(float(np.interp(own, values, x)), f"{own:g}".replace("-", "−")) for own in candidates]
     kept = _spaced(marks)[0]
     if len(kept) < 2:  # an input that hardly matters
-        kept = _spaced([(x[end], f"{values[end]:.3g}".replace("-", "−")) for end in (0, -1)])[0]
+        return [(x[end], f"{values[end]:.3g}".replace("-", "−")) for end in (0, -1)]
     return [*kept, (x[0], ""), (x[-1], "")]
 
 
@@ -84,8 +85,12 @@ class _Sheet:
             self.axes.plot([min(places), max(places)], [y, y], color="black", linewidth=0.8)
             ticks = [LEFT + x for x, text in marks if text]
             self.axes.vlines(ticks, y - TICK, y, "black", linewidth=0.6)
-            for x, text in marks:
-                self.axes.text(LEFT + x, y - TICK - 0.02, text, size=SIZE, ha="center", gid=label)
+            # Two marks that would touch lean apart.
+            apart = len(marks) == 2 and _spaced(marks)[1]
+            for k, (x, text) in enumerate(sorted(marks)):
+                side = ["right", "left"][k] if apart else "center"
+                text = {"right": f"{text} ", "left": f" {text}"}.get(side, text)
+                self.axes.text(LEFT + x, y - TICK - 0.02, text, size=SIZE, ha=side, gid=label)
             self.y += ROW
         self.y = max(self.y, top + ROW + LINE * (line_count(name) - 1))
 

@@ -7,12 +7,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from bencox.arrays import DAYS_PER_YEAR, Array
-from bencox.errors import p_in_words
+from bencox.errors import counted, p_in_words
 from bencox.evaluation.observation import entry_days, observed_incidence
 from bencox.evaluation.predictions import Predictions
 from bencox.evaluation.risk_groups import group_count, group_name, log_rank_of, why_no_groups
 from bencox.figures.headings import add_heading, add_legend, whom
 from bencox.figures.style import ONE_COLUMN, panels
+from bencox.model.risk_groups import NO_GROUP
 from bencox.settings.cohorts import ALL
 from bencox.settings.labels import Labels
 from bencox.survival.followup import CENSORED, number_at_risk, premature_zero
@@ -129,13 +130,14 @@ def risk_groups(part: Predictions, labels: Labels) -> Figure:
         top = np.clip(1.05 * axes.dataLim.y1, 0.05, 1.02)
         axes.set(ylim=(0, top), ylabel="Cumulative incidence")
     if start > 0:
-        axes.set_xlabel(f"Years, among those event-free at {start / DAYS_PER_YEAR:.2g}")
+        axes.set_xlabel(f"Years, among those event-free at {start / DAYS_PER_YEAR:.2g} years")
     axes.set_title(_log_rank(part), size=8)
     axes.tick_params(labelbottom=True)
     _draw_numbers_at_risk(table, groups, ticks)
-    add_heading(
-        figure, whom(part, labels), f"Risk groups of {labels.the_model(part.about['model'])}"
-    )
+    lines = [whom(part, labels), f"Risk groups of {labels.the_model(part.about['model'])}"]
+    if count > 1 and (left_out := int((part.groups == NO_GROUP).sum())):
+        lines.append(f"Not shown: {counted(left_out, 'patient')} without a group")
+    add_heading(figure, *lines)
     if count > 1:
         add_legend(figure, handles)
     return figure

@@ -211,20 +211,21 @@ function checkedBlock(position, entered, total, findings) {
   return entered;
 }
 
+/** The value of each field that has a cell, by id. */
+function readCells(cells, findings) {
+  const fields = FIELDS.filter(({ id }) => cells.has(id));
+  const numeric = fields.filter((field) => field.kind === "number");
+  const marks = decimalMarks(numeric.map((field) => cells.get(field.id)));
+  const read = (field) => findings.attempt(field, () => readCell(field, cells.get(field.id), marks));
+  return new Map(fields.map((field) => [field.id, read(field)]));
+}
+
 /**
  * From the text of each field, by id. The patient has `variables`, each a number or a level's
  * position, the values of `blocks`, and any reason for `noInterval`. An error voids them all.
  */
 function checkedPatient(cells, findings) {
-  const numeric = FIELDS.filter((field) => field.kind === "number");
-  const marks = decimalMarks(numeric.map((field) => cells.get(field.id)));
-  const entered = new Map();
-  for (const field of FIELDS) {
-    entered.set(
-      field.id,
-      findings.attempt(field, () => readCell(field, cells.get(field.id), marks)),
-    );
-  }
+  const entered = readCells(cells, findings);
   if (findings.errors.length) return null; // an unread value must not also count as missing
   if (FIELDS.length && ![...entered.values()].some(isKnown)) {
     findings.refuse(FIELDS[0].id, "Patient", "every field is empty.");

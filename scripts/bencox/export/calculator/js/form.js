@@ -86,10 +86,12 @@ function usePasted(mayReplace) {
   const refuse = (message) => showErrors([{ ...named("paste"), message }]);
   if (!box.value.trim()) return refuse("paste a patient’s names and values first.");
   const { cells, skipped } = findings.attempt(named("paste"), () => readPasted(box.value));
-  if (findings.errors.length) {
-    return refuse(`${findings.errors[0].message} The form is as it was. Correct or delete the text.`);
-  }
+  const asItWas = " The form is as it was. Correct or delete the text.";
+  if (findings.errors.length) return refuse(findings.errors[0].message + asItWas);
   const replaced = FIELDS.filter((own) => cells.has(own.id) && overwrites(own, cells.get(own.id)));
+  // In an empty form, a value that cannot be read is best shown at its field.
+  if (FIELDS.some(isEntered)) readCells(cells, findings);
+  for (const { label, message } of findings.errors) return refuse(`${label}: ${message}${asItWas}`);
   if (replaced.length && !mayReplace) {
     return refuse(
       `it differs from the form in ${labelsOf(replaced)}. Press “Use pasted text” to take its` +
