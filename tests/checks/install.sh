@@ -57,6 +57,7 @@ check_conda() { # in a clone, with nothing but Snakemake installed
 }
 
 check_old-cpu() { # needs Debian's qemu-user and valgrind; the binary must run without AVX, or AVX-512
+  echo "analyses: {demo: {models: [ben], cross_validation: {folds: 0}}}" >bencox.yaml
   python -m bencox run demo --quiet all
   python - <<'PYTHON'
 from pathlib import Path

@@ -61,7 +61,7 @@ def opening(model: Model) -> dict[str, str]:
     )
     if not about.get("population"):
         size += ". Its file does not say who they were: ask its authors"
-    reach = f"It gives risks for up to {follow_up_in_words(model.follow_up_days)}"
+    reach = f"It gives no risk beyond its follow-up of {follow_up_in_words(model.follow_up_days)}"
     return what_was_studied(model.labels, size, event_of(model)) | {
         "Model": sentences(model_in_words(model, model.labels), reach),
         "How well it predicts": about.get("validation")

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from bencox.errors import counted
+from bencox.export.opening import sentences
 from bencox.files import checksum
 from bencox.report.assessment import assessment
 from bencox.report.blocks import block_pairs
@@ -15,7 +16,6 @@ from bencox.report.context import Context
 from bencox.report.display import with_interval
 from bencox.report.document import Document, Facts, Note, Paragraph, Part, Section, Table
 from bencox.report.evidence import best_evidence, external_evidence
-from bencox.settings.wording import capitalised
 
 Row = dict[str, Any]  # of results/summary.tsv
 
@@ -55,10 +55,11 @@ def summary_row(context: Context, facts: dict[str, str], answer: str, warnings: 
         "event": facts["Event"],
         "origin": labels.about.get("origin", ""),
         "patients": int(context.counts["patients"]),
-        "events": int(context.counts["events"]),
+        "events": int(context.counts.get(f"events_of_{evidence.cause}", context.counts["events"])),
         "model": featured,
         "label": labels.model(featured),
         "cause": evidence.cause,
+        "cause_label": labels.cause(evidence.cause),
         "judged": evidence.where,
         **{
             column: math.nan if c_index is None else c_index[key]
@@ -77,11 +78,9 @@ def _side_by_side(rows: Sequence[Row]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Report": f"{row['analysis']}/report.html",
-            "Cohort": row["cohort"],
-            "Patients": row["patients"],
-            "Events": row["events"],
+            "Event": row["cause_label"],
+            "Events": f"{row['events']:,}\nof {row['patients']:,}",
             "Featured model": row["label"] + ("" if row["converged"] else "\nnot converged"),
-            "Judged": capitalised(row["judged"]),
             "Harrell's C": with_interval(row["c_index"], row["lower"], row["upper"], 3),
             "Gain in C": with_interval(row["gain"], row["gain_lower"], row["gain_upper"], 3),
             "Over": row["reference_label"],
@@ -93,13 +92,14 @@ def _side_by_side(rows: Sequence[Row]) -> pd.DataFrame:
 def _one_analysis(row: Row) -> Iterator[Part]:
     yield Section(row["analysis"], f"Analysis {row['analysis']}", level=1)
     facts = {
-        "Patients": capitalised(row["population"] or row["cohort"]) + ".",
+        "Patients": sentences(row["population"], f"{row['cohort']}: {row['patients']:,} patients"),
         "Event": row["event"],
     }
     yield Facts(facts)
     yield Note([row["answer"]], kind="answer")
     yield Paragraph(
-        f"The report, {row['analysis']}/report.html, has {counted(row['warnings'], 'warning')}."
+        f"Table 1 gives its performance {row['judged']}."
+        f" The report, {row['analysis']}/report.html, has {counted(row['warnings'], 'warning')}."
     )
 
 

@@ -171,9 +171,9 @@ class Labels(Settings):
         """These labels, and the others where these give none."""
         ours, theirs = self.model_dump(), others.model_dump()
         for kind, labels in ours.items():
-            for name, label in labels.items():
-                theirs[kind][name] = label or theirs[kind].get(name, label)
-        return Labels(**theirs)
+            for name, label in theirs[kind].items():
+                labels[name] = labels.get(name) or label
+        return Labels(**ours)
 
     @property
     def any_given(self) -> bool:

@@ -349,7 +349,8 @@ class Analysis:
         labels = labels_of(self.settings, self.config, [*self.scores, *self.covariates])
         for model, own in self.saved.items():  # its file's, where the config gives none
             stored = needs_of(model, own).labels
-            labels = labels.over(stored.only(Labels, models={}, causes={}, about={}))
+            blocks = {name: label for name, label in stored.blocks.items() if label}
+            labels = labels.over(stored.only(Labels, models={}, causes={}, about={}, blocks=blocks))
         return labels
 
     def resolved(self) -> Resolved:

@@ -10,7 +10,7 @@ from bencox.inputs.expression import term_name
 from bencox.inputs.genes import Gene
 from bencox.model.block_reading import as_in_training, block_columns
 from bencox.model.fitted import Model
-from bencox.model.limits import BlockLimits, block_limits, covariate_limits
+from bencox.model.limits import covariate_limits
 from bencox.model.new_blocks import feature_table
 from bencox.prepare.alterations import CODING_IN_WORDS, DIPLOID
 from bencox.prepare.covariates import Covariate
@@ -88,22 +88,22 @@ def _feature_names(model: Model, block: str, gene: Gene) -> list[str]:
     return _distinct([*(headings[at] for at in found if found[at] == gene.name), in_full])
 
 
-def _example_and_hint(
-    scaling: Scaling, column: int, limits: BlockLimits | None, transform: str
-) -> tuple[str, str]:
-    """Without `limits`, as in an older file, the range is two SDs about the mean."""
+def _example_and_hint(scaling: Scaling, column: int, transform: str) -> tuple[str, str]:
+    """The range is that of about 95% of the patients. Warnings start much further out."""
     if scaling.kind != "continuous":
         coding = capitalised(CODING_IN_WORDS[scaling.coding]) if scaling.coding else ""
         return str(DIPLOID if scaling.coding == "copies" else 0), coding
     mean, sd = scaling.mean[column], scaling.sd[column]
-    reach = (limits["low"][column], limits["high"][column]) if limits else (-2, 2)
-    values = mean + sd * np.array([EXAMPLE_SDS[column % len(EXAMPLE_SDS)], 0, *reach])
+    z = np.array([EXAMPLE_SDS[column % len(EXAMPLE_SDS)], 0, -2, 2])
+    values = mean + sd * z
+    if ranks := scaling.ranks:
+        values[1:] = np.interp(z[1:], ranks.scores[column], ranks.values[column])
     decimals = max(0, 1 - int(np.floor(np.log10(sd or 1))))  # two digits of the SD
     texts = [f"{own:z.{decimals}f}" for own in values]
     if transform != "none":
         texts = [_printed(max(2 ** min(own, 60) - 1, 0)) for own in values]
     example, typical, low, high = texts
-    hint = f"{UNITS[transform]}. {'Usually' if limits else 'Mostly'} {low} to {high}"
+    hint = f"{UNITS[transform]}. Mostly {low} to {high}"
     per = " per million" if transform == "log_cpm" else ""
     return example, f"{hint}{per}; typically {typical}".replace("-", "\N{MINUS SIGN}")
 
@@ -136,7 +136,6 @@ def _block_section(model: Model, position: int, block: str) -> Section:
     transform = model.training["transform"] if block == EXPRESSION else "none"
     is_mutation = scaling.kind == "mutation"
     fields = [_total_field(model)] if transform == "log_cpm" else []
-    limits = block_limits(model, block, scaling) if block in model.usual else None
     for column, gene in enumerate(scaling.genes):
         label = model.labels.feature(term_name(block, gene.name))
         fields.append(
@@ -145,7 +144,7 @@ def _block_section(model: Model, position: int, block: str) -> Section:
                 "mutation" if is_mutation else "number",
                 label,
                 _distinct([*_feature_names(model, block, gene), label]),
-                *_example_and_hint(scaling, column, limits, transform),
+                *_example_and_hint(scaling, column, transform),
                 choices=[("0", "Wild type"), ("1", "Mutant")] if is_mutation else [],
                 positive=transform != "none",
             )
