@@ -22,6 +22,7 @@ from bencox.export.formula import formula
 from bencox.export.invented import invented_patients
 from bencox.export.opening import opening
 from bencox.export.plug_in import plug_in
+from bencox.export.risk_equation import risk_equation
 from bencox.files import checksum, write_tsv
 from bencox.model.file import save_model
 from bencox.model.old_formats import migrated
@@ -205,6 +206,18 @@ def test_the_file_alone_gives_the_risks(name):
     np.testing.assert_allclose(found, expected, atol=2e-6 if exact else 0.05)
     assert (found - expected).abs().mean() < 0.01
     assert (table.isna().any(axis=None) or name == "format_1") and expected.notna().any()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_without_its_spread_the_file_is_exactly_the_plug_in_model(name):
+    model, reader, table = stored(name), Reader(exported(name)), new_patients(name, 12)
+    reader.tables.pop("Spread", None)
+    found = []
+    for row in table.to_dict("records"):
+        risks = [reader.risks(reader.patient(row), years) for years in YEARS]
+        found += [own[cause] for cause in model.causes for own in risks]
+    expected = bencox.predict(risk_equation(model).point, table, YEARS)["risk"]
+    np.testing.assert_allclose(found, expected, atol=2e-6)
 
 
 def test_the_plug_in_model_has_the_posteriors_means():

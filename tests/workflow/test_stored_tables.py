@@ -28,7 +28,6 @@ NOT_STORED = {"subgroups", "subgroup_comparisons", "tripod", "large_effects", "s
 CHANGED = {
     "signature_path": ["cv_difference", "cv_lower", "cv_upper"],
     "treatment": ["lower", "upper"],
-    "proportional_hazards": ["note"],
 }
 CHANGED_OUT_OF_FOLD = "(observed|hazard_ratio)_(lower|upper)|log_rank_(chi_square|p_value|note)"
 NAMES = sorted(file.stem for file in STORED.glob("*.tsv"))
@@ -60,6 +59,9 @@ def test_a_table_is_as_it_was_stored(folder, name):
     found = read_tsv(folder / f"results/mine/tables/{name}.tsv")
     if "note" not in expected:
         found = found.drop(columns="note", errors="ignore")
+    if name == "proportional_hazards":  # that version did not say whose covariates it tested
+        assert (alone := found["note"] == "in a Cox model of the covariates alone").any()
+        found["note"] = found["note"].astype(object).mask(alone)
     if name == "coefficients":
         assert found.pop("probability_large").isna().all()
     pd.testing.assert_frame_equal(

@@ -71,7 +71,6 @@ def check_form(model: Model) -> None:
 
 def _covariate_scale(item: Covariate, coefficients: Array, labels: Labels) -> Scale:
     """Its points are still on the scale of the score, as are a feature's."""
-    label, unit = labels.covariate(item.name), item.declared.unit
     values: Array | list[str] = [labels.level(item.name, own) for own in item.levels]
     cells = item.levels
     if not item.levels:
@@ -81,7 +80,7 @@ def _covariate_scale(item: Covariate, coefficients: Array, labels: Labels) -> Sc
             values = [f"{own:g}" for own in item.usual]
         cells = list(map(str, values))
     clinical = Columns("the nomogram", [item.declared.column], [[own] for own in cells], cells)
-    label += f" ({unit})" if unit and f"({unit})" not in label else ""
+    label = labels.with_unit(item.name, item.declared.unit)
     return Scale(label, values, item.encode(clinical) @ coefficients)
 
 

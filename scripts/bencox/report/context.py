@@ -76,6 +76,10 @@ class Context:
         return self.tables[name][self.tables[name]["model"] == self.resolved.featured]
 
     @property
+    def featured_model(self) -> Model:
+        return next(own for own in self.models if own.name == self.resolved.featured)
+
+    @property
     def years(self) -> list[float]:
         horizons = self.resolved.horizons()
         return sorted({horizons.horizon_years, horizons.ibs_years})

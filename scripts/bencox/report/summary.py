@@ -43,9 +43,8 @@ def facts_of(context: Context) -> dict[str, str]:
             f". The findings are about {labels.cause(context.leading_cause, False)}"
             f" ({by_cause:,.0f}), with the other causes as competing risks"
         )
-    model = next(own for own in context.models if own.name == resolved.featured)
     return what_was_studied(labels, size, event) | {
-        "Featured model": sentences(model_in_words(model, labels))
+        "Featured model": sentences(model_in_words(context.featured_model, labels))
     }
 
 

@@ -120,6 +120,11 @@ class Labels(Settings):
             return f"{self.term(found[1])}, {found[2]}"
         return self._interaction(term) or self._clinical(term, start) or self.feature(term)
 
+    def with_unit(self, name: str, unit: str | None) -> str:
+        """A covariate's label, which may hold its unit already."""
+        label = self.covariate(name)
+        return f"{label} ({unit})" if unit and f"({unit})" not in label else label
+
     def stratum(self, name: str) -> str:
         """Of a name such as "stage = III, er = negative"."""
         pairs = re.findall(r"([\w-]+) = (.*?)(?:, (?=[\w-]+ = )|$)", name)

@@ -62,7 +62,7 @@ def _covariate_field(model: Model, position: int, item: Covariate) -> Field:
     if not item.usual:  # an older file has learned no range
         low, high = map(_printed, item.value_at(np.array([-2, 2])))
         usual = f"Mostly {low} to {high}. {usual}".rstrip(". ")
-    with_unit = f"{label} ({unit})" if unit and f"({unit})" not in label else label
+    with_unit = model.labels.with_unit(item.name, unit)
     hints = ["" if unit or item.two_valued else "Unit as in training", usual]
     return Field(
         f"variable-{position}",

@@ -112,7 +112,7 @@ def pam50(context: Context) -> Iterator[Table]:
 
 def _about_forest(context: Context) -> Iterator[str]:
     resolved, rows = context.resolved, context.of_featured("coefficients")
-    model = next(own for own in context.models if own.name == resolved.featured)
+    model = context.featured_model
     if model.has_posterior:
         yield "Each is the exponential of the posterior mean, with a 95% credible interval."
     elif rows["lower"].notna().any():
