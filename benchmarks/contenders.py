@@ -41,21 +41,18 @@ def _write_for_r(design: Design, folder: Path) -> None:
 def _run_chains(
     command: Callable[[int], list[object]], folder: Path, cap: float = np.inf
 ) -> list[Run]:
-    """Each chain is held to one core, as bencox's chains use one."""
-    free: queue.Queue[int] = queue.Queue()
-    for core in sorted(os.sched_getaffinity(0))[:CORES]:
-        free.put(core)
+    """Each chain is held to one core, as bencox's chains use one. Only Linux can do that."""
+    free: queue.Queue[list[object]] = queue.Queue()
+    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+    for place in range(CORES):
+        free.put(["taskset", "--cpu-list", cores[place % len(cores)]] if cores else [])
 
     def run(number: int) -> Run:
-        core = free.get()
+        held = free.get()
         try:
-            return timed(
-                ["taskset", "--cpu-list", core, *command(number)],
-                folder / f"chain{number}.log",
-                cap,
-            )
+            return timed([*held, *command(number)], folder / f"chain{number}.log", cap)
         finally:
-            free.put(core)
+            free.put(held)
 
     with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(run, CHAINS))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
 from bencox.arrays import Array
@@ -40,15 +41,14 @@ def timed(command: Sequence[object], log: Path, cap: float = np.inf) -> Run:
         ) as process,
     ):
         while process.poll() is None and time.perf_counter() - started < cap:
-            status = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2]
-            peak = max(peak, int(status.split()[0]) if status else 0)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(0.2)
+            with contextlib.suppress(subprocess.TimeoutExpired, psutil.NoSuchProcess):
+                peak = max(peak, psutil.Process(process.pid).memory_info().rss)
+                process.wait(0.05)
         if capped := process.poll() is None:
             process.kill()
     if process.returncode and not capped:
         raise SystemExit(f"{command[0]} failed. See {log}.")
-    return Run(time.perf_counter() - started, peak * 1024 / 1e6, capped)
+    return Run(time.perf_counter() - started, peak / 1e6, capped)
 
 
 def floor_microseconds(x: Array, seconds: float = 10) -> float:

@@ -4,8 +4,7 @@ channels:
 dependencies:
   - python=3.12
   - pip
-  - cmdstan=2.39.0
-  - gxx_linux-64=14.4.0
+  - cmdstan=2.39.0 # brings its platform's compiler, with which pip builds what has no wheel
   - tbb-devel=2023.1.0
   - make=4.4.1
   - pip:

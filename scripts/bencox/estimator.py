@@ -1,6 +1,5 @@
 """BEN-Cox as a scikit-learn estimator, with scikit-survival's conventions."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
@@ -43,6 +42,7 @@ from bencox.files import PathLike
 from bencox.fitting.fit import fit
 from bencox.inputs.expression import term_name
 from bencox.inputs.frames import DataFrame, cell_text
+from bencox.machine import usable_cores
 from bencox.model.file import save_model
 from bencox.model.old_formats import mend_unpickled
 from bencox.model.patient_checks import (
@@ -318,7 +318,7 @@ class BenCox(SurvivalAnalysisMixin, BaseEstimator):
                 f"time_unit must be one of {listing(DAYS_PER)}, not '{self.time_unit}'."
             )
         days_per_unit = DAYS_PER[self.time_unit] if self.time_unit else None
-        workers = self.n_jobs if self.n_jobs and self.n_jobs > 0 else len(os.sched_getaffinity(0))
+        workers = self.n_jobs if self.n_jobs and self.n_jobs > 0 else usable_cores()
         with as_input_errors():
             frame = named_frame(X)
             analysis = self._analysis(frame, days_per_unit, study is not None)

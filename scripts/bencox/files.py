@@ -48,7 +48,7 @@ def files_in(folder: PathLike) -> list[Path]:
 
 def write_text(text: str, path: PathLike) -> None:
     with atomic_write(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_text(text, encoding="utf-8", newline="\n")
 
 
 def write_json(value: Any, path: PathLike) -> None:
@@ -110,7 +110,7 @@ def tsv_text(table: pd.DataFrame) -> str:
     import pandas as pd
 
     cells = {name: [_as_cell(value) for value in table[name].tolist()] for name in table}
-    return pd.DataFrame(cells, dtype=object).to_csv(sep="\t", index=False)
+    return pd.DataFrame(cells, dtype=object).to_csv(sep="\t", index=False, lineterminator="\n")
 
 
 def write_tsv(table: pd.DataFrame, path: PathLike) -> None:

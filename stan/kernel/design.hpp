@@ -26,7 +26,11 @@ inline const float* map_file(const std::string& path, std::size_t bytes) {
   struct stat status;
   if (file < 0 || fstat(file, &status) != 0 || std::size_t(status.st_size) != bytes)
     throw std::runtime_error("the design file " + path + " is missing or has the wrong size");
-  void* mapped = mmap(nullptr, bytes, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
+  int flags = MAP_SHARED;
+#if defined(MAP_POPULATE)  // Linux can map all pages at once
+  flags |= MAP_POPULATE;
+#endif
+  void* mapped = mmap(nullptr, bytes, PROT_READ, flags, file, 0);
   close(file);
   if (mapped == MAP_FAILED) throw std::runtime_error("cannot map the design file " + path);
   return static_cast<const float*>(mapped);

@@ -1,10 +1,12 @@
 // Runs one evaluation on several threads.
 //
 // Threads share out the panels of columns. The tiling depends on the data's size alone, so every
-// sum runs in the same order whatever the number of threads.
+// sum runs in the same order whatever the number of threads. Without OpenMP there is one.
 #pragma once
 
+#if defined(_OPENMP)
 #include <omp.h>
+#endif
 #include <sched.h>
 
 #include <atomic>
@@ -37,14 +39,18 @@ double run_member(Pass& pass, int member, int team) {
 
 template <typename Pass>
 double run_team(Pass&& pass, int threads) {
-  if (threads == 1) return run_member(pass, 0, 1);
-  double value = 0;
+#if defined(_OPENMP)
+  if (threads > 1) {
+    double value = 0;
 #pragma omp parallel num_threads(threads)
-  {
-    const double found = run_member(pass, omp_get_thread_num(), omp_get_num_threads());
-    if (omp_get_thread_num() == 0) value = found;
+    {
+      const double found = run_member(pass, omp_get_thread_num(), omp_get_num_threads());
+      if (omp_get_thread_num() == 0) value = found;
+    }
+    return value;
   }
-  return value;
+#endif
+  return run_member(pass, 0, 1);
 }
 
 }  // namespace bencox

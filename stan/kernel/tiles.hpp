@@ -1,13 +1,16 @@
 // The products with a tile of the design, for either copy of it and any width of vector.
 #pragma once
 
+#include <type_traits>
+
 #include "risk_sets.hpp"
 #include "vectors.hpp"
 
 namespace bencox {
 
-using Words8 = int __attribute__((vector_size(32), aligned(4), may_alias));
-using Words16 = int __attribute__((vector_size(64), aligned(4), may_alias));
+// As many 32-bit integers as Lanes has floats.
+template <typename Lanes>
+using Words = decltype(Lanes{} < Lanes{});
 
 template <typename Lanes>
 constexpr int kLanes = sizeof(Lanes) / sizeof(float);
@@ -21,20 +24,30 @@ struct Pairs {
 // The column that pair number `pair` starts with.
 [[gnu::always_inline]] inline int column_of(int pair) { return pair / 16 * 32 + pair % 16; }
 
+// Through memcpy, since an address need not be aligned to a whole vector.
+template <typename Lanes>
+[[gnu::always_inline]] inline Lanes fetch(const void* from) {
+  Lanes lanes;
+  __builtin_memcpy(&lanes, from, sizeof lanes);
+  return lanes;
+}
+
+template <typename Lanes>
+[[gnu::always_inline]] inline void store(float* to, const Lanes& lanes) {
+  __builtin_memcpy(to, &lanes, sizeof lanes);
+}
+
 template <typename Lanes>
 [[gnu::always_inline]] inline Pairs<Lanes> load(const float* row, int pair) {
   const float* left = row + column_of(pair);
-  return {*reinterpret_cast<const Lanes*>(left), *reinterpret_cast<const Lanes*>(left + 16)};
+  return {fetch<Lanes>(left), fetch<Lanes>(left + 16)};
 }
 
 // A rounded pair shares a 32-bit word. The right cell was rounded with the left one as its lowest
 // bits, so it needs no masking.
 template <typename Lanes>
 [[gnu::always_inline]] inline Pairs<Lanes> load(const std::int16_t* row, int pair) {
-  const auto words = [at = row + 2 * pair]() __attribute__((always_inline)) {
-    if constexpr (kLanes<Lanes> == 16) return *reinterpret_cast<const Words16*>(at);
-    else return *reinterpret_cast<const Words8*>(at);
-  }();
+  const auto words = fetch<Words<Lanes>>(row + 2 * pair);
   return {__builtin_convertvector(words << 16, Lanes), __builtin_convertvector(words, Lanes)};
 }
 
@@ -45,25 +58,46 @@ inline float cell(const std::int16_t* row, int column) {
   return column % 32 < 16 ? int(unsigned(word) << 16) : word;
 }
 
-// Lane i of the result is the sum of the lanes of sum[i].
+// The lanes with these numbers, of a's followed by b's.
+template <int... numbers, typename Lanes>
+[[gnu::always_inline]] inline Lanes pick(const Lanes& a, const Lanes& b) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, numbers...);
+#else
+  return __builtin_shuffle(a, b, Words<Lanes>{numbers...});
+#endif
+}
+
+// Within each four lanes: the sums of a's two pairs of neighbours, and then b's.
 template <typename Lanes>
-[[gnu::always_inline]] inline Floats8 lane_totals(const Lanes (&sum)[kRowGroup]) {
-  constexpr Words8 even = {0, 2, 8, 10, 4, 6, 12, 14}, odd = {1, 3, 9, 11, 5, 7, 13, 15};
-  constexpr Words8 low = {0, 1, 2, 3, 8, 9, 10, 11}, high = {4, 5, 6, 7, 12, 13, 14, 15};
-  Floats8 total[kRowGroup];
+[[gnu::always_inline]] inline Lanes add_neighbours(const Lanes& a, const Lanes& b) {
+  if constexpr (kLanes<Lanes> == 4) return pick<0, 2, 4, 6>(a, b) + pick<1, 3, 5, 7>(a, b);
+  else return pick<0, 2, 8, 10, 4, 6, 12, 14>(a, b) + pick<1, 3, 9, 11, 5, 7, 13, 15>(a, b);
+}
+
+// totals[i] is the sum of the lanes of sum[i].
+template <typename Lanes>
+[[gnu::always_inline]] inline void add_lanes(const Lanes (&sum)[kRowGroup], float* totals) {
+  using Part = std::conditional_t<kLanes<Lanes> == 16, Floats8, Lanes>;
+  Part total[kRowGroup];
 #pragma GCC unroll 8
   for (int i = 0; i < kRowGroup; ++i) {
     const Lanes whole = sum[i];
-    const Floats8* halves = reinterpret_cast<const Floats8*>(&whole);
-    total[i] = kLanes<Lanes> == 8 ? halves[0] : halves[0] + halves[1];
+    if constexpr (kLanes<Lanes> == 16) {
+      const Floats8* halves = reinterpret_cast<const Floats8*>(&whole);
+      total[i] = halves[0] + halves[1];
+    } else {
+      total[i] = whole;
+    }
   }
 #pragma GCC unroll 2
   for (int left_over = 4; left_over > 1; left_over /= 2)
 #pragma GCC unroll 4
-    for (int i = 0; i < left_over; ++i)
-      total[i] = __builtin_shuffle(total[2 * i], total[2 * i + 1], even) +
-                 __builtin_shuffle(total[2 * i], total[2 * i + 1], odd);
-  return __builtin_shuffle(total[0], total[1], low) + __builtin_shuffle(total[0], total[1], high);
+    for (int i = 0; i < left_over; ++i) total[i] = add_neighbours(total[2 * i], total[2 * i + 1]);
+  if constexpr (kLanes<Lanes> == 4) store(totals, total[0]), store(totals + 4, total[1]);
+  else
+    store(totals, pick<0, 1, 2, 3, 8, 9, 10, 11>(total[0], total[1]) +
+                      pick<4, 5, 6, 7, 12, 13, 14, 15>(total[0], total[1]));
 }
 
 template <typename Lanes, typename Cell>
@@ -80,7 +114,7 @@ template <typename Lanes, typename Cell>
         sum[i] += b.right * x.right;
       }
     }
-    *reinterpret_cast<Floats8*>(eta + row) = lane_totals(sum);
+    add_lanes(sum, eta + row);
   }
 }
 
@@ -99,8 +133,8 @@ template <typename Lanes, typename Cell>
       sum.left += weight[i] * x.left;
       sum.right += weight[i] * x.right;
     }
-    *reinterpret_cast<Lanes*>(gradient + column_of(pair)) = sum.left;
-    *reinterpret_cast<Lanes*>(gradient + column_of(pair) + 16) = sum.right;
+    store(gradient + column_of(pair), sum.left);
+    store(gradient + column_of(pair) + 16, sum.right);
   }
 }
 
@@ -111,15 +145,15 @@ template <typename Lanes, typename Cell>
   constexpr int lanes = kLanes<Lanes>, bytes_a_step = 4 * lanes * sizeof(Cell);
   // This loop waits on arithmetic, so the next tile's trip from memory hides behind it.
   const char* ahead = reinterpret_cast<const char*>(tile + std::size_t(rows) * width);
-  for (int column = 0; column < width; column += 4 * lanes) {
-    const auto vector = [column](float* values, int k) __attribute__((always_inline)) {
-      return reinterpret_cast<Lanes*>(values + column + column_of(k / 2 * lanes) + k % 2 * 16);
+  for (int pair = 0; pair < width / 2; pair += 2 * lanes) {
+    const auto column = [pair](int k) __attribute__((always_inline)) {
+      return column_of(pair + k / 2 * lanes) + k % 2 * 16;
     };
     Lanes g[4], m[4];
 #pragma GCC unroll 4
     for (int k = 0; k < 4; ++k) {
-      g[k] = weights.old_mean_in_gradient * *vector(mean, k);
-      m[k] = weights.old_mean_in_mean * *vector(mean, k);
+      g[k] = weights.old_mean_in_gradient * fetch<Lanes>(mean + column(k));
+      m[k] = weights.old_mean_in_mean * fetch<Lanes>(mean + column(k));
     }
 #pragma GCC unroll 2
     for (int row = 0; row < rows; ++row, ahead += bytes_a_step) {
@@ -127,7 +161,7 @@ template <typename Lanes, typename Cell>
       for (int line = 0; line < bytes_a_step; line += 64) __builtin_prefetch(ahead + line, 0, 2);
 #pragma GCC unroll 2
       for (int k = 0; k < 4; k += 2) {
-        const auto x = load<Lanes>(tile + std::size_t(row) * width + column, k / 2 * lanes);
+        const auto x = load<Lanes>(tile + std::size_t(row) * width, pair + k / 2 * lanes);
         g[k] += weights.row_in_gradient[row] * x.left;
         m[k] += weights.row_in_mean[row] * x.left;
         g[k + 1] += weights.row_in_gradient[row] * x.right;
@@ -136,8 +170,8 @@ template <typename Lanes, typename Cell>
     }
 #pragma GCC unroll 4
     for (int k = 0; k < 4; ++k) {
-      *vector(gradient, k) += g[k];
-      *vector(mean, k) = m[k];
+      store(gradient + column(k), fetch<Lanes>(gradient + column(k)) + g[k]);
+      store(mean + column(k), m[k]);
     }
   }
 }

@@ -1,10 +1,11 @@
 // The native engine: `ben_cox DATA.json DRAWS.bin` runs one chain.
 // It is linked with the model that stanc generates, in place of CmdStan's main.
-#include <malloc.h>
-
 #include <fstream>
 #include <iostream>
 #include <stan/version.hpp>
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
 
 #include "nuts_chain.hpp"
 #include "rotation_chain.hpp"

@@ -124,7 +124,7 @@ def test_resources_follow_the_data(monkeypatch):
     for kind in ("data", "chain", "merge", "model"):
         assert memory_mb(kind, wide, analysis) > memory_mb(kind, small, analysis)
     assert minutes("chain", wide, analysis) > 5 * minutes("chain", small, analysis)
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8))
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
     assert [chain_threads(wide, analysis, cores) for cores in (2, 8, 64)] == [1, 2, 2]
     assert chain_threads(small, analysis, 8) == 1
 
@@ -151,7 +151,11 @@ def test_every_key_is_documented():
 def test_the_conda_environment_has_the_same_pins():
     *conda, pip = yaml.safe_load((ROOT / "envs/bencox.yaml").read_text())["dependencies"]
     assert set(pip["pip"]) <= set((ROOT / "envs/requirements.txt").read_text().split())
-    assert set((ROOT / "envs/cmdstan.txt").read_text().replace("==", "=").split()) <= set(conda)
+    # One file serves every platform, so it names what they share, and CmdStan brings a compiler.
+    shared = set.intersection(
+        *map(set, yaml.safe_load((ROOT / "envs/cmdstan.yaml").read_text()).values())
+    )
+    assert {own.replace("==", "=") for own in shared} == set(conda) - {"python=3.12", "pip"}
 
 
 @pytest.mark.parametrize(

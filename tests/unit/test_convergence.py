@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from bencox.sampling.diagnostics import chain_diagnostics, parameter_diagnostics, verdict
+from bencox.sampling.diagnostics import chain_diagnostics, judge, parameter_diagnostics, verdict
 from bencox.sampling.draws import (
     Draws,
     import_arviz,
@@ -32,6 +34,16 @@ def draws():
     return Draws(
         ["a", "é"], random.standard_normal((4, 1000, 2)).astype(np.float32), penalties, statistics
     )
+
+
+def test_chains_that_disagree_on_a_large_effect_name_it(draws):
+    large, prior = np.full((4, 1000, 2), -1), prior_of(Ben(hyperprior="scaled"), {"expression": 2})
+    large[:, :900, 1] = 1
+    draws.beta[3] += 1
+    assert judge(replace(draws, large=large), prior).verdict.problems[0].startswith("R-hat")
+    large[3] = -1
+    cause = judge(replace(draws, large=large), prior).verdict.problems[0]
+    assert "whether é has a large effect: set `large_effects: 0`" in cause
 
 
 def problems(draws):

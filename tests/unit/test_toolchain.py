@@ -1,6 +1,4 @@
-import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -8,7 +6,6 @@ from bencox.errors import BencoxError
 from bencox.files import atomic_write
 from bencox.sampling import build
 from bencox.sampling.toolchain import build_environment, cache_folder, cmdstan_folder, conda_prefix
-from helpers import ROOT
 
 
 def test_an_interrupted_installation_starts_again(tmp_path, monkeypatch):
@@ -56,36 +53,6 @@ def test_an_old_cmdstan_is_named_and_passed_over(tmp_path, monkeypatch, capsys):
     assert "CmdStan 2.34, and bencox needs 2.37" in capsys.readouterr().err
     monkeypatch.setenv("CMDSTAN", str(tmp_path / "2.39.0"))
     assert cmdstan_folder() == tmp_path / "2.39.0"
-
-
-def test_another_processor_is_named_before_anything_is_installed(tmp_path, monkeypatch):
-    monkeypatch.delenv("CMDSTAN", raising=False)
-    monkeypatch.setenv("BENCOX_CACHE", str(tmp_path))
-    monkeypatch.setattr("platform.machine", lambda: "aarch64")
-    with pytest.raises(BencoxError, match="x86-64 processors only, and this one is aarch64"):
-        build_environment()
-    assert not list(tmp_path.iterdir())
-
-
-def test_a_python_that_needs_a_missing_compiler_is_named_before_set_up(tmp_path):
-    shutil.copy(ROOT / "run", tmp_path)
-    shutil.copy(ROOT / "pyproject.toml", tmp_path)
-    shutil.copytree(ROOT / "envs", tmp_path / "envs")
-    # It answers the script's questions as Python 3.13 would.
-    (python := tmp_path / "python").write_text(
-        '#!/bin/sh\ncase "$*" in --version) echo Python 3.13.1 ;; *">= (3, 13)"*) exit 1 ;; esac\n'
-    )
-    python.chmod(0o755)
-    done = subprocess.run(
-        [tmp_path / "run", "demo"],
-        env=os.environ | {"PYTHON": str(python)},
-        capture_output=True,
-        text=True,
-    )
-    assert (
-        done.returncode == 1 and "with Python 3.13.1" in done.stderr and "C compiler" in done.stderr
-    )
-    assert not (tmp_path / ".venv").exists()
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from bencox.settings.resolved import EVERYONE, HOLDOUT, TEST
 ENVIRONMENT, SCRIPT = "../../envs/bencox.yaml", "../../scripts/step.py"
 NAME = "[A-Za-z0-9][A-Za-z0-9_-]*"
 CONFIG_FILES = workflow.overwrite_configfiles or []
-STAN_CODE = ("stan/ben_cox.stan", "stan/*/*", "envs/cmdstan.txt")
+STAN_CODE = ("stan/ben_cox.stan", "stan/*/*", "envs/cmdstan.yaml")
 TOPICS = tuple(f"bencox.report.topics.{name}" for name in manifest.TOPICS)
 
 

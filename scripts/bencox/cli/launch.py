@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bencox.cli.terminal import StageProgress, marked_lines, show_failure, show_warnings
 from bencox.files import read_json
+from bencox.machine import refuse_windows
 from bencox.pipeline.run_summary import SUMMARY_VARIABLE, RunSummary
 from bencox.project import WORKFLOW
 from bencox.settings.files import check_config_file
@@ -92,6 +93,7 @@ def run_workflow(arguments: list[str]) -> int:
     if options.help:
         print(HELP, end="")
         return 0
+    refuse_windows()
     starter = Path(options.directory, STARTER)
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile")]
     if not (options.profile or options.executor or options.jobs):

@@ -169,7 +169,8 @@ def run(options: argparse.Namespace) -> None:
     if options.output:
         _write(table, options.output, f"{whose} risks")
     else:
-        sys.stdout.write(tsv_text(table))
+        # As bytes, so that it is what --output would hold, whatever the system's encoding.
+        sys.stdout.buffer.write(tsv_text(table).encode())
     if options.plot:
         from bencox.figures.patients import survival_curves
 

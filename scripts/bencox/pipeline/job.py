@@ -50,11 +50,10 @@ def advise(note: str) -> None:
 def _cost() -> str:
     """A child's peak starts from its parent's, so the two are not added."""
     usage = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
-    seconds, kibibytes = (
-        sum(part.ru_utime + part.ru_stime for part in usage),
-        max(part.ru_maxrss for part in usage),
-    )
-    return f"CPU time {seconds:.2f} s, peak memory {kibibytes * 1024 / 1e6:.0f} MB"
+    seconds = sum(part.ru_utime + part.ru_stime for part in usage)
+    unit = 1 if sys.platform == "darwin" else 1024  # a Mac counts bytes, and Linux kibibytes
+    megabytes = max(part.ru_maxrss for part in usage) * unit / 1e6
+    return f"CPU time {seconds:.2f} s, peak memory {megabytes:.0f} MB"
 
 
 def run_step(job: Job) -> None:

@@ -2,11 +2,11 @@
 
 import json
 import math
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from bencox.cohort.sources import source_of
+from bencox.machine import usable_cores
 from bencox.sampling.effort import sampling_effort
 from bencox.settings.analyses import DEFAULT_LENGTHS
 from bencox.settings.config import Config
@@ -136,7 +136,7 @@ def chain_threads(size: Size, analysis: Analysis, local_cores: int) -> int:
     sampler = analysis.settings.sampler
     if sampler.threads:
         return sampler.threads
-    spare = min(local_cores, len(os.sched_getaffinity(0))) // sampler.chains
+    spare = min(local_cores, usable_cores()) // sampler.chains
     fits = len(analysis.sampled) * (1 + len(analysis.schemes))
     if size.cells < CELLS_WORTH_THREADS or size.genes < GENES_WORTH_THREADS:
         return 1

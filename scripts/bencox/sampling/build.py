@@ -25,8 +25,19 @@ from bencox.sampling.toolchain import (
 )
 from bencox.settings.analyses import Engine
 
-# No -march: the kernel picks its instructions on the node that runs it.
-KERNEL_FLAGS = "-O3 -fopenmp -Wno-psabi"
+# make runs this test, since only make knows which compiler a user's own CmdStan has. Without
+# OpenMP, as with Apple's Clang, a chain has one thread, and its loops are still vectorised.
+OPENMP = (
+    "$(shell echo 'int main() { return omp_get_thread_num(); }' | $(CXX) $(CPPFLAGS) $(LDFLAGS)"
+    " -fopenmp -include omp.h -x c++ - -o $(USER_HEADER).openmp >/dev/null 2>&1"
+    " && echo -fopenmp || echo -fopenmp-simd)"
+)
+KERNEL_OPTIONS = {
+    # No -march: the kernel picks its instructions on the node that runs it. Stan would forbid
+    # fused multiply-adds on Arm.
+    "CXXFLAGS_OPTIM": f"-O3 {OPENMP} -ffp-contract=fast -Wno-psabi",
+    "PRECOMPILED_HEADERS": "false",  # Clang refuses those that were made with other flags
+}
 # In a process of its own, since cmdstanpy takes the compiler from the environment's variables.
 COMPILE = (
     "import cmdstanpy, json, sys; cmdstanpy.compile_stan_file(sys.argv[1],"
@@ -45,7 +56,7 @@ def _compile(program: Path, folders: list[str], binary: Path) -> None:
         options: dict[str, object] = {}
         if "kernel" in folders:
             main = {"CMDSTAN_MAIN": f"{scratch}/native/main.cpp"} if "native" in folders else {}
-            options["cpp_options"] = {"CXXFLAGS_OPTIM": KERNEL_FLAGS, **main}
+            options["cpp_options"] = KERNEL_OPTIONS | main
             options["user_header"] = f"{scratch}/kernel/bindings.hpp"
         command = [sys.executable, "-c", COMPILE, str(copy), json.dumps(options)]
         built = subprocess.run(command, env=environment, capture_output=True, text=True)
@@ -66,7 +77,7 @@ def compile_program(program: Path, folders: tuple[str, ...] = ()) -> Path:
     ]
     recipe = [
         bytes(cmdstan_folder()),
-        KERNEL_FLAGS.encode(),
+        json.dumps(KERNEL_OPTIONS).encode(),
         *(file.read_bytes() for file in files),
     ]
     binary = cache_folder() / f"{program.stem}-{hashlib.sha256(b'|'.join(recipe)).hexdigest()[:16]}"

@@ -14,6 +14,7 @@ from bencox.sampling.priors import Prior
 
 BFMI_ABOVE = 0.3
 WORST_CONFIRMED = 3
+DISPUTED_ABOVE = 0.5  # between two chains' probabilities of one feature's large effect
 COLUMNS = ["median", "rhat", "ess_bulk", "ess_tail"]
 
 
@@ -131,6 +132,21 @@ def verdict(parameters: pd.DataFrame, chains: pd.DataFrame, cause: str | None = 
     return Verdict(not problems, problems, notes)
 
 
+def disputed_large_effect(draws: Draws) -> str | None:
+    """In a small panel, one very strong gene can be explained by a large effect or by a large
+    effect SD. A chain may keep to one of the two, however long it runs."""
+    if draws.large is None or not len(terms := np.unique(draws.large[draws.large >= 0])):
+        return None
+    counts = [np.bincount(own[own >= 0], minlength=len(draws.terms)) for own in draws.large]
+    spread = np.ptp(np.array(counts)[:, terms], axis=0) / draws.large.shape[1]
+    if spread.max() < DISPUTED_ABOVE:
+        return None
+    return (
+        f"the chains disagree on whether {draws.terms[terms[spread.argmax()]]} has a large effect:"
+        " set `large_effects: 0` on the model"
+    )
+
+
 def judge(draws: Draws, prior: Prior, workers: int = 1, held_out: Array | None = None) -> Posterior:
     """Given the `held_out` patients' predictors (rows x terms), their scores are judged in place
     of the coefficients. Of thousands of those, the worst would fail by chance."""
@@ -140,5 +156,5 @@ def judge(draws: Draws, prior: Prior, workers: int = 1, held_out: Array | None =
         judged = replace(draws, terms=names, beta=draws.beta @ held_out.T)
     parameters = parameter_diagnostics(judged, workers, reported=held_out is None)
     chains = chain_diagnostics(draws)
-    cause = prior.why_hard_to_sample(draws.hyperparameters)
+    cause = prior.why_hard_to_sample(draws.hyperparameters) or disputed_large_effect(draws)
     return Posterior(draws, parameters, chains, verdict(parameters, chains, cause))

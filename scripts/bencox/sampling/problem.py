@@ -8,6 +8,7 @@ import numpy as np
 
 from bencox.arrays import Array
 from bencox.files import PathLike, atomic_write
+from bencox.machine import usable_cores
 from bencox.prepare.design import Design
 from bencox.prepare.hierarchy import Coexpression, StudyDeviations, is_hierarchical
 from bencox.sampling.build import quantile_table
@@ -50,7 +51,7 @@ class Problem:
     def stan_data(self, threads: int = 1) -> StanData:
         """Pointing at the matrix where it now lies, with no more threads than can run."""
         location = list(os.fsencode(self.matrix.resolve()))
-        usable = min(threads, len(os.sched_getaffinity(0)))
+        usable = min(threads, usable_cores())
         return self.data | {
             "path_length": len(location),
             "design_path": location,

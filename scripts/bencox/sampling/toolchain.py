@@ -1,7 +1,7 @@
 """CmdStan and its compiler: the user's own, or a private copy from conda-forge."""
 
-import fcntl
 import hashlib
+import json
 import os
 import platform
 import re
@@ -17,9 +17,16 @@ from typing import Any
 import yaml
 
 from bencox.errors import BencoxError
+from bencox.machine import refuse_windows
 from bencox.project import ROOT
 
-PINS = ROOT / "envs" / "cmdstan.txt"
+PINS = ROOT / "envs" / "cmdstan.yaml"
+CONDA_PLATFORMS = {
+    ("Linux", "x86_64"): "linux-64",
+    ("Linux", "aarch64"): "linux-aarch64",
+    ("Darwin", "x86_64"): "osx-64",
+    ("Darwin", "arm64"): "osx-arm64",
+}
 OLDEST_CMDSTAN = (2, 37)  # cmdstanpy refuses older ones
 
 
@@ -31,6 +38,9 @@ def cache_folder() -> Path:
 @contextmanager
 def locked(name: str) -> Iterator[None]:
     """Let one process at a time build something in the cache. A killed one frees the lock."""
+    refuse_windows()
+    import fcntl  # not at the top, since Windows has none and can still predict
+
     cache_folder().mkdir(parents=True, exist_ok=True)
     with (cache_folder() / f"{name}.lock").open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -123,10 +133,26 @@ def _own_cmdstan() -> Path | None:
     return Path(folder).resolve() if folder and _usable(folder) else None
 
 
+def toolchain_packages() -> list[str]:
+    """CmdStan, with the compiler of this platform."""
+    refuse_windows()
+    system, processor = platform.system(), platform.machine()
+    if (system, processor) not in CONDA_PLATFORMS:
+        raise BencoxError(
+            "bencox installs CmdStan for Linux and macOS, on x86-64 and 64-bit Arm, and this is"
+            f" {system} on {processor}. Install CmdStan and a compiler yourself, and set CMDSTAN"
+            " to CmdStan's folder."
+        )
+    return yaml.safe_load(PINS.read_bytes())[CONDA_PLATFORMS[system, processor]]
+
+
 def cmdstan_folder() -> Path:
-    """The CmdStan that this machine uses, installed or not."""
-    version = hashlib.sha256(PINS.read_bytes()).hexdigest()[:12]
-    return _own_cmdstan() or cache_folder() / f"toolchain-{version}" / "bin" / "cmdstan"
+    """The CmdStan that this machine uses, installed or not. Platforms may share a cache."""
+    if own := _own_cmdstan():
+        return own
+    pins = "".join(f"{package}\n" for package in toolchain_packages())
+    version = hashlib.sha256(pins.encode()).hexdigest()[:12]
+    return cache_folder() / f"toolchain-{version}" / "bin" / "cmdstan"
 
 
 def is_installed() -> bool:
@@ -135,17 +161,16 @@ def is_installed() -> bool:
 
 def build_environment() -> dict[str, str]:
     """The variables under which models compile. Installs the toolchain on first use."""
-    if (system := platform.system()) != "Linux":
-        raise BencoxError(
-            f"bencox samples on Linux only, and this is {system}. Use a Linux machine, or a"
-            " container."
-        )
     if _own_cmdstan():
         return dict(os.environ)
-    if (processor := platform.machine()) != "x86_64":
+    # conda-forge's Clang takes the system's headers from Apple's tools.
+    if (
+        platform.system() == "Darwin"
+        and subprocess.run(["xcode-select", "--print-path"], capture_output=True).returncode
+    ):
         raise BencoxError(
-            f"bencox installs CmdStan for x86-64 processors only, and this one is {processor}."
-            " Install CmdStan and GCC 11 or later yourself, and set CMDSTAN to CmdStan's folder."
+            "compiling the model needs Apple's command line tools. Run `xcode-select --install`,"
+            " and then run again."
         )
     cmdstan = cmdstan_folder()
     prefix = cmdstan.parent.parent
@@ -153,17 +178,16 @@ def build_environment() -> dict[str, str]:
         raise BencoxError(
             f"CmdStan cannot build in {prefix}. Set BENCOX_CACHE to a path without spaces."
         )
-    conda_prefix(prefix, PINS.read_text().split())
+    conda_prefix(prefix, toolchain_packages())
     activate = (
-        'for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$script" >&2; done; env -0'
+        'for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$script" >&2; done;'
+        ' "$0" -I -c "import json, os; print(json.dumps(dict(os.environ)))"'
     )
     start = {
         **os.environ,
         "CONDA_PREFIX": str(prefix),
         "PATH": f"{prefix}/bin:{os.environ['PATH']}",
     }
-    listed = subprocess.run(["bash", "-c", activate], env=start, capture_output=True, check=True)
-    activated = dict(
-        entry.split("=", 1) for entry in os.fsdecode(listed.stdout).split("\0") if entry
-    )
-    return activated | {"CMDSTAN": str(cmdstan)}
+    command = ["bash", "-c", activate, sys.executable]
+    activated = subprocess.run(command, env=start, capture_output=True, check=True).stdout
+    return json.loads(activated) | {"CMDSTAN": str(cmdstan)}

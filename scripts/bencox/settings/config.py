@@ -9,6 +9,7 @@ import yaml
 from pydantic import Field, ValidationError
 
 from bencox.errors import ConfigError, listing
+from bencox.machine import ignores_letter_case
 from bencox.project import CONFIG
 from bencox.settings.analyses import AnalysisSettings, Defaults
 from bencox.settings.base import Count, Name, Names, Seed, Settings
@@ -123,6 +124,19 @@ def _read(path: Path) -> Raw:
     return yaml.load(path.read_text(encoding="utf-8"), loader)
 
 
+def _check_letter_case(config: Config) -> None:
+    """Names become file names, so on some disks one's results would overwrite the other's."""
+    for key in ("cohorts", "models", "analyses"):
+        first: dict[str, str] = {}
+        for name in getattr(config, key):
+            if (twin := first.setdefault(name.lower(), name)) != name:
+                raise ConfigError(
+                    f"{key}.{name}",
+                    f"this disk cannot tell its files from those of {key}.{twin}, since it ignores"
+                    " letter case. Give it another name.",
+                )
+
+
 def load_config(changes: Mapping[str, Any]) -> Config:
     shipped = merged(_read(CONFIG / "config.yaml"), _read(CONFIG / "studies.yaml"))
     raw = merged(config_to_amend(shipped, changes), changes)
@@ -149,4 +163,7 @@ def load_config(changes: Mapping[str, Any]) -> Config:
     except ValidationError as error:
         raise first_fault(error, Config) from None
     found = {name: pooled_settings(name, own, config.cohorts) for name, own in given.items()}
-    return config.model_copy(update={"cohorts": config.cohorts | found})
+    config = config.model_copy(update={"cohorts": config.cohorts | found})
+    if ignores_letter_case(Path.cwd()):
+        _check_letter_case(config)
+    return config
