@@ -24,17 +24,18 @@ struct Pairs {
 // The column that pair number `pair` starts with.
 [[gnu::always_inline]] inline int column_of(int pair) { return pair / 16 * 32 + pair % 16; }
 
-// Through memcpy, since an address need not be aligned to a whole vector.
+// An address need not be aligned to a whole vector. A template's argument would forget that.
 template <typename Lanes>
 [[gnu::always_inline]] inline Lanes fetch(const void* from) {
-  Lanes lanes;
-  __builtin_memcpy(&lanes, from, sizeof lanes);
-  return lanes;
+  typedef Lanes Unaligned __attribute__((aligned(4)));
+  return *static_cast<const Unaligned*>(from);
 }
 
+// Not through memcpy, after which the compiler would read every pointer and size again.
 template <typename Lanes>
 [[gnu::always_inline]] inline void store(float* to, const Lanes& lanes) {
-  __builtin_memcpy(to, &lanes, sizeof lanes);
+  typedef Lanes Unaligned __attribute__((aligned(4)));
+  *reinterpret_cast<Unaligned*>(to) = lanes;
 }
 
 template <typename Lanes>
@@ -145,9 +146,11 @@ template <typename Lanes, typename Cell>
   constexpr int lanes = kLanes<Lanes>, bytes_a_step = 4 * lanes * sizeof(Cell);
   // This loop waits on arithmetic, so the next tile's trip from memory hides behind it.
   const char* ahead = reinterpret_cast<const char*>(tile + std::size_t(rows) * width);
-  for (int pair = 0; pair < width / 2; pair += 2 * lanes) {
-    const auto column = [pair](int k) __attribute__((always_inline)) {
-      return column_of(pair + k / 2 * lanes) + k % 2 * 16;
+  // A step is two vectors of pairs: two runs, one, or half of one.
+  for (int cells = 0; cells < width; cells += 4 * lanes) {
+    const int run = lanes > 4 ? cells : cells / 32 * 32, pair = (cells - run) / 2;
+    const auto column = [=](int k) __attribute__((always_inline)) {
+      return run + column_of(pair + k / 2 * lanes) + k % 2 * 16;
     };
     Lanes g[4], m[4];
 #pragma GCC unroll 4
@@ -161,7 +164,7 @@ template <typename Lanes, typename Cell>
       for (int line = 0; line < bytes_a_step; line += 64) __builtin_prefetch(ahead + line, 0, 2);
 #pragma GCC unroll 2
       for (int k = 0; k < 4; k += 2) {
-        const auto x = load<Lanes>(tile + std::size_t(row) * width, pair + k / 2 * lanes);
+        const auto x = load<Lanes>(tile + std::size_t(row) * width + run, pair + k / 2 * lanes);
         g[k] += weights.row_in_gradient[row] * x.left;
         m[k] += weights.row_in_mean[row] * x.left;
         g[k + 1] += weights.row_in_gradient[row] * x.right;

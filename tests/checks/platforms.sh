@@ -11,7 +11,7 @@ trap 'rm -rf "$scratch"' EXIT
 check_set_up() {
   mkdir "$scratch/bin" "$scratch/a clone"
   (cd "$root" && git ls-files -z | xargs -0 cp -P --parents -t "$scratch/a clone")
-  for tool in cat cksum dirname readlink touch; do
+  for tool in cat cksum dirname readlink touch which; do # the last is for Snakemake
     cat >"$scratch/bin/$tool" <<TOOL
 #!/bin/sh
 for word; do
