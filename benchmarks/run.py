@@ -10,6 +10,7 @@ import pandas as pd
 import yaml
 
 import contenders
+import large_effects
 import product
 import risk_sets
 import sample_files
@@ -79,7 +80,7 @@ def measurements(work: Path, analyses: list[str], archive: str | None) -> Iterat
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--archive", help="a local METABRIC archive, in place of the download")
-    parts = [*PEERS, RISK_SETS, sample_files.NAME, *whole_runs.ANALYSES]
+    parts = [*PEERS, RISK_SETS, large_effects.NAME, sample_files.NAME, *whole_runs.ANALYSES]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--output", type=Path, default=Path("results/benchmark"))
     options = parser.parse_args()
@@ -93,6 +94,7 @@ def main() -> None:
     archive = options.archive and str(Path(options.archive).resolve())
     for row in chain(
         risk_sets.gradient_rows() if RISK_SETS in options.only else (),
+        large_effects.measurements() if large_effects.NAME in options.only else (),
         sample_files.measurements(work) if sample_files.NAME in options.only else (),
         measurements(work, analyses, archive) if analyses else (),
         whole_runs.measurements(work, whole, archive) if whole else (),
