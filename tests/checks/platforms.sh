@@ -28,13 +28,15 @@ TOOL
 
   cd "$scratch"
   # Two at once: one must wait for the other, and then find nothing left to do.
-  plainly "a clone/run" init 2>first.log &
-  plainly linked demo --dry-run --directory elsewhere >/dev/null 2>second.log || cat second.log
-  wait $! || cat first.log
-  test -s bencox.yaml
-  grep -q 'dry-run' second.log
-  test "$(cat first.log second.log | grep -c '^Setting up')" = 1
-  if grep 'command not found' first.log second.log || cat refused 2>/dev/null; then return 1; fi
+  plainly "a clone/run" init >first.log 2>&1 &
+  plainly linked demo --dry-run --directory elsewhere >second.log 2>&1 || true
+  wait
+  if [ ! -s bencox.yaml ] || ! grep -q 'dry-run' second.log || [ -e refused ] ||
+    [ "$(cat ./*.log | grep -c '^Setting up')" != 1 ] || grep 'command not found' ./*.log; then
+    tail ./*.log refused
+    echo "FAILED: set-up"
+    return 1
+  fi
   echo "passed: set-up"
 }
 
