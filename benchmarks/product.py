@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bencox.files import read_json, read_tsv, stored
+from bencox.pipeline.steps.describe import Described
 from bencox.prepare.design import Design
 from bencox.prepare.predictors import prepare
 from bencox.prepare.split import part_of
@@ -72,5 +73,6 @@ def training_design(folder: Path, analysis: str) -> Design:
     """The matrix that bencox was fitted to, for the peers."""
     results = folder / "results" / analysis
     cohort = stored(folder / "resources" / "cohorts" / f"{_cohort(results)}.pickle")
-    split, filtered, _ = stored(results / "work/described.pickle")
-    return prepare(part_of(cohort, split, "train"), filtered.blocks, ComponentSettings())[1]
+    described: Described = stored(results / "work/described.pickle")
+    train = part_of(cohort, described.split, "train")
+    return prepare(train, described.filtered.blocks, ComponentSettings())[1]

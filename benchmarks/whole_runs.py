@@ -36,7 +36,9 @@ def _tutorial(archive: str | None) -> dict[str, Any]:
     config = yaml.safe_load(block)
     cohort = config["cohorts"]["breast"]
     cohort["cbioportal"]["archive"] = archive
-    for key in ("unit", "range"):  # the release knows neither, and no number depends on them
+    # The release knows none of these, and no number depends on them.
+    del cohort["population"], cohort["outcome"]["origin"]
+    for key in ("unit", "range"):
         for covariate in cohort["covariates"].values():
             covariate.pop(key, None)
     return config
