@@ -87,6 +87,7 @@ def _run(source: Path, folder: Path, config: dict[str, Any]) -> Row:
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
     run("resources/stan/native.txt")
+    memory.clear()
     started, seconds = time.perf_counter(), run()
     logs = list((folder / "logs").rglob("*.log"))
     files = (file for file in (folder / "results").rglob("*") if file.is_file())

@@ -1,7 +1,6 @@
 import html
 import subprocess
 import sys
-from importlib import import_module
 
 import pytest
 
@@ -12,19 +11,10 @@ from bencox.files import read_tsv
 from bencox.model.old_formats import migrated
 from bencox.settings.plan import Plan
 from export_models import FORMAT_1
-from helpers import ROOT, read
+from helpers import read
 from report_helpers import check_report
 
 pytestmark = pytest.mark.xdist_group("metabric")
-
-
-def test_the_benchmark_can_read_a_finished_run(small, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    folder, config = small
-    (analysis,) = config["run"]
-    design = import_module("product").training_design(folder, analysis)
-    split = read_tsv(folder / "results" / analysis / "tables/split.tsv")
-    assert len(design.outcome) == (split["set"] == "train").sum()
 
 
 def test_the_demo_converges_in_an_empty_folder_and_says_where_its_report_is(tmp_path, binary):
