@@ -135,14 +135,14 @@ def verdict(parameters: pd.DataFrame, chains: pd.DataFrame, cause: str | None = 
 def disputed_large_effect(draws: Draws) -> str | None:
     """In a small panel, one very strong gene can be explained by a large effect or by a large
     effect SD. A chain may keep to one of the two, however long it runs."""
-    if draws.large is None or not len(terms := np.unique(draws.large[draws.large >= 0])):
+    if draws.large is None:
         return None
     counts = [np.bincount(own[own >= 0], minlength=len(draws.terms)) for own in draws.large]
-    spread = np.ptp(np.array(counts)[:, terms], axis=0) / draws.large.shape[1]
-    if spread.max() < DISPUTED_ABOVE:
+    spread = np.ptp(counts, axis=0) / draws.large.shape[1]
+    if spread.max(initial=0) < DISPUTED_ABOVE:
         return None
     return (
-        f"the chains disagree on whether {draws.terms[terms[spread.argmax()]]} has a large effect:"
+        f"the chains disagree on whether {draws.terms[spread.argmax()]} has a large effect:"
         " set `large_effects: 0` on the model"
     )
 
